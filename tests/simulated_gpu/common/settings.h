@@ -1,0 +1,43 @@
+// The SIMULATED_GPU_* environment variables, described in docs/simulated-gpu.md.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace simulated_gpu {
+
+// Zero turns a numbered fault off.
+struct Faults {
+  uint32_t subscribe_result = 0;
+  uint32_t enable_result = 0;
+  uint32_t bad_times_every = 0;
+  uint32_t null_names_every = 0;
+  uint32_t unknown_kinds_every = 0;
+  uint32_t drop_every = 0;
+  uint32_t takeover_after = 0;
+  uint32_t fatal_after = 0;
+  bool no_kernel_records = false;
+  bool crash_on_version = false;
+  bool unsupported_gpu = false;
+};
+
+struct Settings {
+  uint32_t gpu_count = 1;
+  uint32_t cupti_version = 0;  // Zero leaves it to the library that was loaded.
+  uint32_t driver_version = 13000;
+  Faults faults;
+};
+
+// Reads the environment on the first call. A malformed value aborts, so that a misspelt fault
+// cannot make a test pass.
+const Settings& settings();
+
+// Prints the reason and aborts.
+[[noreturn]] void die(const std::string& reason);
+
+// Splits at commas. An empty list has no items.
+std::vector<std::string_view> split_list(std::string_view list);
+
+}  // namespace simulated_gpu

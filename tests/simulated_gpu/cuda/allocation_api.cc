@@ -1,0 +1,125 @@
+// Driver entry points: allocation. Device memory is host memory that is committed when touched.
+#include <sys/mman.h>
+
+#include "tests/simulated_gpu/common/clock.h"
+#include "tests/simulated_gpu/common/hardware.h"
+#include "tests/simulated_gpu/cuda/driver.h"
+
+using namespace simulated_gpu;
+
+namespace {
+
+Place place_in(const CUctx_st& context, CUpti_ActivityMemoryKind kind) {
+  return {kind, context.info.device, context.info.id};
+}
+
+CUdeviceptr allocate(size_t bytes, CUpti_ActivityMemoryKind kind) {
+  require(bytes > 0);
+  MemoryChange change{CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION, {}, current_correlation()};
+  change.bytes = bytes;
+  {
+    const LockedGpu gpu;
+    change.place = place_in(gpu->context(), kind);
+    uint64_t& used = gpu->allocated_bytes[change.place.device];
+    const size_t device_bytes = kind == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE ? bytes : 0;
+    require(device_bytes <= kDeviceMemoryBytes - used, CUDA_ERROR_OUT_OF_MEMORY);
+    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    require(memory != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
+    used += device_bytes;
+    change.address = reinterpret_cast<CUdeviceptr>(memory);
+    gpu->allocations[change.address] = {change.place, bytes};
+  }
+  report(&Tracer::memory_changed, change);
+  return change.address;
+}
+
+void* allocate_pinned(size_t bytes) {
+  return reinterpret_cast<void*>(allocate(bytes, CUPTI_ACTIVITY_MEMORY_KIND_PINNED));
+}
+
+// Freeing waits for the GPU, which is a common hidden stall in real programs.
+void release(CUdeviceptr address, bool pinned) {
+  if (address == 0) return;
+  const uint64_t idle = LockedGpu()->context().busy_until;
+  wait_until(idle);
+  Allocation allocation;
+  {
+    const LockedGpu gpu;
+    require(gpu->allocations.contains(address));
+    allocation = gpu->allocations[address];
+    require(allocation.owned);
+    require(pinned == (allocation.place.kind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED));
+    gpu->free_allocation(address);
+  }
+  report(&Tracer::memory_changed,
+         MemoryChange{CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE, allocation.place,
+                      current_correlation(), address, allocation.bytes});
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t bytes) {
+  return entry(__func__,
+               [&] { out(address) = allocate(bytes, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE); });
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr* address, size_t bytes, unsigned /*flags*/) {
+  return entry(__func__,
+               [&] { out(address) = allocate(bytes, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED); });
+}
+
+CUresult cuMemAllocHost_v2(void** address, size_t bytes) {
+  return entry(__func__, [&] { out(address) = allocate_pinned(bytes); });
+}
+
+CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned /*flags*/) {
+  return entry(__func__, [&] { out(address) = allocate_pinned(bytes); });
+}
+
+CUresult cuMemFree_v2(CUdeviceptr address) {
+  return entry(__func__, [&] { release(address, false); });
+}
+
+CUresult cuMemFreeHost(void* address) {
+  return entry(__func__, [&] { release(reinterpret_cast<CUdeviceptr>(address), true); });
+}
+
+CUresult cuMemHostRegister_v2(void* address, size_t bytes, unsigned /*flags*/) {
+  return entry(__func__, [&] {
+    require(address != nullptr && bytes > 0);
+    const LockedGpu gpu;
+    const Allocation pinned{place_in(gpu->context(), CUPTI_ACTIVITY_MEMORY_KIND_PINNED), bytes,
+                            false};
+    require(gpu->allocations.emplace(reinterpret_cast<CUdeviceptr>(address), pinned).second,
+            CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+  });
+}
+
+CUresult cuMemHostUnregister(void* address) {
+  return entry(__func__, [&] {
+    const LockedGpu gpu;
+    const auto found = gpu->allocations.find(reinterpret_cast<CUdeviceptr>(address));
+    require(found != gpu->allocations.end() && !found->second.owned,
+            CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+    gpu->allocations.erase(found);
+  });
+}
+
+CUresult cuMemGetInfo_v2(size_t* free, size_t* total) {
+  return entry(__func__, [&] {
+    const LockedGpu gpu;
+    out(free) = kDeviceMemoryBytes - gpu->allocated_bytes[gpu->context().info.device];
+    out(total) = kDeviceMemoryBytes;
+  });
+}
+
+}  // extern "C"
+
+SIMULATED_GPU_ALIAS(cuMemAlloc, cuMemAlloc_v2);
+SIMULATED_GPU_ALIAS(cuMemAllocHost, cuMemAllocHost_v2);
+SIMULATED_GPU_ALIAS(cuMemFree, cuMemFree_v2);
+SIMULATED_GPU_ALIAS(cuMemHostRegister, cuMemHostRegister_v2);
+SIMULATED_GPU_ALIAS(cuMemGetInfo, cuMemGetInfo_v2);

@@ -1,0 +1,238 @@
+#include "tests/simulated_gpu/cupti/cupti_tracer.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "tests/simulated_gpu/common/clock.h"
+#include "tests/simulated_gpu/common/settings.h"
+#include "tests/simulated_gpu/cupti/callback_scope.h"
+#include "tests/simulated_gpu/cupti/records.h"
+#include "tests/simulated_gpu/cupti/rival.h"
+#include "tests/simulated_gpu/cupti/version.h"
+
+namespace simulated_gpu {
+namespace {
+
+// Like the real library, this one does not link against the driver, and loads without it.
+Driver* find_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* entry = library == nullptr ? nullptr : dlsym(library, "simulated_gpu_driver");
+  return entry == nullptr ? nullptr : reinterpret_cast<decltype(&simulated_gpu_driver)>(entry)();
+}
+
+bool is_nth(uint64_t count, uint32_t period) {
+  return period != 0 && count % period == 0;
+}
+
+}  // namespace
+
+CuptiTracer& CuptiTracer::instance() {
+  static auto* const kInstance = new CuptiTracer;
+  return *kInstance;
+}
+
+CUptiResult CuptiTracer::connect() {
+  if (driver_ != nullptr) return CUPTI_SUCCESS;
+  const bool is_13 = cupti_version() >= kCupti13_0;
+  Driver* driver = find_driver();
+  if (driver == nullptr) return is_13 ? CUPTI_ERROR_UNKNOWN : CUPTI_ERROR_NOT_INITIALIZED;
+  if (settings().driver_version < (is_13 ? 13000 : 12000)) return CUPTI_ERROR_NOT_INITIALIZED;
+  process_ = getpid();
+  if (!driver->attach(this)) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  driver_ = driver;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult CuptiTracer::enable_kind(CUpti_ActivityKind kind, bool on) {
+  if (const uint32_t fault = settings().faults.enable_result; fault != 0 && on) {
+    return static_cast<CUptiResult>(fault);
+  }
+  if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT) {
+    return CUPTI_ERROR_INVALID_KIND;
+  }
+  kinds_[kind] = on;
+  if (kind == CUPTI_ACTIVITY_KIND_SYNCHRONIZATION && cupti_version() < kCupti12_9) {
+    kinds_[CUPTI_ACTIVITY_KIND_CUDA_EVENT] = on;
+  }
+  // The kind overrides earlier switches for single APIs.
+  if (kind == CUPTI_ACTIVITY_KIND_DRIVER || kind == CUPTI_ACTIVITY_KIND_RUNTIME) {
+    for (auto& api : kind == CUPTI_ACTIVITY_KIND_DRIVER ? driver_apis_ : runtime_apis_) api = on;
+  }
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult CuptiTracer::enable_api(CUpti_CallbackDomain domain, uint32_t id, bool on) {
+  if (id == 0 || id >= kCallbackIdLimit) return CUPTI_ERROR_INVALID_PARAMETER;
+  api_switches(domain)[id] = on;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult CuptiTracer::flush(bool forced) {
+  if (CallbackScope::current() == Callback::kBuffer) die("flushed from a buffer callback");
+  if (CallbackScope::current() == Callback::kResource) die("flushed from a resource callback");
+  // A forked child waits for a worker thread that it does not have.
+  while (process_ != static_cast<uint32_t>(getpid())) pause();
+  return buffers_.flush(forced) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+}
+
+template <typename Record>
+void CuptiTracer::emit(const Record& record, uint64_t finished_at) {
+  CUpti_ActivityKind kind{};
+  std::memcpy(&kind, &record, sizeof(kind));
+  if (kinds_[kind] && !CallbackScope::active()) {
+    buffers_.append(&record, sizeof(record), finished_at);
+  }
+}
+
+CuptiTracer::ApiSwitches& CuptiTracer::api_switches(CUpti_CallbackDomain domain) {
+  return domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_apis_ : runtime_apis_;
+}
+
+// Driver calls made by the runtime get callbacks, but no records.
+bool CuptiTracer::records(const ApiCall& call) {
+  return call.id != 0 && !call.nested && api_switches(call.domain)[call.id];
+}
+
+uint32_t CuptiTracer::thread_id() const {
+  if (thread_id_type != CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) {
+    return static_cast<uint32_t>(pthread_self());
+  }
+  thread_local const auto kSystemId = static_cast<uint32_t>(syscall(SYS_gettid));
+  return kSystemId;
+}
+
+void CuptiTracer::notify(ApiCall& call, CUpti_ApiCallbackSite site) {
+  if (!subscriber_.wants(call.domain, call.id)) return;
+  ContextInfo context;
+  if (call.context != nullptr) driver().describe_context(call.context, context);
+  const CUpti_CallbackData data{
+      .callbackSite = site,
+      .functionName = call.function,
+      .functionParams = call.parameters,
+      .functionReturnValue = site == CUPTI_API_EXIT ? &call.result : nullptr,
+      .symbolName = call.symbol,
+      .context = call.context,
+      .contextUid = context.id,
+      .correlationData = &call.client_data,
+      .correlationId = call.correlation};
+  subscriber_.notify(call.domain, call.id, &data);
+}
+
+void CuptiTracer::call_started(ApiCall& call) {
+  if (CallbackScope::active()) return;
+  notify(call, CUPTI_API_ENTER);
+  if (records(call)) call.start = now_ns();
+}
+
+void CuptiTracer::call_finished(ApiCall& call) {
+  if (CallbackScope::active()) return;
+  if (call.start != 0) {
+    call.end = now_ns();
+    call.thread = thread_id();
+    call_replayed(call);
+  }
+  notify(call, CUPTI_API_EXIT);
+}
+
+void CuptiTracer::call_replayed(const ApiCall& call) {
+  if (!records(call)) return;
+  const CUpti_ActivityAPI record = api_record(call, process_);
+  buffers_.append(&record, sizeof(record), 0);
+}
+
+void CuptiTracer::device_found(uint32_t ordinal, const CUuuid& uuid) {
+  emit(device_record(ordinal, uuid));
+}
+
+void CuptiTracer::resource_changed(CUpti_CallbackIdResource change, CUcontext context,
+                                   CUstream stream) {
+  if (CallbackScope::active()) return;
+  CUpti_ResourceData data{};
+  data.context = context;
+  data.resourceHandle.stream = stream;
+  subscriber_.notify(CUPTI_CB_DOMAIN_RESOURCE, change, &data);
+
+  ContextInfo info;
+  if (change == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && driver().describe_context(context, info)) {
+    emit(context_record(info));
+  }
+}
+
+void CuptiTracer::work_submitted(const Work& work) {
+  if (CallbackScope::active()) return;
+  const uint64_t finished_at = work.replayed ? 0 : work.end;
+  if (work.type == Work::Type::kKernel) {
+    const uint64_t launch = ++launches_;
+    if (kinds_[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]) emit_kernel(work, launch, finished_at);
+    inject_failures(launch, finished_at);
+  } else if (work.type == Work::Type::kFill) {
+    emit(fill_record(work), finished_at);
+  } else if (work.transfer.direction == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP) {
+    emit(peer_copy_record(work), finished_at);
+  } else {
+    emit(copy_record(work), finished_at);
+  }
+}
+
+void CuptiTracer::emit_kernel(const Work& work, uint64_t launch, uint64_t finished_at) {
+  const Faults& faults = settings().faults;
+  if (is_nth(launch, faults.unknown_kinds_every)) {
+    const CUpti_ActivityOverhead unwanted = overhead_record(process_);
+    buffers_.append(&unwanted, sizeof(unwanted), 0);
+  }
+  if (faults.no_kernel_records) return;
+  if (is_nth(launch, faults.drop_every)) {
+    ++buffers_.dropped;
+    return;
+  }
+  CUpti_ActivityKernel9 record = kernel_record(work, launch);
+  if (is_nth(launch, faults.null_names_every)) record.name = nullptr;
+  if (is_nth(launch, faults.bad_times_every)) {
+    const bool zeroed = launch / faults.bad_times_every % 2 == 1;
+    record.start = zeroed ? 0 : work.start;
+    record.end = zeroed ? 0 : work.start - 1000;
+  }
+  emit(record, finished_at);
+}
+
+void CuptiTracer::inject_failures(uint64_t launch, uint64_t finished_at) {
+  const Faults& faults = settings().faults;
+  if (launch == faults.takeover_after) start_rival(buffers_);
+  if (launch == uint64_t{2} * faults.takeover_after) {
+    disable_all_kinds();
+    stop_rival(buffers_);
+  }
+  if (launch == faults.fatal_after) {
+    const StateData data{CUPTI_ERROR_UNKNOWN, "simulated fatal error"};
+    subscriber_.notify(kStateDomain, kFatalErrorCallback, &data);
+    // CUPTI then finalises itself.
+    disable_all_kinds();
+    subscriber_.remove();
+    wait_until(finished_at);
+    buffers_.flush(true);
+  }
+}
+
+void CuptiTracer::disable_all_kinds() {
+  for (uint32_t kind = 1; kind < CUPTI_ACTIVITY_KIND_COUNT; ++kind) {
+    enable_kind(static_cast<CUpti_ActivityKind>(kind), false);
+  }
+}
+
+void CuptiTracer::event_recorded(const Origin& origin, uint32_t event) {
+  emit(event_record(origin, event));
+}
+
+void CuptiTracer::waited(const Wait& wait) {
+  emit(wait_record(wait));
+}
+
+void CuptiTracer::memory_changed(const MemoryChange& change) {
+  emit(memory_record(change, process_));
+}
+
+}  // namespace simulated_gpu

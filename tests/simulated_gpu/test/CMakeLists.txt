@@ -1,0 +1,2 @@
+add_library(simulated_gpu_counting_client MODULE counting_client.cc)
+target_link_libraries(simulated_gpu_counting_client PRIVATE simulated_cupti13 kernwire_cuda_headers)
