@@ -7,6 +7,9 @@ file(STRINGS ${KERNWIRE_CUDA_INCLUDE}/cuda.h cuda_version REGEX "^#define CUDA_V
 string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
 math(EXPR cuda_major "${cuda_version} / 1000")
 
+# The libraries are loaded into programs built by nvcc, which have no sanitizer runtime.
+add_compile_options(-fno-sanitize=all)
+
 add_library(simulated_gpu_common STATIC common/hardware.cc common/names.cc common/settings.cc)
 target_include_directories(simulated_gpu_common PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(simulated_gpu_common PUBLIC kernwire_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
@@ -25,7 +28,7 @@ function(simulated_gpu_library target name major)
 
   add_library(${target} SHARED ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE simulated_gpu_common)
-  target_link_options(${target} PRIVATE
+  target_link_options(${target} PRIVATE -fno-sanitize=all
     LINKER:--version-script=${script} LINKER:-Bsymbolic LINKER:-z,nodelete)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} SUFFIX .so.${major} LIBRARY_OUTPUT_DIRECTORY ${output}

@@ -9,6 +9,7 @@
 #include "tests/simulated_gpu/cuda/driver.h"
 
 #undef cuDeviceGetUuid
+#undef cuGetProcAddress
 
 using namespace simulated_gpu;
 
@@ -40,10 +41,11 @@ CUresult cuGetErrorString(CUresult error, const char** text) {
 CUresult cuGetProcAddress_v2(const char* symbol, void** function, int cuda_version,
                              cuuint64_t /*flags*/, CUdriverProcAddressQueryResult* status) {
   if (symbol == nullptr || function == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  // Plain names have the current signatures, except for these two.
+  // Plain names have the current signatures, except for these.
   std::string name = symbol;
   if (name == "cuCtxCreate" && cuda_version >= 11040) name += cuda_version >= 12050 ? "_v4" : "_v3";
   if (name == "cuCtxSynchronize" && cuda_version >= 13000) name += "_v2";
+  if (name == "cuGetProcAddress" && cuda_version >= 12000) name += "_v2";
   static void* const kSelf = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
   *function = name.starts_with("cu") ? dlsym(kSelf, name.c_str()) : nullptr;
   if (status != nullptr) {
@@ -51,6 +53,11 @@ CUresult cuGetProcAddress_v2(const char* symbol, void** function, int cuda_versi
         *function == nullptr ? CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND : CU_GET_PROC_ADDRESS_SUCCESS;
   }
   return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddress(const char* symbol, void** function, int cuda_version, cuuint64_t flags) {
+  const CUresult result = cuGetProcAddress_v2(symbol, function, cuda_version, flags, nullptr);
+  return result == CUDA_SUCCESS && *function == nullptr ? CUDA_ERROR_NOT_FOUND : result;
 }
 
 CUresult cuDeviceGetCount(int* count) {
