@@ -12,6 +12,9 @@
 
 namespace simulated_gpu {
 
+// What a synchronisation has in place of a stream or an event that it does not involve.
+inline constexpr auto kNoId = static_cast<uint32_t>(CUPTI_SYNCHRONIZATION_INVALID_VALUE);
+
 // Where something happened, and the API call that caused it.
 struct Origin {
   uint32_t device = 0;
@@ -64,7 +67,7 @@ struct Work {
 struct Wait {
   CUpti_ActivitySynchronizationType type = CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_UNKNOWN;
   Origin origin;
-  uint32_t event = CUPTI_SYNCHRONIZATION_INVALID_VALUE;
+  uint32_t event = kNoId;
   uint64_t start = 0;
   uint64_t end = 0;
 };

@@ -73,7 +73,7 @@ void synchronise_context(CUcontext handle) {
     wait.origin = origin_of(*context.null_stream);
     deadline = context.busy_until;
   }
-  wait.origin.stream = CUPTI_SYNCHRONIZATION_INVALID_VALUE;
+  wait.origin.stream = kNoId;
   synchronise(wait, deadline);
 }
 

@@ -132,8 +132,7 @@ CUresult cuEventSynchronize(CUevent handle) {
     const CUevent_st event = LockedGpu()->events.get(handle);
     ContextInfo context;
     simulated_gpu_driver()->describe_context(nullptr, context);
-    const Origin origin{context.device, context.id, CUPTI_SYNCHRONIZATION_INVALID_VALUE,
-                        current_correlation()};
+    const Origin origin{context.device, context.id, kNoId, current_correlation()};
     synchronise({CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE, origin, event.id},
                 event.time);
   });

@@ -37,9 +37,14 @@ CUptiResult give_context_field(CUcontext context, uint32_t ContextInfo::* field,
   });
 }
 
+constexpr uint32_t kPerThreadBuffers = 9;  // Not in 12.1 or 12.2.
+
+bool exists(CUpti_ActivityAttribute attribute) {
+  return static_cast<uint32_t>(attribute) < kPerThreadBuffers || cupti_version() >= kCupti12_4;
+}
+
 // The two attributes that change what the stand-in does, both one byte. Null for the others.
 std::atomic<bool>* find_switch(Buffers& buffers, CUpti_ActivityAttribute attribute) {
-  constexpr uint32_t kPerThreadBuffers = 9;  // Not in the 12.1 headers.
   if (attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER) return &buffers.client_zeroes;
   return static_cast<uint32_t>(attribute) == kPerThreadBuffers ? &buffers.per_thread : nullptr;
 }
@@ -143,7 +148,8 @@ CUptiResult cuptiEnableAllDomains(uint32_t on, CUpti_SubscriberHandle handle) {
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size,
                                       void* value) {
   return with_driver([&](CuptiTracer& tracer) {
-    if (size == nullptr || value == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (!exists(attribute) || size == nullptr || value == nullptr)
+      return CUPTI_ERROR_INVALID_PARAMETER;
     if (*size == 0) return CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT;
     if (auto* setting = find_switch(tracer.buffers(), attribute)) {
       *setting = *static_cast<const uint8_t*>(value) != 0;
@@ -157,7 +163,7 @@ CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attribute, size_t*
   return with_driver([&](CuptiTracer& tracer) {
     const auto* setting = find_switch(tracer.buffers(), attribute);
     if (setting == nullptr) return CUPTI_ERROR_NOT_SUPPORTED;
-    if (size == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (!exists(attribute) || size == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
     if (*size == 0) return CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT;
     *size = 1;
     return give(static_cast<uint8_t*>(value), setting->load());
