@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.22)
+project(kernwire VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KERNWIRE_TESTS "Build the tests, the examples and the simulated GPU" ON)
+set(KERNWIRE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+include(cmake/compiler.cmake)
+include(cmake/cuda.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+include(cmake/targets.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(agent)
+add_subdirectory(server)
+add_subdirectory(cli)
+
+install(FILES LICENSE README.md DESTINATION share/doc/kernwire)
+
+if(KERNWIRE_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,66 @@
+#include "agent/attendance.h"
+
+#include "common/connection.h"
+#include "common/log.h"
+
+namespace kernwire::agent {
+
+using namespace std::chrono_literals;
+
+Attendance::Attendance(internal::Endpoint collector, v1::Agent agent, Listener listener)
+    : collector_(std::move(collector)),
+      agent_(std::move(agent)),
+      listener_(std::move(listener)),
+      thread_([this] { run(); }) {}
+
+Attendance::~Attendance() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    if (call_) call_->TryCancel();
+    stop_requested_.notify_all();
+  }
+  thread_.join();
+}
+
+void Attendance::attend() {
+  const Connection connection(collector_);
+  {
+    const std::lock_guard lock(mutex_);
+    if (stopping_) return;
+    call_ = connection.context();
+  }
+  const auto stream = connection.stub().Attend(call_.get(), agent_);
+  v1::Assignment assignment;
+  if (stream->Read(&assignment)) {
+    log_line("connected to " + collector_.address() + " as " + agent_.name());
+    last_failure_.clear();
+    backoff_ = 0ms;
+    listener_.on_connected();
+    while (stream->Read(&assignment)) listener_.on_assignment(assignment);
+  }
+  connection.check(stream->Finish());
+}
+
+void Attendance::run() {
+  for (;;) {
+    std::string failure = "the collector is stopping.";
+    try {
+      attend();
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kUnauthenticated || error.code() == ErrorCode::kDenied ||
+          error.code() == ErrorCode::kInvalid) {
+        return listener_.on_refused(error);
+      }
+      failure = error.what();
+    }
+    std::unique_lock lock(mutex_);
+    if (stopping_) return;
+    if (std::exchange(last_failure_, failure) != failure) log_line(failure + " Trying again.");
+    backoff_ = std::clamp(2 * backoff_, 100ms, 3000ms);
+    stop_requested_.wait_until(lock, std::chrono::system_clock::now() + backoff_,
+                               [this] { return stopping_; });
+  }
+}
+
+}  // namespace kernwire::agent

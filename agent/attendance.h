@@ -1,0 +1,49 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "common/error.h"
+#include "kernwire/internal/foreground.pb.h"
+#include "kernwire/v1/collector.pb.h"
+
+namespace grpc {
+class ClientContext;
+}
+
+namespace kernwire::agent {
+
+// Dials the collector and holds a stream open for launch requests, so that a GPU node needs no
+// open port. It redials for as long as it lives, on a thread of its own.
+class Attendance {
+ public:
+  // All are called on that thread.
+  struct Listener {
+    std::function<void()> on_connected;
+    std::function<void(const v1::Assignment&)> on_assignment;
+    std::function<void(const Error&)> on_refused;  // for good, so there is no more redialling
+  };
+
+  Attendance(internal::Endpoint collector, v1::Agent agent, Listener listener);
+  ~Attendance();
+
+ private:
+  void run();
+  void attend();
+
+  const internal::Endpoint collector_;
+  const v1::Agent agent_;
+  const Listener listener_;
+  std::string last_failure_;
+  std::chrono::milliseconds backoff_{0};
+
+  std::mutex mutex_;
+  std::condition_variable stop_requested_;
+  bool stopping_ = false;
+  std::shared_ptr<grpc::ClientContext> call_;
+  std::thread thread_;
+};
+
+}  // namespace kernwire::agent

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/host.h"
+
+namespace kernwire::agent {
+
+// What a probe says of its process when it calls us (see probe/layout.h).
+struct ProbeRequest {
+  static ProbeRequest parse(std::string_view message, int64_t pid);
+
+  int64_t pid = 0;
+  std::string kind;    // "register" or "cupti"
+  std::string cudart;  // the path of its libcudart, if it has loaded one
+  std::vector<std::string> argv;
+  Environment environment;  // only the few variables that we asked for
+};
+
+// RANK, else MPI's, else Slurm's.
+std::optional<int64_t> rank_in(const Environment& environment);
+
+}  // namespace kernwire::agent

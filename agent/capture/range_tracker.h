@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "agent/capture/probe_names.h"
+#include "agent/capture/windows.h"
+#include "agent/capture/yield.h"
+
+namespace kernwire::agent {
+
+// Pairs one process's NVTX starts and ends into ranges. One that never ends has no duration.
+class RangeTracker {
+ public:
+  struct Event {
+    int64_t time;
+    uint32_t thread;
+    SharedName name;
+    SharedName domain;
+  };
+
+  RangeTracker(Outbox& outbox, const Windows& windows, Yield& yield)
+      : outbox_(outbox), windows_(windows), yield_(yield) {}
+
+  void push(uint32_t writer, uint32_t serial, Event event);
+  void pop(uint32_t writer, uint32_t serial, int64_t time);
+  void start(uint64_t id, Event event);
+  void end(uint64_t id, int64_t time);
+  void mark(const Event& event);
+
+  void end_writer(uint32_t writer);
+  void end_process();
+
+ private:
+  struct Pushed {
+    Event event;
+    uint32_t serial;
+  };
+  struct Stack {
+    SharedName domain;
+    std::vector<Pushed> ranges;
+  };
+
+  std::vector<Stack>& stacks_of(uint32_t writer);
+  void note_start(const Event& event);
+  void emit(const Event& start, int64_t end, int64_t depth);
+  void emit_still_open(const Event& start, int64_t depth);
+
+  Outbox& outbox_;
+  const Windows& windows_;
+  Yield& yield_;
+  const Name kind_{"nvtx"};
+  std::unordered_map<uint32_t, std::vector<Stack>> stacks_;
+  std::pair<uint32_t, std::vector<Stack>*> last_used_{0, nullptr};
+  std::map<uint64_t, Event> started_;
+  std::map<uint64_t, int64_t> ended_early_;  // on a thread that we read before the starting one
+};
+
+}  // namespace kernwire::agent

@@ -1,0 +1,224 @@
+#include "agent/capture/recorder.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "agent/diagnosis/process_notes.h"
+#include "common/clock.h"
+#include "common/text.h"
+
+namespace kernwire::agent {
+namespace {
+
+// Address space. Pages are used only while the agent lags behind the program.
+constexpr size_t kDefaultMemoryBytes = 256 << 20;
+// Once a run's processes have this much between them, later ones get the small size.
+constexpr size_t kRunMemoryBytes = size_t{4} << 30;
+constexpr size_t kSmallMemoryBytes = 8 << 20;
+constexpr size_t kMaxLiveProbes = 4096;
+constexpr size_t kMaxCommandBytes = 8192;
+
+}  // namespace
+
+Recorder::Recorder(Outbox& outbox, const v1::RunSpec& run, const Inspector& inspector)
+    : outbox_(outbox),
+      run_(run),
+      inspector_(inspector),
+      recording_(!run.paused() && run.delay_ns() == 0) {}
+
+Recorder::Known& Recorder::add_process(int64_t pid, const std::vector<std::string>& argv,
+                                       int64_t start) {
+  Known& known = known_.emplace_back();
+  known.yield.process = static_cast<int64_t>(known_.size());
+  known.yield.pid = pid;
+  known.fact.set_process(known.yield.process);
+  known.fact.set_pid(pid);
+  known.fact.set_command(valid_utf8(shell_join(argv).substr(0, kMaxCommandBytes)));
+  known.fact.set_start_ns(start);
+  latest_by_pid_[pid] = known.yield.process;
+  return known;
+}
+
+Recorder::Known* Recorder::latest_with(int64_t pid) {
+  const auto found = latest_by_pid_.find(pid);
+  return found == latest_by_pid_.end() ? nullptr : &known_[found->second - 1];
+}
+
+void Recorder::add_program(int64_t pid, const std::vector<std::string>& argv,
+                           const Environment& environment, int64_t start) {
+  Known& known = add_process(pid, argv, start);
+  if (const auto rank = rank_in(environment)) known.fact.set_rank(*rank);
+  publish(known);
+}
+
+int64_t Recorder::add_unprobed(int64_t pid, const std::vector<std::string>& argv) {
+  Known* known = latest_with(pid);
+  if (known == nullptr || known->yield.probe_loaded) known = &add_process(pid, argv, realtime_ns());
+  publish(*known);
+  return known->yield.process;
+}
+
+size_t Recorder::memory_for_next_probe() const {
+  const size_t wanted = run_.buffer_bytes() != 0 ? run_.buffer_bytes() : kDefaultMemoryBytes;
+  const bool crowded = (live_.size() + 1) * wanted > std::max(kRunMemoryBytes, 16 * wanted);
+  return crowded ? std::min(wanted, kSmallMemoryBytes) : wanted;
+}
+
+Recorder::Registration Recorder::register_probe(const ProbeRequest& request) {
+  std::unique_ptr<ProbeMemory> memory;
+  try {
+    if (live_.size() >= kMaxLiveProbes || std::ssize(known_) + 1 >= kProcessesPerSource) {
+      throw Error(ErrorCode::kExhausted, "the run has too many processes");
+    }
+    memory = std::make_unique<ProbeMemory>(memory_for_next_probe(), run_, recording_);
+  } catch (const Error& error) {
+    outbox_.count_loss(0, "process_refused", 1);
+    outbox_.add_note(refused_process_note(request.pid, error.what()));
+    return {};
+  }
+
+  // An entry that no probe has claimed is this process, or a wrapper that became it by exec.
+  Known* known = latest_with(request.pid);
+  if (known == nullptr || known->yield.probe_loaded) {
+    known = &add_process(request.pid, request.argv, realtime_ns());
+  } else if (!request.argv.empty()) {
+    known->fact.set_command(valid_utf8(shell_join(request.argv).substr(0, kMaxCommandBytes)));
+  }
+  Yield& yield = known->yield;
+  yield.probe_loaded = true;
+  if (const auto rank = rank_in(request.environment)) known->fact.set_rank(*rank);
+  const std::string visible = request.environment.get("CUDA_VISIBLE_DEVICES");
+  if (request.environment.has("CUDA_VISIBLE_DEVICES")) yield.visible_devices = visible;
+
+  Registration registration{yield.process, memory->open_for_probe()};
+  const bool has_capture = run_.capture_profiler_api() || run_.capture_nvtx_size() > 0;
+  live_[yield.process].traced = std::make_unique<TracedProcess>(
+      std::move(memory), outbox_, yield,
+      Windows(outbox_, yield.process, known->fact.start_ns(), recording_, has_capture),
+      [this, visible](const std::string& uuid, int64_t ordinal) {
+        return number_device(uuid, ordinal, visible);
+      });
+  publish(*known);
+  return registration;
+}
+
+int64_t Recorder::number_device(const std::string& uuid, int64_t ordinal,
+                                const std::string& visible) {
+  if (!gpus_) gpus_ = inspector_.list_gpus();
+  for (const v1::Gpu& gpu : *gpus_) {
+    if (gpu.uuid() == uuid) return gpu.device();
+  }
+  // Without NVML, CUDA's own order is the best that we have.
+  const std::vector<std::string> listed = split(visible, ',');
+  if (ordinal >= std::ssize(listed)) return ordinal;
+  return std::max<int64_t>(0, parse_integer(trim(listed[ordinal])).value_or(ordinal));
+}
+
+void Recorder::on_socket_closed(int64_t process) {
+  if (const auto live = live_.find(process); live != live_.end()) live->second.socket_closed = true;
+}
+
+void Recorder::on_cupti_search(int64_t pid, const CuptiChoice& choice) {
+  Known* known = latest_with(pid);
+  if (known == nullptr) return;
+  known->yield.cupti_search = choice;
+  publish(*known);
+}
+
+void Recorder::on_child_exit(int64_t pid, int wait_status) {
+  Known* known = latest_with(pid);
+  if (known == nullptr) return;
+  latest_by_pid_.erase(pid);
+  known->fact.set_exit_code(shell_status(wait_status));
+  if (!known->fact.has_end_ns()) known->fact.set_end_ns(realtime_ns());
+  if (WIFSIGNALED(wait_status)) known->yield.signal = WTERMSIG(wait_status);
+  if (!live_.contains(known->yield.process)) known->yield.ended = true;
+  publish(*known);
+}
+
+void Recorder::publish(Known& known) {
+  const Yield& yield = known.yield;
+  if (!yield.cupti_path.empty()) known.fact.set_cupti_path(yield.cupti_path);
+  if (yield.cupti_version > 0) known.fact.set_cupti_version(yield.cupti_version);
+  if (yield.driver_version > 0) known.fact.set_driver_version(yield.driver_version);
+  *outbox_.facts().add_processes() = known.fact;
+  for (const v1::Note& note : diagnose_process(yield)) outbox_.add_note(note);
+  outbox_.ship_if_full();
+}
+
+void Recorder::end_process(Known& known, TracedProcess& traced) {
+  const int64_t now = realtime_ns();
+  const bool gone = !traced.memory().probe_has_it_mapped();
+  traced.finish(now);
+  known.yield.ended = true;
+  known.yield.left_running = !gone;
+  if (gone && !known.fact.has_end_ns()) known.fact.set_end_ns(now);
+  const uint32_t status = traced.memory().header().exit_status;
+  if (!known.fact.has_exit_code() && (status & probe::kExited) != 0) {
+    known.fact.set_exit_code(status & 0xFF);
+  }
+  publish(known);
+}
+
+bool Recorder::drain() {
+  bool more = false;
+  for (auto it = live_.begin(); it != live_.end();) {
+    TracedProcess& traced = *it->second.traced;
+    Known& known = known_[it->first - 1];
+    const bool gone = it->second.socket_closed && !traced.memory().probe_has_it_mapped();
+    const bool behind = traced.drain();
+    more = more || behind;
+    if (gone && !behind) {
+      end_process(known, traced);
+      it = live_.erase(it);
+      continue;
+    }
+    if (traced.take_status_changed()) publish(known);
+    ++it;
+  }
+  return more;
+}
+
+void Recorder::trim_memory() {
+  for (auto& [process, live] : live_) live.traced->memory().trim();
+}
+
+void Recorder::set_recording(bool recording) {
+  // Capture edges that are still in memory came first.
+  drain();
+  recording_ = recording;
+  for (auto& [process, live] : live_) live.traced->set_recording(recording, realtime_ns());
+}
+
+void Recorder::request_flush() {
+  for (auto& [process, live] : live_) live.traced->request_flush();
+}
+
+bool Recorder::flush_pending() const {
+  return std::ranges::any_of(
+      live_, [](const auto& entry) { return entry.second.traced->flush_pending(); });
+}
+
+void Recorder::finish() {
+  for (auto& [process, live] : live_) end_process(known_[process - 1], *live.traced);
+  live_.clear();
+}
+
+bool Recorder::has_probe_in(int64_t pid) const {
+  const auto found = latest_by_pid_.find(pid);
+  return found != latest_by_pid_.end() && live_.contains(found->second);
+}
+
+bool Recorder::any_probe_loaded() const {
+  return std::ranges::any_of(known_, [](const Known& known) { return known.yield.probe_loaded; });
+}
+
+std::vector<const Yield*> Recorder::yields() const {
+  std::vector<const Yield*> all;
+  all.reserve(known_.size());
+  for (const Known& known : known_) all.push_back(&known.yield);
+  return all;
+}
+
+}  // namespace kernwire::agent

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "agent/capture/probe_request.h"
+#include "agent/capture/traced_process.h"
+#include "agent/cupti_finder.h"
+#include "agent/inspector.h"
+
+namespace kernwire::agent {
+
+// All the processes of one run: numbers them, gives each probe its memory, and drains them into
+// the outbox. Not thread-safe.
+class Recorder {
+ public:
+  Recorder(Outbox& outbox, const v1::RunSpec& run, const Inspector& inspector);
+
+  // The program that we started is listed even if no probe ever loads in it.
+  void add_program(int64_t pid, const std::vector<std::string>& argv,
+                   const Environment& environment, int64_t start);
+  // The same for a process that we saw running without the probe. Returns its ordinal.
+  int64_t add_unprobed(int64_t pid, const std::vector<std::string>& argv);
+
+  struct Registration {
+    int64_t process = 0;
+    UniqueFd memory;  // not open if the process can't be recorded
+  };
+  Registration register_probe(const ProbeRequest& request);
+  void on_socket_closed(int64_t process);
+  void on_cupti_search(int64_t pid, const CuptiChoice& choice);
+  void on_child_exit(int64_t pid, int wait_status);
+
+  // True if more is waiting.
+  bool drain();
+  void trim_memory();
+  void set_recording(bool recording);
+  void request_flush();
+  bool flush_pending() const;
+  // Ends every process, alive or not.
+  void finish();
+
+  bool has_live_probes() const { return !live_.empty(); }
+  bool has_probe_in(int64_t pid) const;
+  bool any_probe_loaded() const;
+  std::vector<const Yield*> yields() const;
+
+ private:
+  struct Known {
+    Yield yield;
+    v1::Process fact;
+  };
+  struct Live {
+    std::unique_ptr<TracedProcess> traced;
+    bool socket_closed = false;
+  };
+
+  Known& add_process(int64_t pid, const std::vector<std::string>& argv, int64_t start);
+  Known* latest_with(int64_t pid);
+  size_t memory_for_next_probe() const;
+  int64_t number_device(const std::string& uuid, int64_t ordinal, const std::string& visible);
+  void end_process(Known& known, TracedProcess& traced);
+  void publish(Known& known);
+
+  Outbox& outbox_;
+  const v1::RunSpec& run_;
+  const Inspector& inspector_;
+  bool recording_;
+  std::deque<Known> known_;  // by ordinal, from 1
+  std::map<int64_t, int64_t> latest_by_pid_;
+  std::map<int64_t, Live> live_;
+  std::optional<std::vector<v1::Gpu>> gpus_;
+};
+
+}  // namespace kernwire::agent

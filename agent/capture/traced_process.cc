@@ -1,0 +1,244 @@
+#include "agent/capture/traced_process.h"
+
+#include <cstring>
+
+namespace kernwire::agent {
+namespace {
+
+using namespace probe;
+
+constexpr std::array<const char*, kLossCauses> kLossNames = {"buffer_full", "cupti_dropped",
+                                                             "unrecordable"};
+constexpr size_t kMostFailuresKept = 16;
+
+bool is_time(int64_t time) {
+  return time >= 0 && time < int64_t{1} << 62;
+}
+
+// The record's size, or 0 if it is cut short or `use` refuses it.
+template <typename Record, typename Use>
+size_t with_record(std::string_view bytes, Use use) {
+  if (bytes.size() < sizeof(Record)) return 0;
+  Record record;
+  std::memcpy(&record, bytes.data(), sizeof record);
+  return use(record) ? sizeof record : 0;
+}
+
+template <typename Record>
+size_t decode(CudaDecoder& cuda, const NameTable& names, std::string_view bytes) {
+  return with_record<Record>(bytes, [&](const Record& record) {
+    cuda.add(record, names);
+    return true;
+  });
+}
+
+size_t define_name(NameTable& names, std::string_view bytes) {
+  size_t size = 0;
+  with_record<NameRecord>(bytes, [&](const NameRecord& record) {
+    const size_t whole = sizeof record + padded(record.length);
+    if (whole <= bytes.size() &&
+        names.define(record.id, bytes.substr(sizeof record, record.length))) {
+      size = whole;
+    }
+    return true;
+  });
+  return size;
+}
+
+}  // namespace
+
+TracedProcess::TracedProcess(std::unique_ptr<ProbeMemory> memory, Outbox& outbox, Yield& yield,
+                             Windows windows, DeviceNumbering numbering)
+    : memory_(std::move(memory)),
+      outbox_(outbox),
+      yield_(yield),
+      windows_(std::move(windows)),
+      cuda_(outbox, windows_, yield, std::move(numbering)),
+      ranges_(outbox, windows_, yield) {}
+
+bool TracedProcess::drain() {
+  const bool more = memory_->drain([this](const ProbeMemory::Piece& piece) { consume(piece); });
+  cuda_.settle(false);
+  collect_losses();
+  return more;
+}
+
+void TracedProcess::finish(int64_t time) {
+  // Bounded, in case the process lives on and keeps writing.
+  for (size_t turns = memory_->size() / kChunkBytes; turns > 0 && drain(); --turns) {
+  }
+  cuda_.settle(true);
+  ranges_.end_process();
+  yield_.recorded_throughout = windows_.always_open();
+  windows_.close(time);
+  yield_.window_opened = windows_.ever_opened();
+  yield_.capture_entered = windows_.capture_entered();
+}
+
+void TracedProcess::set_recording(bool recording, int64_t time) {
+  windows_.set_recording(recording, time);
+  memory_->header().recording = recording ? 1 : 0;
+  ring_doorbell(memory_->header());
+}
+
+void TracedProcess::request_flush() {
+  ++memory_->header().flush_requests;
+  ring_doorbell(memory_->header());
+}
+
+bool TracedProcess::flush_pending() const {
+  const Header& header = memory_->header();
+  return yield_.traced && header.flush_requests != header.flushes_done;
+}
+
+void TracedProcess::collect_losses() {
+  constexpr uint64_t kMostBelievable = uint64_t{1} << 48;
+  for (size_t cause = 0; cause < kLossCauses; ++cause) {
+    const uint64_t total = std::min(memory_->header().lost.at(cause).load(), kMostBelievable);
+    uint64_t& seen = losses_seen_.at(cause);
+    if (total <= seen) continue;
+    outbox_.count_loss(yield_.process, kLossNames.at(cause), static_cast<int64_t>(total - seen));
+    seen = total;
+    yield_.lost_records = true;
+  }
+}
+
+void TracedProcess::consume(const ProbeMemory::Piece& piece) {
+  NameTable& names = names_[piece.writer];
+  for (std::string_view bytes = piece.records; !bytes.empty();) {
+    const size_t size = dispatch(piece, names, bytes);
+    if (size == 0) {
+      // There is no finding the next record. The smallest size gives the most that can be lost.
+      outbox_.count_loss(yield_.process, "corrupt",
+                         static_cast<int64_t>((bytes.size() + 15) / sizeof(NvtxRecord)));
+      break;
+    }
+    bytes.remove_prefix(size);
+    outbox_.ship_if_full();
+  }
+  if (!piece.last) return;
+  ranges_.end_writer(piece.writer);
+  names_.erase(piece.writer);
+}
+
+size_t TracedProcess::dispatch(const ProbeMemory::Piece& piece, NameTable& names,
+                               std::string_view bytes) {
+  switch (static_cast<Kind>(bytes.front())) {
+    case Kind::kName:
+      return define_name(names, bytes);
+    case Kind::kKernel:
+      return decode<KernelRecord>(cuda_, names, bytes);
+    case Kind::kMemcpy:
+      return decode<MemcpyRecord>(cuda_, names, bytes);
+    case Kind::kMemset:
+      return decode<MemsetRecord>(cuda_, names, bytes);
+    case Kind::kSync:
+      return decode<SyncRecord>(cuda_, names, bytes);
+    case Kind::kApiCall:
+      return decode<ApiCallRecord>(cuda_, names, bytes);
+    case Kind::kAllocation:
+      return decode<AllocationRecord>(cuda_, names, bytes);
+    case Kind::kDevice:
+      return decode<DeviceRecord>(cuda_, names, bytes);
+    case Kind::kContext:
+      return decode<ContextRecord>(cuda_, names, bytes);
+    case Kind::kPush:
+    case Kind::kPop:
+    case Kind::kMark:
+      return with_record<NvtxRecord>(
+          bytes, [&](const NvtxRecord& record) { return on_nvtx(piece, names, record); });
+    case Kind::kRangeStart:
+    case Kind::kRangeEnd:
+      return with_record<NvtxSpanRecord>(
+          bytes, [&](const NvtxSpanRecord& record) { return on_nvtx_span(piece, names, record); });
+    case Kind::kLabel:
+      return with_record<LabelRecord>(bytes, [&](const LabelRecord& record) {
+        v1::Label& label = *outbox_.facts().add_labels();
+        label.set_process(yield_.process);
+        label.set_kind(record.is_stream != 0 ? "stream" : "thread");
+        label.set_id(record.id);
+        label.set_name(names.text(record.name));
+        return true;
+      });
+    case Kind::kCapture:
+      return with_record<CaptureRecord>(bytes, [&](const CaptureRecord& record) {
+        if (is_time(record.time)) windows_.cross_capture_edge(record.entered != 0, record.time);
+        return is_time(record.time);
+      });
+    case Kind::kStatus:
+      return with_record<StatusRecord>(bytes, [&](const StatusRecord& record) {
+        on_status(record, names.text(record.text));
+        return true;
+      });
+  }
+  return 0;
+}
+
+bool TracedProcess::on_nvtx(const ProbeMemory::Piece& piece, const NameTable& names,
+                            const NvtxRecord& record) {
+  if (!is_time(record.time)) return false;
+  const auto kind = static_cast<Kind>(record.kind);
+  if (kind == Kind::kPop) {
+    ranges_.pop(piece.writer, record.serial, record.time);
+    return true;
+  }
+  RangeTracker::Event event{record.time, piece.thread, names[record.name], names[record.domain]};
+  if (kind == Kind::kPush) {
+    ranges_.push(piece.writer, record.serial, std::move(event));
+  } else {
+    ranges_.mark(event);
+  }
+  return true;
+}
+
+bool TracedProcess::on_nvtx_span(const ProbeMemory::Piece& piece, const NameTable& names,
+                                 const NvtxSpanRecord& record) {
+  if (!is_time(record.time)) return false;
+  if (record.kind == Kind::kRangeEnd) {
+    ranges_.end(record.id, record.time);
+  } else {
+    ranges_.start(record.id, {record.time, piece.thread, names[record.name], names[record.domain]});
+  }
+  return true;
+}
+
+void TracedProcess::on_status(const StatusRecord& record, const std::string& text) {
+  status_changed_ = true;
+  switch (record.status) {
+    case Status::kCudaInitialised:
+      yield_.cuda_initialised = true;
+      break;
+    case Status::kCuptiLoaded:
+      yield_.cupti_version = record.value;
+      yield_.cupti_path = text;
+      break;
+    case Status::kCuptiUnloadable:
+      yield_.cupti_unloadable = text;
+      break;
+    case Status::kCuptiCallFailed:
+      if (yield_.cupti_failures.size() < kMostFailuresKept) {
+        yield_.cupti_failures.push_back({record.value, text});
+      }
+      break;
+    case Status::kCuptiFatal:
+      yield_.cupti_fatal = {record.value, text};
+      break;
+    case Status::kCuptiClockOffset:
+      cuda_.set_clock_offset(record.value);
+      break;
+    case Status::kDriverVersion:
+      yield_.driver_version = record.value;
+      break;
+    case Status::kTracing:
+      yield_.traced = true;
+      break;
+    case Status::kTakenOver:
+      yield_.taken_over = text;
+      break;
+    case Status::kFlushedAtExit:
+      yield_.flushed_at_exit = true;
+      break;
+  }
+}
+
+}  // namespace kernwire::agent

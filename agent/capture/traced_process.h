@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "agent/capture/cuda_decoder.h"
+#include "agent/capture/probe_memory.h"
+#include "agent/capture/range_tracker.h"
+
+namespace kernwire::agent {
+
+// One process whose probe has registered: reads its memory, and sends each record where it goes.
+class TracedProcess {
+ public:
+  TracedProcess(std::unique_ptr<ProbeMemory> memory, Outbox& outbox, Yield& yield, Windows windows,
+                DeviceNumbering numbering);
+
+  ProbeMemory& memory() { return *memory_; }
+
+  // True if more is waiting.
+  bool drain();
+  // Reads the rest, and ends what is open.
+  void finish(int64_t time);
+
+  void set_recording(bool recording, int64_t time);
+  void request_flush();
+  bool flush_pending() const;
+
+  // Whether the probe has reported anything about itself since the last call.
+  bool take_status_changed() { return std::exchange(status_changed_, false); }
+
+ private:
+  void consume(const ProbeMemory::Piece& piece);
+  // The record's size, or 0 if it is malformed.
+  size_t dispatch(const ProbeMemory::Piece& piece, NameTable& names, std::string_view bytes);
+  bool on_nvtx(const ProbeMemory::Piece& piece, const NameTable& names,
+               const probe::NvtxRecord& record);
+  bool on_nvtx_span(const ProbeMemory::Piece& piece, const NameTable& names,
+                    const probe::NvtxSpanRecord& record);
+  void on_status(const probe::StatusRecord& record, const std::string& text);
+  void collect_losses();
+
+  std::unique_ptr<ProbeMemory> memory_;
+  Outbox& outbox_;
+  Yield& yield_;
+  Windows windows_;
+  CudaDecoder cuda_;
+  RangeTracker ranges_;
+  std::unordered_map<uint32_t, NameTable> names_;
+  std::array<uint64_t, probe::kLossCauses> losses_seen_{};
+  bool status_changed_ = false;
+};
+
+}  // namespace kernwire::agent

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "agent/cupti_finder.h"
+
+namespace kernwire::agent {
+
+// A count, with the first few distinct names behind it.
+struct Sample {
+  static constexpr size_t kMostNames = 12;
+
+  void add(const std::string& name) {
+    ++count;
+    if (names.size() < kMostNames) names.insert(name.substr(0, 200));
+  }
+
+  int64_t count = 0;
+  std::set<std::string> names;
+};
+
+struct CuptiFailure {
+  int64_t result = 0;
+  std::string text;
+};
+
+// What one process gave us, and all the evidence of why it gave no more.
+struct Yield {
+  // Whether CUPTI stopped giving records before the process had ended.
+  bool cut_short() const { return cupti_fatal || !taken_over.empty(); }
+
+  int64_t process = 0;
+  int64_t pid = 0;
+  bool probe_loaded = false;
+  bool ended = false;
+  bool left_running = false;  // the run ended first
+  std::optional<int> signal;  // that ended it, where we were its parent
+
+  bool cuda_initialised = false;
+  bool has_context = false;
+  bool traced = false;
+  bool flushed_at_exit = false;
+  std::optional<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES
+
+  int64_t driver_version = 0;
+  int64_t cupti_version = 0;
+  std::string cupti_path;
+  std::optional<CuptiChoice> cupti_search;
+  std::string cupti_unloadable;
+  std::vector<CuptiFailure> cupti_failures;
+  std::optional<CuptiFailure> cupti_fatal;
+  std::string taken_over;
+
+  // These count only what was kept.
+  int64_t kernels = 0;
+  int64_t api_calls = 0;
+  int64_t nvtx_events = 0;
+  int64_t launches = 0;  // calls that launched kernels
+  int64_t failed_launches = 0;
+  int64_t launch_error = 0;
+  bool captures_graphs = false;  // so some launches only add a node
+  bool lost_records = false;
+  int64_t invalid_times = 0;
+  Sample unfinished_work;
+  Sample open_ranges;
+
+  bool window_opened = false;
+  bool recorded_throughout = false;
+  bool capture_entered = false;
+  int64_t kernels_outside_windows = 0;
+  Sample ranges_outside_capture;
+};
+
+}  // namespace kernwire::agent

@@ -1,0 +1,116 @@
+#include "agent/cupti_finder.h"
+
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "agent/inspector.h"
+#include "common/text.h"
+
+namespace kernwire::agent {
+namespace {
+
+// Newest first, by the version numbers in their names.
+std::vector<fs::path> matching(const fs::path& literal, const std::string& pattern) {
+  std::string escaped;
+  for (const char c : literal.native()) escaped += {'\\', c};
+  glob_t found{};
+  glob((escaped + "/" + pattern).c_str(), GLOB_NOSORT, nullptr, &found);
+  std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  std::ranges::sort(paths, [](const fs::path& a, const fs::path& b) {
+    return strverscmp(a.c_str(), b.c_str()) > 0;
+  });
+  return paths;
+}
+
+void add_installation(std::vector<fs::path>& folders, const fs::path& root) {
+  if (root.empty()) return;
+  for (const char* pattern : {"lib/python*/*-packages/nvidia/cu1[0-9]/lib",
+                              "lib/python*/*-packages/nvidia/cuda_cupti/lib", "extras/CUPTI/lib64",
+                              "lib64", "lib", "targets/*/lib"}) {
+    std::ranges::copy(matching(root, pattern), std::back_inserter(folders));
+  }
+}
+
+std::vector<fs::path> folders_to_search(const Environment& environment, const fs::path& cudart) {
+  std::vector<fs::path> folders;
+  if (!cudart.empty()) {
+    const fs::path beside = cudart.parent_path();
+    folders = {beside, beside / "../../cuda_cupti/lib", beside / "../extras/CUPTI/lib64"};
+  }
+  for (const std::string& folder : split(environment.get("LD_LIBRARY_PATH"), ':')) {
+    folders.emplace_back(folder);
+  }
+  for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH"}) {
+    add_installation(folders, environment.get(name));
+  }
+  for (const auto& [parent, pattern] : {std::pair("/usr/local", "cuda*"), {"/opt", "cuda*"}}) {
+    for (const fs::path& toolkit : matching(parent, pattern)) add_installation(folders, toolkit);
+  }
+  std::ranges::copy(matching("/usr", "lib/*-linux-gnu"), std::back_inserter(folders));
+  folders.emplace_back("/usr/lib64");
+  return folders;
+}
+
+}  // namespace
+
+std::string cupti_release(int64_t version) {
+  if (version >= 130000) {
+    return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+  }
+  // Before 13.0 it was a counter.
+  static const std::map<int64_t, const char*> kReleases = {
+      {18, "12.1"}, {19, "12.0"}, {20, "12.2"}, {21, "12.3"}, {22, "12.4"},
+      {23, "12.5"}, {24, "12.6"}, {26, "12.8"}, {27, "12.9"}, {28, "12.9"}};
+  const auto known = kReleases.find(version);
+  return known != kReleases.end() ? known->second : fmt::format("API version {}", version);
+}
+
+std::string known_cupti_defect(int64_t version) {
+  if (version != 22 && version != 23) return {};
+  return "CUPTI from 12.4 Update 1 to 12.5 is known to trace no kernels in some programs; 12.5 "
+         "Update 1 fixed it.";
+}
+
+const CuptiChoice& CuptiFinder::choose(const Environment& environment, const fs::path& cudart) {
+  const std::string wanted = environment.get("KERNWIRE_CUPTI");
+  std::vector<fs::path> folders = folders_to_search(environment, cudart);
+  const std::vector<std::string> overrides = {"LD_LIBRARY_PATH=" +
+                                              environment.get("LD_LIBRARY_PATH")};
+  std::vector<std::string> key(folders.begin(), folders.end());
+  key.push_back(wanted);
+  const auto [entry, is_new] = choices_.try_emplace(std::move(key));
+  CuptiChoice& choice = entry->second;
+  if (!is_new) return choice;
+
+  // What the user asked for is never replaced by something else.
+  std::error_code error;
+  std::vector<fs::path> candidates;
+  if (!wanted.empty()) folders = {wanted};
+  if (!wanted.empty() && fs::is_regular_file(wanted, error)) candidates = {wanted};
+  for (const fs::path& folder : folders) {
+    if (fs::is_directory(folder, error) || !wanted.empty()) {
+      choice.searched.push_back(valid_utf8(folder.lexically_normal().native()));
+    }
+    std::ranges::copy(matching(folder, "libcupti.so.1[0-9]"), std::back_inserter(candidates));
+  }
+
+  std::set<fs::path> tried;
+  for (const fs::path& candidate : candidates) {
+    if (!tried.insert(fs::canonical(candidate, error)).second) continue;
+    const CuptiCheck check = inspector_.check_cupti(candidate, overrides);
+    if (check.version) {
+      choice.path = candidate;
+      choice.version = *check.version;
+      break;
+    }
+    choice.rejected.push_back(valid_utf8(candidate.native()) + ": " + check.fault);
+  }
+  return choice;
+}
+
+}  // namespace kernwire::agent

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/host.h"
+
+namespace kernwire::agent {
+
+class Inspector;
+
+struct CuptiChoice {
+  std::string path;  // empty if none can be used
+  int64_t version = 0;
+  std::vector<std::string> rejected;  // "PATH: why", for each that came before it
+  std::vector<std::string> searched;  // folders
+};
+
+// "12.4", "13.0.1": the CUDA release behind cuptiGetVersion's number.
+std::string cupti_release(int64_t version);
+// What is known to be wrong with that version, or nothing.
+std::string known_cupti_defect(int64_t version);
+
+// Chooses a libcupti for a process that has not loaded its own: the user's choice, then the one
+// that came with the program's CUDA runtime or environment, then the host's newest. The first
+// that passes its check wins. Not thread-safe.
+class CuptiFinder {
+ public:
+  explicit CuptiFinder(const Inspector& inspector) : inspector_(inspector) {}
+
+  // `cudart` is the path of the process's CUDA runtime, if it has loaded one.
+  const CuptiChoice& choose(const Environment& environment, const fs::path& cudart);
+
+ private:
+  const Inspector& inspector_;
+  std::map<std::vector<std::string>, CuptiChoice> choices_;
+};
+
+}  // namespace kernwire::agent

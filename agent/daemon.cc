@@ -1,0 +1,149 @@
+#include "agent/daemon.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include "agent/attendance.h"
+#include "agent/inspector.h"
+#include "common/foreground_agent.h"
+#include "common/ids.h"
+#include "common/log.h"
+#include "common/run_spec.h"
+#include "common/signals.h"
+#include "common/text.h"
+
+namespace kernwire::agent {
+namespace {
+
+namespace asio = boost::asio;
+using asio::use_awaitable;
+using Descriptor = asio::posix::stream_descriptor;
+
+v1::Agent describe_host(const DaemonSettings& settings) {
+  v1::Agent agent;
+  agent.set_name(settings.name);
+  agent.set_host(host_name());
+  agent.set_version(std::string(version()));
+  agent.mutable_labels()->insert(settings.labels.begin(), settings.labels.end());
+  const Inspector inspector(installed_file("lib/kernwire/kernwire-helper"), settings.environment,
+                            {});
+  for (v1::Gpu& gpu : inspector.list_gpus()) *agent.add_gpus() = std::move(gpu);
+  return agent;
+}
+
+class Daemon {
+ public:
+  explicit Daemon(const DaemonSettings& settings) : settings_(settings) {}
+  void run();
+
+ private:
+  internal::Plan base_plan() const;
+  void launch(const v1::Assignment& assignment);
+  void recover_spools();
+  asio::awaitable<void> follow(internal::Plan plan);
+  asio::awaitable<void> watch_signals();
+
+  const DaemonSettings& settings_;
+  SignalQueue signals_{SIGCHLD, SIGTERM, SIGINT};
+  asio::io_context loop_;
+};
+
+internal::Plan Daemon::base_plan() const {
+  internal::Plan plan;
+  *plan.mutable_collector() = settings_.collector;
+  plan.set_spool_root(settings_.spool);
+  plan.set_spool_bytes(settings_.spool_bytes);
+  plan.set_detached(true);
+  return plan;
+}
+
+void Daemon::launch(const v1::Assignment& assignment) {
+  if (!is_session_id(assignment.session()) || !is_source_id(assignment.source())) {
+    return log_line("ignored a launch request with a malformed id");
+  }
+  internal::Plan plan = base_plan();
+  plan.set_session(assignment.session());
+  plan.set_source(assignment.source());
+  *plan.mutable_run() = assignment.run();
+  for (const std::string& entry : settings_.environment.entries()) plan.add_environment(entry);
+  plan.set_host(settings_.name);
+  plan.set_user(settings_.user);
+  plan.set_assigned(true);
+  log_line(fmt::format("session {}: running {}", plan.session(), shell_join(plan.run().argv())));
+  asio::co_spawn(loop_, follow(std::move(plan)), asio::detached);
+}
+
+void Daemon::recover_spools() {
+  if (list_directory(settings_.spool).empty()) return;
+  internal::Plan plan = base_plan();
+  plan.mutable_recovery();
+  asio::co_spawn(loop_, follow(std::move(plan)), asio::detached);
+}
+
+asio::awaitable<void> Daemon::follow(internal::Plan plan) {
+  const std::string subject = plan.assigned() ? "session " + plan.session() : "recovery";
+  bool delivered = false;
+  try {
+    if (plan.assigned()) check_run(plan.run());
+    ForegroundAgent agent(plan, settings_.environment);
+    Descriptor socket(loop_, fcntl(agent.socket(), F_DUPFD_CLOEXEC, 0));
+    for (;;) {
+      co_await socket.async_wait(Descriptor::wait_read, use_awaitable);
+      pollfd readable{agent.socket(), POLLIN, 0};
+      if (poll(&readable, 1, 0) <= 0) continue;
+      const auto event = agent.next_event();
+      if (!event) break;
+      if (event->has_message()) log_line(subject + ": " + event->message());
+      if (!event->has_outcome() || !plan.assigned()) continue;
+      delivered = event->outcome().uploaded();
+      log_line(fmt::format("{}: ended with status {}", subject, event->outcome().exit_code()));
+    }
+  } catch (const Error& error) {
+    log_line(subject + ": " + error.what());
+  }
+  if (plan.assigned() && !delivered) recover_spools();
+}
+
+asio::awaitable<void> Daemon::watch_signals() {
+  Descriptor signals(loop_, fcntl(signals_.fd(), F_DUPFD_CLOEXEC, 0));
+  for (;;) {
+    while (const auto signal = signals_.next()) {
+      if (signal->number != SIGCHLD) loop_.stop();
+    }
+    while (waitpid(-1, nullptr, WNOHANG) > 0) {
+    }
+    co_await signals.async_wait(Descriptor::wait_read, use_awaitable);
+  }
+}
+
+void Daemon::run() {
+  const Attendance attendance(
+      settings_.collector, describe_host(settings_),
+      {.on_connected = [this] { asio::post(loop_, [this] { recover_spools(); }); },
+       .on_assignment =
+           [this](const v1::Assignment& assignment) {
+             asio::post(loop_, [this, assignment] { launch(assignment); });
+           },
+       .on_refused =
+           [this](const Error& error) { asio::post(loop_, [error] { throw Error(error); }); }});
+  asio::co_spawn(loop_, watch_signals(), asio::detached);
+  loop_.run();
+  log_line("stopping; runs in progress go on");
+}
+
+}  // namespace
+
+void run_daemon(const DaemonSettings& settings) {
+  Daemon(settings).run();
+}
+
+}  // namespace kernwire::agent

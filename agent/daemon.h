@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "common/host.h"
+#include "kernwire/internal/foreground.pb.h"
+
+namespace kernwire::agent {
+
+struct DaemonSettings {
+  internal::Endpoint collector;
+  std::string name;
+  std::map<std::string, std::string> labels;
+  std::string user;
+  fs::path spool;
+  int64_t spool_bytes = 0;
+  Environment environment;  // what programs inherit
+};
+
+// Takes launch requests until SIGTERM or SIGINT. Each run gets a foreground agent of its own,
+// which outlives the daemon, so a restart disturbs no run. Throws Error if the collector refuses
+// our token.
+void run_daemon(const DaemonSettings& settings);
+
+}  // namespace kernwire::agent

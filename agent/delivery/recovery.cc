@@ -1,0 +1,87 @@
+#include "agent/delivery/recovery.h"
+
+#include <fmt/format.h>
+
+#include "agent/delivery/outbox.h"
+#include "agent/delivery/uploader.h"
+#include "agent/diagnosis/notes.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/text.h"
+
+namespace kernwire::agent {
+namespace {
+
+// When the dead agent last wrote, since we can't know when its program ended.
+int64_t last_activity(Spool& spool) {
+  int64_t latest = spool.header().started_at_ns();
+  for (const fs::path& path : list_directory(spool.directory())) {
+    std::error_code error;
+    const auto written = fs::last_write_time(path, error);
+    if (error) continue;
+    const auto since_1970 = std::chrono::file_clock::to_sys(written).time_since_epoch();
+    latest = std::max<int64_t>(latest, std::chrono::nanoseconds(since_1970).count());
+  }
+  return latest;
+}
+
+void end_for_dead_agent(Spool& spool, const internal::Recovery* own, internal::Outcome& outcome) {
+  v1::SourceEnd end;
+  end.set_interrupted(true);
+  end.set_time_ns(own != nullptr ? realtime_ns() : last_activity(spool));
+  if (own != nullptr && own->has_exit_code()) end.set_exit_code(own->exit_code());
+  const v1::Note note =
+      make_note(0, Severity::kError, "agent_died",
+                "The agent died in mid-run. What it had recorded is kept; the program ran on "
+                "unrecorded. If nobody killed the agent, look for the OOM killer in `dmesg`.");
+  Outbox outbox(spool);
+  outbox.add_note(note);
+  outbox.ship_end(end);
+  if (own != nullptr) *outcome.add_notes() = note;
+}
+
+}  // namespace
+
+v1::Note keep_undelivered(Spool& spool, const std::string& failure) {
+  const std::string name = "kernwire-" + spool.header().session() + ".kernwire";
+  std::string remedy;
+  try {
+    spool.save_as(name);
+    spool.remove_files();
+    remedy = fmt::format("The rest is in {0}. To add it: kernwire import {0}", name);
+  } catch (const Error& error) {
+    remedy = fmt::format("It could not be saved here either ({}).", error.what());
+    if (!spool.directory().empty()) {
+      remedy += " To add what is on disk: kernwire import " +
+                shell_quote(spool.directory().native()) + "/*.kernwire";
+    }
+  }
+  return make_note(0, Severity::kWarning, "upload_incomplete",
+                   "Not all records reached the collector: " + failure + " " + remedy);
+}
+
+internal::Outcome recover_spools(const internal::Plan& plan) {
+  internal::Outcome outcome;
+  outcome.set_data_lost(true);
+  for (const fs::path& directory : list_directory(plan.spool_root())) {
+    const bool own = directory.filename() == plan.source();
+    if (!own && !plan.source().empty()) continue;
+    try {
+      const std::unique_ptr<Spool> spool = Spool::adopt(directory);
+      if (!spool) continue;
+      if (!spool->has_end()) end_for_dead_agent(*spool, own ? &plan.recovery() : nullptr, outcome);
+      Uploader uploader(*spool, plan.collector(), {});
+      outcome.set_uploaded(uploader.finish([] { return false; }));
+      if (outcome.uploaded()) {
+        spool->remove_files();
+      } else if (own) {
+        *outcome.add_notes() = keep_undelivered(*spool, uploader.failure());
+      }
+    } catch (const Error& error) {
+      *outcome.add_notes() = make_note(0, Severity::kWarning, "upload_incomplete", error.what());
+    }
+  }
+  return outcome;
+}
+
+}  // namespace kernwire::agent

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "agent/delivery/spool.h"
+#include "kernwire/internal/foreground.pb.h"
+
+namespace kernwire::agent {
+
+// Keeps a spool that could not be uploaded as a recording in the working directory, or failing
+// that leaves it where it is. Returns the note that tells the user what to do.
+v1::Note keep_undelivered(Spool& spool, const std::string& failure);
+
+// Ends and delivers the spools of dead agents. The outcome is that of the plan's own source.
+internal::Outcome recover_spools(const internal::Plan& plan);
+
+}  // namespace kernwire::agent

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "agent/delivery/spool.h"
+#include "kernwire/internal/foreground.pb.h"
+
+namespace kernwire {
+class UploadStream;
+}
+
+namespace kernwire::agent {
+
+// Sends a spool to the collector from a thread of its own, reconnecting for as long as it lives.
+class Uploader {
+ public:
+  // Both are called on that thread.
+  struct Listener {
+    std::function<void(bool connected)> on_first_attempt = [](bool) {};
+    std::function<void(const v1::RunControl&)> on_control = [](const v1::RunControl&) {};
+  };
+
+  Uploader(Spool& spool, internal::Endpoint collector, Listener listener);
+  ~Uploader();
+
+  // Whether the collector took the source within `patience`.
+  bool wait_until_accepted(std::chrono::seconds patience);
+  // Call once the spool has its end. Waits while the upload makes progress, or until `give_up`
+  // says so, then stops. True if nothing is left to send.
+  bool finish(const std::function<bool()>& give_up);
+
+  // Why the last attempt failed.
+  std::string failure() const;
+  bool session_removed() const;
+  // The best recent measurement of the collector's clock. Its other fields are unset.
+  v1::ClockSample collector_clock() const;
+
+ private:
+  enum class State { kConnecting, kUploading, kRetrying, kRefused, kRemoved, kDone };
+
+  void run();
+  void upload();
+  void set_state(State state, const std::string& failure = {});
+  void measure_clock(int64_t sent, int64_t collector_time);
+  void stop();
+
+  Spool& spool_;
+  const internal::Endpoint collector_;
+  const Listener listener_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  State state_ = State::kConnecting;
+  std::string failure_ = "the collector did not answer in time.";
+  bool accepted_ = false;
+  bool stopping_ = false;
+  bool hurry_ = false;
+  int64_t last_progress_ = 0;
+  v1::ClockSample clock_;
+  int64_t clock_measured_at_ = 0;
+  UploadStream* stream_ = nullptr;
+  std::thread thread_;
+};
+
+}  // namespace kernwire::agent

@@ -1,0 +1,22 @@
+// Diagnoses that come from reading the command, and the script that it names.
+#pragma once
+
+#include <optional>
+
+#include "agent/diagnosis/notes.h"
+#include "agent/inspector.h"
+
+namespace kernwire::agent {
+
+// For a run that exited as the dynamic loader does when it can't find a library.
+std::optional<v1::Note> missing_library_note(const SpawnOptions& program,
+                                             const Inspector& inspector);
+
+// For a run in which no probe loaded: whether the command goes through something that would keep
+// the probe from the real program.
+std::optional<v1::Note> hidden_program_note(const SpawnOptions& program);
+
+// For a run that has kernels: whether it may have had tasks on other hosts too.
+std::optional<v1::Note> partial_launcher_note(const SpawnOptions& program);
+
+}  // namespace kernwire::agent

@@ -1,0 +1,69 @@
+#include "agent/diagnosis/escape_watcher.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "agent/diagnosis/notes.h"
+#include "agent/process_tree.h"
+#include "common/clock.h"
+#include "common/text.h"
+
+namespace kernwire::agent {
+namespace {
+
+constexpr size_t kMostReported = 64;
+
+// Empty if it can't be read, or the program has written its title over it, as many servers do.
+std::optional<Environment> starting_environment(const fs::path& proc) {
+  const auto bytes = read_file(proc / "environ");
+  if (!bytes || bytes->find(std::string(2, '\0')) != std::string::npos) return std::nullopt;
+  return Environment(split(*bytes, '\0'));
+}
+
+}  // namespace
+
+bool EscapeWatcher::is_due(int64_t now) {
+  if (now < next_look_) return false;
+  period_ = std::min(kSecond, period_ + 10 * kMillisecond);
+  next_look_ = now + period_;
+  return true;
+}
+
+void EscapeWatcher::look_at(const std::vector<pid_t>& tree) {
+  for (const pid_t pid : tree) {
+    if (recorder_.has_probe_in(pid) || found_.contains(pid) || found_.size() >= kMostReported) {
+      continue;
+    }
+    const fs::path proc = fs::path("/proc") / std::to_string(pid);
+    const auto environment = starting_environment(proc);
+    if (!environment) continue;
+    const std::string injected = environment->get("CUDA_INJECTION64_PATH");
+    if (injected == probe_ && environment->has(probe::kSocketVariable)) continue;
+    // Our own helper runs without the probe too.
+    const std::vector<std::string> argv = command_line_of(pid);
+    if (argv.empty() || fs::path(argv.front()).parent_path() == probe_.parent_path()) continue;
+    if (read_file(proc / "maps").value_or("").find("/libcuda.so") == std::string::npos) continue;
+    // The first reading may have caught it in mid-exec, when it shows no environment.
+    const auto again = starting_environment(proc);
+    if (!again || again->entries() != environment->entries()) continue;
+
+    found_.insert(pid);
+    const int64_t process = recorder_.add_unprobed(pid, argv);
+    const bool replaced = !injected.empty() && injected != probe_;
+    outbox_.add_note(
+        replaced
+            ? make_note(process, Severity::kError, "other_profiler",
+                        fmt::format("Pid {} ({}) is not recorded: another tool has set its "
+                                    "CUDA_INJECTION64_PATH to {}. Run without that tool.",
+                                    pid, argv.front(), injected))
+            : make_note(process, Severity::kError, "probe_not_loaded",
+                        fmt::format("Pid {} ({}) has loaded the CUDA driver, but is not "
+                                    "recorded: whatever started it removed our variables. Make "
+                                    "that pass on CUDA_INJECTION64_PATH, NVTX_INJECTION64_PATH "
+                                    "and {}, or put `kernwire run` after it.",
+                                    pid, argv.front(), probe::kSocketVariable)));
+  }
+}
+
+}  // namespace kernwire::agent

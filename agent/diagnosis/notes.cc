@@ -1,0 +1,69 @@
+#include "agent/diagnosis/notes.h"
+
+#include <fmt/format.h>
+
+#include "common/text.h"
+#include "common/units.h"
+
+namespace kernwire::agent {
+namespace {
+
+constexpr size_t kMaxMessageBytes = 8192;
+
+std::string explain_loss(const std::string& cause, int64_t count) {
+  const std::string records = counted(count, "record");
+  if (cause == "buffer_full") {
+    return records +
+           " came faster than the agent could read them; raise --buffer-size, or give "
+           "the job a spare core.";
+  }
+  if (cause == "cupti_dropped") {
+    return "CUPTI itself dropped " + records +
+           "; leave it more free GPU memory, or record less "
+           "with --capture-range.";
+  }
+  if (cause == "spool_full") {
+    return records +
+           " or pieces of output found the spool full; check the collector and the "
+           "spool's disk, or raise --spool-size.";
+  }
+  if (cause == "corrupt") {
+    return "Up to " + records +
+           " were overwritten in the probe's memory; look for a stray write "
+           "in the program.";
+  }
+  if (cause == "process_refused")
+    return counted(count, "process", "processes") + " went unrecorded.";
+  return records +
+         " could not be recorded (NVTX calls from signal handlers, ranges nested or left "
+         "open past the limits, or a CUPTI record that CUPTI could not read).";
+}
+
+}  // namespace
+
+v1::Note make_note(int64_t process, Severity severity, const std::string& code,
+                   const std::string& message) {
+  v1::Note note;
+  if (process != 0) note.set_process(process);
+  note.set_severity(severity == Severity::kError     ? "error"
+                    : severity == Severity::kWarning ? "warning"
+                                                     : "info");
+  note.set_code(code);
+  note.set_message(valid_utf8(std::string_view(message).substr(0, kMaxMessageBytes)));
+  return note;
+}
+
+v1::Note dropped_records_note(const std::map<std::string, int64_t>& by_cause) {
+  std::string message = "Totals are too low.";
+  for (const auto& [cause, count] : by_cause) message += " " + explain_loss(cause, count);
+  return make_note(0, Severity::kWarning, "records_dropped", message);
+}
+
+v1::Note refused_process_note(int64_t pid, const std::string& reason) {
+  return make_note(0, Severity::kError, "process_refused",
+                   fmt::format("Pid {} was not recorded: {}. Lower --buffer-size, or raise the "
+                               "limits that `ulimit -a` shows.",
+                               pid, reason));
+}
+
+}  // namespace kernwire::agent

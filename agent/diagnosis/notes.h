@@ -1,0 +1,22 @@
+// A note is a diagnosis kept with the session. Its message gives the evidence and the fix, and
+// says "may" of whatever we did not observe.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "kernwire/v1/batch.pb.h"
+
+namespace kernwire::agent {
+
+enum class Severity { kError, kWarning, kInfo };
+
+// `process` is 0 for the run as a whole.
+v1::Note make_note(int64_t process, Severity severity, const std::string& code,
+                   const std::string& message);
+
+v1::Note dropped_records_note(const std::map<std::string, int64_t>& by_cause);
+v1::Note refused_process_note(int64_t pid, const std::string& reason);
+
+}  // namespace kernwire::agent

@@ -1,0 +1,189 @@
+#include "agent/diagnosis/process_notes.h"
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "common/units.h"
+
+namespace kernwire::agent {
+namespace {
+
+using enum Severity;
+
+// CUptiResult values.
+constexpr int64_t kInvalidDevice = 2;
+constexpr int64_t kNotInitialised = 15;
+constexpr int64_t kHardwareBusy = 26;
+constexpr int64_t kInsufficientPrivileges = 35;
+constexpr int64_t kMultipleSubscribers = 39;
+constexpr int64_t kUnknownError = 999;
+
+constexpr const char* kGetCupti =
+    "Install the CUPTI that matches the program's CUDA (the toolkit's cuda-cupti package, or "
+    "`pip install nvidia-cuda-cupti-cu12`), or name one with --cupti.";
+
+class ProcessNotes {
+ public:
+  explicit ProcessNotes(const Yield& yield) : yield_(yield) {}
+
+  std::vector<v1::Note> all() {
+    about_finding_cupti();
+    about_cupti_failures();
+    if (yield_.ended) {
+      about_missing_kernels();
+      about_ending();
+      about_unfinished_work();
+      about_times();
+    }
+    return notes_;
+  }
+
+ private:
+  void add(Severity severity, const std::string& code, const std::string& message) {
+    notes_.push_back(make_note(yield_.process, severity, code, message));
+  }
+
+  std::string cupti_in_use() const {
+    return fmt::format("CUPTI {} ({})", cupti_release(yield_.cupti_version), yield_.cupti_path);
+  }
+
+  void about_finding_cupti() {
+    if (!yield_.cupti_unloadable.empty()) {
+      add(kError, "cupti_mismatch",
+          fmt::format("Pid {} used CUDA, but its CUPTI can't be used: {}. {}", yield_.pid,
+                      yield_.cupti_unloadable, kGetCupti));
+    }
+    if (!yield_.cupti_search || !yield_.cupti_search->path.empty()) return;
+    const CuptiChoice& search = *yield_.cupti_search;
+    if (search.rejected.empty()) {
+      add(kError, "cupti_missing",
+          fmt::format("Pid {} used CUDA, but there is no libcupti to trace it with in {}. {}",
+                      yield_.pid, fmt::join(search.searched, ", "), kGetCupti));
+    } else {
+      add(kError, "cupti_mismatch",
+          fmt::format("Pid {} used CUDA, but no libcupti here fits. {}. {}", yield_.pid,
+                      fmt::join(search.rejected, ". "), kGetCupti));
+    }
+  }
+
+  void about_cupti_failure(const CuptiFailure& failure) {
+    const std::string evidence = fmt::format("In pid {}, {}", yield_.pid, failure.text);
+    if (failure.result == kMultipleSubscribers || failure.result == kHardwareBusy) {
+      add(kError, "other_profiler",
+          evidence +
+              ": another tool holds CUPTI. Run without Nsight, cuda-gdb, "
+              "compute-sanitizer, torch.profiler or DCGM profiling.");
+    } else if (failure.result == kInsufficientPrivileges) {
+      add(kError, "counters_denied",
+          evidence +
+              ": this GPU allows profiling only to administrators. Run as root, or load "
+              "the driver with NVreg_RestrictProfilingToAdminUsers=0.");
+    } else if (failure.result == kNotInitialised || failure.result == kUnknownError ||
+               failure.result == kInvalidDevice) {
+      add(kError, "cupti_mismatch",
+          fmt::format("{}, which is how {} fails when it does not fit the {}. Compare it with "
+                      "the CUDA version in `nvidia-smi`. {}",
+                      evidence, cupti_in_use(), failure.result == kInvalidDevice ? "GPU" : "driver",
+                      kGetCupti));
+    } else {
+      add(kError, "cupti_failed",
+          fmt::format("{}, with {}, so records may be missing. Try another with --cupti.", evidence,
+                      cupti_in_use()));
+    }
+  }
+
+  void about_cupti_failures() {
+    if (!yield_.cupti_failures.empty()) about_cupti_failure(yield_.cupti_failures.front());
+    if (yield_.cupti_fatal) {
+      add(kError, "cupti_failed",
+          fmt::format("In pid {}, {} shut itself down with error {} ({}), so GPU work after that "
+                      "is missing. Try another with --cupti.",
+                      yield_.pid, cupti_in_use(), yield_.cupti_fatal->result,
+                      yield_.cupti_fatal->text));
+    } else if (!yield_.taken_over.empty()) {
+      add(kError, "other_profiler",
+          fmt::format(
+              "In pid {}, another CUPTI client took over in mid-run ({}), so GPU work from "
+              "about then on is missing. torch.profiler does this; turn it off for this run.",
+              yield_.pid, yield_.taken_over));
+    }
+  }
+
+  void about_missing_kernels() {
+    if (!notes_.empty() || !yield_.flushed_at_exit || yield_.lost_records) return;
+    const bool comparable = yield_.recorded_throughout && !yield_.captures_graphs;
+    const bool none_at_all = yield_.kernels + yield_.kernels_outside_windows == 0;
+    if (yield_.kernels >= yield_.launches || (!comparable && !none_at_all)) return;
+    const std::string defect = known_cupti_defect(yield_.cupti_version);
+    add(none_at_all ? kError : kWarning, "no_kernels",
+        fmt::format(
+            "Pid {} made {}, but {} gave {}. {}It may be too old for this GPU or driver; "
+            "try a newer one with --cupti.",
+            yield_.pid, counted(yield_.launches, "launch", "launches"), cupti_in_use(),
+            counted(yield_.kernels, "kernel record"),
+            yield_.captures_graphs ? "Launches into a graph that never runs give none. " : ""));
+    if (!defect.empty()) add(kWarning, "cupti_mismatch", defect + " " + kGetCupti);
+  }
+
+  void about_ending() {
+    const bool unflushed = yield_.traced && !yield_.flushed_at_exit && !yield_.left_running;
+    if (!yield_.signal && !unflushed) return;
+    std::string message =
+        yield_.signal ? fmt::format("Pid {} was ended by signal {} ({}).", yield_.pid,
+                                    *yield_.signal, strsignal(*yield_.signal))
+                      : fmt::format(
+                            "Pid {} ended without running its exit handlers: by _exit, exec or a "
+                            "signal.",
+                            yield_.pid);
+    if (yield_.signal == SIGKILL)
+      message += " If nobody sent it, look for the OOM killer in `dmesg`.";
+    if (yield_.probe_loaded) message += " All its NVTX ranges are kept.";
+    if (unflushed) {
+      message +=
+          " CUDA records that CUPTI still held are lost: those of the last 0.1 s, and those in a "
+          "buffer with a kernel that was still running.";
+    }
+    add(kWarning, "killed", message);
+  }
+
+  void about_unfinished_work() {
+    const Sample& work = yield_.unfinished_work;
+    const Sample& ranges = yield_.open_ranges;
+    if (work.count == 0 && ranges.count == 0) return;
+    std::string message = fmt::format("When recording ended, pid {} had", yield_.pid);
+    if (ranges.count > 0) {
+      message += fmt::format(" {} open ({}){}", counted(ranges.count, "range"),
+                             fmt::join(ranges.names, ", "), work.count > 0 ? " and" : "");
+    }
+    if (work.count > 0) {
+      message += fmt::format(" {} unfinished ({})", counted(work.count, "GPU operation"),
+                             fmt::join(work.names, ", "));
+    }
+    add(work.count > 0 ? kWarning : kInfo, "unfinished_work",
+        message +
+            ". They have no duration, and are left out of statistics. `kernwire show` "
+            "lists them.");
+  }
+
+  void about_times() {
+    if (yield_.invalid_times == 0) return;
+    add(kWarning, "invalid_times",
+        fmt::format("{} of pid {} had impossible times (zero, far from the run, or an end before "
+                    "the start). They are counted, but left out of statistics. CUPTI may do this "
+                    "when GPU memory is full, or when the system clock is stepped.",
+                    counted(yield_.invalid_times, "record"), yield_.pid));
+  }
+
+  const Yield& yield_;
+  std::vector<v1::Note> notes_;
+};
+
+}  // namespace
+
+std::vector<v1::Note> diagnose_process(const Yield& yield) {
+  return ProcessNotes(yield).all();
+}
+
+}  // namespace kernwire::agent

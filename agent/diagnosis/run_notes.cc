@@ -1,0 +1,182 @@
+#include "agent/diagnosis/run_notes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "agent/diagnosis/command_notes.h"
+#include "agent/diagnosis/process_notes.h"
+#include "common/units.h"
+
+namespace kernwire::agent {
+namespace {
+
+using enum Severity;
+
+class RunNotes {
+ public:
+  explicit RunNotes(const RunEvidence& evidence) : evidence_(evidence) {}
+
+  std::vector<v1::Note> all() {
+    about_ending();
+    const bool range_missed = about_capture_range();
+    if (total(&Yield::kernels) > 0) {
+      add(partial_launcher_note(evidence_.program));
+    } else if (!any(&Yield::cuda_initialised)) {
+      about_absent_cuda();
+    } else if (!range_missed && !explained_by_a_process()) {
+      about_idle_cuda();
+    }
+    return notes_;
+  }
+
+ private:
+  void add(Severity severity, const std::string& code, const std::string& message) {
+    notes_.push_back(make_note(0, severity, code, message));
+  }
+  bool add(const std::optional<v1::Note>& note) {
+    if (note) notes_.push_back(*note);
+    return note.has_value();
+  }
+  bool any(bool Yield::* flag) const { return std::ranges::any_of(evidence_.yields, flag); }
+  int64_t total(int64_t Yield::* count) const {
+    int64_t sum = 0;
+    for (const Yield* yield : evidence_.yields) sum += yield->*count;
+    return sum;
+  }
+
+  bool explained_by_a_process() const {
+    return std::ranges::any_of(evidence_.yields, [](const Yield* yield) {
+      return std::ranges::any_of(diagnose_process(*yield),
+                                 [](const v1::Note& note) { return note.severity() == "error"; });
+    });
+  }
+
+  void about_ending() {
+    const RunEnd& end = evidence_.end;
+    if (end.timed_out) {
+      add(kWarning, "timeout",
+          fmt::format("The run reached its --timeout of {} and was ended. The data is kept, and "
+                      "`kernwire show` tells what each process was in the middle of.",
+                      format_duration(evidence_.run.timeout_ns())));
+    } else if (end.cancelled) {
+      add(kWarning, "cancelled",
+          "The run was cancelled. The data is kept, and `kernwire show` tells what each process "
+          "was in the middle of.");
+    }
+    if (end.left_running.empty()) return;
+    add(kInfo, "left_running",
+        fmt::format("The run ended with {} still running (pid {}). Their later work is not "
+                    "recorded; to have it, make the program wait for them.",
+                    counted(std::ssize(end.left_running), "process", "processes"),
+                    fmt::join(end.left_running, ", ")));
+  }
+
+  bool about_capture_range() {
+    const v1::RunSpec& run = evidence_.run;
+    std::vector<std::string> wanted;
+    if (run.capture_profiler_api()) wanted.emplace_back("cudaProfilerStart was never called");
+    for (const std::string& name : run.capture_nvtx()) {
+      wanted.push_back("no NVTX range named '" + name + "' began");
+    }
+    if (wanted.empty() || any(&Yield::capture_entered)) return false;
+    std::set<std::string> seen;
+    for (const Yield* yield : evidence_.yields) {
+      seen.insert(yield->ranges_outside_capture.names.begin(),
+                  yield->ranges_outside_capture.names.end());
+    }
+    add(kError, "range_never_entered",
+        fmt::format(
+            "Nothing was recorded, because {}. {} Correct --capture-range, or leave it out.",
+            fmt::join(wanted, " and "),
+            seen.empty()
+                ? "No NVTX range occurred at all."
+                : fmt::format("Ranges that did occur include: {}.", fmt::join(seen, ", "))));
+    return true;
+  }
+
+  // False if the driver and a GPU are there, as far as we can tell.
+  bool about_driver(Severity severity) {
+    std::vector<std::string> overrides;
+    for (const Yield* yield : evidence_.yields) {
+      if (yield->visible_devices) overrides = {"CUDA_VISIBLE_DEVICES=" + *yield->visible_devices};
+    }
+    const DriverCheck check = evidence_.inspector.check_driver(overrides);
+    if (check.verdict == DriverCheck::Verdict::kNoDriver) {
+      add(severity, "no_driver",
+          fmt::format("There is no GPU work, and this host has no working NVIDIA driver ({}). "
+                      "Install the driver; in a container, start it with --gpus all or --nv.",
+                      check.detail));
+    } else if (check.verdict == DriverCheck::Verdict::kNoGpu) {
+      add(severity, "no_gpu", "There is no GPU work, and CUDA sees no GPU: " + check.detail);
+    }
+    return check.verdict == DriverCheck::Verdict::kNoDriver ||
+           check.verdict == DriverCheck::Verdict::kNoGpu;
+  }
+
+  void about_absent_cuda() {
+    constexpr int kLoaderFailure = 127;
+    const int status = evidence_.end.exit_code.value_or(0);
+    if (status == kLoaderFailure &&
+        add(missing_library_note(evidence_.program, evidence_.inspector))) {
+      if (notes_.back().message().find("libcuda.so") != std::string::npos) about_driver(kError);
+      return;
+    }
+    if (evidence_.end.escape_seen) return;
+    const bool has_ranges = total(&Yield::nvtx_events) > 0;
+    if (!has_ranges && add(hidden_program_note(evidence_.program))) return;
+    if (about_driver(has_ranges ? kInfo : kError)) return;
+    add(has_ranges ? kInfo : kWarning, "cuda_unused",
+        fmt::format("No process that Kernwire could see initialised CUDA. {}",
+                    status != 0 ? fmt::format("The program ended with status {}, and may have "
+                                              "failed first: read its output.",
+                                              status)
+                                : "Check that the program is built for the GPU and told to use it, "
+                                  "and that no wrapper clears its environment."));
+  }
+
+  void about_idle_cuda() {
+    const v1::RunSpec& run = evidence_.run;
+    const int64_t outside = total(&Yield::kernels_outside_windows);
+    if (!any(&Yield::window_opened)) {
+      add(kError, "no_kernels",
+          run.paused() ? "Recording never began: the run was --paused and `kernwire start` did not "
+                         "reach it in time. Start it while the program runs."
+                       : "Recording never began: the program ended before --delay had passed. "
+                         "Shorten the delay.");
+    } else if (!any(&Yield::has_context) && about_driver(kError)) {
+      return;
+    } else if (outside > 0 || !any(&Yield::recorded_throughout)) {
+      add(kWarning, "no_kernels",
+          fmt::format("No kernel fell inside the recorded windows ({} seen outside them). Widen "
+                      "--delay, --duration or --capture-range.",
+                      counted(outside, "kernel")));
+    } else if (const int64_t failed = total(&Yield::failed_launches); failed > 0) {
+      const auto yield = std::ranges::find_if(evidence_.yields, &Yield::failed_launches);
+      add(kError, "no_kernels",
+          fmt::format("{} failed, with CUDA error {}, and none succeeded. Check that the program "
+                      "is built for this GPU, and check its launches for errors.",
+                      counted(failed, "launch", "launches"), (*yield)->launch_error));
+    } else {
+      const bool all_seen = any(&Yield::flushed_at_exit) && !any(&Yield::lost_records);
+      add(kWarning, "no_kernels",
+          fmt::format("CUDA was initialised and {} recorded, but {}",
+                      counted(total(&Yield::api_calls), "API call was", "API calls were"),
+                      all_seen
+                          ? "no kernel was launched. Check that the program reaches its GPU code."
+                          : "no kernel was. Any that it launched are among the records that "
+                            "the other notes count as lost."));
+    }
+  }
+
+  const RunEvidence& evidence_;
+  std::vector<v1::Note> notes_;
+};
+
+}  // namespace
+
+std::vector<v1::Note> diagnose_run(const RunEvidence& evidence) {
+  return RunNotes(evidence).all();
+}
+
+}  // namespace kernwire::agent

@@ -1,0 +1,373 @@
+#include "agent/foreground.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include "agent/delivery/recovery.h"
+#include "agent/delivery/uploader.h"
+#include "agent/diagnosis/escape_watcher.h"
+#include "agent/diagnosis/run_notes.h"
+#include "agent/diagnosis/start_notes.h"
+#include "agent/ending.h"
+#include "agent/output_capture.h"
+#include "agent/probe_server.h"
+#include "agent/process_tree.h"
+#include "agent/program.h"
+#include "common/clock.h"
+#include "common/message_pipe.h"
+#include "common/signals.h"
+#include "common/text.h"
+
+namespace kernwire::agent {
+namespace {
+
+namespace asio = boost::asio;
+using asio::use_awaitable;
+using Descriptor = asio::posix::stream_descriptor;
+using namespace std::chrono_literals;
+
+constexpr auto kDrainPeriod = 10ms;
+constexpr auto kDrainPeriodWhileEnding = 1ms;
+constexpr int64_t kShipPeriod = 200 * kMillisecond;
+constexpr int64_t kTrimPeriod = 2 * kSecond;
+constexpr int64_t kRelayPatience = kSecond;
+constexpr int kExitTimeout = 124;
+
+// Events come from the loop and from the uploader's thread.
+class Parent {
+ public:
+  explicit Parent(int socket) : socket_(socket) {}
+  int socket() const { return socket_; }
+
+  template <typename Fill>
+  void tell(Fill fill) {
+    internal::Event event;
+    fill(event);
+    const std::lock_guard lock(mutex_);
+    send_message(socket_, event);
+  }
+
+ private:
+  int socket_;
+  std::mutex mutex_;
+};
+
+// True at most once in each period.
+bool is_due(int64_t& next, int64_t now, int64_t period) {
+  if (now < next) return false;
+  next = now + period;
+  return true;
+}
+
+class Supervisor {
+ public:
+  Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& signals);
+  internal::Outcome run();
+
+ private:
+  bool start_program();
+  void step_aside();
+  asio::awaitable<void> drain_until_over();
+  asio::awaitable<void> watch_signals();
+  asio::awaitable<void> watch_parent();
+  void reap_children();
+  void keep_schedule(int64_t now);
+  void on_control(const v1::RunControl& control);
+  std::vector<pid_t> tree() const;
+  void collect_last_output();
+  void deliver(internal::Outcome& outcome);
+
+  const internal::Plan& plan_;
+  Parent& parent_;
+  SignalQueue& signals_;
+  asio::io_context loop_;
+  const fs::path helper_ = installed_file("lib/kernwire/kernwire-helper");
+  const fs::path probe_ = installed_file("lib/kernwire/libkernwire-probe.so");
+  SpawnOptions program_ = program_options(plan_, helper_);
+  const Inspector inspector_{helper_, program_.environment, program_.account, program_.cwd};
+  Spool spool_;
+  Outbox outbox_{spool_};
+  Recorder recorder_{outbox_, plan_.run(), inspector_};
+  ProbeServer probes_;
+  EscapeWatcher escapes_{recorder_, outbox_, probe_};
+  Ending ending_;
+  std::optional<OutputCapture> output_;
+  Uploader uploader_;
+
+  pid_t pid_ = 0;
+  bool relay_running_ = false;
+  RunEnd end_;
+  std::optional<int64_t> start_at_;
+  std::optional<int64_t> pause_at_;
+  std::optional<int64_t> timeout_at_;
+};
+
+Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& signals)
+    : plan_(plan),
+      parent_(parent),
+      signals_(signals),
+      spool_(plan.spool_root(), source_header(plan, program_),
+             plan.spool_bytes() != 0 ? plan.spool_bytes() : Spool::kDefaultBytes),
+      probes_(loop_, recorder_, inspector_, runtime_directory(Environment::current()).parent_path(),
+              program_.account),
+      ending_(recorder_, {[this] { return tree(); },
+                          [this](const std::string& text) {
+                            parent_.tell([&](internal::Event& event) { event.set_message(text); });
+                          }}),
+      uploader_(spool_, plan.collector(),
+                {[this](bool connected) {
+                   parent_.tell([&](internal::Event& event) { event.set_connected(connected); });
+                 },
+                 [this](const v1::RunControl& control) {
+                   asio::post(loop_, [this, control] { on_control(control); });
+                 }}) {}
+
+bool Supervisor::start_program() {
+  SpawnOptions options = program_;
+  inject_probe(options.environment, probe_, probes_.socket_path());
+  const int64_t start = realtime_ns();
+  try {
+    if (plan_.detached()) {
+      output_.emplace(helper_, spool_.directory(), program_.account).attach(options);
+      relay_running_ = true;
+    }
+    parent_.tell([](internal::Event& event) { event.set_program_pid(0); });
+    pid_ = spawn(options);
+  } catch (const Error& error) {
+    const StartFailure failure = diagnose_start(error, program_);
+    outbox_.add_note(failure.note);
+    end_.exit_code = failure.exit_code;
+  }
+  if (output_) output_->program_started();
+  if (pid_ == 0) return false;
+  parent_.tell([this](internal::Event& event) { event.set_program_pid(pid_); });
+  recorder_.add_program(pid_, program_.argv, program_.environment, start);
+  ending_.program_started(pid_);
+
+  const v1::RunSpec& run = plan_.run();
+  const int64_t now = monotonic_ns();
+  if (run.delay_ns() > 0) start_at_ = now + run.delay_ns();
+  if (run.duration_ns() > 0 && !run.paused()) pause_at_ = now + run.delay_ns() + run.duration_ns();
+  if (run.timeout_ns() > 0) timeout_at_ = now + run.timeout_ns();
+  return true;
+}
+
+// The program has inherited what it should. From here on, we are no part of its job.
+void Supervisor::step_aside() {
+  // A signal to the job's process group, SIGKILL too, then leaves us to save the records.
+  setpgid(0, 0);
+  const UniqueFd null(open("/dev/null", O_RDWR | O_CLOEXEC));
+  dup2(null.get(), STDIN_FILENO);
+  dup2(null.get(), STDOUT_FILENO);
+  raise_open_file_limit();
+}
+
+std::vector<pid_t> Supervisor::tree() const {
+  std::vector<pid_t> pids = descendants_of(getpid());
+  if (output_) std::erase(pids, output_->relay());
+  return pids;
+}
+
+void Supervisor::reap_children() {
+  int status = 0;
+  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (output_ && pid == output_->relay()) relay_running_ = false;
+    recorder_.on_child_exit(pid, status);
+    if (pid != pid_ || end_.exit_code) continue;
+    end_.exit_code = shell_status(status);
+    ending_.program_exited();
+    parent_.tell([this](internal::Event& event) { event.set_program_status(*end_.exit_code); });
+  }
+}
+
+void Supervisor::on_control(const v1::RunControl& control) {
+  if (control.action() == v1::RunControl::CANCEL) {
+    end_.cancelled = true;
+    return ending_.end_tree();
+  }
+  const bool start = control.action() == v1::RunControl::START;
+  if (!start && control.action() != v1::RunControl::PAUSE) return;
+  start_at_.reset();
+  pause_at_.reset();
+  const int64_t duration = control.duration_ns() > 0 ? control.duration_ns()
+                           : plan_.run().paused()    ? plan_.run().duration_ns()
+                                                     : 0;
+  if (start && duration > 0) pause_at_ = monotonic_ns() + duration;
+  recorder_.set_recording(start);
+}
+
+void Supervisor::keep_schedule(int64_t now) {
+  const auto reached = [now](std::optional<int64_t>& time) {
+    return time && now >= *time && std::exchange(time, std::nullopt).has_value();
+  };
+  if (reached(start_at_)) recorder_.set_recording(true);
+  if (reached(pause_at_)) recorder_.set_recording(false);
+  if (reached(timeout_at_)) {
+    end_.timed_out = true;
+    ending_.end_tree();
+  }
+}
+
+asio::awaitable<void> Supervisor::drain_until_over() {
+  asio::steady_timer timer(loop_);
+  int64_t next_ship = 0;
+  int64_t next_trim = 0;
+  for (;;) {
+    const int64_t now = monotonic_ns();
+    keep_schedule(now);
+    const bool more_output = output_ && output_->forward(outbox_);
+    const bool behind = recorder_.drain();
+    if (is_due(next_ship, now, kShipPeriod)) {
+      outbox_.set_collector_clock(uploader_.collector_clock());
+      outbox_.ship();
+    }
+    if (!behind && is_due(next_trim, now, kTrimPeriod)) recorder_.trim_memory();
+    if (escapes_.is_due(now)) escapes_.look_at(tree());
+    if (ending_.tick()) co_return;
+    const bool just_exited = end_.exit_code && ending_.left_running().empty();
+    timer.expires_after(behind || more_output ? 0ms
+                        : just_exited         ? kDrainPeriodWhileEnding
+                                              : kDrainPeriod);
+    co_await timer.async_wait(use_awaitable);
+  }
+}
+
+asio::awaitable<void> Supervisor::watch_signals() {
+  Descriptor signals(loop_, fcntl(signals_.fd(), F_DUPFD_CLOEXEC, 0));
+  for (;;) {
+    while (const auto signal = signals_.next()) {
+      if (signal->number == SIGCHLD) reap_children();
+      if (signal->number != SIGTERM) continue;
+      // A scheduler signals every process of a job itself. Elsewhere, only we can pass it on.
+      if (plan_.detached()) {
+        end_.cancelled = true;
+        ending_.end_tree();
+      } else {
+        ending_.pass_signal(SIGTERM, false);
+      }
+    }
+    co_await signals.async_wait(Descriptor::wait_read, use_awaitable);
+  }
+}
+
+asio::awaitable<void> Supervisor::watch_parent() {
+  Descriptor socket(loop_, fcntl(parent_.socket(), F_DUPFD_CLOEXEC, 0));
+  for (internal::ForwardedSignal signal;;) {
+    co_await socket.async_wait(Descriptor::wait_read, use_awaitable);
+    pollfd readable{parent_.socket(), POLLIN, 0};
+    if (poll(&readable, 1, 0) <= 0) continue;
+    if (!receive_message(parent_.socket(), signal)) co_return;
+    ending_.pass_signal(signal.number(), !signal.from_terminal());
+  }
+}
+
+void Supervisor::collect_last_output() {
+  if (!output_) return;
+  // The relay ends when the last writer has gone, which a process left running prevents.
+  const int64_t deadline = monotonic_ns() + kRelayPatience;
+  while (relay_running_ && monotonic_ns() < deadline) {
+    signals_.next(10);
+    reap_children();
+  }
+  while (output_->forward(outbox_) && (!relay_running_ || monotonic_ns() < deadline + kSecond)) {
+  }
+}
+
+void Supervisor::deliver(internal::Outcome& outcome) {
+  // Another signal from the user means that they will wait no longer.
+  const auto impatient = [this] {
+    pollfd readable{parent_.socket(), POLLIN, 0};
+    internal::ForwardedSignal signal;
+    return poll(&readable, 1, 0) > 0 && receive_message(parent_.socket(), signal);
+  };
+  const bool done = uploader_.finish(impatient);
+  outcome.set_uploaded(done && !uploader_.session_removed());
+  if (uploader_.session_removed()) {
+    parent_.tell([](internal::Event& event) {
+      event.set_message("the session was removed while it ran, so nothing is kept.");
+    });
+  }
+  if (done) {
+    spool_.remove_files();
+  } else if (!plan_.assigned()) {
+    // An assigned run's spool stays where it is, for the daemon to deliver.
+    *outcome.add_notes() = keep_undelivered(spool_, uploader_.failure());
+  }
+}
+
+internal::Outcome Supervisor::run() {
+  // A launch that the collector has given up on, or has seen before, must not run.
+  if (plan_.assigned() && !uploader_.wait_until_accepted(15s)) {
+    spool_.remove_files();
+    throw Error(ErrorCode::kUnavailable, "the run was not started: " + uploader_.failure());
+  }
+  adopt_orphans();
+  internal::Outcome outcome;
+  outcome.set_started(start_program());
+  if (outcome.started()) {
+    step_aside();
+    const auto rethrow = [](const std::exception_ptr& error) {
+      if (error) std::rethrow_exception(error);
+    };
+    asio::co_spawn(loop_, watch_signals(), rethrow);
+    asio::co_spawn(loop_, watch_parent(), rethrow);
+    asio::co_spawn(loop_, drain_until_over(), [&](const std::exception_ptr& error) {
+      loop_.stop();
+      rethrow(error);
+    });
+    loop_.run();
+    reap_children();
+    recorder_.finish();
+  }
+  v1::SourceEnd end;
+  end.set_time_ns(realtime_ns());
+  collect_last_output();
+  if (outcome.started()) {
+    end_.left_running = ending_.left_running();
+    end_.escape_seen = escapes_.found_any();
+    outbox_.ship();
+    for (const v1::Note& note :
+         diagnose_run({plan_.run(), program_, recorder_.yields(), end_, inspector_})) {
+      outbox_.add_note(note);
+    }
+  }
+  outcome.set_exit_code(end_.timed_out ? kExitTimeout : end_.exit_code.value_or(128 + SIGKILL));
+  end.set_exit_code(outcome.exit_code());
+  outbox_.ship_end(end);
+
+  for (const v1::Note& note : outbox_.notes()) *outcome.add_notes() = note;
+  for (const Yield* yield : recorder_.yields()) {
+    outcome.set_kernels(outcome.kernels() + yield->kernels);
+    if (yield->cut_short()) outcome.set_data_lost(true);
+  }
+  if (outbox_.lost_records()) outcome.set_data_lost(true);
+  deliver(outcome);
+  return outcome;
+}
+
+}  // namespace
+
+int run_foreground(int parent_socket) {
+  fcntl(parent_socket, F_SETFD, FD_CLOEXEC);
+  SignalQueue signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTTOU});
+  Parent parent(parent_socket);
+  internal::Plan plan;
+  if (!receive_message(parent_socket, plan)) return 1;
+  try {
+    const internal::Outcome outcome =
+        plan.has_recovery() ? recover_spools(plan) : Supervisor(plan, parent, signals).run();
+    parent.tell([&](internal::Event& event) { *event.mutable_outcome() = outcome; });
+    return 0;
+  } catch (const std::exception& error) {
+    parent.tell([&](internal::Event& event) { event.set_message(valid_utf8(error.what())); });
+    return 1;
+  }
+}
+
+}  // namespace kernwire::agent

@@ -1,0 +1,24 @@
+// What kernwire-helper does for the agent, each in a process of its own. Answers are lines of
+// tab-separated fields on stdout.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kernwire::helper {
+
+// INDEX, UUID and NAME of each physical GPU.
+int list_gpus();
+// `usable`, `no_driver` or `no_gpu`, and the evidence.
+int check_driver();
+// `usable` and its version, or `unusable` and why.
+int check_cupti(const std::string& path);
+
+// For `kernwire doctor`: CHECK, STATUS and DETAIL for what only this host can see, and then one
+// kernel launch.
+int self_test(const std::string& spool);
+
+// Copies each pipe to its file until every writer has gone. `descriptors` are those pairs.
+int relay_output(const std::vector<int>& descriptors);
+
+}  // namespace kernwire::helper

@@ -1,0 +1,89 @@
+#include "agent/daemon.h"
+#include "agent/foreground.h"
+#include "common/command_line.h"
+#include "common/connection.h"
+#include "common/ids.h"
+#include "common/log.h"
+#include "common/run_spec.h"
+#include "common/signals.h"
+#include "common/spawn.h"
+#include "common/text.h"
+#include "common/token.h"
+
+namespace kernwire::agent {
+namespace {
+
+constexpr const char* kProgram = "kernwire-agent";
+
+void check_account(const std::string& user) {
+  if (user.empty() && geteuid() == 0) {
+    throw UsageError(
+        "started as root, the agent must be told whom programs run as. Add --user USER.");
+  }
+  const uid_t uid = user.empty() ? geteuid() : Account::look_up(user).uid;
+  if (uid != geteuid() && geteuid() != 0) {
+    throw UsageError(
+        "only root can run programs as another user. Leave out --user, or start as root.");
+  }
+  if (uid == geteuid()) {
+    log_line("programs will run under the agent's own account, so they can read its token");
+  }
+}
+
+std::string read_token(const std::string& file, const Environment& environment) {
+  if (file.empty() && !environment.has("KERNWIRE_TOKEN")) {
+    throw UsageError(
+        "the agent needs a token. Save the output of `kernwire token create --role agent` "
+        "and name that file with --token-file.");
+  }
+  const auto text = file.empty() ? environment.get("KERNWIRE_TOKEN") : read_file(file);
+  if (!text) throw Error(ErrorCode::kNotFound, "cannot read " + file + ": " + errno_text(errno));
+  return Token::parse(*text).text();
+}
+
+int run(int argc, char** argv) {
+  reserve_standard_fds();
+  block_write_signals();
+  DaemonSettings settings{.name = host_name(), .environment = Environment::current()};
+  prepare_grpc();
+  if (argc == 3 && std::string_view(argv[1]) == "--foreground") {
+    return run_foreground(static_cast<int>(parse_integer(argv[2]).value_or(-1)));
+  }
+
+  CLI::App app("Runs and records programs on this host for a Kernwire collector.", kProgram);
+  app.footer(
+      "Example:\n  kernwire-agent --server hub:7117 --token-file agent.token --label gpu=h100");
+  std::string server;
+  std::string token_file;
+  std::string spool;
+  app.add_option("--server", server, "The collector")->type_name("HOST:PORT")->required();
+  app.add_option("--token-file", token_file, "A file with a token of the role agent")
+      ->type_name("FILE");
+  app.add_option("--name", settings.name, "The name for `run --on`; by default, the host's");
+  add_pairs_option(app, "--label", settings.labels, "A label for `run --on KEY=VALUE`");
+  app.add_option("--spool", spool, "Where records wait for the collector; on a local disk")
+      ->type_name("DIR");
+  add_size_option(app, "--spool-size", settings.spool_bytes, "The most for each run (4GiB)");
+  app.add_option("--user", settings.user, "Whom programs run as; needed when started as root");
+  if (const auto status = parse_command_line(app, argc, argv)) return *status;
+
+  check_label("the agent's name", settings.name);
+  settings.collector.set_address(normalise_address(server));
+  settings.collector.set_token(read_token(token_file, settings.environment));
+  check_account(settings.user);
+  // One for each collector and name, so that nothing is delivered to the wrong place.
+  settings.spool = fs::absolute(spool.empty() ? default_spool_directory(settings.environment) /
+                                                    short_digest(server + " " + settings.name)
+                                              : fs::path(spool));
+  make_directories(settings.spool);
+  run_daemon(settings);
+  return 0;
+}
+
+}  // namespace
+}  // namespace kernwire::agent
+
+int main(int argc, char** argv) {
+  return kernwire::run_main(kernwire::agent::kProgram,
+                            [&] { return kernwire::agent::run(argc, argv); });
+}

@@ -1,0 +1,22 @@
+kernwire_may_include(agent/probe/)
+
+# The agent vets a libcupti with the very code that the probe will load it with.
+add_library(kernwire_cupti_api STATIC cupti_api.cc)
+target_link_libraries(kernwire_cupti_api PUBLIC kernwire_cuda_headers ${CMAKE_DL_LIBS})
+
+add_library(kernwire_probe MODULE
+  activity_copier.cc agent_socket.cc buffer_pool.cc driver.cc flusher.cc link.cc nvtx_injection.cc
+  nvtx_recorder.cc system.cc tracer.cc writer.cc)
+target_link_libraries(kernwire_probe PRIVATE kernwire_cupti_api Threads::Threads)
+set_target_properties(kernwire_probe PROPERTIES
+  OUTPUT_NAME kernwire-probe
+  CXX_VISIBILITY_PRESET hidden
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KERNWIRE_PRIVATE_DIR})
+# Its own C++ runtime, and no symbol but the entry points, so it can't clash with the program's.
+target_link_options(kernwire_probe PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete LINKER:-z,now)
+if(NOT KERNWIRE_SANITIZE)
+  target_link_options(kernwire_probe PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs)
+endif()
+install(TARGETS kernwire_probe LIBRARY DESTINATION ${KERNWIRE_PRIVATE_DIR})

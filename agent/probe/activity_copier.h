@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "agent/probe/cupti_api.h"
+#include "agent/probe/link.h"
+
+namespace kernwire::probe {
+
+// Copies CUPTI's activity records into the shared memory. Thread-safe.
+//
+// Every release since 12.1 has only appended to the records that we use, so this reads the 12.1
+// structures and lets CUPTI step from one record to the next.
+class ActivityCopier {
+ public:
+  static constexpr std::array kKinds = {
+      CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+      CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
+      CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER,
+      CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,   CUPTI_ACTIVITY_KIND_MEMORY2};
+
+  ActivityCopier(Link& link, const CuptiApi& cupti);
+
+  void copy_buffer(uint8_t* buffer, size_t valid_bytes, bool forced);
+
+  // API calls of the probe's own thread are not the program's, and are left out.
+  void leave_out_thread(uint32_t thread) { own_thread_ = thread; }
+  bool saw_own_call() const { return saw_own_call_; }
+
+ private:
+  static constexpr size_t kCallbackIds = 2048;
+
+  const char* api_name(const CUpti_Activity& record);
+  void copy(const CUpti_Activity& record, const char* api_name, bool forced);
+
+  Link& link_;
+  const CuptiApi& cupti_;
+  std::array<std::array<std::atomic<const char*>, kCallbackIds>, 2> api_names_{};
+  std::atomic<uint32_t> own_thread_ = 0;
+  std::atomic<bool> saw_own_call_ = false;
+  std::mutex mutex_;
+  Writer writer_;
+};
+
+}  // namespace kernwire::probe

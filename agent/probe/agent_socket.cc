@@ -1,0 +1,143 @@
+#include "agent/probe/agent_socket.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+
+#include "agent/probe/layout.h"
+#include "agent/probe/system.h"
+
+namespace kernwire::probe {
+namespace {
+
+constexpr int kRegisterSeconds = 5;
+constexpr int kCuptiSeconds = 30;  // the agent may have several libraries to try, over NFS
+
+// What the agent needs to find a rank, a GPU's number and a libcupti.
+constexpr std::array kReportedVariables = {"RANK",           "OMPI_COMM_WORLD_RANK",
+                                           "PMIX_RANK",      "PMI_RANK",
+                                           "SLURM_PROCID",   "CUDA_VISIBLE_DEVICES",
+                                           "KERNWIRE_CUPTI", "VIRTUAL_ENV",
+                                           "CONDA_PREFIX",   "CUDA_HOME",
+                                           "CUDA_PATH",      "LD_LIBRARY_PATH"};
+
+void add_field(std::string& message, const char* key, std::string_view value) {
+  if (message.size() + std::strlen(key) + value.size() + 2 > kMaxRequestBytes) return;
+  message.append(key).append("=").append(value).push_back('\0');
+}
+
+void add_arguments(std::string& message) {
+  std::string words(8192, '\0');
+  const int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return;
+  const ssize_t size = read(fd, words.data(), words.size() - 1);
+  close(fd);
+  for (ssize_t at = 0; at < size; at += static_cast<ssize_t>(std::strlen(&words[at])) + 1) {
+    add_field(message, "argument", &words[at]);
+  }
+}
+
+std::string describe_process(const char* request) {
+  std::string message;
+  add_field(message, "request", request);
+  add_field(message, "cudart", loaded_library("libcudart.so"));
+  for (const char* name : kReportedVariables) {
+    if (const char* value = std::getenv(name)) add_field(message, name, value);
+  }
+  add_arguments(message);
+  return message;
+}
+
+// Returns a socket that has the reply waiting, or -1.
+int send_request(const char* request, int seconds) {
+  const char* path = secure_getenv(kSocketVariable);
+  sockaddr_un address{};
+  if (path == nullptr || std::strlen(path) >= sizeof address.sun_path) return -1;
+  address.sun_family = AF_UNIX;
+  std::memcpy(address.sun_path, path, std::strlen(path));
+  const std::string message = describe_process(request);
+
+  int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (fd >= 0 && fd <= STDERR_FILENO) {
+    // The program closed a standard descriptor, and may write to it or reopen it later.
+    const int low = fd;
+    fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(low);
+  }
+  if (fd < 0) return -1;
+  if (connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
+      send(fd, message.data(), message.size(), MSG_NOSIGNAL) > 0) {
+    const int64_t deadline = now_ns(CLOCK_MONOTONIC) + seconds * kSecond;
+    pollfd reply{fd, POLLIN, 0};
+    while (now_ns(CLOCK_MONOTONIC) < deadline) {
+      if (poll(&reply, 1, 100) > 0) return fd;
+    }
+  }
+  close(fd);
+  return -1;
+}
+
+int receive_descriptor(int socket) {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{};
+  message.msg_iov = &data;
+  message.msg_iovlen = 1;
+  message.msg_control = control.data();
+  message.msg_controllen = control.size();
+  if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) <= 0) return -1;
+  const cmsghdr* rights = CMSG_FIRSTHDR(&message);
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS ||
+      rights->cmsg_len != CMSG_LEN(sizeof(int))) {
+    return -1;
+  }
+  int fd = -1;
+  std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+  return fd;
+}
+
+}  // namespace
+
+int AgentSocket::register_process() {
+  fd_ = send_request("register", kRegisterSeconds);
+  struct stat status{};
+  if (fd_ < 0 || fstat(fd_, &status) != 0) return -1;
+  device_ = status.st_dev;
+  inode_ = status.st_ino;
+  return receive_descriptor(fd_);
+}
+
+bool AgentSocket::still_ours() const {
+  struct stat status{};
+  return fd_ >= 0 && fstat(fd_, &status) == 0 && status.st_dev == device_ &&
+         status.st_ino == inode_;
+}
+
+bool AgentSocket::agent_gone() const {
+  pollfd socket{fd_, 0, 0};
+  return poll(&socket, 1, 0) > 0 && (socket.revents & POLLHUP) != 0 && still_ours();
+}
+
+void AgentSocket::close_if_ours() {
+  if (still_ours()) close(fd_);
+  fd_ = -1;
+}
+
+std::string ask_for_cupti() {
+  std::string reply(PATH_MAX + 1, '\0');
+  const int fd = send_request("cupti", kCuptiSeconds);
+  if (fd < 0) return {};
+  const ssize_t size = recv(fd, reply.data(), reply.size(), 0);
+  close(fd);
+  return size > 1 ? reply.substr(1, size - 1) : "";
+}
+
+}  // namespace kernwire::probe

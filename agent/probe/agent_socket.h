@@ -1,0 +1,31 @@
+// The probe's requests to its agent. Every wait here is bounded.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+namespace kernwire::probe {
+
+class AgentSocket {
+ public:
+  // Registers this process. Returns the shared memory's descriptor, or -1.
+  int register_process();
+
+  // True only when the agent is known to be gone.
+  bool agent_gone() const;
+  void close_if_ours();
+
+ private:
+  // A daemon may have closed our descriptor, and may now use its number for something else.
+  bool still_ours() const;
+
+  int fd_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+};
+
+// The libcupti that the agent has chosen and vetted for this process, or nothing.
+std::string ask_for_cupti();
+
+}  // namespace kernwire::probe

@@ -1,0 +1,123 @@
+#include "agent/probe/flusher.h"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <utility>
+
+#include "agent/probe/driver.h"
+#include "agent/probe/system.h"
+
+namespace kernwire::probe {
+namespace {
+
+constexpr timespec kFlushPeriod = {0, 100'000'000};
+constexpr int64_t kExitWaitSeconds = 10;
+constexpr int kMissedChecksForTakeover = 3;
+
+}  // namespace
+
+Flusher::Flusher(Link& link, const CuptiApi& cupti, const BufferPool& pool, ActivityCopier& copier,
+                 std::function<void()> on_tick)
+    : link_(link), cupti_(cupti), pool_(pool), copier_(copier), on_tick_(std::move(on_tick)) {}
+
+void Flusher::start() {
+  // The program's signals must never land on our thread.
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pthread_t thread{};
+  const auto body = [](void* self) -> void* {
+    pthread_setname_np(pthread_self(), "kernwire-probe");
+    guarded([self] { static_cast<Flusher*>(self)->run(); });
+    static_cast<Flusher*>(self)->finished_ = true;
+    return nullptr;
+  };
+  has_thread_ = pthread_create(&thread, nullptr, body, this) == 0;
+  if (has_thread_) pthread_detach(thread);
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+void Flusher::run() {
+  Header& header = link_.header();
+  copier_.leave_out_thread(current_thread_id());
+  uint32_t rung = header.doorbell.load();
+  bool driver_reported = false;
+  while (!exiting_ && !link_.agent_gone()) {
+    syscall(SYS_futex, &header.doorbell, FUTEX_WAIT, rung, &kFlushPeriod, nullptr, 0);
+    rung = header.doorbell.load();
+    if (!std::exchange(driver_reported, true))
+      link_.report(Status::kDriverVersion, driver_version());
+    if (exiting_) break;
+    on_tick_();
+    if (const uint32_t request = header.flush_requests; request != header.flushes_done) {
+      force_flush();
+      header.flushes_done = request;
+    } else {
+      flush(0);
+      check_that_calls_reach_us();
+    }
+  }
+  if (link_.agent_gone()) return;
+  force_flush();
+  link_.report(Status::kFlushedAtExit);
+}
+
+void Flusher::flush(uint32_t flags) {
+  if (!may_flush()) return;
+  const CUptiResult result = cupti_.flush_all(flags);
+  if (result != CUPTI_SUCCESS && may_flush() && !failure_reported_.exchange(true)) {
+    link_.report(Status::kCuptiCallFailed, result,
+                 "cuptiActivityFlushAll returned " + cupti_.result_name(result));
+  }
+}
+
+void Flusher::flush_finished_work() {
+  flush(0);
+}
+
+void Flusher::force_flush() {
+  if (!may_flush()) return;
+  const uint64_t loans = pool_.loans();
+  forcing_ = true;
+  flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  forcing_ = false;
+  size_t dropped = 0;
+  if (may_flush() && cupti_.get_dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
+    link_.count_loss(kDroppedByCupti, dropped);
+  }
+  if (!failure_reported_ && pool_.any_outstanding(loans)) {
+    taken_over("a forced flush did not return our buffers");
+  }
+}
+
+// While CUPTI holds none of our buffers, a traced call must make it ask for one. This counts only
+// once such a call has been seen to leave a record.
+void Flusher::check_that_calls_reach_us() {
+  if (!may_flush()) return;
+  const uint64_t loans = pool_.loans();
+  const bool idle = !pool_.any_outstanding(loans);
+  if (!idle && copier_.saw_own_call()) return;
+  driver_version();
+  if (!idle || !copier_.saw_own_call() || pool_.loans() != loans) {
+    missed_checks_ = 0;
+  } else if (++missed_checks_ == kMissedChecksForTakeover) {
+    taken_over("driver calls stopped leaving records in our buffers");
+  }
+}
+
+void Flusher::taken_over(const char* evidence) {
+  if (!abandoned_.exchange(true)) link_.report(Status::kTakenOver, now_ns(), evidence);
+}
+
+void Flusher::finish() {
+  if (!has_thread_) return force_flush();
+  exiting_ = true;
+  ring_doorbell(link_.header());
+  const int64_t deadline = now_ns(CLOCK_MONOTONIC) + kExitWaitSeconds * kSecond;
+  const timespec pause = {0, 200'000};
+  while (!finished_ && now_ns(CLOCK_MONOTONIC) < deadline) nanosleep(&pause, nullptr);
+}
+
+}  // namespace kernwire::probe

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "agent/probe/activity_copier.h"
+#include "agent/probe/buffer_pool.h"
+
+namespace kernwire::probe {
+
+// The probe's one thread. By itself CUPTI delivers only full buffers, so this asks for finished
+// work ten times a second. It also does the forced flushes, so that whoever wants one can wait
+// for a bounded time, and notices when another CUPTI client has taken our records.
+class Flusher {
+ public:
+  // `on_tick` runs on the thread, before each flush.
+  Flusher(Link& link, const CuptiApi& cupti, const BufferPool& pool, ActivityCopier& copier,
+          std::function<void()> on_tick);
+
+  void start();
+  void tracing_began() { tracing_ = true; }
+  // On the calling thread, which may be in an API callback but in no other kind.
+  void flush_finished_work();
+  // The last flush, at exit.
+  void finish();
+  // No more calls into CUPTI.
+  void abandon() { abandoned_ = true; }
+  // Reports it once, and stops flushing buffers that are now another client's.
+  void taken_over(const char* evidence);
+
+  bool forcing() const { return forcing_; }
+
+ private:
+  bool may_flush() const { return tracing_ && !abandoned_; }
+  void run();
+  void flush(uint32_t flags);
+  void force_flush();
+  void check_that_calls_reach_us();
+
+  Link& link_;
+  const CuptiApi& cupti_;
+  const BufferPool& pool_;
+  ActivityCopier& copier_;
+  std::function<void()> on_tick_;
+  bool has_thread_ = false;
+  int missed_checks_ = 0;
+  std::atomic<bool> tracing_ = false;
+  std::atomic<bool> abandoned_ = false;
+  std::atomic<bool> forcing_ = false;
+  std::atomic<bool> failure_reported_ = false;
+  std::atomic<bool> exiting_ = false;
+  std::atomic<bool> finished_ = false;
+};
+
+}  // namespace kernwire::probe

@@ -1,0 +1,294 @@
+// The contract between a probe and its agent. Both come from one build.
+//
+// Registration. The probe connects to the SOCK_SEQPACKET socket named by kSocketVariable and sends
+// one message of NUL-separated KEY=VALUE fields. To "request=register" the agent answers with a
+// memfd, and the socket then stays open only so that each side can see the other go. To
+// "request=cupti" it answers with one byte and then the path of a libcupti, or no path.
+//
+// Memory. A Header, then a ChunkHeader for each chunk, then the chunks. A writer (a thread, or a
+// lock that several share) owns one chunk at a time, appends whole records and publishes how many
+// bytes are valid. Its chunks, in sequence, are one stream that depends on no other.
+//
+//   kFree ─probe→ kClaimed ─probe→ kWriting ─probe→ kFull or kLast ─agent→ kFree
+//
+// Neither side ever waits for the other. With no free chunk the probe drops and counts. The
+// agent trusts nothing that it reads here.
+#pragma once
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace kernwire::probe {
+
+constexpr const char* kSocketVariable = "KERNWIRE_PROBE_SOCKET";
+constexpr uint32_t kLayoutVersion = 1;
+constexpr size_t kMaxRequestBytes = 64 << 10;
+constexpr size_t kChunkBytes = 64 << 10;
+
+// The agent reads this writer first, so its records take effect before any written after them.
+constexpr uint32_t kControlWriter = 0;
+
+enum LossCause : uint32_t { kBufferFull, kDroppedByCupti, kUnrecordable, kLossCauses };
+
+struct Header {
+  // Written by the agent.
+  uint32_t version;
+  uint32_t chunk_count;
+  uint32_t capture_profiler_api;
+  std::array<char, 4096> capture_nvtx;  // NUL-separated names, ended by an empty one
+  std::atomic<uint32_t> recording;      // 0 while the run is paused or delayed
+  std::atomic<uint32_t> flush_requests;
+
+  // Written by both.
+  std::atomic<uint32_t> doorbell;  // a futex that wakes the probe's thread
+  alignas(64) std::atomic<int32_t> free_chunks;
+
+  // Written by the probe.
+  std::atomic<uint32_t> chunks_touched;  // no chunk from this index on has been used
+  std::atomic<uint32_t> flushes_done;    // the last flush_requests that was served
+  std::atomic<uint32_t> exit_status;     // kExited and the argument of exit()
+  std::array<std::atomic<uint64_t>, kLossCauses> lost;
+};
+
+constexpr uint32_t kExited = 0x100;
+
+enum ChunkState : uint32_t { kFree, kClaimed, kWriting, kFull, kLast };
+
+struct alignas(64) ChunkHeader {
+  std::atomic<uint32_t> state;
+  std::atomic<uint32_t> committed;
+  std::atomic<uint32_t> writer;
+  std::atomic<uint32_t> sequence;  // within the writer, from 0
+  std::atomic<uint32_t> thread;
+};
+
+static_assert(std::atomic<uint64_t>::is_always_lock_free);
+static_assert(sizeof(Header) % alignof(ChunkHeader) == 0);
+
+// Finds the parts of a mapping. The chunk count is each side's own copy.
+struct Region {
+  static size_t data_offset(size_t chunks) {
+    const size_t headers = sizeof(Header) + chunks * sizeof(ChunkHeader);
+    return (headers + kChunkBytes - 1) / kChunkBytes * kChunkBytes;
+  }
+  static size_t size_for(size_t chunks) { return data_offset(chunks) + chunks * kChunkBytes; }
+
+  Header& header() const { return *reinterpret_cast<Header*>(base); }
+  ChunkHeader& chunk(size_t index) const {
+    return reinterpret_cast<ChunkHeader*>(base + sizeof(Header))[index];
+  }
+  char* data(size_t index) const { return base + data_offset(chunk_count) + index * kChunkBytes; }
+
+  char* base = nullptr;
+  uint32_t chunk_count = 0;
+};
+
+inline void ring_doorbell(Header& header) {
+  header.doorbell.fetch_add(1);
+  syscall(SYS_futex, &header.doorbell, FUTEX_WAKE, 1, nullptr, nullptr, 0);
+}
+
+// A writer defines each name once, and then uses its number: 1, 2, 3… in order of definition.
+// It starts again from 1 before it would pass either limit. 0 is no name.
+using NameId = uint16_t;
+constexpr size_t kMaxNames = 3072;
+constexpr size_t kMaxNameTableBytes = 4 << 20;
+constexpr size_t kMaxNameLength = 32 << 10;
+
+// A record is a multiple of eight bytes, and its first byte is its kind.
+enum class Kind : uint8_t {
+  kName = 1,
+  kKernel,
+  kMemcpy,
+  kMemset,
+  kSync,
+  kApiCall,
+  kAllocation,
+  kPush,
+  kPop,
+  kRangeStart,
+  kRangeEnd,
+  kMark,
+  kLabel,
+  kDevice,
+  kContext,
+  kCapture,
+  kStatus,
+};
+
+// Followed by the text, padded to eight bytes.
+struct NameRecord {
+  Kind kind = Kind::kName;
+  NameId id;
+  uint32_t length;
+};
+
+constexpr size_t padded(size_t length) {
+  return (length + 7) & ~size_t{7};
+}
+
+// Times and ids are CUPTI's own, unchecked.
+struct GpuFields {
+  uint64_t start;
+  uint64_t end;
+  uint64_t graph_node;
+  uint32_t graph;
+  uint32_t device;
+  uint32_t context;
+  uint32_t stream;
+  uint32_t correlation;
+  uint32_t forced;  // from a forced flush, where an end of 0 means "not finished"
+};
+
+struct KernelRecord {
+  Kind kind = Kind::kKernel;
+  NameId name;
+  uint32_t registers;
+  GpuFields gpu;
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
+  uint32_t static_shared_bytes;
+  uint32_t dynamic_shared_bytes;
+  uint32_t configured_shared_bytes;
+  uint32_t local_bytes_per_thread;
+};
+
+struct MemcpyRecord {
+  Kind kind = Kind::kMemcpy;
+  uint8_t direction;  // CUPTI's enumerations, here and below
+  uint8_t source_kind;
+  uint8_t destination_kind;
+  GpuFields gpu;
+  uint64_t bytes;
+};
+
+struct MemsetRecord {
+  Kind kind = Kind::kMemset;
+  GpuFields gpu;
+  uint64_t bytes;
+};
+
+constexpr uint32_t kNoId = 0xFFFFFFFF;
+
+struct SyncRecord {
+  Kind kind = Kind::kSync;
+  uint8_t type;
+  uint32_t event;
+  GpuFields gpu;
+};
+
+struct ApiCallRecord {
+  Kind kind = Kind::kApiCall;
+  NameId name;
+  uint32_t thread;
+  uint64_t start;
+  uint64_t end;
+  uint32_t correlation;
+  uint32_t result;
+};
+
+struct AllocationRecord {
+  Kind kind = Kind::kAllocation;
+  uint8_t operation;
+  uint8_t memory_kind;
+  uint32_t correlation;
+  uint64_t time;
+  uint64_t address;
+  uint64_t bytes;
+  uint32_t device;
+  uint32_t context;
+  uint32_t stream;
+};
+
+constexpr uint32_t kSerialMask = 0xFFFFFF;
+
+// kPush, kPop or kMark. A pop repeats its push's serial, so a drop can't pair the wrong two.
+struct NvtxRecord {
+  uint32_t kind : 8;
+  uint32_t serial : 24;
+  NameId name;
+  NameId domain;
+  int64_t time;
+};
+
+// kRangeStart or kRangeEnd, which may come from different threads.
+struct NvtxSpanRecord {
+  Kind kind;
+  NameId name;
+  NameId domain;
+  int64_t time;
+  uint64_t id;
+};
+
+struct LabelRecord {
+  Kind kind = Kind::kLabel;
+  uint8_t is_stream;  // else a thread
+  NameId name;
+  uint32_t id;
+};
+
+// -1 where the driver did not say.
+struct DeviceRecord {
+  Kind kind = Kind::kDevice;
+  NameId name;
+  uint32_t ordinal;
+  std::array<uint8_t, 16> uuid;
+  int64_t memory_bytes;
+  int32_t major;
+  int32_t minor;
+  int32_t sm_count;
+  int32_t warp_size;
+  int32_t max_threads_per_block;
+  int32_t max_threads_per_sm;
+  int32_t max_blocks_per_sm;
+  int32_t registers_per_block;
+  int32_t registers_per_sm;
+  int32_t shared_bytes_per_block;
+  int32_t shared_bytes_per_sm;
+  int32_t optin_shared_bytes_per_block;
+  int32_t reserved_shared_bytes_per_block;
+};
+
+struct ContextRecord {
+  Kind kind = Kind::kContext;
+  uint32_t context;
+  int64_t device;
+};
+
+// The program entered or left a capture range.
+struct CaptureRecord {
+  Kind kind = Kind::kCapture;
+  uint8_t entered;
+  int64_t time;
+};
+
+enum class Status : uint8_t {
+  kCudaInitialised,
+  kCuptiLoaded,       // value: its version; text: its path
+  kCuptiUnloadable,   // text: why
+  kCuptiCallFailed,   // value: the result; text: the call, and the result's name
+  kCuptiFatal,        // value: the result; text: CUPTI's message
+  kCuptiClockOffset,  // value: what to add to CUPTI's times
+  kDriverVersion,     // value
+  kTracing,           // value: the time from which CUPTI traces
+  kTakenOver,         // text: the evidence
+  kFlushedAtExit,
+};
+
+struct StatusRecord {
+  Kind kind = Kind::kStatus;
+  Status status;
+  NameId text;
+  int64_t value;
+};
+
+static_assert(sizeof(NameRecord) == 8 && sizeof(NvtxRecord) == 16 && sizeof(KernelRecord) == 96);
+static_assert(sizeof(NameRecord) + kMaxNameLength <= kChunkBytes);
+
+}  // namespace kernwire::probe

@@ -1,0 +1,199 @@
+#include "agent/probe/nvtx_recorder.h"
+
+#include <pthread.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "agent/probe/link.h"
+#include "agent/probe/system.h"
+#include "agent/probe/tracer.h"
+
+namespace kernwire::probe::nvtx {
+namespace {
+
+// Set in a stack entry or a range id that opened a capture range.
+constexpr uint32_t kCapturingPush = uint32_t{1} << 31;
+constexpr uint64_t kCapturingRange = uint64_t{1} << 62;
+constexpr size_t kMaxDepth = 1 << 16;
+
+struct RangeStack {
+  const Text* domain = nullptr;
+  std::vector<uint32_t> serials;
+  int64_t beyond_limit = 0;
+};
+
+struct ThreadState {
+  explicit ThreadState(Link& link) : link(link), writer(link, link.new_writer_id()) {}
+
+  RangeStack& stack_for(const Text* domain) {
+    for (RangeStack& stack : stacks) {
+      if (stack.domain == domain) return stack;
+    }
+    return stacks.emplace_back(RangeStack{domain});
+  }
+
+  Link& link;
+  Writer writer;
+  std::vector<RangeStack> stacks;
+  uint32_t next_serial = 0;
+};
+
+struct ThreadSlot {
+  ThreadState* state;
+  volatile bool busy;
+};
+thread_local ThreadSlot this_thread;
+
+pthread_key_t thread_end_key;
+pthread_once_t thread_end_once = PTHREAD_ONCE_INIT;
+bool has_thread_end_key = false;
+std::atomic<uint64_t> next_range_id = 1;
+
+void end_thread(void*) {
+  ThreadState* state = std::exchange(this_thread.state, nullptr);
+  if (state != nullptr) state->writer.finish();
+  delete state;
+}
+
+ThreadState* begin_thread(Link& link) {
+  pthread_once(&thread_end_once,
+               [] { has_thread_end_key = pthread_key_create(&thread_end_key, end_thread) == 0; });
+  auto* state = new ThreadState(link);
+  if (has_thread_end_key) pthread_setspecific(thread_end_key, state);
+  return state;
+}
+
+// Runs `record` with this thread's state, unless there is no agent.
+template <typename Record>
+void with_thread(Record record) {
+  ThreadSlot& slot = this_thread;
+  if (slot.busy) {
+    // A signal handler has interrupted one NVTX call with another.
+    if (const Link* link = Link::existing()) link->count_loss(kUnrecordable);
+    return;
+  }
+  slot.busy = true;
+  guarded([&] {
+    Link* link = Link::get();
+    if (link == nullptr) return;
+    // After a fork, the state that we inherited is the parent's.
+    if (slot.state == nullptr || &slot.state->link != link) slot.state = begin_thread(*link);
+    slot.state->writer.begin_record();
+    record(*slot.state);
+  });
+  slot.busy = false;
+}
+
+NameId domain_id(Writer& writer, const Text* domain) {
+  return domain == nullptr ? 0 : writer.name(*domain);
+}
+
+void write_event(Writer& writer, Kind kind, uint32_t serial, NameId name, NameId domain,
+                 int64_t time) {
+  writer.write(NvtxRecord{static_cast<uint8_t>(kind), serial & kSerialMask, name, domain, time});
+}
+
+// The time at which a range begins. Tracing is switched on first, since that is slow.
+int64_t begin_range(Link& link, bool captures) {
+  if (!captures) return now_ns();
+  trace_for_capture_range();
+  const int64_t time = now_ns();
+  link.enter_capture(time);
+  return time;
+}
+
+}  // namespace
+
+const Text* register_text(std::string_view text) {
+  struct Registered : Text {
+    std::string storage;
+  };
+  // Free of locks, so that a fork can't leave it stuck.
+  constexpr size_t kSlots = 1 << 18;
+  constexpr size_t kLongestSearch = 256;
+  static std::array<std::atomic<const Text*>, kSlots> slots;
+  static const Text kOverflow = Text::of("(more names than Kernwire can register)");
+
+  auto added = std::make_unique<Registered>();
+  added->storage = text.substr(0, kMaxNameLength);
+  static_cast<Text&>(*added) = Text::of(added->storage);
+  for (size_t step = 0; step < kLongestSearch; ++step) {
+    const Text* held = nullptr;
+    if (slots[(added->key / 2 + step) % kSlots].compare_exchange_strong(held, added.get())) {
+      return added.release();
+    }
+    if (held->text == added->text) return held;
+  }
+  return &kOverflow;
+}
+
+int push(const Text* domain, const Text& name) {
+  int level = -1;
+  with_thread([&](ThreadState& thread) {
+    RangeStack& stack = thread.stack_for(domain);
+    level = static_cast<int>(stack.serials.size());
+    if (stack.serials.size() == kMaxDepth) {
+      ++stack.beyond_limit;
+      return thread.link.count_loss(kUnrecordable);
+    }
+    const bool captures = thread.link.captures_nvtx(name.text);
+    const uint32_t serial = thread.next_serial++ & kSerialMask;
+    stack.serials.push_back(serial | (captures ? kCapturingPush : 0));
+    const NameId name_id = thread.writer.name(name);
+    const NameId domain_name = domain_id(thread.writer, domain);
+    write_event(thread.writer, Kind::kPush, serial, name_id, domain_name,
+                begin_range(thread.link, captures));
+  });
+  return level;
+}
+
+int pop(const Text* domain) {
+  const int64_t time = now_ns();
+  int level = -1;
+  with_thread([&](ThreadState& thread) {
+    RangeStack& stack = thread.stack_for(domain);
+    if (stack.beyond_limit > 0) {
+      --stack.beyond_limit;
+      level = kMaxDepth;
+    } else if (!stack.serials.empty()) {
+      const uint32_t serial = stack.serials.back();
+      stack.serials.pop_back();
+      level = static_cast<int>(stack.serials.size());
+      if ((serial & kCapturingPush) != 0) thread.link.leave_capture(time);
+      write_event(thread.writer, Kind::kPop, serial, 0, 0, time);
+    }
+  });
+  return level;
+}
+
+uint64_t start_range(const Text* domain, const Text& name) {
+  uint64_t id = next_range_id.fetch_add(1, std::memory_order_relaxed);
+  with_thread([&](ThreadState& thread) {
+    const bool captures = thread.link.captures_nvtx(name.text);
+    if (captures) id |= kCapturingRange;
+    thread.writer.write(NvtxSpanRecord{Kind::kRangeStart, thread.writer.name(name),
+                                       domain_id(thread.writer, domain),
+                                       begin_range(thread.link, captures), id});
+  });
+  return id;
+}
+
+void end_range(uint64_t id) {
+  const int64_t time = now_ns();
+  with_thread([&](ThreadState& thread) {
+    if ((id & kCapturingRange) != 0) thread.link.leave_capture(time);
+    thread.writer.write(NvtxSpanRecord{Kind::kRangeEnd, 0, 0, time, id});
+  });
+}
+
+void mark(const Text* domain, const Text& name) {
+  const int64_t time = now_ns();
+  with_thread([&](ThreadState& thread) {
+    const NameId name_id = thread.writer.name(name);
+    write_event(thread.writer, Kind::kMark, 0, name_id, domain_id(thread.writer, domain), time);
+  });
+}
+
+}  // namespace kernwire::probe::nvtx

@@ -1,0 +1,36 @@
+// Small things that the probe needs from libc. It shares no code with the other programs.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <ctime>
+#include <string>
+#include <string_view>
+
+namespace kernwire::probe {
+
+constexpr int64_t kSecond = 1'000'000'000;
+
+inline int64_t now_ns(clockid_t clock = CLOCK_REALTIME) {
+  timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * kSecond + now.tv_nsec;
+}
+
+uint32_t current_thread_id();
+
+// The path of a loaded library whose file name begins so, or nothing.
+std::string loaded_library(std::string_view name_prefix);
+
+// Wraps every way into the probe: no exception, and no change to errno, reaches the program.
+template <typename Work>
+void guarded(Work&& work) noexcept {
+  const int saved = errno;
+  try {
+    work();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): only the record is lost
+  }
+  errno = saved;
+}
+
+}  // namespace kernwire::probe

@@ -1,0 +1,265 @@
+#include "agent/probe/tracer.h"
+
+#include <pthread.h>
+
+#include <cstdlib>
+
+#include "agent/probe/activity_copier.h"
+#include "agent/probe/buffer_pool.h"
+#include "agent/probe/driver.h"
+#include "agent/probe/flusher.h"
+#include "agent/probe/system.h"
+
+namespace kernwire::probe {
+namespace {
+
+// Newer than 12.1's headers. Older libraries refuse them, which is harmless.
+constexpr auto kStateDomain = static_cast<CUpti_CallbackDomain>(6);
+constexpr CUpti_CallbackId kFatalError = 1;
+struct StateNotification {
+  CUptiResult result;
+  const char* message;
+};
+
+constexpr std::array kContextEndingCalls = {CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy,
+                                            CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2,
+                                            CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRelease,
+                                            CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRelease_v2,
+                                            CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset,
+                                            CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2};
+
+// Never destroyed, and CUPTI is never finalised: both crash programs at exit.
+class Tracer {
+ public:
+  Tracer(Link& link, const CuptiApi& cupti)
+      : link_(link),
+        cupti_(cupti),
+        copier_(link, cupti_),
+        flusher_(link, cupti_, pool_, copier_, [this] { start_if_wanted(); }) {}
+
+  void begin();
+  void start_tracing();
+  void start_if_wanted();
+  std::optional<uint32_t> stream_id(CUstream stream) const;
+  void flush_at_exit() { flusher_.finish(); }
+
+  BufferPool& pool() { return pool_; }
+  void on_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t valid_bytes);
+  void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+
+  Link& link() const { return link_; }
+
+ private:
+  bool succeeded(CUptiResult result, std::string_view call);
+  void enable_callbacks(CUpti_SubscriberHandle subscriber);
+  void report_clock();
+  void on_context(CUcontext context);
+  void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site);
+
+  Link& link_;
+  const CuptiApi cupti_;
+  BufferPool pool_;
+  ActivityCopier copier_;
+  Flusher flusher_;
+  std::atomic<bool> subscribed_ = false;
+  std::atomic<bool> tracing_ = false;
+  std::atomic<bool> devices_reported_ = false;
+  std::atomic<bool> profiler_started_ = false;
+};
+
+// Null in a forked child, where CUPTI has no worker thread and a flush would hang.
+std::atomic<Tracer*> tracer = nullptr;
+std::atomic<bool> injected = false;
+
+template <typename Work>
+void with_tracer(Work work) {
+  if (Tracer* active = tracer.load(std::memory_order_acquire)) guarded([&] { work(*active); });
+}
+
+void CUPTIAPI request_buffer(uint8_t** buffer, size_t* size, size_t* max_records) {
+  *buffer = nullptr;
+  *size = BufferPool::kBufferBytes;
+  *max_records = 0;
+  with_tracer([&](Tracer& active) { *buffer = active.pool().lend(); });
+  if (*buffer == nullptr) *buffer = static_cast<uint8_t*>(std::calloc(1, *size));
+}
+
+void CUPTIAPI complete_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t,
+                              size_t valid_bytes) {
+  with_tracer([&](Tracer& active) { active.on_buffer(context, stream, buffer, valid_bytes); });
+}
+
+void CUPTIAPI callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  with_tracer([&](Tracer& active) { active.on_callback(domain, id, data); });
+}
+
+bool Tracer::succeeded(CUptiResult result, std::string_view call) {
+  if (result == CUPTI_SUCCESS) return true;
+  link_.report(Status::kCuptiCallFailed, result,
+               std::string(call) + " returned " + cupti_.result_name(result));
+  return false;
+}
+
+void Tracer::begin() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  // First, because it is what tells us that another profiler has CUPTI.
+  if (!succeeded(cupti_.subscribe(&subscriber, callback, nullptr), "cuptiSubscribe")) return;
+  succeeded(cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM),
+            "cuptiSetThreadIdType");
+  // Otherwise CUPTI clears each buffer on the launching thread. A refusal costs only time.
+  uint8_t zeroed = 1;
+  size_t size = sizeof zeroed;
+  cupti_.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
+  if (!succeeded(cupti_.register_callbacks(request_buffer, complete_buffer),
+                 "cuptiActivityRegisterCallbacks")) {
+    return;
+  }
+  enable_callbacks(subscriber);
+  report_clock();
+  subscribed_ = true;
+  start_if_wanted();
+  flusher_.start();
+  std::atexit([] { with_tracer([](Tracer& active) { active.flush_at_exit(); }); });
+}
+
+void Tracer::enable_callbacks(CUpti_SubscriberHandle subscriber) {
+  const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    return cupti_.enable_callback(1, subscriber, domain, id);
+  };
+  succeeded(enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED),
+            "cuptiEnableCallback");
+  if (link_.captures_profiler_api()) {
+    for (const auto id :
+         {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop}) {
+      succeeded(enable(CUPTI_CB_DOMAIN_DRIVER_API, id), "cuptiEnableCallback");
+    }
+  }
+  // Not every release has all of these, and the periodic flush covers for those that it lacks.
+  for (const auto id : kContextEndingCalls) enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
+  enable(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
+  enable(kStateDomain, kFatalError);
+}
+
+// CUPTI's clock is CLOCK_REALTIME, as NVTX's is here, except under WSL.
+void Tracer::report_clock() {
+  uint64_t cupti_time = 0;
+  if (cupti_.get_timestamp(&cupti_time) != CUPTI_SUCCESS) return;
+  const int64_t offset = now_ns() - static_cast<int64_t>(cupti_time);
+  if (std::abs(offset) > 3600 * kSecond) link_.report(Status::kCuptiClockOffset, offset);
+}
+
+// Once on, tracing stays on: switching kinds off can deadlock, and spoils graph correlations.
+void Tracer::start_tracing() {
+  if (!subscribed_ || tracing_.exchange(true)) return;
+  for (const CUpti_ActivityKind kind : ActivityCopier::kKinds) {
+    succeeded(cupti_.enable(kind), "cuptiActivityEnable(" + std::to_string(kind) + ")");
+  }
+  link_.report(Status::kTracing, now_ns());
+  flusher_.tracing_began();
+}
+
+void Tracer::start_if_wanted() {
+  if (link_.wants_records()) start_tracing();
+}
+
+std::optional<uint32_t> Tracer::stream_id(CUstream stream) const {
+  uint32_t id = 0;
+  if (!subscribed_ || cupti_.get_stream_id(nullptr, stream, 0, &id) != CUPTI_SUCCESS) return {};
+  return id;
+}
+
+void Tracer::on_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t valid_bytes) {
+  if (buffer == nullptr) return;
+  if (!pool_.is_lent(buffer)) return flusher_.taken_over("CUPTI handed us another client's buffer");
+  copier_.copy_buffer(buffer, valid_bytes, flusher_.forcing());
+  pool_.take_back(buffer);
+  size_t dropped = 0;
+  if (cupti_.get_dropped_records(context, stream, &dropped) == CUPTI_SUCCESS) {
+    link_.count_loss(kDroppedByCupti, dropped);
+  }
+}
+
+void Tracer::on_context(CUcontext context) {
+  if (!devices_reported_.exchange(true)) report_devices(link_);
+  uint32_t id = 0;
+  uint32_t device = 0;
+  if (cupti_.get_context_id(context, &id) != CUPTI_SUCCESS ||
+      cupti_.get_device_id(context, &device) != CUPTI_SUCCESS) {
+    return;
+  }
+  link_.write_control({}, [&](NameId) { return ContextRecord{.context = id, .device = device}; });
+}
+
+void Tracer::on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                         CUpti_ApiCallbackSite site) {
+  const bool is_driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
+  if (is_driver && id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
+    if (site != CUPTI_API_EXIT || profiler_started_.exchange(true)) return;
+    trace_for_capture_range();
+    link_.enter_capture(now_ns());
+  } else if (is_driver && id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
+    if (site == CUPTI_API_ENTER && profiler_started_.exchange(false)) link_.leave_capture(now_ns());
+  } else if (site == CUPTI_API_ENTER) {
+    // Not forced: a release may leave the context, and its running kernels, alive.
+    flusher_.flush_finished_work();
+  }
+}
+
+void Tracer::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    on_context(static_cast<const CUpti_ResourceData*>(data)->context);
+  } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+    on_api_call(domain, id, static_cast<const CUpti_CallbackData*>(data)->callbackSite);
+  } else if (domain == kStateDomain && id == kFatalError) {
+    // CUPTI has finalised itself, and must not be called again.
+    flusher_.abandon();
+    subscribed_ = false;
+    const auto& fatal = *static_cast<const StateNotification*>(data);
+    link_.report(Status::kCuptiFatal, fatal.result, fatal.message != nullptr ? fatal.message : "");
+  }
+}
+
+void inject() {
+  Link* link = Link::get();
+  if (link == nullptr) return;
+  link->report(Status::kCudaInitialised);
+  // A second copy beside the program's own would fight it, or break its imports.
+  std::string path = loaded_library("libcupti.so");
+  if (path.empty()) path = ask_for_cupti();
+  if (path.empty()) return;
+  CuptiApi cupti{};
+  if (const std::string fault = cupti.load(path); !fault.empty()) {
+    return link->report(Status::kCuptiUnloadable, 0, fault);
+  }
+  uint32_t version = 0;
+  cupti.get_version(&version);
+  link->report(Status::kCuptiLoaded, version, path);
+  if (version < kOldestCuptiVersion) {
+    return link->report(Status::kCuptiUnloadable, 0, path + " is older than CUPTI 12.1");
+  }
+  pthread_atfork(nullptr, nullptr, [] { tracer = nullptr; });
+  tracer = new Tracer(*link, cupti);
+  tracer.load()->begin();
+}
+
+}  // namespace
+
+void trace_for_capture_range() {
+  with_tracer([](Tracer& active) {
+    if (active.link().header().recording.load() != 0) active.start_tracing();
+  });
+}
+
+std::optional<uint32_t> stream_id(void* stream) {
+  std::optional<uint32_t> id;
+  with_tracer([&](Tracer& active) { id = active.stream_id(static_cast<CUstream>(stream)); });
+  return id;
+}
+
+}  // namespace kernwire::probe
+
+// The driver calls this as CUDA initialises. Failures go to the agent, never to the program.
+extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
+  if (!kernwire::probe::injected.exchange(true)) kernwire::probe::guarded(kernwire::probe::inject);
+  return 1;
+}

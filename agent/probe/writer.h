@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <string_view>
+
+#include "agent/probe/layout.h"
+
+namespace kernwire::probe {
+
+class Link;
+
+// Text with a non-zero key that is the same for the same text.
+struct Text {
+  static Text of(std::string_view text);
+
+  std::string_view text;
+  uint64_t key = 0;  // 0 for no text at all
+};
+
+// One stream of records into the shared memory. Never blocks. Not thread-safe.
+class Writer {
+ public:
+  Writer(Link& link, uint32_t id);
+
+  // Call before the name() calls of each record, so that the ids of one record hold together.
+  void begin_record() {
+    if (name_count_ + 2 > kMaxNames || name_bytes_ + 2 * kMaxNameLength > kMaxNameTableBytes) {
+      forget_names();
+    }
+    record_spoilt_ = false;
+  }
+
+  NameId name(const Text& text) {
+    if (text.key == 0) return 0;
+    Slot& slot = slot_for(text.key);
+    return slot.key == text.key ? slot.id : define(slot, text);
+  }
+
+  // For text that stays at one address for good, which is then read only once.
+  NameId name_at(const char* text) {
+    if (text == nullptr) return 0;
+    const uint64_t key = reinterpret_cast<uintptr_t>(text) * 0x9E3779B97F4A7C15;
+    Slot& slot = slot_for(key);
+    return slot.key == key ? slot.id : define(slot, {text, key});
+  }
+
+  // Drops and counts the record if there is no room for it, or was none for its names.
+  template <typename Record>
+  void write(const Record& record) {
+    static_assert(sizeof record % 8 == 0);
+    if (record_spoilt_ || !make_room(sizeof record)) return drop();
+    std::memcpy(data_ + used_, &record, sizeof record);
+    commit(sizeof record);
+  }
+
+  // Tells the agent that this stream has ended.
+  void finish();
+
+ private:
+  struct Slot {
+    uint64_t key;
+    NameId id;
+  };
+  static constexpr int kSlotBits = 12;
+  static constexpr size_t kSlots = size_t{1} << kSlotBits;
+  static_assert(kMaxNames < kSlots);
+
+  Slot& slot_for(uint64_t key) {
+    size_t index = key >> (64 - kSlotBits);
+    while (slots_[index].key != 0 && slots_[index].key != key) index = (index + 1) % kSlots;
+    return slots_[index];
+  }
+  bool make_room(size_t bytes) { return used_ + bytes <= kChunkBytes || next_chunk(); }
+  void commit(size_t bytes) {
+    used_ += bytes;
+    chunk_->committed.store(used_, std::memory_order_release);
+  }
+  NameId define(Slot& slot, const Text& text);
+  void forget_names();
+  bool next_chunk();
+  void drop();
+
+  Link& link_;
+  const uint32_t id_;
+  const uint32_t thread_;
+  uint32_t sequence_ = 0;
+  ChunkHeader* chunk_ = nullptr;
+  char* data_ = nullptr;
+  size_t used_ = kChunkBytes;
+
+  std::unique_ptr<Slot[]> slots_;
+  size_t name_count_ = 0;
+  size_t name_bytes_ = 0;
+  bool record_spoilt_ = false;
+};
+
+}  // namespace kernwire::probe

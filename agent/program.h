@@ -1,0 +1,17 @@
+// How a run's program is started: its arguments, user, folder and environment.
+#pragma once
+
+#include "common/spawn.h"
+#include "kernwire/internal/foreground.pb.h"
+
+namespace kernwire::agent {
+
+// All but the probe and the standard streams. Throws Error.
+SpawnOptions program_options(const internal::Plan& plan, const fs::path& helper);
+
+// Makes CUDA and NVTX load the probe, and the probe find us.
+void inject_probe(Environment& environment, const fs::path& probe, const fs::path& socket);
+
+v1::SourceHeader source_header(const internal::Plan& plan, const SpawnOptions& program);
+
+}  // namespace kernwire::agent

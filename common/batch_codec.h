@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernwire/v1/batch.pb.h"
+
+namespace kernwire {
+
+// Both before and after compression.
+constexpr uint32_t kMaxBatchBytes = 16 << 20;
+constexpr int64_t kMaxBatchRecords = 1 << 20;
+// Dictionary entries and facts together. Each costs far more in memory than on the wire.
+constexpr int64_t kMaxBatchEntries = 1 << 19;
+constexpr size_t kMaxNameBytes = 64 << 10;
+
+v1::EncodedBatch encode_batch(const v1::Batch& batch, uint64_t sequence);
+
+// Checks every limit, length and index, so that the result is safe to use without further checks.
+// Throws Error, naming the fault.
+v1::Batch decode_batch(const v1::EncodedBatch& encoded);
+
+}  // namespace kernwire

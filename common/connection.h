@@ -1,0 +1,82 @@
+#pragma once
+
+#include <grpcpp/client_context.h>
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "common/batch_codec.h"
+#include "common/error.h"
+#include "kernwire/internal/foreground.pb.h"
+#include "kernwire/v1/collector.grpc.pb.h"
+
+namespace kernwire {
+
+constexpr int kMaxRpcMessageBytes = kMaxBatchBytes + (8 << 20);
+constexpr int kKeepaliveMilliseconds = 10'000;
+constexpr int kDefaultPort = 7117;
+
+// Call in main, after the environment for other programs has been copied and before any thread.
+void prepare_grpc();
+
+// Adds the default port to a bare host. Throws Error for what is no HOST:PORT.
+std::string normalise_address(const std::string& address);
+
+// A client of one collector. It does not reconnect: after kUnavailable, make a new one.
+class Connection {
+ public:
+  // Throws Error if the token is malformed, or no local collector listens.
+  explicit Connection(const internal::Endpoint& endpoint);
+
+  v1::Collector::Stub& stub() const { return *stub_; }
+  // For one call, with our credentials. A timeout of zero means none.
+  std::unique_ptr<grpc::ClientContext> context(std::chrono::seconds timeout = {}) const;
+  // Throws an Error that names the cause, unless the status is OK.
+  void check(const grpc::Status& status) const;
+
+  template <typename Request, typename Reply>
+  Reply call(grpc::Status (v1::Collector::Stub::*method)(grpc::ClientContext*, const Request&,
+                                                         Reply*),
+             const Request& request) const {
+    Reply reply;
+    check((stub().*method)(context(std::chrono::seconds(60)).get(), request, &reply));
+    return reply;
+  }
+
+  // Hands each reply of a streaming call to `consume`.
+  template <typename Request, typename Reply, typename Consume>
+  void stream(std::unique_ptr<grpc::ClientReader<Reply>> (v1::Collector::Stub::*method)(
+                  grpc::ClientContext*, const Request&),
+              const Request& request, Consume consume) const {
+    const auto call_context = context();
+    const auto reader = (stub().*method)(call_context.get(), request);
+    for (Reply reply; reader->Read(&reply);) consume(reply);
+    check(reader->Finish());
+  }
+
+ private:
+  std::string address_;  // empty for the local collector
+  std::string authorization_;
+  std::unique_ptr<v1::Collector::Stub> stub_;
+};
+
+// One source's upload: a request, then its reply, in turn.
+class UploadStream {
+ public:
+  explicit UploadStream(const Connection& connection);
+  UploadStream(const UploadStream&) = delete;
+  ~UploadStream();
+
+  // Throws Error, after which the stream is spent.
+  v1::UploadReply exchange(const v1::UploadRequest& request);
+  // Makes a blocked exchange() throw. Callable from any thread.
+  void cancel() { context_->TryCancel(); }
+
+ private:
+  const Connection& connection_;
+  std::unique_ptr<grpc::ClientContext> context_;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::UploadRequest, v1::UploadReply>> stream_;
+};
+
+}  // namespace kernwire

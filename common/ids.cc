@@ -1,0 +1,53 @@
+#include "common/ids.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <cstdint>
+
+#include "common/error.h"
+#include "common/text.h"
+
+namespace kernwire {
+namespace {
+
+constexpr size_t kSessionIdLength = 8;
+constexpr size_t kSourceIdBytes = 16;
+
+}  // namespace
+
+std::string random_bytes(size_t count) {
+  std::string bytes(count, '\0');
+  if (getentropy(bytes.data(), count) != 0) throw_errno("cannot get random bytes");
+  return bytes;
+}
+
+std::string new_session_id() {
+  // No i, l, o or u, which people misread.
+  constexpr std::string_view kAlphabet = "0123456789abcdefghjkmnpqrstvwxyz";
+  std::string id = random_bytes(kSessionIdLength);
+  for (char& c : id) c = kAlphabet[static_cast<uint8_t>(c) % kAlphabet.size()];
+  return id;
+}
+
+std::string new_source_id() {
+  return hex(random_bytes(kSourceIdBytes));
+}
+
+std::string short_digest(std::string_view text) {
+  return fmt::format("{:08x}",
+                     crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
+}
+
+bool is_session_id(std::string_view text) {
+  return text.size() == kSessionIdLength &&
+         text.find_first_not_of("0123456789abcdefghijklmnopqrstuvwxyz") == std::string_view::npos;
+}
+
+bool is_source_id(std::string_view text) {
+  return text.size() == 2 * kSourceIdBytes &&
+         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+}  // namespace kernwire

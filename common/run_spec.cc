@@ -1,0 +1,63 @@
+#include "common/run_spec.h"
+
+#include <fmt/format.h>
+
+#include "common/error.h"
+#include "common/text.h"
+
+namespace kernwire {
+namespace {
+
+constexpr size_t kMaxLabelBytes = 1024;
+constexpr size_t kMaxTags = 256;
+constexpr size_t kMaxRunBytes = 4 << 20;
+constexpr size_t kMaxCaptureBytes = 4000;
+constexpr uint64_t kSmallestBuffer = 1 << 20;
+constexpr uint64_t kLargestBuffer = uint64_t{4} << 30;
+constexpr int64_t kLongestDuration = 1'000'000'000'000'000'000;
+
+void require(bool condition, const std::string& message) {
+  if (!condition) throw UsageError(message);
+}
+
+}  // namespace
+
+void check_label(const std::string& what, const std::string& text) {
+  require(text.size() <= kMaxLabelBytes,
+          fmt::format("{} is longer than {} bytes. Shorten it.", what, kMaxLabelBytes));
+  require(valid_utf8(text) == text && text.find('\0') == std::string::npos,
+          what + " is not UTF-8 text. Convert it.");
+}
+
+void check_tags(const Tags& tags) {
+  require(tags.size() <= kMaxTags, fmt::format("there may be at most {} tags.", kMaxTags));
+  for (const auto& [key, value] : tags) {
+    require(!key.empty(), "a tag needs a key: write KEY=VALUE.");
+    check_label("a tag's key", key);
+    check_label("a tag's value", value);
+  }
+}
+
+void check_run(const v1::RunSpec& run) {
+  require(run.argv_size() > 0, "no program was given. Try: kernwire run -- ./app");
+  require(run.ByteSizeLong() <= kMaxRunBytes, "the command and its variables exceed 4 MiB.");
+  check_label("the session's name", run.name());
+  check_tags(run.tags());
+  require(run.buffer_bytes() == 0 ||
+              (run.buffer_bytes() >= kSmallestBuffer && run.buffer_bytes() <= kLargestBuffer),
+          "--buffer-size must be from 1MiB to 4GiB.");
+  for (const int64_t duration : {run.timeout_ns(), run.delay_ns(), run.duration_ns()}) {
+    require(duration >= 0 && duration <= kLongestDuration, "a duration is out of range.");
+  }
+  require(!run.paused() || run.delay_ns() == 0,
+          "--paused and --delay both say when recording starts. Give one of them.");
+  size_t capture_bytes = 0;
+  for (const std::string& name : run.capture_nvtx()) {
+    require(!name.empty(), "--capture-range nvtx: needs the name of a range after the colon.");
+    capture_bytes += name.size() + 1;
+  }
+  require(capture_bytes <= kMaxCaptureBytes,
+          fmt::format("the capture ranges' names exceed {} bytes in all.", kMaxCaptureBytes));
+}
+
+}  // namespace kernwire

@@ -1,0 +1,25 @@
+kernwire_may_include(server/ common/ kernwire/)
+
+add_library(kernwire_server STATIC
+  api/access.cc api/administration.cc api/certificates.cc api/grpc_server.cc api/launches.cc
+  api/session_lookup.cc api/sessions.cc api/uploads.cc
+  fleet/fleet.cc fleet/live_sources.cc fleet/session_state.cc
+  query/engine.cc query/log_reader.cc query/query_runner.cc
+  reports/reports.cc
+  store/journal.cc store/sealer.cc store/segment_store.cc store/sqlite.cc store/sqlite_catalogue.cc
+  store/store.cc)
+target_link_libraries(kernwire_server PUBLIC kernwire_client PRIVATE deps::crypto deps::sqlite)
+file(GLOB sections CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/reports/*.sql)
+file(GLOB migrations CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/store/migrations/*.sql)
+kernwire_embed(kernwire_server sections ${sections})
+kernwire_embed(kernwire_server migrations ${migrations})
+
+kernwire_program(kernwire-server bin main.cc)
+target_link_libraries(kernwire-server PRIVATE kernwire_server)
+
+kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR}
+  engine/database.cc engine/loader.cc engine/main.cc engine/query.cc engine/sandbox.cc engine/seal.cc)
+target_link_libraries(kernwire-sql PRIVATE kernwire_common deps::duckdb deps::seccomp)
+kernwire_embed(kernwire-sql scripts ${CMAKE_CURRENT_SOURCE_DIR}/engine/public_tables.sql)
+set_target_properties(kernwire-sql PROPERTIES INSTALL_RPATH $ORIGIN/duckdb)
+install(DIRECTORY ${KERNWIRE_DUCKDB_DIR}/lib/ DESTINATION ${KERNWIRE_PRIVATE_DIR}/duckdb)

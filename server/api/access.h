@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "server/store/catalogue.h"
+
+namespace kernwire::server {
+
+enum class Right { kIdentify, kRead, kUpload, kChangeSessions, kLaunch, kAttend, kAdminister };
+
+struct Caller {
+  std::string user;
+  std::string role;
+  std::string token_id;
+
+  bool is_admin() const { return role == "admin"; }
+  // What a source is bound to. Agents share user names, so theirs is the token.
+  std::string identity() const { return role == "agent" ? "token:" + token_id : "user:" + user; }
+};
+
+// Who is calling, and what they may do. Thread-safe.
+class Access {
+ public:
+  // With no authority, this is the local collector. Only its owner can reach its socket, so every
+  // caller is that user, and an admin.
+  Access(Catalogue& catalogue, std::optional<std::string> authority_der);
+
+  bool is_local() const { return !authority_der_; }
+  // `authorization` is the call's header. Throws Error.
+  Caller authorise(std::string_view authorization, Right right) const;
+
+  v1::CreatedToken create_token(const std::string& role, const std::string& user) const;
+  // Makes an admin token and writes it there, unless the file exists. True if it did.
+  bool write_admin_token(const fs::path& path) const;
+
+ private:
+  Catalogue& catalogue_;
+  std::optional<std::string> authority_der_;
+  std::string local_user_;
+};
+
+// Throws Error unless the caller owns the session or is an admin.
+void require_owner(const Caller& caller, const SessionRecord& session, const std::string& action);
+
+}  // namespace kernwire::server

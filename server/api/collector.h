@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+
+#include "server/api/access.h"
+#include "server/fleet/fleet.h"
+#include "server/fleet/live_sources.h"
+#include "server/query/query_runner.h"
+#include "server/store/sealer.h"
+#include "server/store/store.h"
+
+namespace kernwire::server {
+
+// A call in progress, as its handler sees it.
+struct Call {
+  Caller caller;
+  std::function<bool()> abandoned;
+  // For long streams: throws Error if the token has been revoked since.
+  std::function<void()> reauthorise;
+};
+
+template <typename Reply>
+using Emit = std::function<void(const Reply&)>;
+
+// What each call of the API does, with nothing of gRPC in it. The caller's role has been checked.
+// Everything throws Error. Thread-safe.
+class Collector {
+ public:
+  Collector(Store& store, Access& access, QueryLimits limits)
+      : store_(store), access_(access), queries_(store, live_, limits), sealer_(store) {}
+
+  // uploads.cc. `read` returns false at the end of the stream.
+  void upload(const Call& call, const std::function<bool(v1::UploadRequest&)>& read,
+              const Emit<v1::UploadReply>& emit);
+
+  // launches.cc
+  void attend(const Call& call, const v1::Agent& agent, const Emit<v1::Assignment>& emit);
+  v1::Session launch(const Call& call, const v1::LaunchRequest& request);
+  v1::LaunchRequest get_launch(const Call& call, const v1::SessionRequest& request);
+  v1::Session control(const Call& call, const v1::ControlRequest& request);
+  v1::AgentList list_agents(const Call& call, const v1::Empty& request);
+
+  // sessions.cc
+  v1::SessionList list_sessions(const Call& call, const v1::ListSessionsRequest& request);
+  v1::Session get_session(const Call& call, const v1::SessionRequest& request);
+  v1::Session tag_session(const Call& call, const v1::TagRequest& request);
+  v1::Session remove_session(const Call& call, const v1::SessionRequest& request);
+  void query(const Call& call, const v1::QueryRequest& request, const Emit<v1::TablePart>& emit);
+  void report(const Call& call, const v1::ReportRequest& request, const Emit<v1::TablePart>& emit);
+  void read_logs(const Call& call, const v1::LogsRequest& request, const Emit<v1::LogsReply>& emit);
+
+  // administration.cc
+  v1::Identity who_am_i(const Call& call, const v1::Empty& request);
+  v1::CreatedToken create_token(const Call& call, const v1::TokenInfo& request);
+  v1::TokenList list_tokens(const Call& call, const v1::Empty& request);
+  v1::Empty revoke_token(const Call& call, const v1::TokenInfo& request);
+  v1::Empty shutdown(const Call& call, const v1::Empty& request);
+
+ private:
+  std::vector<Fleet::Member> members_with_sessions();
+
+  Store& store_;
+  Access& access_;
+  LiveSources live_;
+  Fleet fleet_;
+  std::mutex choosing_agent_;
+  QueryRunner queries_;
+  Sealer sealer_;
+};
+
+// The session that a run makes.
+SessionRecord new_session(const std::string& id, const Caller& owner, const v1::RunSpec& run,
+                          int64_t origin_ns);
+
+}  // namespace kernwire::server

@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <thread>
+
+#include "common/error.h"
+#include "common/run_spec.h"
+#include "server/api/collector.h"
+#include "server/api/session_lookup.h"
+#include "server/fleet/session_state.h"
+#include "server/query/log_reader.h"
+#include "server/reports/reports.h"
+
+namespace kernwire::server {
+namespace {
+
+constexpr size_t kMaxSqlBytes = 1 << 20;
+constexpr auto kFollowPeriod = std::chrono::milliseconds(50);
+
+bool matches(const v1::Session& session, const v1::ListSessionsRequest& filter) {
+  const auto has_tag = [&](const auto& wanted) {
+    const auto tag = session.tags().find(wanted.first);
+    return tag != session.tags().end() && tag->second == wanted.second;
+  };
+  return (filter.state().empty() || session.state() == filter.state()) &&
+         (filter.host().empty() || std::ranges::count(session.hosts(), filter.host()) > 0) &&
+         std::all_of(filter.tags().begin(), filter.tags().end(), has_tag);
+}
+
+}  // namespace
+
+v1::SessionList Collector::list_sessions(const Call&, const v1::ListSessionsRequest& request) {
+  v1::SessionList list;
+  for (const std::string& id :
+       store_.catalogue().session_ids({.name = request.name(), .owner = request.owner()})) {
+    const auto record = store_.session(id);
+    if (!record) continue;
+    v1::Session session = describe_session(*record, live_);
+    if (matches(session, request)) *list.add_sessions() = std::move(session);
+    if (request.limit() > 0 && static_cast<uint32_t>(list.sessions_size()) == request.limit())
+      break;
+  }
+  return list;
+}
+
+v1::Session Collector::get_session(const Call& call, const v1::SessionRequest& request) {
+  return describe_session(look_up_session(store_, call.caller, request.session()), live_);
+}
+
+v1::Session Collector::tag_session(const Call& call, const v1::TagRequest& request) {
+  const SessionRecord session = look_up_session(store_, call.caller, request.session());
+  require_owner(call.caller, session, "tag it");
+  Tags after = request.tags();
+  after.insert(session.tags.begin(), session.tags.end());
+  for (const auto& [key, value] : request.tags()) {
+    if (value.empty()) after.erase(key);
+  }
+  check_tags(after);
+  store_.catalogue().set_tags(session.id, {request.tags().begin(), request.tags().end()});
+  return describe_session(look_up_session(store_, call.caller, session.id), live_);
+}
+
+v1::Session Collector::remove_session(const Call& call, const v1::SessionRequest& request) {
+  const SessionRecord session = look_up_session(store_, call.caller, request.session());
+  require_owner(call.caller, session, "remove it");
+  store_.remove_session(session.id);
+  return describe_session(session, live_);
+}
+
+void Collector::query(const Call& call, const v1::QueryRequest& request,
+                      const Emit<v1::TablePart>& emit) {
+  if (request.sql().size() > kMaxSqlBytes) {
+    throw Error(ErrorCode::kInvalid, "the statement is longer than the limit of 1 MiB.");
+  }
+  std::vector<std::string> ids;
+  if (request.all()) {
+    ids = store_.catalogue().session_ids({});
+  } else if (request.sessions().empty()) {
+    ids = {look_up_session(store_, call.caller, "last").id};
+  }
+  for (const std::string& reference : request.sessions()) {
+    const std::string id = look_up_session(store_, call.caller, reference).id;
+    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+  }
+  internal::Statement statement;
+  statement.set_sql(request.sql());
+  queries_.run(ids, {statement}, call.abandoned, emit);
+}
+
+void Collector::report(const Call& call, const v1::ReportRequest& request,
+                       const Emit<v1::TablePart>& emit) {
+  const std::vector<internal::Statement> statements = report_statements(request);
+  queries_.run({look_up_session(store_, call.caller, request.session()).id}, statements,
+               call.abandoned, emit);
+}
+
+void Collector::read_logs(const Call& call, const v1::LogsRequest& request,
+                          const Emit<v1::LogsReply>& emit) {
+  const std::string id = look_up_session(store_, call.caller, request.session()).id;
+  LogReader reader(store_, request.after());
+  for (; !call.abandoned(); std::this_thread::sleep_for(kFollowPeriod)) {
+    call.reauthorise();
+    const Snapshot snapshot = store_.snapshot({id});
+    if (snapshot.sessions.empty())
+      throw Error(ErrorCode::kNotFound, "session " + id + " has been removed.");
+    reader.read_new(snapshot, emit);
+    v1::LogsReply last;
+    *last.mutable_session() = describe_session(snapshot.sessions.front(), live_);
+    if (!request.follow() || last.session().state() != "running") return emit(last);
+  }
+}
+
+}  // namespace kernwire::server

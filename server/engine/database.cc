@@ -1,0 +1,232 @@
+#include "server/engine/database.h"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "common/error.h"
+#include "common/text.h"
+
+namespace kernwire::engine {
+namespace {
+
+constexpr int kMostThreads = 16;
+
+// Destroys a DuckDB handle at the end of the scope.
+template <typename T, void (*Destroy)(T*)>
+struct Owned {
+  Owned() = default;
+  explicit Owned(T made) : handle(made) {}
+  Owned(const Owned&) = delete;
+  ~Owned() { Destroy(&handle); }
+
+  T handle{};
+};
+using Result = Owned<duckdb_result, duckdb_destroy_result>;
+using Prepared = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
+using Chunk = Owned<duckdb_data_chunk, duckdb_destroy_data_chunk>;
+
+[[noreturn]] void fail(const char* message) {
+  throw Error(ErrorCode::kInvalid,
+              message != nullptr ? message : "DuckDB failed without a message.");
+}
+
+void require_version() {
+  const std::string found = duckdb_library_version();
+  const std::vector<std::string> parts = split(found.substr(found.starts_with('v') ? 1 : 0), '.');
+  if (parts.size() >= 2 && parts[0] == "1" && parse_integer(parts[1]).value_or(0) >= 4) return;
+  throw Error(ErrorCode::kPrecondition,
+              "Kernwire needs DuckDB 1.4 or a later 1.x, but was built with " + found +
+                  ". Remove .deps/duckdb and run scripts/setup.");
+}
+
+std::string_view text_at(duckdb_vector vector, idx_t row) {
+  const duckdb_string_t& text = static_cast<duckdb_string_t*>(duckdb_vector_get_data(vector))[row];
+  return {duckdb_string_is_inlined(text) ? text.value.inlined.inlined : text.value.pointer.ptr,
+          text.value.inlined.length};
+}
+
+void fill_vector(duckdb_vector vector, bool is_boolean, const int64_t* values, idx_t count) {
+  void* data = duckdb_vector_get_data(vector);
+  if (is_boolean) {
+    std::transform(values, values + count, static_cast<bool*>(data),
+                   [](int64_t v) { return v != 0; });
+    return;
+  }
+  std::memcpy(data, values, count * sizeof *values);
+  if (std::find(values, values + count, Appender::kNullValue) == values + count) return;
+  duckdb_vector_ensure_validity_writable(vector);
+  uint64_t* validity = duckdb_vector_get_validity(vector);
+  for (idx_t row = 0; row < count; ++row) {
+    if (values[row] == Appender::kNullValue) validity[row / 64] &= ~(uint64_t{1} << row % 64);
+  }
+}
+
+}  // namespace
+
+std::string sql_text(std::string_view text) {
+  std::string literal = "'";
+  for (const char c : text) literal.append(c == '\'' ? 2 : 1, c);
+  return literal + "'";
+}
+
+Database::Database(uint64_t memory_bytes) {
+  require_version();
+  Owned<duckdb_config, duckdb_destroy_config> config;
+  duckdb_create_config(&config.handle);
+  const std::string memory = fmt::format("{}B", memory_bytes);
+  for (const auto& [name, value] : {std::pair("threads", "1"),
+                                    {"memory_limit", memory.c_str()},
+                                    {"temp_directory", ""},
+                                    {"autoinstall_known_extensions", "false"},
+                                    {"autoload_known_extensions", "false"},
+                                    {"allow_persistent_secrets", "false"}}) {
+    duckdb_set_config(config.handle, name, value);
+  }
+  char* error = nullptr;
+  if (duckdb_open_ext(nullptr, &database_, config.handle, &error) != DuckDBSuccess) fail(error);
+  if (duckdb_connect(database_, &connection_) != DuckDBSuccess) fail(nullptr);
+}
+
+Database::~Database() {
+  duckdb_disconnect(&connection_);
+  duckdb_close(&database_);
+}
+
+void Database::use_all_cores() {
+  cpu_set_t cores;
+  const int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  execute(fmt::format("SET threads = {}", std::min(count, kMostThreads)));
+}
+
+void Database::execute(const std::string& sql) {
+  Result result;
+  if (duckdb_query(connection_, sql.c_str(), &result.handle) != DuckDBSuccess) {
+    fail(duckdb_result_error(&result.handle));
+  }
+}
+
+// On the statement as it was written, so that an error points at the user's own text.
+void Database::require_one_select(const std::string& sql) {
+  constexpr const char* kOnlySelect =
+      "only one SELECT statement is allowed: SQL here reads sessions, and can change nothing.";
+  if (sql.find('\0') != std::string::npos) fail("the statement holds a NUL character. Remove it.");
+  Owned<duckdb_extracted_statements, duckdb_destroy_extracted> statements;
+  const idx_t count = duckdb_extract_statements(connection_, sql.c_str(), &statements.handle);
+  if (const char* error = duckdb_extract_statements_error(statements.handle)) fail(error);
+  if (count == 0)
+    fail("there is no statement. Try: SELECT name, count(*) FROM kernels GROUP BY name");
+  if (count > 1) fail(kOnlySelect);
+  // query() takes only a SELECT, and sees that before it binds anything.
+  Prepared wrapped;
+  if (duckdb_prepare(connection_, ("FROM query(" + sql_text(sql) + ")").c_str(), &wrapped.handle) ==
+      DuckDBSuccess) {
+    return;
+  }
+  const char* error = duckdb_prepare_error(wrapped.handle);
+  if (std::strstr(error, "single SELECT") != nullptr) fail(kOnlySelect);
+  Prepared bare;
+  const bool fails_alone = duckdb_prepare(connection_, sql.c_str(), &bare.handle) != DuckDBSuccess;
+  fail(fails_alone ? duckdb_prepare_error(bare.handle) : error);
+}
+
+void Database::select(const std::string& sql,
+                      const std::function<void(const std::vector<Column>&)>& on_columns,
+                      const std::function<bool(const Row&)>& on_row) {
+  const std::string source = "FROM query(" + sql_text(sql) + ")";
+  Result shape;
+  if (sql.find('\0') != std::string::npos ||
+      duckdb_query(connection_, (source + " LIMIT 0").c_str(), &shape.handle) != DuckDBSuccess) {
+    require_one_select(sql);
+    fail(duckdb_result_error(&shape.handle));
+  }
+  std::vector<Column> columns;
+  for (idx_t i = 0; i < duckdb_column_count(&shape.handle); ++i) {
+    columns.push_back({duckdb_column_name(&shape.handle, i), duckdb_column_type(&shape.handle, i)});
+  }
+
+  // DuckDB's own cast is the one way to have text for every type, nested ones too.
+  Prepared prepared;
+  if (duckdb_prepare(connection_, ("SELECT COLUMNS(*)::VARCHAR " + source).c_str(),
+                     &prepared.handle) != DuckDBSuccess) {
+    fail(duckdb_prepare_error(prepared.handle));
+  }
+  Result result;
+  if (duckdb_execute_prepared_streaming(prepared.handle, &result.handle) != DuckDBSuccess) {
+    fail(duckdb_result_error(&result.handle));
+  }
+  on_columns(columns);
+  Row row(columns.size());
+  for (;;) {
+    const Chunk chunk(duckdb_stream_fetch_chunk(result.handle));
+    if (chunk.handle == nullptr) break;
+    for (idx_t at = 0; at < duckdb_data_chunk_get_size(chunk.handle); ++at) {
+      for (idx_t i = 0; i < row.size(); ++i) {
+        duckdb_vector vector = duckdb_data_chunk_get_vector(chunk.handle, i);
+        const bool valid = duckdb_validity_row_is_valid(duckdb_vector_get_validity(vector), at);
+        row[i] = valid ? std::optional(text_at(vector, at)) : std::nullopt;
+      }
+      if (!on_row(row)) return;
+    }
+  }
+  if (const char* error = duckdb_result_error(&result.handle)) fail(error);
+}
+
+Appender::Appender(Database& database, const std::string& schema, const std::string& table) {
+  check(duckdb_appender_create(database.connection(), schema.c_str(), table.c_str(), &appender_));
+}
+
+Appender::~Appender() {
+  duckdb_appender_destroy(&appender_);
+}
+
+void Appender::check(duckdb_state state) const {
+  if (state != DuckDBSuccess) fail(duckdb_appender_error(appender_));
+}
+
+void Appender::add(int64_t value) {
+  check(duckdb_append_int64(appender_, value));
+}
+
+void Appender::add(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  check(duckdb_append_varchar_length(appender_, valid.data(), valid.size()));
+}
+
+void Appender::add_null() {
+  check(duckdb_append_null(appender_));
+}
+
+void Appender::end_row() {
+  check(duckdb_appender_end_row(appender_));
+}
+
+void Appender::add_columns(const std::vector<std::vector<int64_t>>& columns) {
+  std::vector<duckdb_logical_type> types;
+  std::vector<bool> is_boolean;
+  for (idx_t i = 0; i < columns.size(); ++i) {
+    types.push_back(duckdb_appender_column_type(appender_, i));
+    is_boolean.push_back(duckdb_get_type_id(types.back()) == DUCKDB_TYPE_BOOLEAN);
+  }
+  const Chunk chunk(duckdb_create_data_chunk(types.data(), types.size()));
+  for (duckdb_logical_type& type : types) duckdb_destroy_logical_type(&type);
+  const idx_t rows = columns.front().size();
+  for (idx_t first = 0; first < rows; first += duckdb_vector_size()) {
+    const idx_t count = std::min(duckdb_vector_size(), rows - first);
+    duckdb_data_chunk_reset(chunk.handle);
+    for (idx_t i = 0; i < columns.size(); ++i) {
+      fill_vector(duckdb_data_chunk_get_vector(chunk.handle, i), is_boolean[i], &columns[i][first],
+                  count);
+    }
+    duckdb_data_chunk_set_size(chunk.handle, count);
+    check(duckdb_append_data_chunk(appender_, chunk.handle));
+  }
+}
+
+void Appender::flush() {
+  check(duckdb_appender_flush(appender_));
+}
+
+}  // namespace kernwire::engine

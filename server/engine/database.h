@@ -1,0 +1,82 @@
+// DuckDB, through the part of its C API that every release since 0.10 has. Everything throws Error.
+#pragma once
+
+#include <duckdb.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kernwire::engine {
+
+// As an SQL string literal.
+std::string sql_text(std::string_view text);
+
+// An in-memory database that loads no extension and spills to no disk. It starts no thread until
+// use_all_cores(), so a sandbox entered before that covers them all.
+class Database {
+ public:
+  explicit Database(uint64_t memory_bytes);
+  Database(const Database&) = delete;
+  ~Database();
+
+  void use_all_cores();
+  // Any number of statements.
+  void execute(const std::string& sql);
+
+  struct Column {
+    std::string name;
+    duckdb_type type;
+  };
+  using Row = std::vector<std::optional<std::string_view>>;
+  // Refuses anything but one SELECT. Values come as text, and last until `on_row` returns, which
+  // says whether to go on.
+  void select(const std::string& sql,
+              const std::function<void(const std::vector<Column>&)>& on_columns,
+              const std::function<bool(const Row&)>& on_row);
+
+  duckdb_connection connection() const { return connection_; }
+
+ private:
+  void require_one_select(const std::string& sql);
+
+  duckdb_database database_ = nullptr;
+  duckdb_connection connection_ = nullptr;
+};
+
+class Appender {
+ public:
+  Appender(Database& database, const std::string& schema, const std::string& table);
+  Appender(const Appender&) = delete;
+  ~Appender();
+
+  // A row at a time.
+  template <typename... Values>
+  void add_row(const Values&... values) {
+    (add(values), ...);
+    end_row();
+  }
+  void add(int64_t value);
+  void add(std::string_view text);
+  void add(const std::string& text) { add(std::string_view(text)); }
+  template <typename T>
+  void add(const std::optional<T>& value) {
+    value ? add(*value) : add_null();
+  }
+  void add_null();
+  void end_row();
+
+  // Whole columns at a time, each BIGINT or BOOLEAN.
+  static constexpr int64_t kNullValue = INT64_MIN;
+  void add_columns(const std::vector<std::vector<int64_t>>& columns);
+
+  void flush();
+
+ private:
+  void check(duckdb_state state) const;
+
+  duckdb_appender appender_ = nullptr;
+};
+
+}  // namespace kernwire::engine

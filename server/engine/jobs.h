@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "kernwire/internal/engine.pb.h"
+
+namespace kernwire::engine {
+
+// Each takes over the process, and throws Error.
+void seal(const internal::SealJob& job);
+void query(const internal::QueryJob& job, const std::function<void(v1::TablePart&)>& emit);
+
+}  // namespace kernwire::engine

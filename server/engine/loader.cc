@@ -1,0 +1,248 @@
+#include "server/engine/loader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/batch_codec.h"
+#include "common/kernel_names.h"
+#include "common/record_log.h"
+
+namespace kernwire::engine {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using Column = std::vector<int64_t>;
+
+constexpr int64_t kNullValue = Appender::kNullValue;
+// A fact's version is its batch's sequence number, then its place in the batch.
+constexpr int64_t kVersionsPerBatch = 2 * kMaxBatchEntries;
+
+// From the given field on.
+std::string columns_of(const Descriptor& message, int first_field = 0) {
+  std::string sql;
+  for (int i = first_field; i < message.field_count(); ++i) {
+    const bool is_text = message.field(i)->type() == FieldDescriptor::TYPE_STRING;
+    sql += fmt::format(", {} {}", message.field(i)->name(), is_text ? "VARCHAR" : "BIGINT");
+  }
+  return sql;
+}
+
+std::string columns_of(const ColumnView& column) {
+  if (column.role == ColumnRole::kLane) return columns_of(*v1::Lane::descriptor());
+  if (column.role == ColumnRole::kThread) return columns_of(*v1::Thread::descriptor());
+  return fmt::format(", {} BIGINT{}", column.name,
+                     column.role == ColumnRole::kDuration ? ", unfinished BOOLEAN" : "");
+}
+
+bool is_set(const Message& message, const FieldDescriptor* field) {
+  return !field->has_presence() || message.GetReflection()->HasField(message, field);
+}
+
+// Processes are numbered apart within the session, and times count from its origin.
+int64_t stored_integer(const Message& message, const FieldDescriptor* field,
+                       const internal::SourceData& source) {
+  if (!is_set(message, field)) return kNullValue;
+  const int64_t value = message.GetReflection()->GetInt64(message, field);
+  if (field->name() == "process") return source.position() * kProcessesPerSource + value;
+  if (field->name() == "start_ns" || field->name() == "end_ns") return value - source.origin_ns();
+  return value;
+}
+
+void add_fields(Appender& table, const Message& message, int first_field,
+                const internal::SourceData& source) {
+  for (int i = first_field; i < message.GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor* field = message.GetDescriptor()->field(i);
+    if (!is_set(message, field)) {
+      table.add_null();
+    } else if (field->type() == FieldDescriptor::TYPE_STRING) {
+      table.add(message.GetReflection()->GetString(message, field));
+    } else {
+      table.add(stored_integer(message, field, source));
+    }
+  }
+  table.end_row();
+}
+
+// Replaces indexes into a dictionary of lanes or threads with one column for each of its fields.
+template <typename Entry>
+void spread(std::vector<Column>& columns, const Column& indexes,
+            const google::protobuf::RepeatedPtrField<Entry>& entries,
+            const internal::SourceData& source) {
+  for (int i = 0; i < Entry::descriptor()->field_count(); ++i) {
+    Column values;
+    for (const Entry& entry : entries) {
+      values.push_back(stored_integer(entry, Entry::descriptor()->field(i), source));
+    }
+    for (int64_t& index : columns.emplace_back(indexes)) index = values[index];
+  }
+}
+
+v1::Batch gap_notice(uint64_t first, uint64_t last) {
+  v1::Batch batch;
+  v1::Note& note = *batch.add_notes();
+  note.set_severity("warning");
+  note.set_code("upload_incomplete");
+  note.set_message(fmt::format(
+      "Batches {} to {} of this run are not here, so totals may be too low. They went to another "
+      "collector, or were damaged on a disk.",
+      first, last));
+  return batch;
+}
+
+}  // namespace
+
+const std::vector<StoredTable>& stored_tables() {
+  static const auto tables = [] {
+    std::vector<StoredTable> all = {
+        {"names", "id BIGINT, text VARCHAR", ""},
+        {"kernel_names",
+         "kernel_name BIGINT, name VARCHAR, short_name VARCHAR, mangled_name VARCHAR", ""},
+        {"shapes",
+         "shape BIGINT, kernel_name BIGINT" + columns_of(*v1::KernelShape::descriptor(), 1), ""}};
+    for (const TableView& table : record_tables(v1::Batch::default_instance())) {
+      std::string columns = "source BIGINT";
+      for (const ColumnView& column : table.columns) columns += columns_of(column);
+      all.push_back(
+          {std::string(table.name), columns, fmt::format("process, {}", table.columns[0].name)});
+    }
+    for (const FieldDescriptor* facts : fact_tables()) {
+      all.push_back({facts->name(),
+                     "source BIGINT, version BIGINT" + columns_of(*facts->message_type()), ""});
+    }
+    return all;
+  }();
+  return tables;
+}
+
+Loader::Loader(Database& database, int64_t first_id) : database_(database), next_id_(first_id) {
+  std::string sql = "CREATE SCHEMA journal;";
+  for (const StoredTable& table : stored_tables()) {
+    sql += fmt::format("CREATE TABLE journal.{} ({});", table.name, table.columns);
+  }
+  database_.execute(sql);
+}
+
+Appender& Loader::table(std::string_view name) {
+  auto found = appenders_.find(name);
+  if (found == appenders_.end()) {
+    found = appenders_
+                .emplace(name, std::make_unique<Appender>(database_, "journal", std::string(name)))
+                .first;
+  }
+  return *found->second;
+}
+
+int64_t Loader::name_id(const std::string& name) {
+  const auto [entry, is_new] = names_.try_emplace(name, next_id_);
+  if (is_new) table("names").add_row(next_id_++, name);
+  return entry->second;
+}
+
+int64_t Loader::kernel_name_id(const std::string& name) {
+  const auto [entry, is_new] = kernel_names_.try_emplace(name, next_id_);
+  if (!is_new) return entry->second;
+  const std::string demangled = demangle(name);
+  // Some sources keep only the demangled form.
+  const bool is_symbol = name.find_first_of(" (<:") == std::string::npos;
+  table("kernel_names")
+      .add_row(next_id_++, demangled, short_kernel_name(demangled),
+               is_symbol ? std::optional(name) : std::nullopt);
+  return entry->second;
+}
+
+std::vector<int64_t> Loader::shape_ids(const v1::Batch& batch) {
+  std::vector<int64_t> ids;
+  for (v1::KernelShape shape : batch.shapes()) {
+    const int64_t name = kernel_name_id(batch.names(static_cast<int>(shape.name())));
+    shape.clear_name();
+    const auto [entry, is_new] =
+        shapes_.try_emplace(fmt::format("{} {}", name, shape.SerializeAsString()), next_id_);
+    ids.push_back(entry->second);
+    if (!is_new) continue;
+    table("shapes").add(next_id_++);
+    table("shapes").add(name);
+    add_fields(table("shapes"), shape, 1, {});
+  }
+  return ids;
+}
+
+void Loader::add_records(const internal::SourceData& source, const v1::Batch& batch) {
+  const std::vector<int64_t> shapes = shape_ids(batch);
+  std::vector<int64_t> names(batch.names_size(), kNullValue);
+  const auto stored = [&](ColumnRole role, int64_t value) {
+    if (value < 0) return kNullValue;
+    if (role == ColumnRole::kTime) return value - source.origin_ns();
+    if (role == ColumnRole::kShape) return shapes[value];
+    if (role != ColumnRole::kName) return value;
+    if (names[value] == kNullValue) names[value] = name_id(batch.names(static_cast<int>(value)));
+    return names[value];
+  };
+  for (const TableView& view : record_tables(batch)) {
+    if (view.rows() == 0) continue;
+    std::vector<Column> columns = {Column(view.rows(), source.key())};
+    for (const ColumnView& column : view.columns) {
+      const Column values = expand_column(column, view.rows());
+      if (column.role == ColumnRole::kLane) {
+        spread(columns, values, batch.lanes(), source);
+      } else if (column.role == ColumnRole::kThread) {
+        spread(columns, values, batch.threads(), source);
+      } else {
+        for (int64_t& value : columns.emplace_back(values)) value = stored(column.role, value);
+      }
+      if (column.role != ColumnRole::kDuration) continue;
+      for (int64_t& value : columns.emplace_back(values)) value = value == kUnfinished ? 1 : 0;
+    }
+    table(view.name).add_columns(columns);
+  }
+}
+
+void Loader::add_facts(const internal::SourceData& source, uint64_t sequence,
+                       const v1::Batch& batch) {
+  for (const FieldDescriptor* facts : fact_tables()) {
+    for (int row = 0; row < v1::Batch::GetReflection()->FieldSize(batch, facts); ++row) {
+      Appender& rows = table(facts->name());
+      rows.add(source.key());
+      rows.add(static_cast<int64_t>(sequence) * kVersionsPerBatch + row);
+      add_fields(rows, v1::Batch::GetReflection()->GetRepeatedMessage(batch, facts, row), 0,
+                 source);
+    }
+  }
+}
+
+void Loader::load(const internal::SourceData& source,
+                  const std::function<void(uint64_t, v1::Batch&)>& on_batch) {
+  uint64_t previous = source.sealed_sequence();
+  for (const internal::JournalFile& file : source.journal()) {
+    RecordLogReader reader(file.path(), file.bytes());
+    while (const auto encoded = reader.next_batch()) {
+      const uint64_t sequence = encoded->sequence();
+      if (sequence <= previous) continue;
+      if (sequence > previous + 1)
+        add_facts(source, previous + 1, gap_notice(previous + 1, sequence - 1));
+      previous = sequence;
+      v1::Batch batch = decode_batch(*encoded);
+      add_records(source, batch);
+      add_facts(source, sequence, batch);
+      if (on_batch) on_batch(sequence, batch);
+    }
+    if (previous < file.last_sequence()) {
+      add_facts(source, previous + 1, gap_notice(previous + 1, file.last_sequence()));
+      previous = file.last_sequence();
+    }
+  }
+}
+
+std::vector<std::string> Loader::finish() {
+  std::vector<std::string> filled;
+  for (const auto& [name, appender] : appenders_) {
+    appender->flush();
+    filled.push_back(name);
+  }
+  appenders_.clear();
+  return filled;
+}
+
+}  // namespace kernwire::engine

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "common/batch_columns.h"
+#include "kernwire/internal/engine.pb.h"
+#include "server/engine/database.h"
+
+namespace kernwire::engine {
+
+// The tables of the stored form (docs/formats.md), with their columns as SQL. They follow from
+// the batch's own description, so a new column or fact needs no change here.
+struct StoredTable {
+  std::string name;
+  std::string columns;
+  std::string order;  // of the rows in a segment; may be empty
+};
+const std::vector<StoredTable>& stored_tables();
+
+// Decodes journals into tables of the stored form, in the schema `journal`. Sealing writes those
+// tables out, and a query reads them beside the segments, so both see the same rows.
+class Loader {
+ public:
+  // Creates the tables. Dictionary ids count up from `first_id`.
+  Loader(Database& database, int64_t first_id);
+
+  // `on_batch` sees each batch too.
+  void load(const internal::SourceData& source,
+            const std::function<void(uint64_t sequence, v1::Batch&)>& on_batch = {});
+  // Returns the names of the tables that have rows.
+  std::vector<std::string> finish();
+
+ private:
+  Appender& table(std::string_view name);
+  int64_t name_id(const std::string& name);
+  int64_t kernel_name_id(const std::string& name);
+  std::vector<int64_t> shape_ids(const v1::Batch& batch);
+  void add_records(const internal::SourceData& source, const v1::Batch& batch);
+  void add_facts(const internal::SourceData& source, uint64_t sequence, const v1::Batch& batch);
+
+  Database& database_;
+  int64_t next_id_;
+  std::map<std::string, std::unique_ptr<Appender>, std::less<>> appenders_;
+  std::unordered_map<std::string, int64_t> names_;
+  std::unordered_map<std::string, int64_t> kernel_names_;
+  std::unordered_map<std::string, int64_t> shapes_;
+};
+
+}  // namespace kernwire::engine

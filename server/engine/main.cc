@@ -1,0 +1,39 @@
+// kernwire-sql: does one job for the collector, which is on the socket that is our stdin.
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "common/message_pipe.h"
+#include "common/text.h"
+#include "server/engine/jobs.h"
+
+int main() {
+  using namespace kernwire;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::signal(SIGXFSZ, SIG_IGN);
+  internal::EngineJob job;
+  if (!receive_message(STDIN_FILENO, job)) {
+    std::fputs("kernwire-sql is for kernwire-server to run.\n", stderr);
+    return 2;
+  }
+  internal::EngineReply last;
+  try {
+    if (job.has_seal()) {
+      engine::seal(job.seal());
+    } else {
+      engine::query(job.query(), [](v1::TablePart& part) {
+        internal::EngineReply reply;
+        reply.mutable_part()->Swap(&part);
+        if (!send_message(STDIN_FILENO, reply)) _exit(1);
+      });
+    }
+    last.set_done(true);
+  } catch (const std::exception& error) {
+    last.set_error(valid_utf8(error.what()));
+  }
+  send_message(STDIN_FILENO, last);
+  _exit(0);
+}

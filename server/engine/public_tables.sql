@@ -1,0 +1,145 @@
+-- The public tables, as views over the stored ones. docs/sql-tables.md describes them.
+-- Of several versions of a fact, the last holds.
+
+CREATE VIEW sessions AS
+SELECT session, name, owner, job, state, command, make_timestamp(started_at_ns // 1000) AS started_at,
+       duration_ns, exit_code, coalesce(tags, map([]::VARCHAR[], []::VARCHAR[])) AS tags
+FROM snapshot.sessions
+LEFT JOIN (SELECT session, map(list(key ORDER BY key), list(value ORDER BY key)) AS tags
+           FROM snapshot.tags GROUP BY session) USING (session);
+
+CREATE VIEW snapshot.processes AS
+SELECT * FROM stored.processes
+QUALIFY row_number() OVER (PARTITION BY source, process ORDER BY version DESC) = 1;
+
+CREATE VIEW processes AS
+SELECT session, process, host, pid, rank, command, exit_code,
+       -- A session's clock is its first source's. No other is aligned to it.
+       CASE WHEN position = 0 THEN 0::BIGINT END AS clock_error_ns,
+       start_ns, end_ns - start_ns AS duration_ns, cupti_path, cupti_version, driver_version
+FROM snapshot.processes JOIN snapshot.sources USING (source);
+
+CREATE VIEW snapshot.ranks AS
+SELECT source, process, arg_max(rank, version) AS rank FROM stored.processes GROUP BY source, process;
+
+CREATE VIEW devices AS
+SELECT session, host, d.* EXCLUDE (source, version)
+FROM stored.devices d JOIN snapshot.sources USING (source)
+QUALIFY row_number() OVER (PARTITION BY session, host, device ORDER BY version DESC) = 1;
+
+CREATE VIEW windows AS
+SELECT session, process, start_ns, max(end_ns) - start_ns AS duration_ns
+FROM stored.windows JOIN snapshot.sources USING (source)
+GROUP BY session, process, start_ns;
+
+CREATE VIEW kernels AS
+SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
+       start_ns, duration_ns, name, short_name, mangled_name, grid_x, grid_y, grid_z, block_x,
+       block_y, block_z, registers, static_shared_bytes, dynamic_shared_bytes,
+       configured_shared_bytes, NULL::DOUBLE AS occupancy, local_bytes_per_thread, unfinished
+FROM stored.kernels
+JOIN (SELECT * FROM stored.shapes JOIN stored.kernel_names USING (kernel_name)) USING (shape)
+JOIN snapshot.sources USING (source)
+LEFT JOIN snapshot.ranks USING (source, process);
+
+CREATE VIEW memcpys AS
+SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
+       start_ns, duration_ns, way.text AS direction, bytes, origin.text AS source_kind,
+       target.text AS destination_kind, unfinished
+FROM stored.memcpys c
+JOIN snapshot.sources USING (source)
+LEFT JOIN snapshot.ranks USING (source, process)
+LEFT JOIN stored.names way ON way.id = c.direction
+LEFT JOIN stored.names origin ON origin.id = c.source_kind
+LEFT JOIN stored.names target ON target.id = c.destination_kind;
+
+CREATE VIEW memsets AS
+SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
+       start_ns, duration_ns, bytes, unfinished
+FROM stored.memsets
+JOIN snapshot.sources USING (source)
+LEFT JOIN snapshot.ranks USING (source, process);
+
+CREATE VIEW syncs AS
+SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
+       start_ns, duration_ns, kinds.text AS kind, event, unfinished
+FROM stored.syncs s
+JOIN snapshot.sources USING (source)
+LEFT JOIN snapshot.ranks USING (source, process)
+LEFT JOIN stored.names kinds ON kinds.id = s.kind;
+
+CREATE VIEW api_calls AS
+SELECT session, process, thread, names.text AS name, start_ns, duration_ns, correlation, result, unfinished
+FROM stored.api_calls c
+JOIN snapshot.sources USING (source)
+LEFT JOIN stored.names names ON names.id = c.name;
+
+CREATE VIEW ranges AS
+SELECT session, process, thread, kinds.text AS kind, domains.text AS domain, names.text AS name,
+       start_ns, duration_ns, depth, unfinished
+FROM stored.ranges r
+JOIN snapshot.sources USING (source)
+LEFT JOIN stored.names kinds ON kinds.id = r.kind
+LEFT JOIN stored.names domains ON domains.id = r.domain
+LEFT JOIN stored.names names ON names.id = r.name;
+
+CREATE VIEW marks AS
+SELECT session, process, thread, domains.text AS domain, names.text AS name, time_ns
+FROM stored.marks m
+JOIN snapshot.sources USING (source)
+LEFT JOIN stored.names domains ON domains.id = m.domain
+LEFT JOIN stored.names names ON names.id = m.name;
+
+CREATE VIEW allocations AS
+SELECT session, process, device, time_ns, operations.text AS operation, address, bytes,
+       kinds.text AS memory_kind, stream, correlation
+FROM stored.allocations a
+JOIN snapshot.sources USING (source)
+LEFT JOIN stored.names operations ON operations.id = a.operation
+LEFT JOIN stored.names kinds ON kinds.id = a.memory_kind;
+
+CREATE VIEW snapshot.labels AS
+SELECT session, process, kind, id, arg_max(name, version) AS name
+FROM stored.labels JOIN snapshot.sources USING (source)
+GROUP BY session, process, kind, id;
+
+CREATE VIEW threads AS
+SELECT session, process, id AS thread, name FROM snapshot.labels WHERE kind = 'thread';
+
+CREATE VIEW streams AS
+SELECT session, process, id AS stream, name FROM snapshot.labels WHERE kind = 'stream';
+
+CREATE VIEW losses AS
+SELECT session, process, cause, max(records) AS records
+FROM stored.losses JOIN snapshot.sources USING (source)
+GROUP BY session, source, process, cause;
+
+CREATE VIEW notes AS
+SELECT session, process, severity, code, message
+FROM stored.notes JOIN snapshot.sources USING (source)
+QUALIFY row_number() OVER (PARTITION BY source, process, code ORDER BY version DESC) = 1;
+
+CREATE VIEW clock_samples AS
+SELECT session, host, realtime_ns, monotonic_ns, collector_offset_ns, collector_error_ns
+FROM stored.clock_samples JOIN snapshot.sources USING (source);
+
+-- No source records these three.
+CREATE TABLE collectives (session VARCHAR, process BIGINT, correlation BIGINT, group_name VARCHAR,
+                          operation VARCHAR, bytes BIGINT);
+CREATE TABLE counters (session VARCHAR, process BIGINT, correlation BIGINT, kernel VARCHAR,
+                       metric VARCHAR, value DOUBLE);
+CREATE TABLE samples (session VARCHAR, host VARCHAR, device BIGINT, time_ns BIGINT, metric VARCHAR,
+                      value DOUBLE);
+
+-- A row with no duration is counted, and is in none of the other figures.
+CREATE MACRO duration_stats(duration) AS {
+  'total_ns': sum(duration),
+  'count': count(*),
+  'mean_ns': round(avg(duration))::BIGINT,
+  'median_ns': round(median(duration))::BIGINT,
+  'min_ns': min(duration),
+  'max_ns': max(duration),
+  'stddev_ns': CASE WHEN count(duration) = 1 THEN 0 ELSE round(stddev_samp(duration))::BIGINT END
+};
+
+CREATE MACRO share_of(part) AS part / nullif(sum(part) OVER (), 0);

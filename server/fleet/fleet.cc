@@ -1,0 +1,78 @@
+#include "server/fleet/fleet.h"
+
+#include <fmt/format.h>
+
+#include "common/error.h"
+#include "common/text.h"
+
+namespace kernwire::server {
+
+Fleet::Seat::Seat(Fleet& fleet, const Member& member) : fleet_(fleet), name_(member.agent.name()) {
+  const std::lock_guard lock(fleet_.mutex_);
+  if (!fleet_.entries_.try_emplace(name_, Entry{member, {}}).second) {
+    throw Error(ErrorCode::kExists, "an agent named '" + name_ +
+                                        "' is connected already. Give this one another --name.");
+  }
+}
+
+Fleet::Seat::~Seat() {
+  const std::lock_guard lock(fleet_.mutex_);
+  fleet_.entries_.erase(name_);
+}
+
+std::optional<v1::Assignment> Fleet::Seat::next(std::chrono::milliseconds patience) {
+  std::unique_lock lock(fleet_.mutex_);
+  auto& waiting = fleet_.entries_.at(name_).waiting;
+  if (!fleet_.assigned_.wait_until(lock, std::chrono::system_clock::now() + patience,
+                                   [&] { return !waiting.empty(); })) {
+    return std::nullopt;
+  }
+  v1::Assignment assignment = std::move(waiting.front());
+  waiting.pop_front();
+  return assignment;
+}
+
+std::vector<Fleet::Member> Fleet::members() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Member> all;
+  all.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_) all.push_back(entry.member);
+  return all;
+}
+
+bool Fleet::assign(const std::string& name, const v1::Assignment& assignment) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = entries_.find(name);
+  if (entry == entries_.end()) return false;
+  entry->second.waiting.push_back(assignment);
+  assigned_.notify_all();
+  return true;
+}
+
+Fleet::Member choose_agent(const std::vector<Fleet::Member>& members, const std::string& selector) {
+  std::vector<std::string> known;
+  std::vector<std::string> busy;
+  for (const Fleet::Member& member : members) {
+    if (member.agent.name() == selector) return member;
+    known.push_back(member.agent.name());
+    for (const auto& [key, value] : member.agent.labels()) {
+      known.push_back(key + "=" + value);
+      if (known.back() != selector) continue;
+      if (member.agent.sessions().empty()) return member;
+      busy.push_back(member.agent.name());
+    }
+  }
+  if (!busy.empty()) {
+    throw Error(
+        ErrorCode::kPrecondition,
+        fmt::format("every agent with {} is busy ({}). Wait, or name one of them with --on.",
+                    selector, fmt::join(busy, ", ")));
+  }
+  throw Error(ErrorCode::kNotFound,
+              members.empty()
+                  ? "no agent is connected to this collector. Start kernwire-agent on the GPU host."
+                  : fmt::format("no connected agent matches '{}'.{} `kernwire agents` lists them.",
+                                selector, suggestion(selector, known)));
+}
+
+}  // namespace kernwire::server

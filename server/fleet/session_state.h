@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/fleet/live_sources.h"
+#include "server/store/catalogue.h"
+
+namespace kernwire::server {
+
+// The public view of a session, with its state worked out from its sources.
+v1::Session describe_session(const SessionRecord& record, const LiveSources& live);
+
+}  // namespace kernwire::server

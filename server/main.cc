@@ -1,0 +1,107 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include "common/command_line.h"
+#include "common/connection.h"
+#include "common/host.h"
+#include "common/log.h"
+#include "common/signals.h"
+#include "common/spawn.h"
+#include "common/unix_socket.h"
+#include "server/api/grpc_server.h"
+
+namespace kernwire::server {
+namespace {
+
+constexpr const char* kProgram = "kernwire-server";
+
+struct Settings {
+  std::string data;
+  std::string listen = fmt::format("127.0.0.1:{}", kDefaultPort);
+  std::string local_socket;
+  int64_t idle_ns = 300 * kSecond;
+  QueryLimits limits;
+};
+
+void serve_network(const Settings& settings, SignalQueue& signals) {
+  const std::string address = normalise_address(settings.listen);
+  Store store(settings.data);
+  const TlsIdentity tls = load_tls_identity(fs::path(settings.data) / "tls");
+  Access access(store.catalogue(), tls.authority_der);
+  Collector collector(store, access, settings.limits);
+  const GrpcServer server(collector, access, address, tls);
+  // After the port is open, so that a script may wait for this file.
+  const fs::path token = fs::path(settings.data) / "admin.token";
+  if (access.write_admin_token(token)) log_line("wrote an admin token to " + token.string());
+  log_line(fmt::format("listening on {}:{}", address.substr(0, address.rfind(':')), server.port()));
+  while (!signals.next(-1)) {
+  }
+  log_line("stopping");
+}
+
+void serve_local(const Settings& settings, SignalQueue& signals) {
+  Store store(settings.data);
+  Access access(store.catalogue(), std::nullopt);
+  Collector collector(store, access, settings.limits);
+  GrpcServer server(collector, access);
+  const UniqueFd listener = listen_unix(settings.local_socket, SOCK_STREAM);
+  // Held open, so that its inode can't be reused. A store that is deleted must not be served on.
+  const UniqueFd folder = open_file(settings.data, O_RDONLY | O_DIRECTORY);
+  const auto store_exists = [&folder] {
+    struct stat status{};
+    return fstat(folder.get(), &status) == 0 && status.st_nlink > 0;
+  };
+  while (!signals.next() && server.idle_ns() < settings.idle_ns && store_exists()) {
+    UniqueFd socket(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (socket && peer_of(socket.get()).uid == geteuid()) server.adopt(std::move(socket));
+    std::array<pollfd, 2> waiting = {{{listener.get(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
+    poll(waiting.data(), waiting.size(), 1000);
+  }
+  if (store_exists()) remove_quietly(settings.local_socket);
+}
+
+int run(int argc, char** argv) {
+  reserve_standard_fds();
+  block_write_signals();
+  Settings settings;
+  CLI::App app(
+      "Stores Kernwire sessions and answers for them. Needed only to share them, or to "
+      "run on other hosts: `kernwire` starts a private one by itself.",
+      kProgram);
+  app.footer("Example:\n  kernwire-server --data /var/lib/kernwire --listen :7117");
+  app.add_option("--data", settings.data,
+                 "The store; admin.token is written here on the first start")
+      ->type_name("DIR")
+      ->required();
+  app.add_option("--listen", settings.listen, "Where to serve gRPC; :PORT for every interface")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  add_duration_option(app, "--query-timeout", settings.limits.timeout_ns,
+                      "The most for a query (5m)");
+  add_size_option(app, "--query-memory", settings.limits.memory_bytes,
+                  "The most for a query (4GiB)");
+  // How `kernwire` starts the local collector.
+  app.add_option("--local-socket", settings.local_socket)->group("");
+  add_duration_option(app, "--idle-timeout", settings.idle_ns, "")->group("");
+  if (const auto status = parse_command_line(app, argc, argv)) return *status;
+
+  SignalQueue signals({SIGTERM, SIGINT});
+  prepare_grpc();
+  raise_open_file_limit();
+  if (settings.local_socket.empty()) {
+    serve_network(settings, signals);
+  } else {
+    serve_local(settings, signals);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace kernwire::server
+
+int main(int argc, char** argv) {
+  return kernwire::run_main(kernwire::server::kProgram,
+                            [&] { return kernwire::server::run(argc, argv); });
+}

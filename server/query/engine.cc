@@ -1,0 +1,89 @@
+#include "server/query/engine.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <csignal>
+
+#include "common/clock.h"
+#include "common/message_pipe.h"
+#include "common/spawn.h"
+#include "common/units.h"
+#include "common/unix_socket.h"
+
+namespace kernwire::server {
+namespace {
+
+class EngineProcess {
+ public:
+  EngineProcess() {
+    auto [ours, theirs] = make_socket_pair();
+    const UniqueFd null = open_file("/dev/null", O_RDWR);
+    // With no environment and none of our descriptors, it has no secrets to give away.
+    pid_ = spawn({.argv = {installed_file("lib/kernwire/kernwire-sql")},
+                  .cwd = "/",
+                  .stdio = {theirs.get(), null.get(), null.get()},
+                  .close_other_fds = true});
+    socket_ = std::move(ours);
+  }
+  EngineProcess(const EngineProcess&) = delete;
+  ~EngineProcess() {
+    kill(pid_, SIGKILL);
+    wait_for_exit(pid_);
+  }
+
+  int socket() const { return socket_.get(); }
+
+ private:
+  UniqueFd socket_;
+  pid_t pid_;
+};
+
+}  // namespace
+
+internal::SourceData source_data(const SessionRecord& session, const SourceRecord& source,
+                                 const std::vector<Journal::File>& journal) {
+  internal::SourceData data;
+  data.set_key(source.key);
+  data.set_session(session.id);
+  data.set_host(source.host);
+  data.set_position(source.position);
+  data.set_origin_ns(session.origin_ns);
+  data.set_sealed_sequence(source.sealed_sequence);
+  for (const Journal::File& file : journal) {
+    internal::JournalFile& entry = *data.add_journal();
+    entry.set_path(file.path);
+    entry.set_bytes(file.bytes);
+    entry.set_last_sequence(file.last_sequence);
+  }
+  return data;
+}
+
+void run_engine(const internal::EngineJob& job, int64_t patience_ns,
+                const std::function<bool()>& abandoned,
+                const std::function<void(const v1::TablePart&)>& on_part) {
+  const EngineProcess engine;
+  send_message(engine.socket(), job);
+  for (int64_t waited = 0; waited < patience_ns;) {
+    if (abandoned()) throw Error(ErrorCode::kCancelled, "it was abandoned.");
+    const int64_t began = monotonic_ns();
+    pollfd readable{engine.socket(), POLLIN, 0};
+    const bool has_reply = poll(&readable, 1, 100) > 0;
+    waited += monotonic_ns() - began;
+    if (!has_reply) continue;
+    internal::EngineReply reply;
+    if (!receive_message(engine.socket(), reply)) {
+      throw Error(ErrorCode::kExhausted,
+                  "the SQL engine stopped without an answer, perhaps for want of memory. Narrow "
+                  "the query, or raise the collector's --query-memory.");
+    }
+    if (reply.has_error()) throw Error(ErrorCode::kInvalid, reply.error());
+    if (reply.has_done()) return;
+    on_part(reply.part());
+  }
+  throw Error(ErrorCode::kTimeout, "the query was stopped at the limit of " +
+                                       format_duration(patience_ns) +
+                                       ". Narrow it, or raise the collector's --query-timeout.");
+}
+
+}  // namespace kernwire::server

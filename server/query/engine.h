@@ -1,0 +1,24 @@
+// Runs the SQL engine, a disposable child process. The collector itself never loads DuckDB, so no
+// query or batch can crash it or take its memory.
+#pragma once
+
+#include <functional>
+
+#include "kernwire/internal/engine.pb.h"
+#include "server/store/store.h"
+
+namespace kernwire::server {
+
+// The segment file that holds a source's output. It is a record log, not Parquet.
+constexpr const char* kOutputTable = "output";
+
+internal::SourceData source_data(const SessionRecord& session, const SourceRecord& source,
+                                 const std::vector<Journal::File>& journal);
+
+// Throws Error if the job fails, takes longer than `patience_ns`, or is `abandoned`. Time spent in
+// `on_part` does not count.
+void run_engine(const internal::EngineJob& job, int64_t patience_ns,
+                const std::function<bool()>& abandoned,
+                const std::function<void(const v1::TablePart&)>& on_part);
+
+}  // namespace kernwire::server

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "common/clock.h"
+#include "kernwire/internal/engine.pb.h"
+#include "server/fleet/live_sources.h"
+#include "server/store/store.h"
+
+namespace kernwire::server {
+
+struct QueryLimits {
+  int64_t timeout_ns = 300 * kSecond;
+  int64_t memory_bytes = int64_t{4} << 30;
+};
+
+// Runs SQL statements over one snapshot of some sessions. Thread-safe.
+class QueryRunner {
+ public:
+  QueryRunner(Store& store, const LiveSources& live, QueryLimits limits)
+      : store_(store), live_(live), limits_(limits) {}
+
+  // Waits its turn. Throws Error.
+  void run(const std::vector<std::string>& session_ids,
+           const std::vector<internal::Statement>& statements,
+           const std::function<bool()>& abandoned,
+           const std::function<void(const v1::TablePart&)>& on_part);
+
+ private:
+  static constexpr int kConcurrentQueries = 8;
+
+  Store& store_;
+  const LiveSources& live_;
+  const QueryLimits limits_;
+  std::atomic<int> running_ = 0;
+};
+
+}  // namespace kernwire::server

@@ -1,0 +1,32 @@
+-- For each GPU, the time in which any kernel, copy or memset ran on it, overlaps counted once. The
+-- share is of the time in which any process of its host was recorded, so a pause is not idle.
+WITH work AS (
+  SELECT host, device, start_ns, start_ns + duration_ns AS end_ns FROM kernels
+  UNION ALL SELECT host, device, start_ns, start_ns + duration_ns FROM memcpys
+  UNION ALL SELECT host, device, start_ns, start_ns + duration_ns FROM memsets
+), ordered AS (
+  SELECT *, max(end_ns) OVER (PARTITION BY host, device ORDER BY start_ns
+                              ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered_to
+  FROM work
+  WHERE end_ns IS NOT NULL
+), by_device AS (
+  SELECT host, device, sum(greatest(0, end_ns - greatest(start_ns, covered_to))) AS busy_ns,
+         max(end_ns) AS last_ns
+  FROM ordered
+  GROUP BY host, device
+), open_windows AS (
+  SELECT host, start_ns,
+         coalesce(start_ns + duration_ns, greatest(start_ns, (SELECT max(last_ns) FROM by_device))) AS end_ns
+  FROM windows JOIN (SELECT process, host FROM processes) USING (process)
+), recorded AS (
+  SELECT host, sum(greatest(0, end_ns - greatest(start_ns, covered_to))) AS recorded_ns
+  FROM (SELECT *, max(end_ns) OVER (PARTITION BY host ORDER BY start_ns
+                                    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered_to
+        FROM open_windows)
+  GROUP BY host
+)
+SELECT host, device, name, busy_ns, recorded_ns, busy_ns / nullif(greatest(recorded_ns, busy_ns), 0) AS share
+FROM by_device
+LEFT JOIN recorded USING (host)
+LEFT JOIN (SELECT host, device, name FROM devices) USING (host, device)
+ORDER BY host, device

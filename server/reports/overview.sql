@@ -1,0 +1,8 @@
+-- The session in one row.
+SELECT
+  session, name, state, command, duration_ns, exit_code,
+  (SELECT count(*) FROM processes) AS processes,
+  (SELECT count(*) FROM kernels) AS kernels,
+  (SELECT count(*) FROM ranges) AS ranges,
+  (SELECT coalesce(sum(records), 0) FROM losses) AS dropped
+FROM sessions

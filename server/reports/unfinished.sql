@@ -1,0 +1,14 @@
+-- What each process was in the middle of when recording ended.
+SELECT process, kind, thread, stream, start_ns, name
+FROM (
+  SELECT process, 'range' AS kind, thread, start_ns, name FROM ranges WHERE unfinished
+  UNION ALL BY NAME
+  SELECT process, 'call' AS kind, thread, start_ns, name FROM api_calls WHERE unfinished
+  UNION ALL BY NAME
+  SELECT process, 'kernel' AS kind, stream, start_ns, correlation, short_name AS name FROM kernels WHERE unfinished
+  UNION ALL BY NAME
+  SELECT process, 'copy' AS kind, stream, start_ns, correlation, direction AS name FROM memcpys WHERE unfinished
+  UNION ALL BY NAME
+  SELECT process, 'memset' AS kind, stream, start_ns, correlation FROM memsets WHERE unfinished
+)
+ORDER BY process, thread NULLS LAST, start_ns NULLS LAST, correlation

@@ -1,0 +1,160 @@
+#include "server/store/journal.h"
+
+#include <fmt/format.h>
+
+#include "common/batch_codec.h"
+#include "common/batch_columns.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/log.h"
+
+namespace kernwire::server {
+namespace {
+
+// These bound what a query must decode, and the memory that sealing takes.
+constexpr int64_t kSealRecords = 1'000'000;
+constexpr uint64_t kSealBytes = 16 << 20;
+constexpr int64_t kSealAge = 120 * kSecond;
+// Leaves the cores to the summary that a user is waiting for.
+constexpr int64_t kSealDelayAfterEnd = kSecond;
+
+bool is_full(const Journal::File& file) {
+  return file.records >= kSealRecords || file.bytes >= kSealBytes;
+}
+
+}  // namespace
+
+void Journal::Contents::count(uint64_t sequence, const v1::Batch& batch) {
+  File& file = files.back();
+  file.last_sequence = received = sequence;
+  // Names and output take room too, however well they compress.
+  constexpr int64_t kBytesLikeOneRecord = 64;
+  file.records += std::max(count_records(batch),
+                           static_cast<int64_t>(batch.ByteSizeLong()) / kBytesLikeOneRecord);
+  file.kernels += batch.kernels().gpu().start_delta_size();
+  if (!batch.has_end()) return;
+  end = batch.end();
+  ended_at = monotonic_ns();
+}
+
+Journal::Journal(fs::path directory, v1::SourceHeader header, uint64_t sealed_sequence)
+    : directory_(std::move(directory)), header_(std::move(header)) {
+  contents_.received = sealed_sequence;
+  for (const fs::path& path : list_directory(directory_)) {
+    if (path.extension() == ".kernwire") recover_file(path);
+  }
+}
+
+void Journal::recover_file(const fs::path& path) {
+  contents_.files.push_back({.path = path, .opened_at = monotonic_ns()});
+  bool damaged = false;
+  try {
+    RecordLogReader reader(path);
+    while (const auto batch = reader.next_batch()) {
+      if (batch->sequence() <= contents_.received) continue;
+      contents_.count(batch->sequence(), decode_batch(*batch));
+      contents_.files.back().bytes = reader.position();
+    }
+    if (reader.damaged_bytes() > 0) {
+      log_line(fmt::format("{} has {} damaged bytes", path.native(), reader.damaged_bytes()));
+    }
+    // What the last collector wrote and did not sync is about to be acknowledged.
+    sync_path(path);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalid) throw;
+    log_line(error.what());
+    damaged = true;
+  }
+  if (contents_.files.back().last_sequence > 0) return;
+  contents_.files.pop_back();
+  std::error_code ignored;
+  if (damaged && fs::file_size(path, ignored) > 0)
+    fs::rename(path, path.string() + ".damaged", ignored);
+  remove_quietly(path);
+}
+
+void Journal::write(const v1::EncodedBatch& batch, Contents& next) {
+  const v1::Batch decoded = decode_batch(batch);
+  if (next.end) {
+    throw Error(ErrorCode::kInvalid,
+                fmt::format("batch {} was refused: its source has ended.", batch.sequence()));
+  }
+  if (writer_ && is_full(next.files.back())) writer_->sync();
+  if (!writer_ || is_full(next.files.back())) {
+    const fs::path path = directory_ / fmt::format("{:013}.kernwire", batch.sequence());
+    make_directories(directory_);
+    writer_.emplace(path, header_);
+    next.files.push_back({.path = path, .opened_at = monotonic_ns()});
+  }
+  writer_->append(batch);
+  next.count(batch.sequence(), decoded);
+  next.files.back().bytes = writer_->size();
+}
+
+void Journal::append(const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) {
+  const std::lock_guard writing(write_mutex_);
+  if (closed_) throw Error(ErrorCode::kNotFound, "the session has been removed.");
+  // Only holders of the write mutex change it.
+  Contents next = contents_;
+  try {
+    for (const v1::EncodedBatch& batch : batches) {
+      if (batch.sequence() > next.received || batch.sequence() == 0) write(batch, next);
+    }
+    if (next.received == contents_.received) return;
+    writer_->sync();
+  } catch (const Error&) {
+    // After a failed sync nothing written since the last one can be trusted, so all of it goes.
+    writer_.reset();
+    for (size_t i = contents_.files.size(); i < next.files.size(); ++i) {
+      remove_quietly(next.files[i].path);
+    }
+    std::error_code ignored;
+    if (!contents_.files.empty()) {
+      fs::resize_file(contents_.files.back().path, contents_.files.back().bytes, ignored);
+    }
+    throw;
+  }
+  const std::lock_guard lock(contents_mutex_);
+  contents_ = std::move(next);
+}
+
+void Journal::close() {
+  const std::lock_guard writing(write_mutex_);
+  closed_ = true;
+  writer_.reset();
+}
+
+uint64_t Journal::received() const {
+  const std::lock_guard lock(contents_mutex_);
+  return contents_.received;
+}
+
+std::optional<v1::SourceEnd> Journal::end() const {
+  const std::lock_guard lock(contents_mutex_);
+  return contents_.end;
+}
+
+std::vector<Journal::File> Journal::files() const {
+  const std::lock_guard lock(contents_mutex_);
+  return contents_.files;
+}
+
+std::optional<Journal::File> Journal::file_to_seal(bool without_delay) {
+  const std::lock_guard writing(write_mutex_);
+  if (contents_.files.empty()) return std::nullopt;
+  const File& oldest = contents_.files.front();
+  if (contents_.files.size() > 1) return oldest;
+  const int64_t now = monotonic_ns();
+  const bool complete =
+      contents_.end && (without_delay || now - contents_.ended_at >= kSealDelayAfterEnd);
+  if (!complete && !is_full(oldest) && now - oldest.opened_at < kSealAge) return std::nullopt;
+  writer_.reset();
+  return oldest;
+}
+
+void Journal::forget_oldest_file() {
+  const std::scoped_lock lock(write_mutex_, contents_mutex_);
+  contents_.files.erase(contents_.files.begin());
+}
+
+}  // namespace kernwire::server

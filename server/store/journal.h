@@ -1,0 +1,66 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "common/record_log.h"
+
+namespace kernwire::server {
+
+// One source's batches that are acknowledged but not yet sealed: record logs in one folder, each
+// of which becomes one segment. Thread-safe.
+class Journal {
+ public:
+  struct File {
+    fs::path path;
+    uint64_t bytes = 0;  // that are synced
+    uint64_t last_sequence = 0;
+    int64_t records = 0;
+    int64_t kernels = 0;
+    int64_t opened_at = 0;  // monotonic
+  };
+
+  // Takes up what an earlier collector left in `directory`.
+  Journal(fs::path directory, v1::SourceHeader header, uint64_t sealed_sequence);
+
+  // Validates the batches, passes over repeats, and returns once the rest are synced. If it
+  // throws Error, none of them was taken.
+  void append(const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches);
+  // Makes append() refuse from now on.
+  void close();
+
+  uint64_t received() const;
+  std::optional<v1::SourceEnd> end() const;
+  std::vector<File> files() const;
+
+  // The oldest file, if it is large, old or complete enough to seal. No more is added to it.
+  std::optional<File> file_to_seal(bool without_delay);
+  void forget_oldest_file();
+
+ private:
+  struct Contents {
+    std::vector<File> files;
+    uint64_t received = 0;
+    std::optional<v1::SourceEnd> end;
+    int64_t ended_at = 0;  // monotonic
+
+    void count(uint64_t sequence, const v1::Batch& batch);
+  };
+
+  void recover_file(const fs::path& path);
+  void write(const v1::EncodedBatch& batch, Contents& next);
+
+  const fs::path directory_;
+  const v1::SourceHeader header_;
+
+  // Held through disk writes, which readers of `contents_` must not wait for.
+  std::mutex write_mutex_;
+  std::optional<RecordLogWriter> writer_;
+  bool closed_ = false;
+
+  mutable std::mutex contents_mutex_;
+  Contents contents_;
+};
+
+}  // namespace kernwire::server

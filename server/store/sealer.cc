@@ -1,0 +1,96 @@
+#include "server/store/sealer.h"
+
+#include <fmt/format.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/log.h"
+#include "server/query/engine.h"
+
+namespace kernwire::server {
+namespace {
+
+constexpr auto kPollPeriod = std::chrono::milliseconds(250);
+constexpr int64_t kRetryDelay = 30 * kSecond;
+constexpr int64_t kSealPatience = 600 * kSecond;
+constexpr int64_t kStopPatience = 5 * kSecond;
+
+}  // namespace
+
+Sealer::Sealer(Store& store) : store_(store), thread_([this] { run(); }) {}
+
+Sealer::~Sealer() {
+  {
+    const std::lock_guard lock(mutex_);
+    stop_by_ = monotonic_ns() + kStopPatience;
+    stop_requested_.notify_all();
+  }
+  thread_.join();
+}
+
+bool Sealer::out_of_time() {
+  const std::lock_guard lock(mutex_);
+  return stop_by_ && monotonic_ns() > *stop_by_;
+}
+
+void Sealer::run() {
+  for (bool stopping = false; !stopping;) {
+    std::unique_lock lock(mutex_);
+    stopping = stop_requested_.wait_until(lock, std::chrono::system_clock::now() + kPollPeriod,
+                                          [this] { return stop_by_.has_value(); });
+    lock.unlock();
+    while (seal_what_is_due(stopping)) {
+    }
+  }
+}
+
+bool Sealer::seal_what_is_due(bool stopping) {
+  std::erase_if(retry_at_, [](const auto& entry) { return entry.second < monotonic_ns(); });
+  bool sealed = false;
+  for (const auto& [source, journal] : store_.journals()) {
+    if (retry_at_.contains(source) || out_of_time()) continue;
+    const auto file = journal->file_to_seal(stopping);
+    if (!file) continue;
+    try {
+      seal(source, *journal, *file);
+      sealed = true;
+    } catch (const std::exception& error) {
+      retry_at_[source] = monotonic_ns() + kRetryDelay;
+      log_line(fmt::format("did not seal {}: {}", file->path.native(), error.what()));
+    }
+  }
+  return sealed;
+}
+
+void Sealer::seal(const std::string& source_id, Journal& journal, const Journal::File& file) {
+  const auto source = store_.catalogue().find_source(source_id);
+  const auto session = source ? store_.session(source->session) : std::nullopt;
+  if (!session) return;
+  const int64_t segment = store_.catalogue().reserve_segment_id();
+  const fs::path scratch = store_.scratch_directory() / std::to_string(segment);
+  internal::EngineJob job;
+  *job.mutable_seal()->mutable_source() = source_data(*session, *source, {file});
+  job.mutable_seal()->set_segment(segment);
+  job.mutable_seal()->set_directory(scratch);
+
+  std::vector<SegmentFile> files;
+  try {
+    make_directories(scratch);
+    run_engine(job, kSealPatience, [this] { return out_of_time(); }, {});
+    for (const fs::path& made : list_directory(scratch)) {
+      const std::string table = made.stem();
+      files.push_back({source->key, segment, file.last_sequence, table,
+                       fmt::format("{}/session={}/{}{}", table, session->id, segment,
+                                   made.extension().native())});
+      store_.segments().put(made, files.back().key);
+    }
+    store_.publish_segment(*source, journal, file, files);
+  } catch (...) {
+    for (const SegmentFile& unlisted : files) store_.segments().remove(unlisted.key);
+    remove_quietly(scratch);
+    throw;
+  }
+  remove_quietly(scratch);
+}
+
+}  // namespace kernwire::server
