@@ -17,9 +17,12 @@ kernwire_embed(kernwire_server migrations ${migrations})
 kernwire_program(kernwire-server bin main.cc)
 target_link_libraries(kernwire-server PRIVATE kernwire_server)
 
+add_library(kernwire_sandbox STATIC engine/sandbox.cc)
+target_link_libraries(kernwire_sandbox PUBLIC kernwire_common PRIVATE deps::seccomp)
+
 kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR}
-  engine/database.cc engine/loader.cc engine/main.cc engine/query.cc engine/sandbox.cc engine/seal.cc)
-target_link_libraries(kernwire-sql PRIVATE kernwire_common deps::duckdb deps::seccomp)
+  engine/database.cc engine/loader.cc engine/main.cc engine/query.cc engine/seal.cc)
+target_link_libraries(kernwire-sql PRIVATE kernwire_common kernwire_sandbox deps::duckdb)
 kernwire_embed(kernwire-sql scripts ${CMAKE_CURRENT_SOURCE_DIR}/engine/public_tables.sql)
 set_target_properties(kernwire-sql PROPERTIES INSTALL_RPATH $ORIGIN/duckdb)
 install(DIRECTORY ${KERNWIRE_DUCKDB_DIR}/lib/ DESTINATION ${KERNWIRE_PRIVATE_DIR}/duckdb)

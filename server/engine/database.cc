@@ -118,6 +118,10 @@ void Database::require_one_select(const std::string& sql) {
   if (const char* error = duckdb_extract_statements_error(statements.handle)) fail(error);
   if (count == 0)
     fail("there is no statement. Try: SELECT name, count(*) FROM kernels GROUP BY name");
+  // DuckDB makes two statements of it, the first to create a type.
+  if (count > 1 && strcasestr(sql.c_str(), "pivot") != nullptr) {
+    fail("only one SELECT statement is allowed, and a PIVOT must list its values: ON name IN (…).");
+  }
   if (count > 1) fail(kOnlySelect);
   // query() takes only a SELECT, and sees that before it binds anything.
   Prepared wrapped;

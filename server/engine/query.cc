@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 
@@ -31,11 +32,11 @@ void describe_snapshot(Database& database, const internal::QueryJob& job) {
   database.execute(
       "CREATE SCHEMA snapshot;"
       "CREATE TABLE snapshot.sessions (session VARCHAR, name VARCHAR, owner VARCHAR, job VARCHAR,"
-      " state VARCHAR, command VARCHAR, started_at_ns BIGINT, duration_ns BIGINT, exit_code "
-      "BIGINT);"
+      "  state VARCHAR, command VARCHAR, started_at_ns BIGINT, duration_ns BIGINT,"
+      "  exit_code BIGINT);"
       "CREATE TABLE snapshot.tags (session VARCHAR, key VARCHAR, value VARCHAR);"
-      "CREATE TABLE snapshot.sources (source BIGINT, session VARCHAR, host VARCHAR, position "
-      "BIGINT)");
+      "CREATE TABLE snapshot.sources (source BIGINT, session VARCHAR, host VARCHAR,"
+      "  position BIGINT)");
   Appender sessions(database, "snapshot", "sessions");
   Appender tags(database, "snapshot", "tags");
   Appender sources(database, "snapshot", "sources");
@@ -53,21 +54,27 @@ void describe_snapshot(Database& database, const internal::QueryJob& job) {
   for (Appender* appender : {&sessions, &tags, &sources}) appender->flush();
 }
 
-// DuckDB would read these characters in a path as a pattern.
-std::string literal_path(const std::string& path) {
-  std::string escaped;
-  for (const char c : path)
-    escaped += c == '[' || c == '*' || c == '?' ? std::string{'[', c, ']'} : std::string{c};
-  return escaped;
+// DuckDB reads [, * and ? in a path as a pattern, and the data folder's name may have them. So it
+// gets paths from the deepest folder that holds all the files, where we chose every name.
+std::vector<internal::TableFile> enter_folder_of_files(const internal::QueryJob& job) {
+  std::vector<internal::TableFile> files(job.files().begin(), job.files().end());
+  if (files.empty()) return files;
+  std::string folder = files.front().path();
+  for (const internal::TableFile& file : files) {
+    folder.erase(std::ranges::mismatch(folder, file.path()).in1, folder.end());
+  }
+  folder.erase(folder.rfind('/') + 1);
+  if (chdir(folder.c_str()) != 0) throw_errno("cannot enter " + folder);
+  for (internal::TableFile& file : files) file.mutable_path()->erase(0, folder.size());
+  return files;
 }
 
 // Each stored table is its journal rows and its segments. Columns go by name, so a segment from
 // before a column was added reads as NULL there.
-std::string stored_views(const internal::QueryJob& job) {
+std::string stored_views(const std::vector<internal::TableFile>& files) {
   std::map<std::string, std::vector<std::string>> paths;
-  for (const internal::TableFile& file : job.files()) {
-    paths[file.table()].push_back(sql_text(literal_path(file.path())));
-  }
+  for (const internal::TableFile& file : files)
+    paths[file.table()].push_back(sql_text(file.path()));
   std::string sql = "CREATE SCHEMA stored;";
   for (const StoredTable& table : stored_tables()) {
     sql += fmt::format("CREATE VIEW stored.{0} AS FROM journal.{0}", table.name);
@@ -106,7 +113,7 @@ void set_value(v1::Value& value, duckdb_type type, std::string_view text) {
       // DuckDB writes a decimal with no whole digits as .5 or -.5.
       value.set_decimal(std::string(text));
       if (const size_t at = text.starts_with('-') ? 1 : 0; text[at] == '.')
-        value.mutable_decimal()->insert(at, "0");
+        value.mutable_decimal()->insert(at, 1, '0');
       return;
     default:
       return value.set_text(valid_utf8(text));
@@ -131,8 +138,7 @@ void run_statement(Database& database, const internal::Statement& statement,
       v1::Value& value = *row.add_values();
       row_bytes += sizeof(int64_t) + texts[i].value_or("").size();
       if (row_bytes > kMaxRowBytes) {
-        throw Error(ErrorCode::kExhausted,
-                    "a row of the result is larger than the limit of 16 MiB.");
+        throw Error(ErrorCode::kInvalid, "a row of the result is larger than the limit of 16 MiB.");
       }
       if (texts[i]) set_value(value, columns[i].type, *texts[i]);
     }
@@ -156,11 +162,12 @@ void query(const internal::QueryJob& job, const std::function<void(v1::TablePart
   for (const internal::SourceData& source : job.sources()) loader.load(source);
   loader.finish();
   describe_snapshot(database, job);
-  database.execute(stored_views(job) + kScripts.at("public_tables"));
+  const std::vector<internal::TableFile> files = enter_folder_of_files(job);
+  database.execute(stored_views(files) + kScripts.at("public_tables"));
 
   std::vector<std::string> readable;
   std::vector<std::string> allowed;
-  for (const internal::TableFile& file : job.files()) {
+  for (const internal::TableFile& file : files) {
     readable.push_back(file.path());
     allowed.push_back(sql_text(file.path()));
   }

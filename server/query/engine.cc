@@ -39,6 +39,11 @@ class EngineProcess {
   pid_t pid_;
 };
 
+[[noreturn]] void fail_for_memory(const std::string& what) {
+  throw Error(ErrorCode::kExhausted,
+              what + " Narrow the query, or raise the collector's --query-memory.");
+}
+
 }  // namespace
 
 internal::SourceData source_data(const SessionRecord& session, const SourceRecord& source,
@@ -73,9 +78,11 @@ void run_engine(const internal::EngineJob& job, int64_t patience_ns,
     if (!has_reply) continue;
     internal::EngineReply reply;
     if (!receive_message(engine.socket(), reply)) {
-      throw Error(ErrorCode::kExhausted,
-                  "the SQL engine stopped without an answer, perhaps for want of memory. Narrow "
-                  "the query, or raise the collector's --query-memory.");
+      fail_for_memory("the SQL engine stopped without an answer, perhaps for want of memory.");
+    }
+    // DuckDB's own advice is to change settings that are locked here.
+    if (reply.error().starts_with("Out of Memory Error") || reply.error() == "std::bad_alloc") {
+      fail_for_memory("the query needs more memory than its limit.");
     }
     if (reply.has_error()) throw Error(ErrorCode::kInvalid, reply.error());
     if (reply.has_done()) return;

@@ -25,7 +25,8 @@ WITH work AS (
         FROM open_windows)
   GROUP BY host
 )
-SELECT host, device, name, busy_ns, recorded_ns, busy_ns / nullif(greatest(recorded_ns, busy_ns), 0) AS share
+SELECT host, device, name, busy_ns, recorded_ns,
+       CASE WHEN recorded_ns > 0 THEN least(1, busy_ns / recorded_ns) END AS share
 FROM by_device
 LEFT JOIN recorded USING (host)
 LEFT JOIN (SELECT host, device, name FROM devices) USING (host, device)

@@ -15,4 +15,4 @@ SELECT
   short_name,
   name
 FROM by_name
-ORDER BY total_ns DESC NULLS LAST, name
+ORDER BY stats.total_ns DESC NULLS LAST, name

@@ -10,4 +10,4 @@ WITH transfers AS (
 )
 SELECT share_of(stats.total_ns) AS share, stats.*, bytes, direction, source_kind, destination_kind
 FROM grouped
-ORDER BY total_ns DESC NULLS LAST, direction, source_kind, destination_kind
+ORDER BY stats.total_ns DESC NULLS LAST, direction, source_kind, destination_kind

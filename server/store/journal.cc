@@ -37,12 +37,14 @@ void Journal::Contents::count(uint64_t sequence, const v1::Batch& batch) {
   ended_at = monotonic_ns();
 }
 
-Journal::Journal(fs::path directory, v1::SourceHeader header, uint64_t sealed_sequence)
+Journal::Journal(fs::path directory, v1::SourceHeader header, uint64_t sealed_sequence,
+                 const std::optional<v1::SourceEnd>& known_end)
     : directory_(std::move(directory)), header_(std::move(header)) {
   contents_.received = sealed_sequence;
   for (const fs::path& path : list_directory(directory_)) {
     if (path.extension() == ".kernwire") recover_file(path);
   }
+  if (contents_.files.empty()) contents_.end = known_end;
 }
 
 void Journal::recover_file(const fs::path& path) {

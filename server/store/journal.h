@@ -21,8 +21,9 @@ class Journal {
     int64_t opened_at = 0;  // monotonic
   };
 
-  // Takes up what an earlier collector left in `directory`.
-  Journal(fs::path directory, v1::SourceHeader header, uint64_t sealed_sequence);
+  // Takes up what an earlier collector left in `directory`. `known_end` is the catalogue's.
+  Journal(fs::path directory, v1::SourceHeader header, uint64_t sealed_sequence,
+          const std::optional<v1::SourceEnd>& known_end = {});
 
   // Validates the batches, passes over repeats, and returns once the rest are synced. If it
   // throws Error, none of them was taken.

@@ -82,7 +82,8 @@ void Store::recover() {
       remove_quietly(path);
       continue;
     }
-    auto journal = std::make_shared<Journal>(path, *source->header, source->sealed_sequence);
+    auto journal =
+        std::make_shared<Journal>(path, *source->header, source->sealed_sequence, source->end);
     if (journal->end() && !source->end) catalogue_->set_end(source->key, *journal->end());
     journals_[source->id] = std::move(journal);
   }
@@ -112,7 +113,7 @@ Store::Intake Store::open_source(
   std::shared_ptr<Journal>& journal = journals_[source.id];
   if (!journal) {
     journal = std::make_shared<Journal>(journal_directory(source.id), *known->header,
-                                        known->sealed_sequence);
+                                        known->sealed_sequence, known->end);
   }
   return {*known, journal};
 }
