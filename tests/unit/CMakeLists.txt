@@ -1,0 +1,19 @@
+include(GoogleTest)
+find_library(KERNWIRE_RAPIDCHECK rapidcheck REQUIRED)
+
+# Optimising the tests' own code would double the time that they take to compile.
+add_compile_options(-O0)
+
+# In build/tests, so that installed_file() finds the programs in build/lib.
+function(kernwire_unit_tests name library)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE ${library} ${KERNWIRE_RAPIDCHECK} GTest::gmock_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS unit TIMEOUT 300)
+endfunction()
+
+kernwire_unit_tests(server_tests kernwire_server
+  server/query_test.cc server/reports_test.cc server/store_fixture.cc server/store_test.cc)
+target_link_libraries(server_tests PRIVATE kernwire_sandbox)
+add_dependencies(server_tests kernwire-sql)
