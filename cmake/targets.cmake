@@ -1,9 +1,13 @@
 # The build tree has the installed layout, so programs find their companions in one way.
 set(KERNWIRE_PRIVATE_DIR lib/kernwire)
 
+# All that gets installed: the programs, their companions and the probe.
+add_custom_target(programs)
+
 function(kernwire_program name directory)
   add_executable(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory})
+  add_dependencies(programs ${name})
   install(TARGETS ${name} RUNTIME DESTINATION ${directory})
 endfunction()
 

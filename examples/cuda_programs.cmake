@@ -11,25 +11,29 @@ set(toolkit_roots ${nvcc_folder}/.. ${KERNWIRE_CUDA_INCLUDE}/..)
 find_library(KERNWIRE_CUDART cudart HINTS ${toolkit_roots} PATH_SUFFIXES lib64 lib REQUIRED)
 find_library(KERNWIRE_CUDA_STUB cuda HINTS ${toolkit_roots} PATH_SUFFIXES lib64/stubs lib/stubs REQUIRED)
 
-# NAME.cu, on the shared CUDA runtime. Its RUNPATH gives way to LD_LIBRARY_PATH.
+# NAME.cu, on the shared CUDA runtime. nvcc only compiles it, so that it is linked as portably as
+# the other programs. Its RUNPATH gives way to LD_LIBRARY_PATH, and finds a runtime packed beside it.
 function(add_runtime_api_program name)
-  set(program ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.cu.o)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu)
   cmake_path(GET CMAKE_CURRENT_FUNCTION_LIST_DIR PARENT_PATH repository)
-  cmake_path(GET KERNWIRE_CUDART PARENT_PATH runtime_folder)
   list(TRANSFORM KERNWIRE_CUDA_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
-  add_custom_command(OUTPUT ${program}
-    COMMAND ${KERNWIRE_NVCC} -std=c++17 -O2 -cudart shared -I${repository} ${includes}
+  add_custom_command(OUTPUT ${object}
+    COMMAND ${KERNWIRE_NVCC} -std=c++17 -O2 -Xcompiler -fPIC -I${repository} ${includes}
             -gencode arch=compute_75,code=compute_75
             -gencode arch=compute_80,code=sm_80
             -gencode arch=compute_90,code=sm_90
-            -L${runtime_folder} -Xlinker --enable-new-dtags,-rpath,${runtime_folder}
-            -MD -MF ${program}.d ${source} -o ${program} -ldl
+            -MD -MF ${object}.d -c ${source} -o ${object}
     DEPENDS ${source}
-    DEPFILE ${program}.d
-    COMMENT "Building CUDA program ${name}"
+    DEPFILE ${object}.d
+    COMMENT "Compiling CUDA program ${name}"
     VERBATIM)
-  add_custom_target(cuda_program_${name} ALL DEPENDS ${program})
+  add_executable(cuda_program_${name} ${object})
+  target_link_libraries(cuda_program_${name} PRIVATE ${KERNWIRE_CUDART} ${CMAKE_DL_LIBS})
+  target_link_options(cuda_program_${name} PRIVATE LINKER:--enable-new-dtags)
+  set_target_properties(cuda_program_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} LINKER_LANGUAGE CXX
+    BUILD_RPATH $ORIGIN)
 endfunction()
 
 # NAME.cc, on the driver API. It has no run path, which would lead to the stub it is linked with.

@@ -19,4 +19,5 @@ target_link_options(kernwire_probe PRIVATE
 if(NOT KERNWIRE_SANITIZE)
   target_link_options(kernwire_probe PRIVATE -static-libstdc++ -static-libgcc LINKER:-z,defs)
 endif()
+add_dependencies(programs kernwire_probe)
 install(TARGETS kernwire_probe LIBRARY DESTINATION ${KERNWIRE_PRIVATE_DIR})
