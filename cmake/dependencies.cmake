@@ -20,6 +20,15 @@ foreach(package IN LISTS _packages)
   list(APPEND _libraries ${PC_${name}_STATIC_LIBRARIES})
 endforeach()
 
+if(PC_protobuf_VERSION VERSION_LESS 3.15)
+  list(APPEND KERNWIRE_PROTOC --experimental_allow_proto3_optional)
+endif()
+
+# On Debian 13, gRPC's libraries need Abseil's logging, and its pkg-config file does not say so.
+pkg_check_modules(PC_absl_log QUIET absl_log)
+list(APPEND PC_grpc_STATIC_LIBRARIES ${PC_absl_log_STATIC_LIBRARIES})
+list(APPEND _libraries ${PC_absl_log_STATIC_LIBRARIES})
+
 include(${CMAKE_CURRENT_LIST_DIR}/portable.cmake)
 kernwire_link_portably(${_libraries})
 if(KERNWIRE_STATIC)
@@ -37,7 +46,7 @@ endif()
 # scripts/setup fills .deps/boost only where the machine's own Boost is absent or too old.
 if(EXISTS ${PROJECT_SOURCE_DIR}/.deps/boost/include)
   add_library(Boost::headers INTERFACE IMPORTED GLOBAL)
-  target_include_directories(Boost::headers SYSTEM INTERFACE ${PROJECT_SOURCE_DIR}/.deps/boost/include)
+  include_directories(SYSTEM ${PROJECT_SOURCE_DIR}/.deps/boost/include)
 else()
   find_package(Boost 1.81 REQUIRED CONFIG)
 endif()

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <link.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -55,9 +56,7 @@ STAND_IN uint32_t arc4random(void) {
   return value;
 }
 
-STAND_IN int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
-                                    clockid_t clock, const struct timespec* deadline) {
-  if (host_cond_clockwait) return host_cond_clockwait(condition, mutex, clock, deadline);
+static struct timespec on_wall_clock(clockid_t clock, const struct timespec* deadline) {
   const long second = 1000000000;
   struct timespec now;
   struct timespec wall;
@@ -66,7 +65,19 @@ STAND_IN int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* 
   const long nanoseconds = wall.tv_nsec + deadline->tv_nsec - now.tv_nsec + second;
   wall.tv_sec += deadline->tv_sec - now.tv_sec - 1 + nanoseconds / second;
   wall.tv_nsec = nanoseconds % second;
+  return wall;
+}
+
+STAND_IN int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
+                                    clockid_t clock, const struct timespec* deadline) {
+  if (host_cond_clockwait) return host_cond_clockwait(condition, mutex, clock, deadline);
+  const struct timespec wall = on_wall_clock(clock, deadline);
   return pthread_cond_timedwait(condition, mutex, &wall);
+}
+
+STAND_IN int sem_clockwait(sem_t* semaphore, clockid_t clock, const struct timespec* deadline) {
+  const struct timespec wall = on_wall_clock(clock, deadline);
+  return sem_timedwait(semaphore, &wall);
 }
 
 #if __GLIBC_PREREQ(2, 35)
