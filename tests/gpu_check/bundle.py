@@ -1,0 +1,102 @@
+"""Packs the check, with all that it runs, for a machine that has no build tools."""
+
+from __future__ import annotations
+
+import lzma
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from layout import BUILD, ROOT
+
+NAME = "kernwire-gpu-check"
+LIMIT_BYTES = 55 << 20
+
+SOURCES = ["scripts/gpu-check", "scripts/with-simulated-gpu", "tests/e2e", "tests/gpu_check",
+           "tests/simulated_gpu/kineto_replay.py", "docs/gpu-check.md", "LICENSE"]
+PROGRAM_FOLDERS = ["examples", "tests/programs", "tests/gpu_check", "simulated_gpu"]
+GLIBC = re.compile(r"(ld-linux.*|lib(c|dl|m|pthread|rt|util))\.so\.\d")
+
+
+def is_elf(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+
+
+def cuda_runtime() -> Path:
+    """The real libcudart that the programs were linked with."""
+    environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    listing = subprocess.check_output(["ldd", BUILD / "examples/saxpy"], env=environment, text=True)
+    name, path = re.search(r"(libcudart\S*) => (.*?)(?: \(0x|$)", listing, re.MULTILINE).groups()
+    return Path(path if path.startswith("/") else name)
+
+
+def needs(files: list[Path]) -> tuple[set[str], tuple[int, ...]]:
+    """The libraries that these files need besides glibc and each other, and glibc's version."""
+    headers = subprocess.check_output(["objdump", "-p", *files], text=True)
+    libraries = set(re.findall(r"NEEDED +(\S+)", headers)) - {file.name for file in files}
+    versions = [tuple(map(int, v.split("."))) for v in re.findall(r" GLIBC_(\d[\d.]*)", headers)]
+    return {library for library in libraries if not GLIBC.fullmatch(library)}, max(versions)
+
+
+def stage(root: Path) -> list[Path]:
+    """Lays out the bundle like a built checkout, and returns its programs and libraries."""
+    build = root / "build"
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", build], check=True,
+                   stdout=subprocess.DEVNULL)
+    for name in SOURCES:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(ROOT / name, root / name)
+    for folder in PROGRAM_FOLDERS:
+        (build / folder).mkdir(parents=True)
+        for path in filter(is_elf, (BUILD / folder).iterdir()):
+            shutil.copy(path, build / folder, follow_symlinks=False)
+    binaries = [path for path in build.rglob("*") if is_elf(path) and not path.is_symlink()]
+    subprocess.run(["strip", "--strip-unneeded", *binaries], check=True)
+
+    # The other machine's toolkit may be of another major version.
+    runtime = cuda_runtime()
+    for folder in ("examples", "tests/programs"):
+        binaries.append(Path(shutil.copy(runtime, build / folder)))
+    return binaries
+
+
+def anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    entry.uid = entry.gid = 0
+    entry.uname = entry.gname = ""
+    return entry
+
+
+def pack(output: Path) -> int:
+    archive = output / f"{NAME}.tar.xz"
+    print(f"gpu-check: packing {archive}", file=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, NAME)
+        libraries, glibc = needs(stage(root))
+        # The long dictionary reaches from one program's copy of gRPC to the next.
+        filters = [{"id": lzma.FILTER_X86},
+                   {"id": lzma.FILTER_LZMA2, "preset": 4, "dict_size": 32 << 20}]
+        with lzma.open(archive, "wb", filters=filters) as stream:
+            with tarfile.open(fileobj=stream, mode="w|") as tar:
+                tar.add(root, NAME, filter=anonymous)
+
+    size = archive.stat().st_size
+    print(f"{archive}: {size / (1 << 20):.1f} MiB. On a machine with a GPU and glibc "
+          f"{'.'.join(map(str, glibc))} or newer:\n"
+          f"  python3 -m tarfile -e {archive.name} . && {NAME}/scripts/gpu-check")
+    if libraries:
+        print(f"gpu-check: that machine also needs {', '.join(sorted(libraries))}", file=sys.stderr)
+    if size > LIMIT_BYTES:
+        print(f"gpu-check: the archive is over its {LIMIT_BYTES >> 20} MiB limit", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,74 @@
+"""Compares a profile of a PyTorch script with torch.profiler's."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import findings
+from gpu_test import GpuTest
+from layout import CHECKS
+from machine import on_simulated_gpu
+
+SCRIPT = CHECKS / "pytorch_steps.py"
+
+
+def find_pytorch() -> tuple[str, str] | None:
+    """A Python whose PyTorch can use the GPU, and that PyTorch's version."""
+    probe = "import torch; assert torch.cuda.is_available(); print(torch.__version__)"
+    pythons = [sys.executable, shutil.which("python3"), shutil.which("python")]
+    for python in filter(None, dict.fromkeys(pythons)):
+        result = subprocess.run([python, "-c", probe], capture_output=True, text=True)
+        if result.returncode == 0:
+            return python, result.stdout.strip()
+    return None
+
+
+class PyTorch(GpuTest):
+    def torch_profiler_kernels(self, python: str) -> list[dict]:
+        with tempfile.TemporaryDirectory() as folder:
+            trace = Path(folder, "trace.json")
+            result = subprocess.run([python, SCRIPT, trace], capture_output=True, text=True)
+            self.assertEqual(result.returncode, 0, result.stderr)
+            events = json.loads(trace.read_bytes())["traceEvents"]
+        return [event for event in events if event.get("cat", "").lower() == "kernel"]
+
+    def test_kernels_match_torch_profiler(self) -> None:
+        if on_simulated_gpu():
+            self.skipTest("PyTorch does not run on the simulated GPU")
+        found = find_pytorch()
+        if not found:
+            self.skipTest("no Python on the PATH has a PyTorch that can use the GPU")
+        python, version = found
+
+        # Two runs, because CUPTI serves one profiler at a time.
+        theirs = self.torch_profiler_kernels(python)
+        self.record(python, SCRIPT)
+        ours = self.query("""
+            SELECT [grid_x, grid_y, grid_z, block_x, block_y, block_z]::VARCHAR AS shape,
+                   k.duration_ns
+            FROM kernels k JOIN ranges r USING (process)
+            WHERE r.name = 'measured'
+              AND k.start_ns BETWEEN r.start_ns AND r.start_ns + r.duration_ns""")
+        our_ms = sum(kernel["duration_ns"] or 0 for kernel in ours) / 1e6
+        their_ms = sum(kernel["dur"] for kernel in theirs) / 1e3
+        cupti = self.column("SELECT DISTINCT cupti_path FROM processes WHERE cupti_path IS NOT NULL")
+        findings.add_section(
+            f"PyTorch {version}",
+            findings.table(["Profiler", "Kernels", "Their total, ms"],
+                           [("kernwire", len(ours), f"{our_ms:.2f}"),
+                            ("torch.profiler", len(theirs), f"{their_ms:.2f}")]),
+            f"Separate runs of the same training steps. Kernwire used `{', '.join(cupti)}`.")
+
+        self.assertTrue(theirs, "torch.profiler recorded no kernels")
+        self.assertEqual(len(ours), len(theirs))
+        # By shape, since the two demangle long names differently.
+        self.assertEqual(Counter(kernel["shape"] for kernel in ours),
+                         Counter(str(k["args"]["grid"] + k["args"]["block"]) for k in theirs))
+        # Loosely: the GPU's clock speed differs between runs.
+        self.assertAlmostEqual(our_ms / their_ms, 1, delta=0.3)

@@ -1,0 +1,26 @@
+"""The base class of the check_*.py modules."""
+
+from __future__ import annotations
+
+import json
+
+from harness import KernwireTest
+
+
+def printed_json(output: str) -> dict:
+    """The line of JSON that a test program prints, among whatever a profiler adds."""
+    lines = [line[line.index('{"'):] for line in output.splitlines() if '{"' in line]
+    if not lines:
+        raise ValueError(f"the program printed no result: {output[-300:]!r}")
+    return json.loads(lines[-1])
+
+
+class GpuTest(KernwireTest):
+    def record(self, *argv: object) -> str:
+        """Profiles a program, losing nothing, and returns its output."""
+        result = self.kernwire("run", "--strict", "--", *map(str, argv))
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return result.stdout
+
+    def column(self, sql: str) -> list:
+        return [next(iter(row.values())) for row in self.query(sql)]
