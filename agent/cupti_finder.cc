@@ -58,24 +58,6 @@ std::vector<fs::path> folders_to_search(const Environment& environment, const fs
 
 }  // namespace
 
-std::string cupti_release(int64_t version) {
-  if (version >= 130000) {
-    return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
-  }
-  // Before 13.0 it was a counter.
-  static const std::map<int64_t, const char*> kReleases = {
-      {18, "12.1"}, {19, "12.0"}, {20, "12.2"}, {21, "12.3"}, {22, "12.4"},
-      {23, "12.5"}, {24, "12.6"}, {26, "12.8"}, {27, "12.9"}, {28, "12.9"}};
-  const auto known = kReleases.find(version);
-  return known != kReleases.end() ? known->second : fmt::format("API version {}", version);
-}
-
-std::string known_cupti_defect(int64_t version) {
-  if (version != 22 && version != 23) return {};
-  return "CUPTI from 12.4 Update 1 to 12.5 is known to trace no kernels in some programs; 12.5 "
-         "Update 1 fixed it.";
-}
-
 const CuptiChoice& CuptiFinder::choose(const Environment& environment, const fs::path& cudart) {
   const std::string wanted = environment.get("KERNWIRE_CUPTI");
   std::vector<fs::path> folders = folders_to_search(environment, cudart);

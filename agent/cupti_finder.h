@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/cupti_versions.h"
 #include "common/host.h"
 
 namespace kernwire::agent {
@@ -16,11 +17,6 @@ struct CuptiChoice {
   std::vector<std::string> rejected;  // "PATH: why", for each that came before it
   std::vector<std::string> searched;  // folders
 };
-
-// "12.4", "13.0.1": the CUDA release behind cuptiGetVersion's number.
-std::string cupti_release(int64_t version);
-// What is known to be wrong with that version, or nothing.
-std::string known_cupti_defect(int64_t version);
 
 // Chooses a libcupti for a process that has not loaded its own: the user's choice, then the one
 // that came with the program's CUDA runtime or environment, then the host's newest. The first

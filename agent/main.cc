@@ -36,9 +36,8 @@ std::string read_token(const std::string& file, const Environment& environment) 
         "the agent needs a token. Save the output of `kernwire token create --role agent` "
         "and name that file with --token-file.");
   }
-  const auto text = file.empty() ? environment.get("KERNWIRE_TOKEN") : read_file(file);
-  if (!text) throw Error(ErrorCode::kNotFound, "cannot read " + file + ": " + errno_text(errno));
-  return Token::parse(*text).text();
+  return Token::parse(file.empty() ? environment.get("KERNWIRE_TOKEN") : read_token_file(file))
+      .text();
 }
 
 int run(int argc, char** argv) {

@@ -1,8 +1,8 @@
 kernwire_may_include(common/ kernwire/)
 
 add_library(kernwire_common STATIC
-  batch_builder.cc batch_codec.cc batch_columns.cc error.cc files.cc foreground_agent.cc host.cc
-  ids.cc kernel_names.cc log.cc message_pipe.cc record_log.cc run_spec.cc signals.cc spawn.cc
+  address.cc batch_builder.cc batch_codec.cc batch_columns.cc cupti_versions.cc error.cc files.cc
+  foreground_agent.cc host.cc ids.cc kernel_names.cc log.cc message_pipe.cc record_log.cc run_spec.cc signals.cc spawn.cc
   text.cc units.cc unix_socket.cc)
 target_link_libraries(kernwire_common
   PUBLIC kernwire_messages deps::fmt Threads::Threads
@@ -10,5 +10,5 @@ target_link_libraries(kernwire_common
 set_source_files_properties(host.cc PROPERTIES COMPILE_DEFINITIONS KERNWIRE_VERSION="${PROJECT_VERSION}")
 
 # What the three programs share beyond that: gRPC and the command line.
-add_library(kernwire_client STATIC command_line.cc connection.cc token.cc)
+add_library(kernwire_client STATIC command_line.cc connection.cc grpc_setup.cc token.cc)
 target_link_libraries(kernwire_client PUBLIC kernwire_common kernwire_service CLI11::CLI11)

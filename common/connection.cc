@@ -1,13 +1,11 @@
 #include "common/connection.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/stubs/logging.h>
-#include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/create_channel_posix.h>
 #include <grpcpp/security/credentials.h>
 
-#include <cstdlib>
+#include <csignal>
 
 #include "common/text.h"
 #include "common/token.h"
@@ -63,29 +61,14 @@ std::string unreachable_message(const std::string& address, const std::string& d
 
 }  // namespace
 
-void prepare_grpc() {
-  // The system's resolver knows the cluster's names, whatever serves them.
-  setenv("GRPC_DNS_RESOLVER", "native", 0);
-  // Failures reach the user through our own messages.
-  if (std::getenv("GRPC_VERBOSITY") == nullptr) {
-    gpr_set_log_function([](gpr_log_func_args*) {});
-    google::protobuf::SetLogHandler(nullptr);
-  }
-}
-
-std::string normalise_address(const std::string& address) {
-  const size_t colon = address.rfind(':');
-  const bool has_port = colon != std::string::npos && !address.ends_with(']');
-  const int64_t port = has_port ? parse_integer(address.substr(colon + 1)).value_or(-1) : 0;
-  if (address.empty() || address.find_first_of("/ ") != std::string::npos || port < 0 ||
-      port > 65535) {
-    throw UsageError("'" + address +
-                     "' is not an address. Write it as HOST:PORT, such as hub:7117.");
-  }
-  return has_port ? address : fmt::format("{}:{}", address, kDefaultPort);
-}
-
 Connection::Connection(const internal::Endpoint& endpoint) : address_(endpoint.address()) {
+  // gRPC starts its threads here. They must never take a signal that a SignalQueue waits for.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  const std::shared_ptr<void> restore(
+      nullptr, [&before](void*) { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
   if (address_.empty()) {
     stub_ = v1::Collector::NewStub(local_channel(endpoint.socket_path()));
     return;

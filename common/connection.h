@@ -6,8 +6,10 @@
 #include <memory>
 #include <string>
 
+#include "common/address.h"
 #include "common/batch_codec.h"
 #include "common/error.h"
+#include "common/grpc_setup.h"
 #include "kernwire/internal/foreground.pb.h"
 #include "kernwire/v1/collector.grpc.pb.h"
 
@@ -15,13 +17,6 @@ namespace kernwire {
 
 constexpr int kMaxRpcMessageBytes = kMaxBatchBytes + (8 << 20);
 constexpr int kKeepaliveMilliseconds = 10'000;
-constexpr int kDefaultPort = 7117;
-
-// Call in main, after the environment for other programs has been copied and before any thread.
-void prepare_grpc();
-
-// Adds the default port to a bare host. Throws Error for what is no HOST:PORT.
-std::string normalise_address(const std::string& address);
 
 // A client of one collector. It does not reconnect: after kUnavailable, make a new one.
 class Connection {

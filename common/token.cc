@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 
 #include <cctype>
+#include <fstream>
 
 #include "common/error.h"
 #include "kernwire/v1/session.pb.h"
@@ -36,6 +37,11 @@ Token Token::parse(std::string_view text) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string compact(text);
   std::erase_if(compact, [](unsigned char c) { return std::isspace(c) != 0; });
+  if (compact.empty()) {
+    throw Error(ErrorCode::kUnauthenticated,
+                "there is no token, and a shared collector needs one. Run `kernwire login "
+                "HOST:PORT`, or set KERNWIRE_TOKEN.");
+  }
   std::string bytes;
   v1::TokenContents contents;
   if (!compact.starts_with(kPrefix) ||
@@ -47,6 +53,17 @@ Token Token::parse(std::string_view text) {
                 "characters; copy it again, or get one from `kernwire token create`.");
   }
   return {contents.secret(), contents.authority_der()};
+}
+
+std::string read_token_file(const std::string& path) {
+  constexpr std::streamsize kLongestFile = 64 << 10;
+  std::ifstream file(path, std::ios::binary);
+  std::string text(kLongestFile, '\0');
+  file.read(text.data(), kLongestFile);
+  if (file.good()) throw Error(ErrorCode::kInvalid, path + " is far too long to be a token.");
+  if (!file.eof()) throw_errno("cannot read the token in " + path);
+  text.resize(file.gcount());
+  return text;
 }
 
 }  // namespace kernwire

@@ -16,6 +16,9 @@ struct Token {
   static Token parse(std::string_view text);
 };
 
+// Throws Error if the file can't be read, or is far too long for a token.
+std::string read_token_file(const std::string& path);
+
 // The name in every collector's certificate. Tokens pin the authority, so no real name is needed,
 // and a collector works under any name or address.
 constexpr const char* kCollectorTlsName = "collector.kernwire.invalid";

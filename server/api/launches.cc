@@ -110,6 +110,12 @@ v1::LaunchRequest Collector::get_launch(const Call& call, const v1::SessionReque
                             "command was: {}",
                             session.id, session.owner, session.command));
   }
+  if (!session.launch.has_run()) {
+    throw Error(
+        ErrorCode::kPrecondition,
+        fmt::format("session {} was imported, and a file's command is never run. It was: {}",
+                    session.id, session.command));
+  }
   return session.launch;
 }
 

@@ -58,8 +58,12 @@ void Collector::upload(const Call& call, const std::function<bool(v1::UploadRequ
   if (!read(request)) return;
   check_header(request);
   const v1::SourceHeader& header = request.header();
+  SessionRecord session =
+      new_session(header.session(), call.caller, header.run(), header.started_at_ns());
+  // A file can say anything, so `rerun` must not take its word for a command.
+  if (request.from_recording()) session.launch.Clear();
   Store::Intake intake = store_.open_source(
-      new_session(header.session(), call.caller, header.run(), header.started_at_ns()),
+      session,
       {.id = header.source(),
        .session = header.session(),
        .host = header.host(),

@@ -3,3 +3,17 @@ include(${CMAKE_CURRENT_SOURCE_DIR}/../../examples/cuda_programs.cmake)
 
 add_driver_api_program(launch_storm)
 add_runtime_api_program(timed_kernels)
+
+# NVTX alone, with no CUDA library at all.
+add_executable(nvtx_threads nvtx_threads.cc)
+target_link_libraries(nvtx_threads PRIVATE kernwire_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+
+# The same steps as a program, and as a plugin that plugin_host loads late.
+add_driver_api_program(steps)
+add_library(steps_plugin MODULE steps.cc)
+target_link_libraries(steps_plugin PRIVATE kernwire_cuda_headers ${KERNWIRE_CUDA_STUB})
+set_target_properties(steps_plugin PROPERTIES PREFIX "" SKIP_BUILD_RPATH ON)
+add_executable(plugin_host plugin_host.cc)
+foreach(target cuda_program_steps steps_plugin plugin_host)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()

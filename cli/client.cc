@@ -1,0 +1,163 @@
+#include "cli/client.h"
+
+#include "common/connection.h"
+#include "common/text.h"
+
+namespace kernwire::cli {
+namespace {
+
+using Stub = v1::Collector::Stub;
+
+constexpr size_t kUploadBytes = 2 << 20;
+
+template <typename Request = v1::SessionRequest>
+Request about(const std::string& session) {
+  Request request;
+  request.set_session(valid_utf8(session));
+  return request;
+}
+
+}  // namespace
+
+Client::Client(const Settings& settings) : Client(settings, settings.collector()) {}
+
+Client::Client(const Settings& settings, internal::Endpoint endpoint)
+    : settings_(settings), endpoint_(std::move(endpoint)) {}
+
+Client::~Client() = default;
+
+void Client::disconnect() {
+  connection_.reset();
+}
+
+const Connection& Client::connection() {
+  for (int attempt = 1; !connection_; ++attempt) {
+    if (is_local()) LocalCollector(settings_).ensure_running();
+    try {
+      auto connection = std::make_unique<Connection>(endpoint_);
+      // We may have reached a local collector that was just exiting.
+      if (is_local()) connection->call(&Stub::WhoAmI, v1::Empty());
+      connection_ = std::move(connection);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kUnavailable || attempt == 3) throw;
+    }
+  }
+  return *connection_;
+}
+
+v1::Session Client::launch(const v1::LaunchRequest& request) {
+  return connection().call(&Stub::Launch, request);
+}
+
+v1::LaunchRequest Client::get_launch(const std::string& session) {
+  return connection().call(&Stub::GetLaunch, about(session));
+}
+
+v1::Session Client::control(const std::string& session, v1::RunControl::Action action,
+                            int64_t duration_ns) {
+  auto request = about<v1::ControlRequest>(session);
+  request.mutable_control()->set_action(action);
+  request.mutable_control()->set_duration_ns(duration_ns);
+  return connection().call(&Stub::Control, request);
+}
+
+v1::AgentList Client::list_agents() {
+  return connection().call(&Stub::ListAgents, v1::Empty());
+}
+
+v1::SessionList Client::list_sessions(const v1::ListSessionsRequest& request) {
+  return connection().call(&Stub::ListSessions, request);
+}
+
+v1::Session Client::get_session(const std::string& session) {
+  return connection().call(&Stub::GetSession, about(session));
+}
+
+v1::Session Client::tag_session(const v1::TagRequest& request) {
+  return connection().call(&Stub::TagSession, request);
+}
+
+v1::Session Client::remove_session(const std::string& session) {
+  return connection().call(&Stub::RemoveSession, about(session));
+}
+
+void Client::query(const v1::QueryRequest& request,
+                   const std::function<void(const v1::TablePart&)>& consume) {
+  connection().stream(&Stub::Query, request, consume);
+}
+
+Table Client::query(const std::string& sql, const std::string& session) {
+  v1::QueryRequest request;
+  request.set_sql(sql);
+  request.add_sessions(session);
+  std::vector<Table> tables;
+  query(request, [&](const v1::TablePart& part) { add_part(tables, part); });
+  return tables.at(0);
+}
+
+std::vector<Table> Client::report(const std::string& session,
+                                  const std::vector<std::string>& sections, int64_t limit) {
+  auto request = about<v1::ReportRequest>(session);
+  for (const std::string& section : sections) request.add_sections(valid_utf8(section));
+  request.set_limit(limit);
+  std::vector<Table> tables;
+  try {
+    connection().stream(&Stub::Report, request,
+                        [&](const v1::TablePart& part) { add_part(tables, part); });
+  } catch (const Error& error) {
+    // Only the collector knows which sections there are.
+    if (error.code() == ErrorCode::kInvalid && tables.empty()) throw UsageError(error.what());
+    throw;
+  }
+  return tables;
+}
+
+void Client::read_logs(const v1::LogsRequest& request,
+                       const std::function<void(const v1::LogsReply&)>& consume) {
+  connection().stream(&Stub::ReadLogs, request, consume);
+}
+
+void Client::upload(const v1::SourceHeader& header,
+                    const std::function<std::optional<v1::EncodedBatch>()>& next) {
+  UploadStream stream(connection());
+  v1::UploadRequest request;
+  *request.mutable_header() = header;
+  request.set_from_recording(true);
+  const uint64_t received = stream.exchange(request).received();
+  request.Clear();
+  size_t bytes = 0;
+  while (auto batch = next()) {
+    if (batch->sequence() <= received) continue;
+    bytes += batch->zstd().size();
+    *request.add_batches() = std::move(*batch);
+    if (bytes < kUploadBytes) continue;
+    stream.exchange(request);
+    request.Clear();
+    bytes = 0;
+  }
+  stream.exchange(request);
+}
+
+v1::Identity Client::who_am_i() {
+  return connection().call(&Stub::WhoAmI, v1::Empty());
+}
+
+v1::CreatedToken Client::create_token(const v1::TokenInfo& request) {
+  return connection().call(&Stub::CreateToken, request);
+}
+
+v1::TokenList Client::list_tokens() {
+  return connection().call(&Stub::ListTokens, v1::Empty());
+}
+
+void Client::revoke_token(const std::string& id) {
+  v1::TokenInfo request;
+  request.set_id(valid_utf8(id));
+  connection().call(&Stub::RevokeToken, request);
+}
+
+void Client::shutdown() {
+  connection().call(&Stub::Shutdown, v1::Empty());
+}
+
+}  // namespace kernwire::cli

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cli/local_collector.h"
+#include "cli/print/table.h"
+#include "kernwire/v1/collector.pb.h"
+
+namespace kernwire {
+class Connection;
+}
+
+namespace kernwire::cli {
+
+// The collector's API, without gRPC's headers. It connects on first use, and starts the local
+// collector if it must. Everything throws Error. Not thread-safe.
+class Client {
+ public:
+  explicit Client(const Settings& settings);
+  Client(const Settings& settings, internal::Endpoint endpoint);
+  ~Client();
+
+  bool is_local() const { return endpoint_.address().empty(); }
+  // The next call dials anew.
+  void disconnect();
+
+  v1::Session launch(const v1::LaunchRequest& request);
+  v1::LaunchRequest get_launch(const std::string& session);
+  v1::Session control(const std::string& session, v1::RunControl::Action action,
+                      int64_t duration_ns = 0);
+  v1::AgentList list_agents();
+
+  v1::SessionList list_sessions(const v1::ListSessionsRequest& request);
+  v1::Session get_session(const std::string& session);
+  v1::Session tag_session(const v1::TagRequest& request);
+  v1::Session remove_session(const std::string& session);
+  void query(const v1::QueryRequest& request,
+             const std::function<void(const v1::TablePart&)>& consume);
+  // For a small result.
+  Table query(const std::string& sql, const std::string& session);
+  // No sections means the default ones, and a limit of 0 means all rows.
+  std::vector<Table> report(const std::string& session, const std::vector<std::string>& sections,
+                            int64_t limit);
+  void read_logs(const v1::LogsRequest& request,
+                 const std::function<void(const v1::LogsReply&)>& consume);
+  // Adds a source with no live program behind it. `next` is empty after its last batch.
+  void upload(const v1::SourceHeader& header,
+              const std::function<std::optional<v1::EncodedBatch>()>& next);
+
+  v1::Identity who_am_i();
+  v1::CreatedToken create_token(const v1::TokenInfo& request);
+  v1::TokenList list_tokens();
+  void revoke_token(const std::string& id);
+  void shutdown();
+
+ private:
+  const Connection& connection();
+
+  const Settings& settings_;
+  internal::Endpoint endpoint_;
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace kernwire::cli

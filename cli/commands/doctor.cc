@@ -1,0 +1,180 @@
+#include <fmt/format.h>
+#include "cli/client.h"
+#include "cli/commands/commands.h"
+#include "cli/print/narrative.h"
+#include "cli/print/terminal.h"
+#include "cli/run/local_run.h"
+#include "cli/run/remote_run.h"
+#include "common/clock.h"
+#include "common/cupti_versions.h"
+#include "common/error.h"
+#include "common/text.h"
+#include "common/units.h"
+
+namespace kernwire::cli {
+namespace {
+
+constexpr int64_t kLargeClockOffset = kSecond;
+const std::vector<std::string> kOrder = {"collector", "driver", "gpus",   "cupti", "counters",
+                                         "spool",     "clock",  "launch", "trace"};
+
+struct DoctorOptions {
+  std::string agent, cupti;
+  Pairs variables;
+  Format format = Format::kTable;
+};
+
+// Runs the agent's self-test as an ordinary session, and reads the findings out of that session.
+class Doctor {
+ public:
+  explicit Doctor(const DoctorOptions& options) : options_(options) {}
+
+  Table examine(const Settings& settings) {
+    if (check_collector(settings)) {
+      test_host(settings);
+    } else if (options_.agent.empty() && !Client(settings).is_local()) {
+      test_host(settings.with_server("local"));
+    }
+    Table table{"doctor", {"check", "status", "detail"}};
+    for (const std::string& check : kOrder) {
+      if (const auto found = findings_.find(check); found != findings_.end()) {
+        table.rows.push_back({check, found->second.first, found->second.second});
+      }
+    }
+    return table;
+  }
+
+ private:
+  // The first finding of a check holds.
+  void add(const std::string& check, const std::string& status, const std::string& detail) {
+    findings_.try_emplace(check, status, detail);
+  }
+
+  bool check_collector(const Settings& settings) {
+    try {
+      const v1::Identity identity = Client(settings).who_am_i();
+      const std::string address = settings.collector().address();
+      add("collector", "ok",
+          address.empty() ? "local, with sessions in " + settings.local_store().string()
+                          : fmt::format("{}, version {}, as {} ({})", address, identity.version(),
+                                        identity.user(), identity.role()));
+      return true;
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      add("collector", "failed", error.what());
+      return false;
+    }
+  }
+
+  v1::LaunchRequest request() const {
+    v1::LaunchRequest request;
+    if (!options_.agent.empty()) request.add_agents(valid_utf8(options_.agent));
+    v1::RunSpec& run = *request.mutable_run();
+    run.set_self_test(true);
+    run.add_argv("kernwire");
+    run.add_argv("doctor");
+    run.set_timeout_ns(120 * kSecond);
+    run.set_cupti(options_.cupti);
+    for (const auto& [key, value] : options_.variables) run.add_env(key + "=" + value);
+    return request;
+  }
+
+  void test_host(const Settings& settings) {
+    try {
+      const RunResult result = options_.agent.empty() ? run_locally(settings, request().run(), {})
+                                                      : run_remotely(settings, request(), {});
+      if (!result.stored) {
+        return add(
+            "trace", "failed",
+            result.notes.empty() ? "the test was not stored." : result.notes.back().message());
+      }
+      Client client(settings);
+      read_notes(client, result.session);
+      read_output(client, result.session);
+      read_records(client, result.session);
+      client.remove_session(result.session);
+    } catch (const Error& error) {
+      add("trace", "failed", error.what());
+    }
+  }
+
+  void read_notes(Client& client, const std::string& session) {
+    const Table notes = client.report(session, {"notes"}, 0).at(0);
+    for (const Row& row : notes.rows) {
+      const std::string code = notes.text(row, "code");
+      const char* check = code == "no_driver"          ? "driver"
+                          : code == "no_gpu"           ? "gpus"
+                          : code.starts_with("cupti_") ? "cupti"
+                                                       : "trace";
+      if (notes.text(row, "severity") == "info") continue;
+      add(check, "failed", fmt::format("[{}] {}", code, notes.text(row, "message")));
+    }
+  }
+
+  void read_output(Client& client, const std::string& session) {
+    std::string text;
+    follow_output(client, session, [&](const v1::Output& output) {
+      if (!output.is_stderr()) text += output.data();
+    });
+    for (const std::string& line : split(valid_utf8(text), '\n')) {
+      const std::vector<std::string> fields = split(line, '\t');
+      if (fields.size() == 3) add(fields[0], fields[1], fields[2]);
+    }
+  }
+
+  void read_records(Client& client, const std::string& session) {
+    const Table table = client.query(
+        "SELECT * FROM (SELECT string_agg(device || ': ' || name, ', ' ORDER BY device) AS gpus "
+        "FROM devices), (SELECT max(cupti_path) AS path, max(cupti_version) AS version FROM "
+        "processes), (SELECT arg_min(collector_offset_ns, collector_error_ns) AS skew, "
+        "min(collector_error_ns) AS error FROM clock_samples), (SELECT count(duration_ns) AS "
+        "kernels FROM kernels)",
+        session);
+    const Row& row = table.rows.at(0);
+    if (const std::string gpus = table.text(row, "gpus"); !gpus.empty()) add("gpus", "ok", gpus);
+    if (const auto version = table.integer(row, "version")) {
+      const std::string defect = known_cupti_defect(*version);
+      add("cupti", defect.empty() ? "ok" : "warning",
+          fmt::format("{} ({}){}", cupti_release(*version), table.text(row, "path"),
+                      defect.empty() ? "" : ". " + defect));
+    }
+    if (const auto skew = table.integer(row, "skew")) {
+      const bool large = std::abs(*skew) > kLargeClockOffset;
+      add("clock", large ? "warning" : "ok",
+          fmt::format("{} {} the collector's, to within {}{}", format_duration(std::abs(*skew)),
+                      *skew > 0 ? "behind" : "ahead of",
+                      format_duration(table.integer(row, "error").value_or(0)),
+                      large ? "; check NTP on both hosts" : ""));
+    }
+    for (const char* check : {"gpus", "cupti"})
+      add(check, "unknown", "the test did not get this far");
+    const bool traced = table.integer(row, "kernels") == 1;
+    add("trace", traced ? "ok" : "failed",
+        traced ? "one kernel was launched, recorded, stored and read back"
+               : "the test kernel was not recorded; the checks above say why");
+  }
+
+  const DoctorOptions& options_;
+  std::map<std::string, std::pair<std::string, std::string>> findings_;
+};
+
+}  // namespace
+
+void add_doctor(Command& root) {
+  Command command = root.add("doctor", "Check that a host can be profiled, and if not, why",
+                             "kernwire doctor --on node17");
+  auto& options = command.keep<DoctorOptions>();
+  command.text("--on", options.agent, "AGENT", "Check this agent's host, and not this one");
+  command.pairs("--env", options.variables, "A variable that the real job will have");
+  command.text("--cupti", options.cupti, "PATH", "The libcupti to try, or its folder");
+  command.format(options.format);
+  command.on_run([&options](const Settings& settings) {
+    const Table table = Doctor(options).examine(settings);
+    print_listing(table, options.format);
+    const auto failed = [&](const Row& row) { return table.text(row, "status") == "failed"; };
+    return std::ranges::any_of(table.rows, failed) ? 1 : 0;
+  });
+}
+
+}  // namespace kernwire::cli

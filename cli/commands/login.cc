@@ -1,0 +1,53 @@
+#include "cli/client.h"
+#include "cli/commands/commands.h"
+#include "cli/print/terminal.h"
+#include "common/address.h"
+#include "common/error.h"
+#include "common/token.h"
+
+namespace kernwire::cli {
+namespace {
+
+struct LoginOptions {
+  std::string server, token_file;
+};
+
+int logout(const Settings& settings) {
+  say(settings.forget_login() ? "the login is forgotten; commands now use the local collector."
+                              : "there was no saved login.");
+  return 0;
+}
+
+int login(const Settings& settings, const LoginOptions& options) {
+  if (options.server == "local") return logout(settings);
+  internal::Endpoint endpoint;
+  endpoint.set_address(normalise_address(options.server));
+  std::string token = settings.environment().get("KERNWIRE_TOKEN");
+  if (!options.token_file.empty()) {
+    token = read_token_file(options.token_file);
+  } else if (token.empty()) {
+    token = read_answer("Token: ", true);
+  }
+  endpoint.set_token(Token::parse(token).text());
+  const v1::Identity identity = Client(settings, endpoint).who_am_i();
+  settings.save_login(endpoint);
+  say("logged in to " + endpoint.address() + " as " + identity.user() + ", with the role " +
+      identity.role() + ".");
+  return 0;
+}
+
+}  // namespace
+
+void add_login(Command& root) {
+  Command command = root.add("login", "Check a token, and use that collector from now on",
+                             "kernwire login hub:7117 --token-file my.token");
+  auto& options = command.keep<LoginOptions>();
+  command.required("SERVER", options.server, "The collector, as HOST:PORT");
+  command.text("--token-file", options.token_file, "FILE",
+               "The token; by default KERNWIRE_TOKEN, else what is typed or piped in");
+  command.on_run([&options](const Settings& settings) { return login(settings, options); });
+
+  root.add("logout", "Forget the saved login", "kernwire logout").on_run(logout);
+}
+
+}  // namespace kernwire::cli

@@ -1,0 +1,54 @@
+#include "cli/client.h"
+#include "cli/commands/commands.h"
+#include "cli/print/terminal.h"
+#include "common/error.h"
+#include "common/text.h"
+
+namespace kernwire::cli {
+namespace {
+
+struct QueryOptions {
+  std::string sql;
+  std::vector<std::string> sessions;
+  bool all = false;
+  Format format = Format::kTable;
+};
+
+int query(const Settings& settings, const QueryOptions& options) {
+  if (options.all && !options.sessions.empty()) {
+    throw UsageError("--all and --session both choose the sessions. Give one of them.");
+  }
+  if (valid_utf8(options.sql) != options.sql) {
+    throw UsageError("the statement is not UTF-8 text. Convert it.");
+  }
+  v1::QueryRequest request;
+  request.set_sql(options.sql);
+  request.set_all(options.all);
+  for (const std::string& session : options.sessions) request.add_sessions(valid_utf8(session));
+  std::unique_ptr<TableWriter> writer;
+  Client(settings).query(request, [&](const v1::TablePart& part) {
+    if (!writer) {
+      writer = make_table_writer(options.format, {part.columns().begin(), part.columns().end()},
+                                 print_data);
+    }
+    for (const v1::Row& row : part.rows()) writer->add(to_row(row));
+  });
+  if (writer) writer->finish();
+  return 0;
+}
+
+}  // namespace
+
+void add_query(Command& root) {
+  Command command =
+      root.add("query", "Run one read-only SQL statement on sessions",
+               "kernwire query \"SELECT short_name, count(*) FROM kernels GROUP BY ALL\"");
+  auto& options = command.keep<QueryOptions>();
+  command.required("SQL", options.sql, "One SELECT, in DuckDB's dialect; try SHOW TABLES");
+  command.texts("--session", options.sessions, "SESSION", "A session to read; by default, `last`");
+  command.flag("--all", options.all, "Read every session");
+  command.format(options.format);
+  command.on_run([&options](const Settings& settings) { return query(settings, options); });
+}
+
+}  // namespace kernwire::cli

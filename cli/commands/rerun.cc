@@ -1,0 +1,44 @@
+#include "cli/client.h"
+#include "cli/commands/commands.h"
+#include "cli/print/terminal.h"
+#include "cli/run/launch.h"
+#include "common/error.h"
+#include "common/text.h"
+
+namespace kernwire::cli {
+namespace {
+
+struct RerunOptions {
+  std::string session;
+  LaunchOptions launch;
+};
+
+int rerun(const Settings& settings, const RerunOptions& options) {
+  v1::LaunchRequest request;
+  {
+    Client client(settings);
+    const v1::Session session = client.get_session(options.session);
+    request = client.get_launch(session.id());
+    const std::string host = session.hosts().empty() ? "" : session.hosts(0);
+    if (request.agents().empty() && !client.is_local() && host != host_name()) {
+      throw Error(ErrorCode::kPrecondition,
+                  "session " + session.id() + " was started by hand on " + host +
+                      ". Rerun it there, or run it here: kernwire run -- " + session.command());
+    }
+  }
+  if (!options.launch.quiet) say("running again: " + shell_join(request.run().argv()));
+  return launch(settings, request, options.launch);
+}
+
+}  // namespace
+
+void add_rerun(Command& root) {
+  Command command = root.add("rerun", "Run one of your own sessions again, as a new session",
+                             "kernwire rerun baseline");
+  auto& options = command.keep<RerunOptions>();
+  command.session(options.session);
+  options.launch.add_to(command);
+  command.on_run([&options](const Settings& settings) { return rerun(settings, options); });
+}
+
+}  // namespace kernwire::cli

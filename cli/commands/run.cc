@@ -1,0 +1,73 @@
+#include "cli/commands/commands.h"
+#include "cli/run/launch.h"
+#include "common/error.h"
+#include "common/text.h"
+
+namespace kernwire::cli {
+namespace {
+
+struct RunOptions {
+  std::vector<std::string> argv, agents, captures;
+  std::string cwd, name, cupti;
+  Pairs variables, tags;
+  int64_t timeout = 0, delay = 0, duration = 0, buffer = 0;
+  bool paused = false;
+  LaunchOptions launch;
+};
+
+void add_capture_range(v1::RunSpec& run, const std::string& range) {
+  if (range == "cudaProfilerApi") return run.set_capture_profiler_api(true);
+  if (range.starts_with("nvtx:")) return run.add_capture_nvtx(range.substr(5));
+  throw UsageError("--capture-range takes cudaProfilerApi or nvtx:NAME, and not '" + range + "'." +
+                   suggestion(range, {"cudaProfilerApi"}));
+}
+
+v1::LaunchRequest request_for(const RunOptions& options) {
+  v1::LaunchRequest request;
+  for (const std::string& agent : options.agents) request.add_agents(valid_utf8(agent));
+  v1::RunSpec& run = *request.mutable_run();
+  run.mutable_argv()->Add(options.argv.begin(), options.argv.end());
+  run.set_cwd(options.cwd);
+  for (const auto& [key, value] : options.variables) run.add_env(key + "=" + value);
+  run.set_name(options.name);
+  run.mutable_tags()->insert(options.tags.begin(), options.tags.end());
+  // The program may change directory before it needs CUPTI.
+  const bool is_path_here = options.agents.empty() && !options.cupti.empty();
+  run.set_cupti(is_path_here ? fs::absolute(options.cupti).native() : options.cupti);
+  run.set_buffer_bytes(options.buffer);
+  run.set_timeout_ns(options.timeout);
+  run.set_delay_ns(options.delay);
+  run.set_duration_ns(options.duration);
+  run.set_paused(options.paused);
+  for (const std::string& range : options.captures) add_capture_range(run, range);
+  return request;
+}
+
+}  // namespace
+
+void add_run(Command& root) {
+  Command command = root.add("run", "Run a program, record it and print a summary",
+                             "kernwire run --name baseline -- python train.py --epochs 1");
+  auto& options = command.keep<RunOptions>();
+  command.rest(options.argv);
+  command.texts("--on", options.agents, "AGENT",
+                "Run on this agent, or an idle one with LABEL=VALUE");
+  command.text("--cwd", options.cwd, "DIR", "Where the program starts");
+  command.pairs("--env", options.variables, "A variable for the program");
+  command.text("--name", options.name, "NAME", "A name to find the session by");
+  command.pairs("--tag", options.tags, "A tag to find the session by");
+  command.duration("--timeout", options.timeout, "End the program after this, and keep the data");
+  command.duration("--delay", options.delay, "Record nothing for this long");
+  command.duration("--duration", options.duration, "Record for this long; the program goes on");
+  command.texts("--capture-range", options.captures, "RANGE",
+                "Record only inside cudaProfilerApi or nvtx:NAME sections");
+  command.flag("--paused", options.paused, "Record nothing until `kernwire start`");
+  options.launch.add_to(command);
+  command.text("--cupti", options.cupti, "PATH", "The libcupti to use, or its folder");
+  command.size("--buffer-size", options.buffer, "The most that a process may buffer (256MiB)");
+  command.on_run([&options](const Settings& settings) {
+    return launch(settings, request_for(options), options.launch);
+  });
+}
+
+}  // namespace kernwire::cli

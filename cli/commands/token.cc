@@ -1,0 +1,66 @@
+#include "cli/client.h"
+#include "cli/commands/commands.h"
+#include "cli/print/narrative.h"
+#include "cli/print/terminal.h"
+#include "common/error.h"
+#include "common/run_spec.h"
+
+namespace kernwire::cli {
+namespace {
+
+struct TokenOptions {
+  std::string role, user, id;
+  Format format = Format::kTable;
+};
+
+int create(const Settings& settings, const TokenOptions& options) {
+  if (options.role.empty())
+    throw UsageError("a token needs a --role: read, write, run, agent or admin.");
+  check_label("the user's name", options.user);
+  v1::TokenInfo request;
+  request.set_role(options.role);
+  request.set_user(options.user);
+  print_data(Client(settings).create_token(request).token() + "\n");
+  return 0;
+}
+
+int list(const Settings& settings, const TokenOptions& options) {
+  Table table{"tokens", {"id", "role", "user", "created_at_ns"}};
+  const v1::TokenList tokens = Client(settings).list_tokens();
+  for (const v1::TokenInfo& token : tokens.tokens()) {
+    table.rows.push_back({token.id(), token.role(), token.user(), token.created_at_ns()});
+  }
+  print_listing(table, options.format);
+  return 0;
+}
+
+}  // namespace
+
+void add_token(Command& root) {
+  Command token = root.add("token", "Create, list and revoke a shared collector's tokens",
+                           "kernwire token create --role run --user ada");
+  auto& options = token.keep<TokenOptions>();
+
+  Command creating = token.add("create", "Print a new token; it is shown only this once",
+                               "kernwire token create --role agent > agent.token");
+  creating.choice("--role", options.role, {"read", "write", "run", "agent", "admin"},
+                  "What it may do");
+  creating.text("--user", options.user, "NAME", "Who owns the sessions made with it");
+  creating.on_run([&options](const Settings& settings) { return create(settings, options); });
+
+  Command listing =
+      token.add("list", "List the tokens, without their secrets", "kernwire token list");
+  listing.format(options.format);
+  listing.on_run([&options](const Settings& settings) { return list(settings, options); });
+
+  Command revoking =
+      token.add("revoke", "Make a token stop working", "kernwire token revoke 4hx2m8qa");
+  revoking.required("ID", options.id, "Its id, from `kernwire token list`");
+  revoking.on_run([&options](const Settings& settings) {
+    Client(settings).revoke_token(options.id);
+    say("revoked token " + options.id + ".");
+    return 0;
+  });
+}
+
+}  // namespace kernwire::cli

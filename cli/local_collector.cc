@@ -1,0 +1,100 @@
+#include "cli/local_collector.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <thread>
+
+#include "common/clock.h"
+#include "common/spawn.h"
+#include "common/text.h"
+#include "common/unix_socket.h"
+
+namespace kernwire::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int64_t kPatience = 30 * kSecond;
+// Another that was starting or stopping may have had the store for a moment.
+constexpr int kAttempts = 3;
+constexpr uintmax_t kLongestLog = 1 << 20;
+constexpr const char* kLogFile = "collector.log";
+
+}  // namespace
+
+LocalCollector::LocalCollector(const Settings& settings)
+    : environment_(settings.environment()),
+      store_(settings.local_store()),
+      socket_(settings.with_server("local").collector().socket_path()) {
+  environment_.unset("KERNWIRE_TOKEN");
+}
+
+bool LocalCollector::is_listening() const {
+  return static_cast<bool>(connect_to_own_socket(socket_));
+}
+
+void LocalCollector::start() {
+  make_directories(store_);
+  std::error_code missing;
+  const bool keep_log = fs::file_size(store_ / kLogFile, missing) < kLongestLog;
+  const UniqueFd log =
+      open_file(store_ / kLogFile, O_WRONLY | O_CREAT | O_APPEND | (keep_log ? 0 : O_TRUNC));
+  const UniqueFd null = open_file("/dev/null", O_RDWR);
+  child_ = spawn(
+      {.argv = {installed_file("bin/kernwire-server"), "--data", store_, "--local-socket", socket_},
+       .environment = environment_,
+       .cwd = "/",
+       .stdio = {null.get(), null.get(), log.get()},
+       .close_other_fds = true,
+       .new_session = true});
+}
+
+bool LocalCollector::is_starting() {
+  if (child_ != 0 && waitpid(child_, nullptr, WNOHANG) != 0) child_ = 0;
+  return child_ != 0;
+}
+
+// The lock file says "pid N on HOST". Taking the lock to test it would upset a start.
+std::string LocalCollector::holder_on_this_host() const {
+  const std::vector<std::string> words = split(trim(read_file(store_ / "lock").value_or("")), ' ');
+  if (words.size() != 4 || words[3] != host_name()) return {};
+  const std::string command = read_file("/proc/" + words[1] + "/cmdline").value_or("");
+  return command.find("--local-socket") != std::string::npos ? words[1] : "";
+}
+
+void LocalCollector::ensure_running() {
+  const int64_t deadline = monotonic_ns() + kPatience;
+  for (int attempts = 0; !is_listening(); std::this_thread::sleep_for(2ms)) {
+    const bool late = monotonic_ns() > deadline;
+    if (!late && (is_starting() || (attempts > 0 && !holder_on_this_host().empty()))) continue;
+    if (!late && ++attempts <= kAttempts) {
+      start();
+      continue;
+    }
+    const std::vector<std::string> log = split(read_file(store_ / kLogFile).value_or(""), '\n');
+    throw Error(
+        ErrorCode::kUnavailable,
+        "the local collector did not start: " + (log.empty() ? "it gave no reason." : log.back()) +
+            " Set KERNWIRE_HOME to keep sessions in another folder.");
+  }
+}
+
+void LocalCollector::revive() {
+  try {
+    if (!is_starting() && !is_listening()) start();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the upload's own failure is reported
+  }
+}
+
+bool LocalCollector::wait_until_stopped(const std::string& holder) const {
+  const int64_t deadline = monotonic_ns() + kPatience;
+  // A run in progress starts another at once.
+  while (holder_on_this_host() == holder && !holder.empty()) {
+    if (monotonic_ns() > deadline) return false;
+    std::this_thread::sleep_for(2ms);
+  }
+  return true;
+}
+
+}  // namespace kernwire::cli

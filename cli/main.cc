@@ -1,0 +1,20 @@
+#include "cli/commands/commands.h"
+#include "common/grpc_setup.h"
+#include "common/spawn.h"
+
+int main(int argc, char** argv) {
+  using namespace kernwire;
+  using namespace kernwire::cli;
+  reserve_standard_fds();
+  const Environment environment = Environment::current();
+  prepare_grpc();
+
+  Command root("kernwire", "Profiles CUDA programs, here or on another machine.",
+               "kernwire run -- ./app\n  kernwire report");
+  for (const auto add :
+       {add_run, add_report, add_query, add_sessions, add_show, add_logs, add_control, add_rerun,
+        add_tag, add_rm, add_import, add_doctor, add_agents, add_login, add_token, add_shutdown}) {
+    add(root);
+  }
+  return root.run(argc, argv, environment);
+}

@@ -1,0 +1,186 @@
+#include "cli/print/narrative.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <set>
+
+#include "cli/print/terminal.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "kernwire/v1/batch.pb.h"
+
+namespace kernwire::cli {
+namespace {
+
+constexpr size_t kLongestText = 100;
+
+const std::map<std::string, std::string> kHeadings = {{"share", "Time %"},
+                                                      {"label", "Kernel"},
+                                                      {"api_calls", "API calls"},
+                                                      {"pid", "PID"},
+                                                      {"stddev_ns", "Std dev"},
+                                                      {"sm_count", "SMs"},
+                                                      {"uuid", "UUID"},
+                                                      {"source_kind", "From"},
+                                                      {"destination_kind", "To"},
+                                                      {"exit_code", "Exit"},
+                                                      {"memory_bytes", "Memory"},
+                                                      {"gpus", "GPUs"},
+                                                      {"started_at_ns", "Started"},
+                                                      {"created_at_ns", "Created"},
+                                                      {"unfinished", "In the middle of"}};
+const std::set<std::string> kCounts = {"count", "kernels", "copies", "api_calls", "ranges"};
+
+std::string heading(std::string name) {
+  if (const auto known = kHeadings.find(name); known != kHeadings.end()) return known->second;
+  if (name.ends_with("_ns")) name.resize(name.size() - 3);
+  std::ranges::replace(name, '_', ' ');
+  if (!name.empty()) name[0] = static_cast<char>(std::toupper(name[0]));
+  return name;
+}
+
+std::string shortened(std::string text) {
+  if (text.size() <= kLongestText) return text;
+  size_t end = kLongestText - 1;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  return text.substr(0, end) + "…";
+}
+
+// A Decimal is how a number with its unit keeps a number's alignment.
+Cell with_unit(const std::string& column, const Cell& cell) {
+  if (const auto* share = std::get_if<double>(&cell); share != nullptr && column == "share") {
+    return Decimal{fmt::format("{:.1f}", *share * 100)};
+  }
+  if (const auto* text = std::get_if<std::string>(&cell)) {
+    return column == "detail" ? *text : shortened(*text);
+  }
+  const auto* value = std::get_if<int64_t>(&cell);
+  if (value == nullptr) return cell;
+  if (column.ends_with("_at_ns")) return local_time(*value);
+  if (column.ends_with("_ns")) return Decimal{format_duration(*value)};
+  if (column.ends_with("bytes")) return Decimal{format_size(*value)};
+  return kCounts.contains(column) ? Decimal{format_count(*value)} : cell;
+}
+
+std::vector<std::string> columns_for_people(const Table& table) {
+  const bool has_label = std::ranges::count(table.columns, "label") > 0;
+  std::vector<std::string> columns = table.columns;
+  std::erase_if(columns, [&](const std::string& column) {
+    return has_label && (column == "name" || column == "short_name");
+  });
+  return columns;
+}
+
+std::string describe_busy(const Table& busy, const Row& row) {
+  const bool many_hosts =
+      busy.text(busy.rows.front(), "host") != busy.text(busy.rows.back(), "host");
+  const std::string name = busy.text(row, "name");
+  const auto* share = std::get_if<double>(&busy.at(row, "share"));
+  const double percent = share != nullptr ? *share * 100 : 0;
+  return fmt::format(
+      "GPU {}{}{} was busy for {:.{}f}% of the run ({})", busy.text(row, "device"),
+      name.empty() ? "" : " (" + name + ")", many_hosts ? " on " + busy.text(row, "host") : "",
+      percent, percent < 10 ? 1 : 0, format_duration(busy.integer(row, "busy_ns").value_or(0)));
+}
+
+}  // namespace
+
+std::string describe_overview(const Table& overview) {
+  const Row& row = overview.rows.at(0);
+  const auto count = [&](const char* column) { return overview.integer(row, column).value_or(0); };
+  const std::string name = overview.text(row, "name");
+  const std::string state = overview.text(row, "state");
+  std::string text = "session " + overview.text(row, "session");
+  if (!name.empty()) text += " (" + name + ")";
+  text += state == "running"       ? " is running"
+          : state == "interrupted" ? " was interrupted"
+          : state == "failed"      ? fmt::format(" failed with status {}", count("exit_code"))
+                                   : " finished";
+  if (const auto duration = overview.integer(row, "duration_ns")) {
+    text += (state == "finished" ? " in " : " after ") + format_duration(*duration);
+  }
+  text += fmt::format(": {}, {}", counted(count("processes"), "process", "processes"),
+                      counted(count("kernels"), "kernel"));
+  if (count("kernels") == 0 && count("ranges") > 0)
+    text += ", " + counted(count("ranges"), "range");
+  return text + ", " + (count("dropped") == 0 ? "nothing" : counted(count("dropped"), "record")) +
+         " dropped";
+}
+
+std::string local_time(int64_t nanoseconds) {
+  return fmt::format("{:%F %T}", fmt::localtime(nanoseconds / kSecond));
+}
+
+std::string utc_time(int64_t nanoseconds) {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(nanoseconds / kSecond));
+}
+
+std::string Narrative::coloured(const char* code, const std::string& text) const {
+  return colour_ && format_ == Format::kTable ? fmt::format("\033[{}m{}\033[0m", code, text) : text;
+}
+
+void Narrative::line(const std::string& text) {
+  sink_(format_ == Format::kMarkdown ? "- " + markdown_text(text) + "\n" : printable(text) + "\n");
+  has_written_ = true;
+}
+
+void Narrative::note(const std::string& severity, const std::string& code,
+                     const std::string& message) {
+  const std::string lead = fmt::format("{} [{}]:", severity, code);
+  if (format_ == Format::kMarkdown) return line(lead + " " + message);
+  const char* colour = severity == "error" ? "1;31" : severity == "warning" ? "1;33" : "1";
+  sink_(coloured(colour, printable(lead)) + " ");
+  line(message);
+}
+
+void Narrative::note(const v1::Note& note) {
+  this->note(note.severity(), note.code(), note.message());
+}
+
+void Narrative::table(const Table& table, const std::vector<std::string>& columns) {
+  const std::vector<std::string> shown = columns.empty() ? columns_for_people(table) : columns;
+  std::vector<std::string> headings;
+  std::ranges::transform(shown, std::back_inserter(headings), heading);
+  const auto writer = make_table_writer(format_, headings, sink_);
+  for (const Row& row : table.rows) {
+    Row cells;
+    for (const std::string& column : shown)
+      cells.push_back(with_unit(column, table.at(row, column)));
+    writer->add(std::move(cells));
+  }
+  writer->finish();
+  has_written_ = true;
+}
+
+void Narrative::section(const Table& table, size_t limit) {
+  if (table.rows.empty()) return;
+  if (table.name == "overview") {
+    line("S" + describe_overview(table).substr(1));
+    return line("Command: " + table.text(table.rows.front(), "command"));
+  }
+  const bool cut = limit > 0 && table.rows.size() > limit && table.name != "notes";
+  Table shown = table;
+  if (cut) shown.rows.resize(limit);
+  if (table.name == "notes") {
+    for (const Row& row : table.rows) {
+      note(table.text(row, "severity"), table.text(row, "code"), table.text(row, "message"));
+    }
+  } else if (table.name == "busy") {
+    for (const Row& row : shown.rows) line(describe_busy(table, row));
+  } else {
+    if (has_written_) sink_("\n");
+    sink_(format_ == Format::kMarkdown ? "### " + heading(table.name) + "\n\n"
+                                       : coloured("1", heading(table.name)) + "\n");
+    this->table(shown);
+  }
+  if (cut) line(fmt::format("… and more: kernwire report --section {}", table.name));
+}
+
+void print_listing(const Table& table, Format format, const std::vector<std::string>& shown) {
+  if (is_for_people(format)) return Narrative(format, false, print_data).table(table, shown);
+  write_table(format, table, print_data);
+}
+
+}  // namespace kernwire::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cli/print/table_writer.h"
+
+namespace kernwire::v1 {
+class Note;
+}
+
+namespace kernwire::cli {
+
+// Report sections as people read them: some as sentences, the rest as tables with units.
+class Narrative {
+ public:
+  // `format` is kTable or kMarkdown.
+  Narrative(Format format, bool colour, Sink sink)
+      : format_(format), colour_(colour), sink_(std::move(sink)) {}
+
+  // Rows past `limit` are left out, and said to be. 0 is no limit.
+  void section(const Table& table, size_t limit = 0);
+  // With units and plain headings. `columns` picks some, and none means all that people need.
+  void table(const Table& table, const std::vector<std::string>& columns = {});
+  void note(const v1::Note& note);
+  void line(const std::string& text);
+
+ private:
+  void note(const std::string& severity, const std::string& code, const std::string& message);
+  std::string coloured(const char* code, const std::string& text) const;
+
+  Format format_;
+  bool colour_;
+  Sink sink_;
+  bool has_written_ = false;
+};
+
+// "session 7f3k9q2m finished in 41.2 s: 1 process, 182,340 kernels, nothing dropped"
+std::string describe_overview(const Table& overview);
+// "2026-03-01 14:05:09", in the user's time zone.
+std::string local_time(int64_t nanoseconds);
+// As ISO 8601 has it.
+std::string utc_time(int64_t nanoseconds);
+
+// Prints on stdout in any format. A narrative is for a table whose columns have units.
+void print_listing(const Table& table, Format format, const std::vector<std::string>& shown = {});
+
+}  // namespace kernwire::cli

@@ -1,0 +1,79 @@
+#include "cli/print/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "kernwire/v1/table.pb.h"
+
+namespace kernwire::cli {
+namespace {
+
+struct PlainText {
+  std::string operator()(std::monostate) const { return {}; }
+  std::string operator()(const Decimal& number) const { return number.digits; }
+  std::string operator()(const Words& words) const {
+    return fmt::to_string(fmt::join(words, ", "));
+  }
+  std::string operator()(const Pairs& pairs) const {
+    Words words;
+    for (const auto& [key, value] : pairs) words.push_back(key + "=" + value);
+    return (*this)(words);
+  }
+  std::string operator()(const auto& value) const { return fmt::format("{}", value); }
+};
+
+Cell to_cell(const v1::Value& value) {
+  if (value.has_integer()) return value.integer();
+  if (value.has_real()) return value.real();
+  if (value.has_text()) return value.text();
+  if (value.has_boolean()) return value.boolean();
+  if (value.has_decimal()) return Decimal{value.decimal()};
+  return {};
+}
+
+}  // namespace
+
+const Cell& Table::at(const Row& row, std::string_view column) const {
+  static const Cell kNullCell;
+  const auto index = static_cast<size_t>(std::ranges::find(columns, column) - columns.begin());
+  return index < row.size() ? row[index] : kNullCell;
+}
+
+std::string Table::text(const Row& row, std::string_view column) const {
+  return plain_text(at(row, column));
+}
+
+std::optional<int64_t> Table::integer(const Row& row, std::string_view column) const {
+  const auto* value = std::get_if<int64_t>(&at(row, column));
+  return value != nullptr ? std::optional(*value) : std::nullopt;
+}
+
+std::string plain_text(const Cell& cell) {
+  return std::visit(PlainText(), cell);
+}
+
+bool is_number(const Cell& cell) {
+  return std::holds_alternative<int64_t>(cell) || std::holds_alternative<double>(cell) ||
+         std::holds_alternative<Decimal>(cell);
+}
+
+Cell text_or_null(const std::string& text) {
+  return text.empty() ? Cell() : Cell(text);
+}
+
+Row to_row(const v1::Row& row) {
+  Row cells;
+  cells.reserve(row.values_size());
+  for (const v1::Value& value : row.values()) cells.push_back(to_cell(value));
+  return cells;
+}
+
+void add_part(std::vector<Table>& tables, const v1::TablePart& part) {
+  if (tables.empty() || !part.columns().empty()) {
+    tables.push_back({part.name(), {part.columns().begin(), part.columns().end()}, {}});
+  }
+  for (const v1::Row& row : part.rows()) tables.back().rows.push_back(to_row(row));
+}
+
+}  // namespace kernwire::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "cli/print/table.h"
+
+namespace kernwire::cli {
+
+enum class Format { kTable, kJson, kCsv, kMarkdown };
+
+inline bool is_for_people(Format format) {
+  return format == Format::kTable || format == Format::kMarkdown;
+}
+
+using Sink = std::function<void(std::string_view)>;
+
+// Writes one table as its rows come, in bounded memory. Text stays text in every format.
+class TableWriter {
+ public:
+  virtual ~TableWriter() = default;
+  virtual void add(Row row) = 0;
+  virtual void finish() = 0;
+};
+
+std::unique_ptr<TableWriter> make_table_writer(Format format, std::vector<std::string> columns,
+                                               Sink sink);
+void write_table(Format format, const Table& table, const Sink& sink);
+// For programs: in JSON an object of the tables, and in CSV each under a line with its name.
+void write_tables(Format format, const std::vector<Table>& tables, const Sink& sink);
+
+std::string markdown_text(std::string_view text);
+
+}  // namespace kernwire::cli

@@ -1,0 +1,154 @@
+#include "cli/run/launch.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "cli/client.h"
+#include "cli/print/narrative.h"
+#include "cli/print/terminal.h"
+#include "cli/run/local_run.h"
+#include "cli/run/remote_run.h"
+#include "common/error.h"
+#include "common/run_spec.h"
+#include "common/signals.h"
+
+namespace kernwire::cli {
+namespace {
+
+constexpr int64_t kSummaryRows = 8;
+
+bool says_not_started(const v1::Note& note) {
+  return note.code() == "program_not_found" || note.code() == "start_failed";
+}
+
+bool says_data_lost(const v1::Note& note) {
+  return note.severity() == "error" || note.code() == "records_dropped" ||
+         note.code() == "upload_incomplete";
+}
+
+std::vector<v1::Note> notes_in(const Table& table) {
+  std::vector<v1::Note> notes;
+  for (const Row& row : table.rows) {
+    v1::Note& note = notes.emplace_back();
+    note.set_severity(table.text(row, "severity"));
+    note.set_code(table.text(row, "code"));
+    note.set_message(table.text(row, "message"));
+  }
+  return notes;
+}
+
+class Summary {
+ public:
+  Summary(const Settings& settings, RunResult result, const LaunchOptions& options)
+      : result_(std::move(result)),
+        options_(options),
+        out_(Format::kTable, wants_colour(STDERR_FILENO, settings.environment()),
+             print_raw_message) {
+    if (!result_.stored) return;
+    try {
+      fetch(settings);
+    } catch (const Error& error) {
+      say("session " + result_.session + " is stored, but has no summary: " + error.what());
+    }
+  }
+
+  // Returns the exit status.
+  int print() {
+    const auto& notes = result_.notes;
+    if (const auto note = std::ranges::find_if(notes, says_not_started); note != notes.end()) {
+      out_.note(*note);
+      return result_.exit_code;
+    }
+    const bool fails =
+        options_.strict && (kernels_ == 0 || std::ranges::any_of(notes, says_data_lost));
+    if (!tables_.empty()) print_tables();
+    for (const v1::Note& note : notes) {
+      // Without this one, the user would not know where their records are.
+      if (!options_.quiet || fails || note.code() == "upload_incomplete") out_.note(note);
+    }
+    if (!tables_.empty()) out_.line("Next: kernwire report " + result_.session);
+    if (!fails) return result_.exit_code;
+    say(std::string("--strict: ") +
+        (kernels_ == 0 ? "the session has no kernel" : "the session is not complete") +
+        ". The program's own status was " + std::to_string(result_.exit_code) + ".");
+    return kExitNotAsAsked;
+  }
+
+ private:
+  void fetch(const Settings& settings) {
+    Client client(settings);
+    kernels_ = client.get_session(result_.session).kernels();
+    std::vector<std::string> sections = {"notes"};
+    if (!options_.quiet) {
+      sections.insert(sections.end(), {"overview", kernels_ > 0 ? "kernels" : "ranges"});
+      if (kernels_ > 0) sections.emplace_back("busy");
+    }
+    tables_ = client.report(result_.session, sections, kSummaryRows);
+    result_.notes = notes_in(tables_.at(0));
+    tables_.erase(tables_.begin());
+  }
+
+  void print_tables() {
+    say(describe_overview(tables_.at(0)));
+    if (kernels_ > 0) out_.section(tables_.at(2));
+    if (tables_.at(1).rows.empty()) return;
+    out_.table(tables_.at(1),
+               {"share", "total_ns", "count", "median_ns", kernels_ > 0 ? "label" : "name"});
+  }
+
+  RunResult result_;
+  const LaunchOptions& options_;
+  Narrative out_;
+  int64_t kernels_ = 0;
+  std::vector<Table> tables_;
+};
+
+// Before the program starts, and so that no reader takes an earlier run's id for this one's.
+void clear_id_file(const fs::path& path) {
+  if (path.empty() || (fs::exists(path) && !fs::is_regular_file(path) && !fs::is_directory(path))) {
+    return;
+  }
+  open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  if (!fs::is_symlink(path)) remove_quietly(path);
+}
+
+}  // namespace
+
+void LaunchOptions::add_to(Command& command) {
+  command.flag("--detach", detach, "Print the session's id and return; the program goes on");
+  command.text("--id-file", id_file, "FILE", "Write the session's id there");
+  command.flag("--strict", strict, "Exit with 125 if no kernel was recorded, or data was lost");
+  command.flag("--quiet,-q", quiet, "Print no summary");
+  command.fail_with(kExitNotAsAsked);
+}
+
+void write_id_file(const LaunchOptions& options, const std::string& session) {
+  const fs::path path = options.id_file;
+  if (path.empty()) return;
+  try {
+    // What is still there is a link, a pipe or a device, which a rename would replace.
+    if (!fs::exists(path)) return write_file_atomically(path, session + "\n", 0666);
+    write_all(open_file(path, O_WRONLY | O_APPEND).get(), session + "\n", path.native());
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+}
+
+int launch(const Settings& settings, const v1::LaunchRequest& request,
+           const LaunchOptions& options) {
+  check_run(request.run());
+  if (options.detach && options.strict) {
+    throw UsageError(
+        "--strict judges a finished run, and --detach does not wait. Give one of them.");
+  }
+  clear_id_file(options.id_file);
+  block_write_signals();
+  RunResult result = request.agents().empty() ? run_locally(settings, request.run(), options)
+                                              : run_remotely(settings, request, options);
+  if (!result.detached) return Summary(settings, std::move(result), options).print();
+  print_data(result.session + "\n");
+  return 0;
+}
+
+}  // namespace kernwire::cli

@@ -1,0 +1,40 @@
+// What `run`, `rerun` and `doctor` share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "kernwire/v1/collector.pb.h"
+
+namespace kernwire::cli {
+
+constexpr int kExitNotAsAsked = 125;
+
+// The flags that change what the CLI does, and not what is run or recorded.
+struct LaunchOptions {
+  void add_to(Command& command);
+
+  bool detach = false;
+  bool strict = false;
+  bool quiet = false;
+  std::string id_file;
+};
+
+struct RunResult {
+  std::string session;
+  int exit_code = 0;
+  bool detached = false;  // it goes on
+  bool stored = false;    // the collector has it, and can report on it
+  // What the agent told us. A stored session has these too.
+  std::vector<v1::Note> notes;
+};
+
+// Runs the program here or on the named agent, prints the summary, and returns the exit status.
+int launch(const Settings& settings, const v1::LaunchRequest& request,
+           const LaunchOptions& options);
+
+// Once the session exists. A failure is only said, since the program is running.
+void write_id_file(const LaunchOptions& options, const std::string& session);
+
+}  // namespace kernwire::cli

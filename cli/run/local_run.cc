@@ -1,0 +1,211 @@
+#include "cli/run/local_run.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "cli/local_collector.h"
+#include "cli/print/terminal.h"
+#include "common/clock.h"
+#include "common/foreground_agent.h"
+#include "common/ids.h"
+#include "common/signals.h"
+#include "common/spawn.h"
+
+namespace kernwire::cli {
+namespace {
+
+constexpr int kWatchMilliseconds = 1000;
+
+class LocalRun {
+ public:
+  LocalRun(const Settings& settings, const v1::RunSpec& run, const LaunchOptions& options)
+      : settings_(settings), options_(options) {
+    plan_.set_session(new_session_id());
+    plan_.set_source(new_source_id());
+    *plan_.mutable_run() = run;
+    for (const std::string& entry : settings.environment().entries()) plan_.add_environment(entry);
+    plan_.set_detached(options.detach || run.self_test());
+    result_.session = plan_.session();
+  }
+
+  RunResult run();
+
+ private:
+  void prepare();
+  void recover_orphans();
+  void follow(ForegroundAgent& agent);
+  void on_event(const internal::Event& event);
+  void reap_children();
+  void run_unprofiled();
+  void wait_for_program();
+  void recover_own_spool();
+  bool may_detach() const {
+    return options_.detach && tried_collector_ && program_.value_or(0) > 0;
+  }
+
+  const Settings& settings_;
+  const LaunchOptions& options_;
+  SignalQueue signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+  internal::Plan plan_;
+  std::optional<LocalCollector> collector_;
+  RunResult result_;
+  std::optional<pid_t> program_;  // 0 while it is being started
+  std::optional<int> status_;
+  bool tried_collector_ = false;
+  bool has_outcome_ = false;
+};
+
+void LocalRun::prepare() {
+  *plan_.mutable_collector() = settings_.collector();
+  const internal::Endpoint& endpoint = plan_.collector();
+  // One for each collector, so that nothing is ever delivered to the wrong one.
+  plan_.set_spool_root(default_spool_directory(settings_.environment()) /
+                       short_digest(endpoint.address() + endpoint.socket_path()));
+  if (!endpoint.address().empty()) return;
+  try {
+    collector_.emplace(settings_).ensure_running();
+  } catch (const Error& error) {
+    collector_.reset();
+    say(error.what());
+  }
+}
+
+// What earlier runs left when they were killed, agent and all. It goes on without us.
+void LocalRun::recover_orphans() {
+  if (list_directory(plan_.spool_root()).empty()) return;
+  internal::Plan plan;
+  *plan.mutable_collector() = plan_.collector();
+  plan.set_spool_root(plan_.spool_root());
+  plan.set_detached(true);
+  plan.mutable_recovery();
+  const ForegroundAgent agent(plan, settings_.environment());
+}
+
+void LocalRun::reap_children() {
+  int status = 0;
+  for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (pid == program_ && !status_) status_ = shell_status(status);
+  }
+}
+
+void LocalRun::on_event(const internal::Event& event) {
+  if (event.has_program_pid()) program_ = event.program_pid();
+  if (event.has_message()) say(event.message());
+  if (event.has_program_status()) status_ = event.program_status();
+  if (event.has_connected() || event.has_outcome()) {
+    if (!std::exchange(tried_collector_, true)) write_id_file(options_, result_.session);
+  }
+  if (event.has_connected() && !event.connected() && options_.detach) {
+    say("the collector can't be reached. The run goes on, and keeps its records until it can.");
+  }
+  if (!event.has_outcome()) return;
+  has_outcome_ = true;
+  result_.stored = event.outcome().uploaded();
+  result_.notes.assign(event.outcome().notes().begin(), event.outcome().notes().end());
+  result_.exit_code = event.outcome().exit_code();
+}
+
+// Until the agent has finished or died, or we may leave it.
+void LocalRun::follow(ForegroundAgent& agent) {
+  int64_t next_watch = monotonic_ns() + kWatchMilliseconds * kMillisecond;
+  while (!has_outcome_ && !may_detach()) {
+    std::array<pollfd, 2> waiting = {{{agent.socket(), POLLIN, 0}, {signals_.fd(), POLLIN, 0}}};
+    poll(waiting.data(), waiting.size(), kWatchMilliseconds);
+    if (waiting[0].revents != 0) {
+      const auto event = agent.next_event();
+      if (!event) return;
+      on_event(*event);
+    } else if (const auto signal = signals_.next(); signal && signal->number == SIGCHLD) {
+      reap_children();
+    } else if (signal) {
+      agent.forward_signal(signal->number, signal->from_terminal && !plan_.detached());
+    }
+    if (collector_ && monotonic_ns() >= next_watch) {
+      collector_->revive();
+      next_watch = monotonic_ns() + kWatchMilliseconds * kMillisecond;
+    }
+  }
+}
+
+// With the agent gone, the program is our own child.
+void LocalRun::wait_for_program() {
+  for (reap_children(); !status_ && program_ > 0 && kill(*program_, 0) == 0; reap_children()) {
+    const auto signal = signals_.next(kWatchMilliseconds);
+    if (signal && signal->number != SIGCHLD && !signal->from_terminal) {
+      kill(*program_, signal->number);
+    }
+  }
+  if (!status_) say("the agent died before it could tell how the program ended.");
+  result_.exit_code = status_.value_or(kExitNotAsAsked);
+}
+
+void LocalRun::run_unprofiled() {
+  if (options_.strict || plan_.detached()) {
+    throw Error(ErrorCode::kInternal, "the program was not started, since it can't be profiled.");
+  }
+  say("running the program without profiling it.");
+  const v1::RunSpec& run = plan_.run();
+  SpawnOptions program{.argv = {run.argv().begin(), run.argv().end()},
+                       .environment = settings_.environment(),
+                       .cwd = run.cwd()};
+  for (const std::string& entry : run.env()) program.environment.put(entry);
+  program.environment.unset("KERNWIRE_TOKEN");
+  try {
+    program_ = spawn(program);
+    wait_for_program();
+  } catch (const SpawnError& error) {
+    if (error.step != SpawnError::Step::kExec) throw;
+    say(error.what());
+    result_.exit_code = error.error_number == ENOENT ? 127 : 126;
+  }
+}
+
+void LocalRun::recover_own_spool() {
+  if (collector_) collector_->revive();
+  if (status_) plan_.mutable_recovery()->set_exit_code(*status_);
+  plan_.mutable_recovery();
+  const int exit_code = result_.exit_code;
+  try {
+    ForegroundAgent agent(plan_, settings_.environment());
+    while (const auto event = agent.next_event()) on_event(*event);
+  } catch (const Error& error) {
+    say(error.what());
+  }
+  result_.exit_code = exit_code;
+}
+
+RunResult LocalRun::run() {
+  // So that the program stays ours to wait for if its agent dies.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  try {
+    prepare();
+    recover_orphans();
+    ForegroundAgent agent(plan_, settings_.environment());
+    follow(agent);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    say(error.what());
+  }
+  result_.detached = may_detach() && !has_outcome_;
+  if (!program_ && !has_outcome_) {
+    run_unprofiled();
+  } else if (!result_.detached && !has_outcome_) {
+    wait_for_program();
+    recover_own_spool();
+  }
+  // A program that ends at once under --detach must still give its id.
+  if (options_.detach && program_ > 0) result_.detached = true;
+  signals_.release();
+  return result_;
+}
+
+}  // namespace
+
+RunResult run_locally(const Settings& settings, const v1::RunSpec& run,
+                      const LaunchOptions& options) {
+  return LocalRun(settings, run, options).run();
+}
+
+}  // namespace kernwire::cli

@@ -1,0 +1,98 @@
+#include "cli/run/remote_run.h"
+
+#include <thread>
+
+#include "cli/print/terminal.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/signals.h"
+
+namespace kernwire::cli {
+namespace {
+
+constexpr int64_t kReconnectPatience = 60 * kSecond;
+constexpr auto kReconnectPeriod = std::chrono::milliseconds(250);
+
+// A closed pipe on our side must not end the run, or hide its status.
+void print_output(const v1::Output& output) {
+  try {
+    write_all(output.is_stderr() ? STDERR_FILENO : STDOUT_FILENO, output.data(), "the output");
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): `logs` still has it
+  }
+}
+
+void cancel_on_signal(const std::stop_token& stop, SignalQueue& signals, const Settings& settings,
+                      const std::string& session) {
+  for (bool cancelled = false; !stop.stop_requested();) {
+    const auto signal = signals.next(20);
+    if (!signal) continue;
+    if (std::exchange(cancelled, true)) _exit(128 + signal->number);
+    say("cancelling session " + session + ". Ctrl-C again stops waiting for it.");
+    try {
+      Client(settings).control(session, v1::RunControl::CANCEL);
+    } catch (const Error& error) {
+      say(error.what());
+    }
+  }
+}
+
+}  // namespace
+
+v1::Session follow_output(Client& client, const std::string& session,
+                          const std::function<void(const v1::Output&)>& consume) {
+  v1::LogsRequest request;
+  request.set_session(session);
+  request.set_follow(true);
+  for (int64_t lost_at = 0;; std::this_thread::sleep_for(kReconnectPeriod)) {
+    const int64_t began = monotonic_ns();
+    std::string trouble = "the agent of session " + session + " is not connected.";
+    try {
+      v1::Session last;
+      client.read_logs(request, [&](const v1::LogsReply& reply) {
+        for (const v1::Output& output : reply.output()) consume(output);
+        if (reply.has_session()) last = reply.session();
+        if (reply.source().empty()) return;
+        (*request.mutable_after())[reply.source()] = reply.sequence();
+        lost_at = 0;
+      });
+      if (last.has_duration_ns()) return last;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kUnavailable) throw;
+      trouble = error.what();
+      client.disconnect();
+    }
+    // No dial takes this long, so the line was up in between.
+    if (lost_at == 0 || monotonic_ns() - began > kReconnectPatience / 2) {
+      lost_at = monotonic_ns();
+      say(trouble + " The run is not cancelled; waiting for a minute.");
+    } else if (monotonic_ns() - lost_at > kReconnectPatience) {
+      throw Error(
+          ErrorCode::kUnavailable,
+          trouble + " The run may be going on. Later, try: kernwire logs --follow " + session);
+    }
+  }
+}
+
+RunResult run_remotely(const Settings& settings, const v1::LaunchRequest& request,
+                       const LaunchOptions& options) {
+  // From before the launch, so that an early Ctrl-C can't leave a run behind.
+  SignalQueue signals({SIGINT, SIGTERM});
+  Client client(settings);
+  RunResult result{.session = client.launch(request).id(), .detached = options.detach};
+  write_id_file(options, result.session);
+  if (options.detach) return result;
+  {
+    const std::jthread canceller(cancel_on_signal, std::ref(signals), std::cref(settings),
+                                 result.session);
+    const v1::Session session =
+        follow_output(client, result.session, [&](const v1::Output& output) {
+          if (!request.run().self_test()) print_output(output);
+        });
+    result.exit_code = session.has_exit_code() ? session.exit_code() : kExitNotAsAsked;
+  }
+  signals.release();
+  result.stored = true;
+  return result;
+}
+
+}  // namespace kernwire::cli

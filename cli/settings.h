@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "common/host.h"
+#include "kernwire/internal/foreground.pb.h"
+
+namespace kernwire::cli {
+
+// What the environment, --server and the saved login say.
+class Settings {
+ public:
+  Settings(Environment environment, std::string server)
+      : environment_(std::move(environment)), server_(std::move(server)) {}
+
+  const Environment& environment() const { return environment_; }
+  // The same, with another --server.
+  Settings with_server(std::string server) const { return {environment_, std::move(server)}; }
+
+  // --server, else KERNWIRE_SERVER, else the saved login, else the local collector.
+  internal::Endpoint collector() const;
+  fs::path local_store() const;
+
+  void save_login(const internal::Endpoint& login) const;
+  // False if there was none.
+  bool forget_login() const;
+
+ private:
+  fs::path folder(const char* xdg_variable, const char* under_home) const;
+  fs::path login_file() const;
+
+  Environment environment_;
+  std::string server_;
+};
+
+}  // namespace kernwire::cli

@@ -1,0 +1,153 @@
+// steps STEP…: does what its arguments say, in order. A step is a word or WORD:VALUE; see kSteps.
+// CUDA starts with the first step that needs it.
+#include <cuda.h>
+#include <cudaProfiler.h>
+#include <fcntl.h>
+#include <nvtx3/nvToolsExt.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "examples/check_driver.h"
+
+namespace {
+
+using Value = const std::string&;
+
+constexpr const char* kKernels = R"(
+.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry work() { ret; }
+.visible .entry other() { ret; }
+.visible .entry spin(.param .u64 nanoseconds) {
+  .reg .u64 %until, %now;
+  .reg .pred %more;
+  ld.param.u64 %until, [nanoseconds];
+  mov.u64 %now, %globaltimer;
+  add.u64 %until, %until, %now;
+again:
+  mov.u64 %now, %globaltimer;
+  setp.lt.u64 %more, %now, %until;
+  @%more bra again;
+  ret;
+}
+)";
+
+char** next_step = nullptr;
+
+CUmodule module() {
+  static CUmodule loaded = nullptr;
+  if (loaded != nullptr) return loaded;
+  CUdevice device = 0;
+  CUcontext context = nullptr;
+  CHECK(cuInit(0));
+  CHECK(cuDeviceGet(&device, 0));
+  CHECK(cuDevicePrimaryCtxRetain(&context, device));
+  CHECK(cuCtxSetCurrent(context));
+  CHECK(cuModuleLoadData(&loaded, kKernels));
+  return loaded;
+}
+
+void launch(const char* name, int count, void** arguments = nullptr) {
+  CUfunction kernel = nullptr;
+  CHECK(cuModuleGetFunction(&kernel, module(), name));
+  for (int i = 0; i < count; ++i) {
+    CHECK(cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, arguments, nullptr));
+  }
+}
+
+void launch_and_wait(const char* name, Value count) {
+  launch(name, std::stoi(count));
+  CHECK(cuCtxSynchronize());
+}
+
+void spin(Value milliseconds) {
+  uint64_t nanoseconds = std::stoull(milliseconds) * 1'000'000;
+  void* argument = &nanoseconds;
+  launch("spin", 1, &argument);
+}
+
+// The child does the steps up to `join`, and the parent waits and then does those after it.
+void fork_until_join(Value) {
+  const pid_t child = fork();
+  if (child == 0) return;
+  int status = 0;
+  if (waitpid(child, &status, 0) != child || status != 0) std::exit(3);
+  while (*next_step != nullptr && std::string(*next_step++) != "join") {
+  }
+}
+
+// A daemon closes every descriptor, and then opens files of its own under the same numbers.
+void become_daemon(Value file) {
+  if (fork() != 0) _exit(0);
+  setsid();
+  if (fork() != 0) _exit(0);
+  for (int fd = 0; fd < 256; ++fd) close(fd);
+  for (int fd = 0; fd < 32; ++fd) open(file.c_str(), O_RDWR | O_CREAT | O_APPEND, 0666);
+}
+
+void crash(int number) {
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+// Gives up after two minutes, so that a failed test leaves nothing behind for long.
+void wait_for(Value file) {
+  for (int tries = 0; access(file.c_str(), F_OK) != 0; ++tries) {
+    if (tries == 24'000) _exit(4);
+    usleep(5'000);
+  }
+}
+
+const std::map<std::string, std::function<void(Value)>> kSteps = {
+    {"init", [](Value) { module(); }},
+    {"work", [](Value count) { launch_and_wait("work", count); }},
+    {"other", [](Value count) { launch_and_wait("other", count); }},
+    {"spin", spin},
+    {"sync", [](Value) { CHECK(cuCtxSynchronize()); }},
+    {"profiler-start", [](Value) { module(), CHECK(cuProfilerStart()); }},
+    {"profiler-stop", [](Value) { CHECK(cuProfilerStop()); }},
+    {"push", [](Value name) { nvtxRangePushA(name.c_str()); }},
+    {"pop", [](Value) { nvtxRangePop(); }},
+    {"marks",
+     [](Value count) {
+       for (int i = std::stoi(count); i > 0; --i) nvtxMarkA("mark");
+     }},
+    {"sleep", [](Value milliseconds) { usleep(std::stoi(milliseconds) * 1000); }},
+    {"print", [](Value text) { std::puts(text.c_str()), std::fflush(stdout); }},
+    {"touch", [](Value file) { close(open(file.c_str(), O_WRONLY | O_CREAT, 0666)); }},
+    {"wait", wait_for},
+    {"fork", fork_until_join},
+    {"join", [](Value) { std::exit(0); }},
+    {"exec", [](Value) { execv("/proc/self/exe", next_step - 1); }},
+    {"daemon", become_daemon},
+    {"ignore-term", [](Value) { std::signal(SIGTERM, SIG_IGN); }},
+    {"exit", [](Value status) { std::exit(std::stoi(status)); }},
+    {"_exit", [](Value status) { _exit(std::stoi(status)); }},
+    {"signal", [](Value number) { crash(std::stoi(number)); }},
+};
+
+}  // namespace
+
+extern "C" int run_steps(char** steps) {
+  for (next_step = steps; *next_step != nullptr;) {
+    const std::string step = *next_step++;
+    const size_t colon = step.find(':');
+    const auto known = kSteps.find(step.substr(0, colon));
+    if (known == kSteps.end()) return std::fprintf(stderr, "no step '%s'\n", step.c_str()), 2;
+    known->second(colon == std::string::npos ? "" : step.substr(colon + 1));
+  }
+  return 0;
+}
+
+int main(int, char** argv) {
+  return run_steps(argv + 1);
+}
