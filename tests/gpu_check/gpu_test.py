@@ -18,9 +18,8 @@ def printed_json(output: str) -> dict:
 class GpuTest(KernwireTest):
     def record(self, *argv: object) -> str:
         """Profiles a program, losing nothing, and returns its output."""
-        result = self.kernwire("run", "--strict", "--", *map(str, argv))
-        self.assertEqual(result.returncode, 0, result.stderr)
-        return result.stdout
+        self.profile(*map(str, argv), options=["--strict"])
+        return self.done.stdout
 
     def column(self, sql: str) -> list:
-        return [next(iter(row.values())) for row in self.query(sql)]
+        return [row[0] for row in self.rows(sql)]
