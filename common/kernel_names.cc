@@ -62,7 +62,10 @@ std::string demangle(const std::string& name) {
 std::string short_kernel_name(std::string_view demangled) {
   std::string name = outside_brackets(demangled);
   // A name that was cut short has no closing brackets.
-  if (name.empty()) name = demangled.substr(0, demangled.find('<'));
+  if (name.empty()) {
+    const size_t arguments = demangled.find('<');
+    name = demangled.substr(0, arguments != std::string::npos ? arguments : demangled.rfind('('));
+  }
   if (name.size() == demangled.size() && name.find("::") == std::string::npos) return name;
   name.erase(name.find_last_not_of(' ') + 1);
   name.erase(0, name.find_last_of(" :") + 1);
