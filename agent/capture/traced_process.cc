@@ -111,6 +111,7 @@ void TracedProcess::consume(const ProbeMemory::Piece& piece) {
       // There is no finding the next record. The smallest size gives the most that can be lost.
       outbox_.count_loss(yield_.process, "corrupt",
                          static_cast<int64_t>((bytes.size() + 15) / sizeof(NvtxRecord)));
+      yield_.lost_records = true;
       break;
     }
     bytes.remove_prefix(size);
