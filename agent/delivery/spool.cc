@@ -81,6 +81,11 @@ bool Spool::write_to_disk(const v1::EncodedBatch& batch, Entry& entry) {
   if (directory_.empty()) return false;
   try {
     if (!writer_ || writer_->size() >= kFileBytes) {
+      // A dead agent may have begun this file, and finished no batch in it.
+      if (!files_.empty() && files_.back() == batch.sequence()) {
+        remove_quietly(file_path(files_.back()));
+        files_.pop_back();
+      }
       writer_.emplace(file_path(batch.sequence()), header_);
       files_.push_back(batch.sequence());
     }
