@@ -3,6 +3,9 @@ find_library(KERNWIRE_RAPIDCHECK rapidcheck REQUIRED)
 
 # Optimising the tests' own code would double the time that they take to compile.
 add_compile_options(-O0)
+if(KERNWIRE_SANITIZE)
+  add_compile_definitions(KERNWIRE_SANITIZED)
+endif()
 
 # In build/tests, so that installed_file() finds the programs in build/lib.
 function(kernwire_unit_tests name library)
@@ -13,7 +16,17 @@ function(kernwire_unit_tests name library)
     PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()
 
+kernwire_unit_tests(common_tests kernwire_client
+  common/batch_test.cc common/kernel_names_test.cc common/record_log_test.cc common/spawn_test.cc
+  common/text_test.cc)
+
+kernwire_unit_tests(agent_tests kernwire_agent
+  agent/capture_test.cc agent/delivery_test.cc agent/libraries_test.cc agent/notes_test.cc
+  agent/outbox_fixture.cc agent/probe_memory_test.cc)
+add_dependencies(agent_tests kernwire-helper kernwire_probe simulated_gpu)
+
 kernwire_unit_tests(server_tests kernwire_server
-  server/query_test.cc server/reports_test.cc server/store_fixture.cc server/store_test.cc)
+  server/api_test.cc server/query_test.cc server/reports_test.cc server/store_fixture.cc
+  server/store_test.cc)
 target_link_libraries(server_tests PRIVATE kernwire_sandbox)
 add_dependencies(server_tests kernwire-sql)

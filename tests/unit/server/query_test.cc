@@ -162,7 +162,7 @@ TEST_F(Query, StopsAtTheMemoryLimit) {
   limits_.memory_bytes = 64 << 20;
   EXPECT_ERROR(query("SELECT len(list(i)) FROM range(100000000) t(i)"), kExhausted,
                "--query-memory");
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef KERNWIRE_SANITIZED
   // DuckDB's own accounting misses this one.
   EXPECT_ERROR(query("SELECT length(repeat('x', 2000000000 + i)) FROM range(1) t(i)"), kExhausted,
                "--query-memory");

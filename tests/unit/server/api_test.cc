@@ -1,0 +1,297 @@
+// The collector as its clients see it: over gRPC and TLS, on a loopback port.
+
+#include <fmt/format.h>
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+
+#include <future>
+
+#include "common/connection.h"
+#include "common/text.h"
+#include "common/token.h"
+#include "server/api/grpc_server.h"
+#include "tests/unit/server/store_fixture.h"
+
+namespace kernwire::server {
+namespace {
+
+using Stub = v1::Collector::Stub;
+
+std::vector<std::string> every_method() {
+  const auto* service = v1::Empty::descriptor()->file()->FindServiceByName("Collector");
+  std::vector<std::string> names(service->method_count());
+  for (int i = 0; i < service->method_count(); ++i) names[i] = service->method(i)->name();
+  return names;
+}
+
+v1::UploadRequest upload_of(const v1::SourceHeader& header, const std::vector<v1::Batch>& batches) {
+  v1::UploadRequest request;
+  *request.mutable_header() = header;
+  *request.mutable_batches() = numbered(1, batches);
+  return request;
+}
+
+v1::SessionRequest naming(const std::string& session) {
+  v1::SessionRequest request;
+  request.set_session(session);
+  return request;
+}
+
+class Api : public testing::Test {
+ protected:
+  static void SetUpTestSuite() { prepare_grpc(); }
+
+  std::string address() const { return fmt::format("127.0.0.1:{}", server_.port()); }
+
+  Connection connect_with(const std::string& token) const {
+    internal::Endpoint endpoint;
+    endpoint.set_address(address());
+    endpoint.set_token(token);
+    return Connection(endpoint);
+  }
+
+  Connection connect(const std::string& role, const std::string& user = "ada") const {
+    return connect_with(access_.create_token(role, user).token());
+  }
+
+  static v1::UploadReply upload(const Connection& client, const v1::UploadRequest& request) {
+    return UploadStream(client).exchange(request);
+  }
+
+  static void add_session(const Connection& client, const std::string& id,
+                          const std::string& name = "") {
+    v1::SourceHeader header = source_header(id);
+    header.mutable_run()->set_name(name);
+    upload(client, upload_of(header, {with_end(kernel_batch("gemm"))}));
+  }
+
+  static Rows query(const Connection& client, const std::string& sql) {
+    v1::QueryRequest request;
+    request.set_sql(sql);
+    Result result;
+    client.stream(&Stub::Query, request, [&](const v1::TablePart& part) { result.add(part); });
+    return result.rows;
+  }
+
+  // An empty message is a well-formed request to any method, and one that changes nothing.
+  grpc::StatusCode call_empty(const std::string& method, const std::string& authorization) {
+    if (!channel_) {
+      grpc::ChannelArguments arguments;
+      arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+      arguments.SetSslTargetNameOverride(kCollectorTlsName);
+      channel_ = grpc::CreateCustomChannel(
+          "ipv4:" + address(),
+          grpc::SslCredentials({Token{"", tls_.authority_der}.authority_pem()}), arguments);
+    }
+    grpc::ClientContext context;
+    if (!authorization.empty()) context.AddMetadata("authorization", authorization);
+    const std::string path = "/kernwire.v1.Collector/" + method;
+    const std::unique_ptr<grpc::ClientReaderWriter<v1::Empty, v1::Empty>> stream(
+        grpc::internal::ClientReaderWriterFactory<v1::Empty, v1::Empty>::Create(
+            channel_.get(), {path.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING}, &context));
+    stream->WriteLast({}, {});
+    for (v1::Empty reply; stream->Read(&reply);) {
+    }
+    return stream->Finish().error_code();
+  }
+
+  static std::string bearer(const v1::CreatedToken& created) {
+    return "Bearer " + hex(Token::parse(created.token()).secret);
+  }
+
+  TemporaryFolder folder_;
+  Store store_{folder_ / "data"};
+  const TlsIdentity tls_ = load_tls_identity(folder_ / "tls");
+  Access access_{store_.catalogue(), tls_.authority_der};
+  Collector collector_{store_, access_, {}};
+  GrpcServer server_{collector_, access_, "127.0.0.1:0", tls_};
+  std::shared_ptr<grpc::Channel> channel_;
+};
+
+TEST_F(Api, EachRoleMayCallJustItsOwnMethods) {
+  const std::string readers = "read write run admin";
+  const std::string writers = "write run admin";
+  const std::map<std::string, std::string> expected = {{"Upload", "write run admin agent"},
+                                                       {"Attend", "agent"},
+                                                       {"Launch", "run admin"},
+                                                       {"GetLaunch", writers},
+                                                       {"Control", writers},
+                                                       {"ListAgents", readers},
+                                                       {"ListSessions", readers},
+                                                       {"GetSession", readers},
+                                                       {"TagSession", writers},
+                                                       {"RemoveSession", writers},
+                                                       {"Query", readers},
+                                                       {"Report", readers},
+                                                       {"ReadLogs", readers},
+                                                       {"WhoAmI", readers + " agent"},
+                                                       {"CreateToken", "admin"},
+                                                       {"ListTokens", "admin"},
+                                                       {"RevokeToken", "admin"},
+                                                       {"Shutdown", "admin"}};
+  std::map<std::string, std::string> admitted;
+  for (const std::string role : {"read", "write", "run", "admin", "agent"}) {
+    const std::string authorization = bearer(access_.create_token(role, ""));
+    for (const std::string& method : every_method()) {
+      const grpc::StatusCode code = call_empty(method, authorization);
+      EXPECT_THAT(code, testing::AnyOf(grpc::OK, grpc::INVALID_ARGUMENT, grpc::NOT_FOUND,
+                                       grpc::FAILED_PRECONDITION, grpc::PERMISSION_DENIED))
+          << method << " as " << role;
+      std::string& roles = admitted[method];
+      if (code != grpc::PERMISSION_DENIED) roles += (roles.empty() ? "" : " ") + role;
+    }
+  }
+  EXPECT_EQ(admitted, expected);
+}
+
+TEST_F(Api, NoMethodServesACallerWithoutAGoodToken) {
+  const v1::CreatedToken revoked = access_.create_token("admin", "");
+  const v1::CreatedToken good = access_.create_token("admin", "");
+  ASSERT_EQ(call_empty("WhoAmI", bearer(revoked)), grpc::OK);
+  connect_with(good.token()).call(&Stub::RevokeToken, revoked.info());
+  const std::string stored_hash = sha256_hex(hex(Token::parse(good.token()).secret));
+  for (const std::string& method : every_method()) {
+    for (const std::string& authorization :
+         {std::string(), std::string("Bearer"), bearer(good) + "0", bearer(good).substr(0, 20),
+          bearer(revoked), "Bearer " + stored_hash}) {
+      EXPECT_EQ(call_empty(method, authorization), grpc::UNAUTHENTICATED)
+          << method << " with '" << authorization << "'";
+    }
+  }
+}
+
+TEST_F(Api, RevokingATokenEndsItsUpload) {
+  const v1::CreatedToken created = access_.create_token("write", "");
+  const Connection client = connect_with(created.token());
+  UploadStream stream(client);
+  stream.exchange(upload_of(source_header("session1"), {}));
+  connect("admin").call(&Stub::RevokeToken, created.info());
+  EXPECT_ERROR(stream.exchange({}), kUnauthenticated, "revoked");
+}
+
+TEST_F(Api, AClientTrustsOnlyTheCollectorThatIssuedItsToken) {
+  Token token = Token::parse(access_.create_token("read", "ada").token());
+  EXPECT_EQ(connect_with(token.text()).call(&Stub::WhoAmI, v1::Empty()).user(), "ada");
+  token.authority_der = load_tls_identity(folder_ / "another").authority_der;
+  EXPECT_ERROR(connect_with(token.text()).call(&Stub::WhoAmI, v1::Empty()), kUnavailable,
+               "is not the collector that issued this token");
+}
+
+TEST_F(Api, TokensOutliveARestart) {
+  EXPECT_EQ(load_tls_identity(folder_ / "tls").authority_der, tls_.authority_der);
+}
+
+TEST_F(Api, ASecondCollectorCannotShareThePort) {
+  EXPECT_ERROR(const GrpcServer second(collector_, access_, address(), tls_), kPrecondition,
+               "cannot listen on");
+}
+
+TEST_F(Api, RefusesBadBatchesAndGoesOnServing) {
+  const Connection client = connect("write");
+  const v1::UploadRequest good = upload_of(source_header("session1"), {kernel_batch("gemm", 5)});
+  v1::UploadRequest bad = good;
+  bad.mutable_batches(0)->set_zstd("garbage");
+  EXPECT_ERROR(upload(client, bad), kInvalid, "batch 1 was refused: it is not a zstd frame");
+
+  v1::Batch bomb;
+  bomb.add_output()->set_data(std::string(kMaxBatchBytes, 'x'));
+  EXPECT_ERROR(upload(client, upload_of(good.header(), {bomb})), kInvalid, "limit of 16.0 MiB");
+
+  bad.mutable_batches(0)->set_zstd(std::string(kMaxRpcMessageBytes, 'x'));
+  EXPECT_ERROR(upload(client, bad), kExhausted, "larger than");
+
+  EXPECT_EQ(upload(client, good).safe_to_delete(), 1);
+  EXPECT_THAT(query(client, "SELECT name, count(*) FROM kernels GROUP BY name"),
+              ElementsAre("gemm|5"));
+}
+
+TEST_F(Api, RefusesIdsThatAreNoSafeFileNames) {
+  const Connection client = connect("write");
+  EXPECT_ERROR(upload(client, upload_of(source_header("../../ab"), {})), kInvalid, "a session id");
+  v1::SourceHeader header = source_header("session1");
+  header.mutable_source()->replace(0, 3, "../");
+  EXPECT_ERROR(upload(client, upload_of(header, {})), kInvalid, "a source id");
+}
+
+TEST_F(Api, ALongSqlErrorArrives) {
+  const Connection client = connect("write");
+  add_session(client, "session1");
+  EXPECT_ERROR(query(client, "SELECT error(repeat('é', 100000))"), kInvalid, "ééé");
+}
+
+TEST_F(Api, OnlyItsOwnerOrAnAdminChangesASession) {
+  const v1::SourceHeader header = source_header("session1");
+  upload(connect("write", "ada"), upload_of(header, {}));
+  const Connection other = connect("run", "bob");
+  v1::TagRequest tag;
+  tag.set_session("session1");
+  (*tag.mutable_tags())["model"] = "large";
+  v1::ControlRequest control;
+  control.set_session("session1");
+  control.mutable_control()->set_action(v1::RunControl::CANCEL);
+
+  EXPECT_EQ(other.call(&Stub::GetSession, naming("session1")).owner(), "ada");
+  EXPECT_ERROR(upload(other, upload_of(header, {})), kDenied, "belongs to ada");
+  EXPECT_ERROR(add_session(other, "session1"), kDenied, "belongs to ada");
+  EXPECT_ERROR(other.call(&Stub::TagSession, tag), kDenied, "belongs to ada");
+  EXPECT_ERROR(other.call(&Stub::Control, control), kDenied, "belongs to ada");
+  EXPECT_ERROR(other.call(&Stub::RemoveSession, naming("session1")), kDenied, "belongs to ada");
+
+  const Connection admin = connect("admin", "root");
+  EXPECT_ERROR(admin.call(&Stub::GetLaunch, naming("session1")), kDenied, "only your own");
+  EXPECT_EQ(admin.call(&Stub::TagSession, tag).tags().at("model"), "large");
+  admin.call(&Stub::RemoveSession, naming("session1"));
+  EXPECT_EQ(other.call(&Stub::ListSessions, v1::ListSessionsRequest()).sessions_size(), 0);
+}
+
+TEST_F(Api, AnAgentAddsOnlyToTheRunsThatItWasGiven) {
+  const Connection agent = connect("agent", "fleet");
+  const Connection rival = connect("agent", "fleet");
+  const Connection user = connect("run", "fleet");
+  v1::Agent self;
+  self.set_name("node1");
+  const auto context = agent.context();
+  const auto assignments = agent.stub().Attend(context.get(), self);
+  v1::Assignment assignment;
+  ASSERT_TRUE(assignments->Read(&assignment));
+
+  v1::LaunchRequest launch;
+  launch.add_agents("node1");
+  launch.mutable_run()->add_argv("./app");
+  auto launched = std::async(std::launch::async, [&] { return user.call(&Stub::Launch, launch); });
+  ASSERT_TRUE(assignments->Read(&assignment));
+  EXPECT_THAT(assignment.run().argv(), ElementsAre("./app"));
+  v1::SourceHeader header = source_header(assignment.session());
+  header.set_source(assignment.source());
+
+  const std::string refusal = "only to runs that were launched on that agent";
+  EXPECT_ERROR(upload(rival, upload_of(header, {kernel_batch("forged")})), kDenied, refusal);
+  EXPECT_ERROR(add_session(agent, assignment.session()), kDenied, refusal);
+  EXPECT_ERROR(add_session(agent, "session2"), kDenied, refusal);
+  upload(agent, upload_of(header, {kernel_batch("gemm")}));
+  EXPECT_EQ(launched.get().id(), assignment.session());
+  EXPECT_THAT(query(user, "SELECT host, name FROM kernels"), ElementsAre("node1|gemm"));
+  context->TryCancel();
+  assignments->Finish();
+}
+
+TEST_F(Api, FindsASessionByIdPrefixNameOrAge) {
+  const Connection ada = connect("write", "ada");
+  add_session(ada, "aaaa1111", "train");
+  add_session(ada, "aaaa2222", "train");
+  add_session(connect("write", "bob"), "bbbb1111", "aaaa1111");
+  const auto find = [&](const std::string& reference) {
+    return ada.call(&Stub::GetSession, naming(reference)).id();
+  };
+  EXPECT_EQ(find(""), "aaaa2222");
+  EXPECT_EQ(find("last~1"), "aaaa1111");
+  EXPECT_EQ(find("train"), "aaaa2222");
+  EXPECT_EQ(find("aaaa1111"), "aaaa1111");
+  EXPECT_EQ(find("b"), "bbbb1111");
+  EXPECT_ERROR(find("aaaa"), kInvalid, "aaaa2222, aaaa1111");
+  EXPECT_ERROR(find("last~2"), kNotFound, "only 2 sessions");
+  EXPECT_ERROR(find("trian"), kNotFound, "Did you mean 'train'?");
+}
+
+}  // namespace
+}  // namespace kernwire::server
