@@ -79,6 +79,8 @@ void Flusher::flush_finished_work() {
 
 void Flusher::force_flush() {
   if (!may_flush()) return;
+  // Finished work first: in a forced flush, a record with no times reads as one that never ran.
+  flush(0);
   const uint64_t loans = pool_.loans();
   forcing_ = true;
   flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

@@ -106,11 +106,14 @@ class Summary {
 
 // Before the program starts, and so that no reader takes an earlier run's id for this one's.
 void clear_id_file(const fs::path& path) {
-  if (path.empty() || (fs::exists(path) && !fs::is_regular_file(path) && !fs::is_directory(path))) {
-    return;
+  if (path.empty()) return;
+  const fs::file_status status = fs::symlink_status(path);
+  if (fs::is_directory(path)) throw UsageError(path.string() + " is a folder. Name a file in it.");
+  if (fs::exists(status) && !fs::is_regular_file(status)) return;
+  if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0) {
+    throw_errno("cannot write " + path.string());
   }
-  open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-  if (!fs::is_symlink(path)) remove_quietly(path);
+  remove_quietly(path);
 }
 
 }  // namespace
@@ -129,7 +132,7 @@ void write_id_file(const LaunchOptions& options, const std::string& session) {
   try {
     // What is still there is a link, a pipe or a device, which a rename would replace.
     if (!fs::exists(path)) return write_file_atomically(path, session + "\n", 0666);
-    write_all(open_file(path, O_WRONLY | O_APPEND).get(), session + "\n", path.native());
+    write_all(open_file(path, O_WRONLY | O_TRUNC).get(), session + "\n", path.native());
   } catch (const std::exception& error) {
     say(error.what());
   }

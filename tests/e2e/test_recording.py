@@ -55,7 +55,7 @@ class Examples:
         for kernel in truth["kernels"]:
             self.assertEqual(
                 self.rows("SELECT count(*), grid_x, block_x, s.name FROM kernels LEFT JOIN streams s "
-                          f"USING (process, stream) WHERE short_name = '{kernel['name']}' GROUP BY ALL"),
+                          f"USING (process, stream) WHERE contains(kernels.name, '{kernel['name']}') GROUP BY ALL"),
                 [(kernel["count"], kernel["grid"][0], kernel["block"][0],
                   truth["stream_name"] if kernel["on_named_stream"] else None)])
         self.assertEqual(self.value("SELECT count(*) FROM memcpys"), 5)
