@@ -108,6 +108,15 @@ void BatchBuilder::add_kernel(const GpuWork& work, const Name& name, const Launc
   table.add_shape(index_of(name, shape));
 }
 
+void BatchBuilder::spell_kernel(const Name& name, const Name& demangled_name,
+                                const Name& short_name) {
+  if (!current_.spellings.index_of(index_of(&name)).second) return;
+  v1::KernelSpelling& spelling = *current_.batch.add_spellings();
+  spelling.set_name(index_of(&name));
+  spelling.set_demangled_name(index_of(&demangled_name));
+  spelling.set_short_name(index_of(&short_name));
+}
+
 void BatchBuilder::add_memcpy(const GpuWork& work, const Copy& copy) {
   v1::Memcpys& table = *current_.batch.mutable_memcpys();
   add_gpu_columns(*table.mutable_gpu(), current_.memcpy, work);
@@ -117,10 +126,11 @@ void BatchBuilder::add_memcpy(const GpuWork& work, const Copy& copy) {
   table.add_destination_kind(index_of(copy.destination_kind));
 }
 
-void BatchBuilder::add_memset(const GpuWork& work, int64_t bytes) {
+void BatchBuilder::add_memset(const GpuWork& work, int64_t bytes, const Name* memory_kind) {
   v1::Memsets& table = *current_.batch.mutable_memsets();
   add_gpu_columns(*table.mutable_gpu(), current_.memset, work);
   table.add_bytes(bytes);
+  table.add_memory_kind(index_of(memory_kind));
 }
 
 void BatchBuilder::add_sync(const GpuWork& work, const Name* kind, int64_t event) {

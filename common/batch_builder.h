@@ -81,8 +81,10 @@ struct Allocation {
 class BatchBuilder {
  public:
   void add_kernel(const GpuWork& work, const Name& name, const LaunchShape& shape);
+  // Says how the source wrote the name of a kernel that was just added.
+  void spell_kernel(const Name& name, const Name& demangled_name, const Name& short_name);
   void add_memcpy(const GpuWork& work, const Copy& copy);
-  void add_memset(const GpuWork& work, int64_t bytes);
+  void add_memset(const GpuWork& work, int64_t bytes, const Name* memory_kind = nullptr);
   void add_sync(const GpuWork& work, const Name* kind, int64_t event);
   void add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
                     int64_t result);
@@ -133,6 +135,7 @@ class BatchBuilder {
     std::unordered_map<std::string_view, int64_t> names;  // the keys point into `batch`
     size_t name_bytes = 0;
     Dictionary<ShapeKey> shapes;
+    Dictionary<int64_t> spellings;
     Dictionary<LaneKey> lanes;
     Dictionary<ThreadKey> threads;
     Previous kernel, memcpy, memset, sync, api_call, range, mark, allocation;

@@ -109,6 +109,14 @@ void check_dictionaries(const v1::Batch& batch) {
       refuse("a kernel shape points past the names");
     }
   }
+  for (const v1::KernelSpelling& spelling : batch.spellings()) {
+    for (const uint32_t name :
+         {spelling.name(), spelling.demangled_name(), spelling.short_name()}) {
+      if (name >= static_cast<uint32_t>(batch.names_size())) {
+        refuse("a kernel's spelling points past the names");
+      }
+    }
+  }
   for (const v1::Lane& lane : batch.lanes()) check_process(lane.process());
   for (const v1::Thread& thread : batch.threads()) check_process(thread.process());
 }

@@ -33,7 +33,9 @@ std::vector<TableView> record_tables(const v1::Batch& batch) {
                  {"bytes", kPlain, &copies.bytes()},
                  {"source_kind", kName, &copies.source_kind()},
                  {"destination_kind", kName, &copies.destination_kind()}}),
-      gpu_table("memsets", batch.memsets().gpu(), {{"bytes", kPlain, &batch.memsets().bytes()}}),
+      gpu_table("memsets", batch.memsets().gpu(),
+                {{"bytes", kPlain, &batch.memsets().bytes()},
+                 {"memory_kind", kName, &batch.memsets().memory_kind()}}),
       gpu_table(
           "syncs", batch.syncs().gpu(),
           {{"kind", kName, &batch.syncs().kind()}, {"event", kPlain, &batch.syncs().event()}}),

@@ -141,22 +141,31 @@ int64_t Loader::name_id(const std::string& name) {
   return entry->second;
 }
 
-int64_t Loader::kernel_name_id(const std::string& name) {
-  const auto [entry, is_new] = kernel_names_.try_emplace(name, next_id_);
+int64_t Loader::kernel_name_id(const v1::Batch& batch, uint32_t index,
+                               const v1::KernelSpelling* spelling) {
+  const auto text = [&batch](uint32_t at) { return batch.names(static_cast<int>(at)); };
+  const std::string name = text(index);
+  const auto [entry, is_new] = kernel_names_.try_emplace(
+      spelling != nullptr ? name + '\0' + text(spelling->demangled_name()) : name, next_id_);
   if (!is_new) return entry->second;
-  const std::string demangled = demangle(name);
+  const std::string demangled =
+      spelling != nullptr ? text(spelling->demangled_name()) : demangle(name);
   // Some sources keep only the demangled form.
   const bool is_symbol = name.find_first_of(" (<:") == std::string::npos;
   table("kernel_names")
-      .add_row(next_id_++, demangled, short_kernel_name(demangled),
+      .add_row(next_id_++, demangled,
+               spelling != nullptr ? text(spelling->short_name()) : short_kernel_name(demangled),
                is_symbol ? std::optional(name) : std::nullopt);
   return entry->second;
 }
 
 std::vector<int64_t> Loader::shape_ids(const v1::Batch& batch) {
+  std::vector<const v1::KernelSpelling*> spellings(batch.names_size());
+  for (const v1::KernelSpelling& spelling : batch.spellings())
+    spellings[spelling.name()] = &spelling;
   std::vector<int64_t> ids;
   for (v1::KernelShape shape : batch.shapes()) {
-    const int64_t name = kernel_name_id(batch.names(static_cast<int>(shape.name())));
+    const int64_t name = kernel_name_id(batch, shape.name(), spellings[shape.name()]);
     shape.clear_name();
     const auto [entry, is_new] =
         shapes_.try_emplace(fmt::format("{} {}", name, shape.SerializeAsString()), next_id_);

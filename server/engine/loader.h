@@ -36,7 +36,8 @@ class Loader {
  private:
   Appender& table(std::string_view name);
   int64_t name_id(const std::string& name);
-  int64_t kernel_name_id(const std::string& name);
+  int64_t kernel_name_id(const v1::Batch& batch, uint32_t index,
+                         const v1::KernelSpelling* spelling);
   std::vector<int64_t> shape_ids(const v1::Batch& batch);
   void add_records(const internal::SourceData& source, const v1::Batch& batch);
   void add_facts(const internal::SourceData& source, uint64_t sequence, const v1::Batch& batch);

@@ -55,10 +55,11 @@ LEFT JOIN stored.names target ON target.id = c.destination_kind;
 
 CREATE VIEW memsets AS
 SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
-       start_ns, duration_ns, bytes, unfinished
-FROM stored.memsets
+       start_ns, duration_ns, bytes, kinds.text AS memory_kind, unfinished
+FROM stored.memsets m
 JOIN snapshot.sources USING (source)
-LEFT JOIN snapshot.ranks USING (source, process);
+LEFT JOIN snapshot.ranks USING (source, process)
+LEFT JOIN stored.names kinds ON kinds.id = m.memory_kind;
 
 CREATE VIEW syncs AS
 SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
