@@ -11,7 +11,7 @@ struct RunOptions {
   std::string cwd, name, cupti;
   Pairs variables, tags;
   int64_t timeout = 0, delay = 0, duration = 0, buffer = 0;
-  bool paused = false;
+  bool paused = false, pytorch = false;
   LaunchOptions launch;
 };
 
@@ -39,6 +39,7 @@ v1::LaunchRequest request_for(const RunOptions& options) {
   run.set_delay_ns(options.delay);
   run.set_duration_ns(options.duration);
   run.set_paused(options.paused);
+  run.set_pytorch(options.pytorch);
   for (const std::string& range : options.captures) add_capture_range(run, range);
   return request;
 }
@@ -62,6 +63,8 @@ void add_run(Command& root) {
   command.texts("--capture-range", options.captures, "RANGE",
                 "Record only inside cudaProfilerApi or nvtx:NAME sections");
   command.flag("--paused", options.paused, "Record nothing until `kernwire start`");
+  command.flag("--pytorch", options.pytorch,
+               "Label PyTorch's steps, modules, backward, optimizer and data loading");
   options.launch.add_to(command);
   command.text("--cupti", options.cupti, "PATH", "The libcupti to use, or its folder");
   command.size("--buffer-size", options.buffer, "The most that a process may buffer (256MiB)");
