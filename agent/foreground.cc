@@ -308,9 +308,8 @@ internal::Outcome Supervisor::run() {
     throw Error(ErrorCode::kUnavailable, "the run was not started: " + uploader_.failure());
   }
   adopt_orphans();
-  internal::Outcome outcome;
-  outcome.set_started(start_program());
-  if (outcome.started()) {
+  const bool started = start_program();
+  if (started) {
     step_aside();
     const auto rethrow = [](const std::exception_ptr& error) {
       if (error) std::rethrow_exception(error);
@@ -328,7 +327,7 @@ internal::Outcome Supervisor::run() {
   v1::SourceEnd end;
   end.set_time_ns(realtime_ns());
   collect_last_output();
-  if (outcome.started()) {
+  if (started) {
     end_.left_running = ending_.left_running();
     end_.escape_seen = escapes_.found_any();
     outbox_.ship();
@@ -337,16 +336,12 @@ internal::Outcome Supervisor::run() {
       outbox_.add_note(note);
     }
   }
+  internal::Outcome outcome;
   outcome.set_exit_code(end_.timed_out ? kExitTimeout : end_.exit_code.value_or(128 + SIGKILL));
   end.set_exit_code(outcome.exit_code());
   outbox_.ship_end(end);
 
   for (const v1::Note& note : outbox_.notes()) *outcome.add_notes() = note;
-  for (const Yield* yield : recorder_.yields()) {
-    outcome.set_kernels(outcome.kernels() + yield->kernels);
-    if (yield->cut_short()) outcome.set_data_lost(true);
-  }
-  if (outbox_.lost_records()) outcome.set_data_lost(true);
   deliver(outcome);
   return outcome;
 }

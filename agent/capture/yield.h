@@ -30,9 +30,6 @@ struct CuptiFailure {
 
 // What one process gave us, and all the evidence of why it gave no more.
 struct Yield {
-  // Whether CUPTI stopped giving records before the process had ended.
-  bool cut_short() const { return cupti_fatal || !taken_over.empty(); }
-
   int64_t process = 0;
   int64_t pid = 0;
   bool probe_loaded = false;

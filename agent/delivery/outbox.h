@@ -34,7 +34,6 @@ class Outbox {
   void ship_end(const v1::SourceEnd& end);
 
   std::vector<v1::Note> notes() const;
-  bool lost_records() const { return !losses_.empty(); }
 
  private:
   struct LossCount {

@@ -62,7 +62,6 @@ v1::Note keep_undelivered(Spool& spool, const std::string& failure) {
 
 internal::Outcome recover_spools(const internal::Plan& plan) {
   internal::Outcome outcome;
-  outcome.set_data_lost(true);
   for (const fs::path& directory : list_directory(plan.spool_root())) {
     const bool own = directory.filename() == plan.source();
     if (!own && !plan.source().empty()) continue;

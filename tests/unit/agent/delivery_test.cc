@@ -168,7 +168,7 @@ TEST_F(OutboxTest, ShipsOnlyWhatIsNew) {
 
 TEST_F(OutboxTest, LossCountsAreCumulative) {
   outbox_.count_loss(1, "buffer_full", 0);
-  EXPECT_FALSE(outbox_.lost_records());
+  EXPECT_THAT(outbox_.notes(), testing::IsEmpty());
   outbox_.count_loss(1, "buffer_full", 5);
   EXPECT_THAT(losses(), ElementsAre(Pair("buffer_full", 5)));
   outbox_.count_loss(1, "buffer_full", 3);
