@@ -3,6 +3,7 @@ project(kernwire VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KERNWIRE_TESTS "Build the tests, the examples and the simulated GPU" ON)
 set(KERNWIRE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+set(KERNWIRE_SANITIZE_FOLDERS "common;agent" CACHE STRING "The folders that they check")
 
 include(cmake/compiler.cmake)
 include(cmake/cuda.cmake)
@@ -10,11 +11,9 @@ include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/targets.cmake)
 
-add_subdirectory(proto)
-add_subdirectory(common)
-add_subdirectory(agent)
-add_subdirectory(server)
-add_subdirectory(cli)
+foreach(folder IN ITEMS proto common agent server cli)
+  kernwire_add_folder(${folder})
+endforeach()
 
 install(FILES LICENSE README.md DESTINATION share/doc/kernwire)
 

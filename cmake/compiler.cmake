@@ -20,6 +20,16 @@ if(KERNWIRE_CCACHE)
 endif()
 
 if(KERNWIRE_SANITIZE)
-  add_compile_options(-fsanitize=${KERNWIRE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(KERNWIRE_SANITIZED)
   add_link_options(-fsanitize=${KERNWIRE_SANITIZE})
 endif()
+
+# A folder that sanitizers don't check compiles as in the default build, so ccache has it already.
+function(kernwire_add_folder folder)
+  get_directory_property(plain COMPILE_OPTIONS)
+  if(KERNWIRE_SANITIZE AND folder IN_LIST KERNWIRE_SANITIZE_FOLDERS)
+    add_compile_options(-O0 -fsanitize=${KERNWIRE_SANITIZE} -fno-sanitize-recover=all)
+  endif()
+  add_subdirectory(${folder})
+  set_directory_properties(PROPERTIES COMPILE_OPTIONS "${plain}")
+endfunction()

@@ -56,7 +56,7 @@ target_link_libraries(deps::asio INTERFACE Boost::headers)
 target_compile_options(deps::asio INTERFACE "SHELL:-include utility")
 
 add_library(deps::fmt INTERFACE IMPORTED GLOBAL)
-if(NOT KERNWIRE_STATIC)
+if(NOT KERNWIRE_STATIC AND NOT KERNWIRE_SANITIZE)
   target_link_libraries(deps::fmt INTERFACE fmt::fmt)
 elseif(fmt_VERSION_MAJOR EQUAL 9)
   add_library(kernwire_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt_library.cc)

@@ -99,7 +99,7 @@ void set_limit(int resource, uint64_t value) {
 
 void limit_memory(uint64_t bytes) {
   set_limit(RLIMIT_CORE, 0);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef KERNWIRE_SANITIZED
   // This counts what is mapped, which for an allocator and its threads is well above what is used.
   set_limit(RLIMIT_DATA, bytes + bytes / 2 + (uint64_t{512} << 20));
 #else

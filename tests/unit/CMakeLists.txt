@@ -3,9 +3,6 @@ find_library(KERNWIRE_RAPIDCHECK rapidcheck REQUIRED)
 
 # Optimising the tests' own code would double the time that they take to compile.
 add_compile_options(-O0)
-if(KERNWIRE_SANITIZE)
-  add_compile_definitions(KERNWIRE_SANITIZED)
-endif()
 
 # In build/tests, so that installed_file() finds the programs in build/lib.
 function(kernwire_unit_tests name library)
