@@ -1,6 +1,7 @@
 # Messages and the gRPC service are separate targets, so that the SQL engine needs no gRPC.
 set(generated ${CMAKE_CURRENT_BINARY_DIR})
-set(protos v1/run v1/batch v1/table v1/session v1/collector internal/foreground internal/engine)
+set(protos v1/run v1/batch v1/table v1/session v1/export v1/collector
+  internal/foreground internal/engine internal/perfetto)
 list(TRANSFORM protos PREPEND kernwire/)
 list(TRANSFORM protos APPEND .proto OUTPUT_VARIABLE inputs)
 list(TRANSFORM protos APPEND .pb.cc OUTPUT_VARIABLE sources)

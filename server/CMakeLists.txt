@@ -4,7 +4,7 @@ add_library(kernwire_server STATIC
   api/access.cc api/administration.cc api/certificates.cc api/grpc_server.cc api/launches.cc
   api/session_lookup.cc api/sessions.cc api/uploads.cc
   fleet/fleet.cc fleet/live_sources.cc fleet/session_state.cc
-  query/engine.cc query/log_reader.cc query/query_runner.cc
+  query/engine.cc query/log_reader.cc query/query_runner.cc query/source_frames.cc
   reports/reports.cc
   store/journal.cc store/sealer.cc store/segment_store.cc store/sqlite.cc store/sqlite_catalogue.cc
   store/store.cc)
@@ -21,7 +21,9 @@ add_library(kernwire_sandbox STATIC engine/sandbox.cc)
 target_link_libraries(kernwire_sandbox PUBLIC kernwire_common PRIVATE deps::seccomp)
 
 kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR}
-  engine/database.cc engine/loader.cc engine/main.cc engine/query.cc engine/seal.cc)
+  engine/database.cc engine/loader.cc engine/main.cc engine/query.cc engine/seal.cc
+  engine/snapshot.cc
+  engine/export/columns.cc engine/export/job.cc engine/export/selection.cc engine/export/tables.cc)
 target_link_libraries(kernwire-sql PRIVATE kernwire_common kernwire_sandbox deps::duckdb)
 kernwire_embed(kernwire-sql scripts ${CMAKE_CURRENT_SOURCE_DIR}/engine/public_tables.sql)
 set_target_properties(kernwire-sql PROPERTIES INSTALL_RPATH $ORIGIN/duckdb)

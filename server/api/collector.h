@@ -48,6 +48,8 @@ class Collector {
   void query(const Call& call, const v1::QueryRequest& request, const Emit<v1::TablePart>& emit);
   void report(const Call& call, const v1::ReportRequest& request, const Emit<v1::TablePart>& emit);
   void read_logs(const Call& call, const v1::LogsRequest& request, const Emit<v1::LogsReply>& emit);
+  void export_session(const Call& call, const v1::ExportRequest& request,
+                      const Emit<v1::ExportPart>& emit);
 
   // administration.cc
   v1::Identity who_am_i(const Call& call, const v1::Empty& request);

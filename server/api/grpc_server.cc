@@ -79,6 +79,7 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
   KERNWIRE_STREAM(Query, QueryRequest, TablePart, kRead, query)
   KERNWIRE_STREAM(Report, ReportRequest, TablePart, kRead, report)
   KERNWIRE_STREAM(ReadLogs, LogsRequest, LogsReply, kRead, read_logs)
+  KERNWIRE_STREAM(Export, ExportRequest, ExportPart, kRead, export_session)
   KERNWIRE_UNARY(WhoAmI, Empty, Identity, kIdentify, who_am_i)
   KERNWIRE_UNARY(CreateToken, TokenInfo, CreatedToken, kAdminister, create_token)
   KERNWIRE_UNARY(ListTokens, Empty, TokenList, kAdminister, list_tokens)

@@ -108,4 +108,17 @@ void Collector::read_logs(const Call& call, const v1::LogsRequest& request,
   }
 }
 
+void Collector::export_session(const Call& call, const v1::ExportRequest& request,
+                               const Emit<v1::ExportPart>& emit) {
+  if (request.form() == v1::ExportRequest::FORM_UNSPECIFIED ||
+      !v1::ExportRequest::Form_IsValid(request.form())) {
+    throw Error(ErrorCode::kInvalid, "this collector does not know that form of export.");
+  }
+  queries_.export_session(look_up_session(store_, call.caller, request.session()).id, request,
+                          call.abandoned, [&](const v1::ExportPart& part) {
+                            call.reauthorise();
+                            emit(part);
+                          });
+}
+
 }  // namespace kernwire::server

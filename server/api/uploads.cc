@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/ids.h"
@@ -38,6 +40,21 @@ void authorise_source(const Caller& caller, const SessionRecord* session,
   if (session != nullptr) require_owner(caller, *session, "add to it");
 }
 
+// The batches of an export share no numbers with the source's own, or with another export's. So
+// where those are here, it can add nothing, which is only right if it has nothing to add.
+bool repeats_other_packing(const Store::Intake& intake, const v1::SourceHeader& header) {
+  const v1::SourceHeader& known = *intake.source.header;
+  if (known.repacking().id() == header.repacking().id()) return false;
+  if (intake.source.end || (!known.has_repacking() &&
+                            intake.journal->received() >= header.repacking().original_sequence())) {
+    return true;
+  }
+  throw Error(ErrorCode::kExists,
+              fmt::format("a part of session {0} is here from another file or upload, and the two "
+                          "cannot be joined. To replace it, first run: kernwire rm {0}",
+                          intake.source.session));
+}
+
 }  // namespace
 
 SessionRecord new_session(const std::string& id, const Caller& owner, const v1::RunSpec& run,
@@ -72,13 +89,14 @@ void Collector::upload(const Call& call, const std::function<bool(v1::UploadRequ
       request.from_recording(), [&](const SessionRecord* session, const SourceRecord* source) {
         authorise_source(call.caller, session, source);
       });
+  const bool is_repeat = repeats_other_packing(intake, header);
   std::optional<LiveSources::Line> line;
   if (!request.from_recording()) line.emplace(live_, header.source());
 
   do {
     call.reauthorise();
     v1::UploadReply reply;
-    reply.set_received(store_.append(intake, request.batches()));
+    reply.set_received(is_repeat ? UINT64_MAX : store_.append(intake, request.batches()));
     reply.set_safe_to_delete(reply.received());
     if (line) {
       for (const v1::RunControl& control : line->exchange_controls())

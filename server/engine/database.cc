@@ -42,12 +42,6 @@ void require_version() {
                   ". Remove .deps/duckdb and run scripts/setup.");
 }
 
-std::string_view text_at(duckdb_vector vector, idx_t row) {
-  const duckdb_string_t& text = static_cast<duckdb_string_t*>(duckdb_vector_get_data(vector))[row];
-  return {duckdb_string_is_inlined(text) ? text.value.inlined.inlined : text.value.pointer.ptr,
-          text.value.inlined.length};
-}
-
 void fill_vector(duckdb_vector vector, bool is_boolean, const int64_t* values, idx_t count) {
   void* data = duckdb_vector_get_data(vector);
   if (is_boolean) {
@@ -70,6 +64,21 @@ std::string sql_text(std::string_view text) {
   std::string literal = "'";
   for (const char c : text) literal.append(c == '\'' ? 2 : 1, c);
   return literal + "'";
+}
+
+bool is_null_at(duckdb_vector vector, idx_t row) {
+  return !duckdb_validity_row_is_valid(duckdb_vector_get_validity(vector), row);
+}
+
+int64_t integer_at(duckdb_vector vector, idx_t row) {
+  return is_null_at(vector, row) ? Appender::kNullValue
+                                 : static_cast<int64_t*>(duckdb_vector_get_data(vector))[row];
+}
+
+std::string_view text_at(duckdb_vector vector, idx_t row) {
+  const duckdb_string_t& text = static_cast<duckdb_string_t*>(duckdb_vector_get_data(vector))[row];
+  return {duckdb_string_is_inlined(text) ? text.value.inlined.inlined : text.value.pointer.ptr,
+          text.value.inlined.length};
 }
 
 Database::Database(uint64_t memory_bytes) {
@@ -176,6 +185,31 @@ void Database::select(const std::string& sql,
     }
   }
   if (const char* error = duckdb_result_error(&result.handle)) fail(error);
+}
+
+std::vector<Database::Column> Database::stream(
+    const std::string& sql,
+    const std::function<void(const std::vector<Column>&, duckdb_data_chunk)>& on_chunk) {
+  Prepared prepared;
+  if (duckdb_prepare(connection_, sql.c_str(), &prepared.handle) != DuckDBSuccess) {
+    fail(duckdb_prepare_error(prepared.handle));
+  }
+  Result result;
+  if (duckdb_execute_prepared_streaming(prepared.handle, &result.handle) != DuckDBSuccess) {
+    fail(duckdb_result_error(&result.handle));
+  }
+  std::vector<Column> columns;
+  for (idx_t i = 0; i < duckdb_column_count(&result.handle); ++i) {
+    columns.push_back(
+        {duckdb_column_name(&result.handle, i), duckdb_column_type(&result.handle, i)});
+  }
+  for (;;) {
+    const Chunk chunk(duckdb_stream_fetch_chunk(result.handle));
+    if (chunk.handle == nullptr) break;
+    on_chunk(columns, chunk.handle);
+  }
+  if (const char* error = duckdb_result_error(&result.handle)) fail(error);
+  return columns;
 }
 
 Appender::Appender(Database& database, const std::string& schema, const std::string& table) {

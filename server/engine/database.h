@@ -13,6 +13,12 @@ namespace kernwire::engine {
 // As an SQL string literal.
 std::string sql_text(std::string_view text);
 
+bool is_null_at(duckdb_vector vector, idx_t row);
+// Of a BIGINT vector. NULL is Appender::kNullValue.
+int64_t integer_at(duckdb_vector vector, idx_t row);
+// Lasts as long as the vector's chunk.
+std::string_view text_at(duckdb_vector vector, idx_t row);
+
 // An in-memory database that loads no extension and spills to no disk. It starts no thread until
 // use_all_cores(), so a sandbox entered before that covers them all.
 class Database {
@@ -35,6 +41,10 @@ class Database {
   void select(const std::string& sql,
               const std::function<void(const std::vector<Column>&)>& on_columns,
               const std::function<bool(const Row&)>& on_row);
+  // For our own SQL: the result in DuckDB's own form, a chunk at a time. Returns the columns.
+  std::vector<Column> stream(
+      const std::string& sql,
+      const std::function<void(const std::vector<Column>&, duckdb_data_chunk)>& on_chunk);
 
   duckdb_connection connection() const { return connection_; }
 

@@ -23,6 +23,12 @@ int main() {
   try {
     if (job.has_seal()) {
       engine::seal(job.seal());
+    } else if (job.has_export_job()) {
+      engine::export_session(job.export_job(), [](v1::ExportPart& part) {
+        internal::EngineReply reply;
+        reply.mutable_exported()->Swap(&part);
+        if (!send_message(STDIN_FILENO, reply)) _exit(1);
+      });
     } else {
       engine::query(job.query(), [](v1::TablePart& part) {
         internal::EngineReply reply;

@@ -66,7 +66,7 @@ internal::SourceData source_data(const SessionRecord& session, const SourceRecor
 
 void run_engine(const internal::EngineJob& job, int64_t patience_ns,
                 const std::function<bool()>& abandoned,
-                const std::function<void(const v1::TablePart&)>& on_part) {
+                const std::function<void(const internal::EngineReply&)>& on_reply) {
   const EngineProcess engine;
   send_message(engine.socket(), job);
   for (int64_t waited = 0; waited < patience_ns;) {
@@ -86,7 +86,8 @@ void run_engine(const internal::EngineJob& job, int64_t patience_ns,
     }
     if (reply.has_error()) throw Error(ErrorCode::kInvalid, reply.error());
     if (reply.has_done()) return;
-    on_part(reply.part());
+    on_reply(reply);
+    if (reply.has_exported()) waited = 0;
   }
   throw Error(ErrorCode::kTimeout, "the query was stopped at the limit of " +
                                        format_duration(patience_ns) +

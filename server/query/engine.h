@@ -16,9 +16,9 @@ internal::SourceData source_data(const SessionRecord& session, const SourceRecor
                                  const std::vector<Journal::File>& journal);
 
 // Throws Error if the job fails, takes longer than `patience_ns`, or is `abandoned`. Time spent in
-// `on_part` does not count.
+// `on_reply` does not count, and an export's time counts from its latest reply.
 void run_engine(const internal::EngineJob& job, int64_t patience_ns,
                 const std::function<bool()>& abandoned,
-                const std::function<void(const v1::TablePart&)>& on_part);
+                const std::function<void(const internal::EngineReply&)>& on_reply);
 
 }  // namespace kernwire::server

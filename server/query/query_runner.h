@@ -26,14 +26,25 @@ class QueryRunner {
            const std::vector<internal::Statement>& statements,
            const std::function<bool()>& abandoned,
            const std::function<void(const v1::TablePart&)>& on_part);
+  // The same. `request.session` is not read.
+  void export_session(const std::string& session_id, const v1::ExportRequest& request,
+                      const std::function<bool()>& abandoned,
+                      const std::function<void(const v1::ExportPart&)>& on_part);
 
  private:
   static constexpr int kConcurrentQueries = 8;
+  // Counted apart, since an export lasts as long as its reader likes.
+  static constexpr int kConcurrentExports = 4;
+
+  std::shared_ptr<void> take_turn(std::atomic<int>& running, int limit, const std::string& what,
+                                  const std::function<bool()>& abandoned) const;
+  internal::QueryJob describe(Snapshot& snapshot);
 
   Store& store_;
   const LiveSources& live_;
   const QueryLimits limits_;
-  std::atomic<int> running_ = 0;
+  std::atomic<int> queries_ = 0;
+  std::atomic<int> exports_ = 0;
 };
 
 }  // namespace kernwire::server

@@ -124,6 +124,7 @@ TEST_F(Api, EachRoleMayCallJustItsOwnMethods) {
                                                        {"Query", readers},
                                                        {"Report", readers},
                                                        {"ReadLogs", readers},
+                                                       {"Export", readers},
                                                        {"WhoAmI", readers + " agent"},
                                                        {"CreateToken", "admin"},
                                                        {"ListTokens", "admin"},

@@ -1,0 +1,13 @@
+#include "server/engine/export/forms.h"
+#include "server/engine/sandbox.h"
+
+namespace kernwire::engine {
+
+// Like sealing, this runs only our own SQL, on one thread and outside the sandbox.
+void export_session(const internal::ExportJob& job, const ExportSink& emit) {
+  limit_memory(job.snapshot().memory_bytes());
+  Selection selection(job);
+  send_tables(selection, emit);
+}
+
+}  // namespace kernwire::engine

@@ -1,0 +1,147 @@
+#include "server/engine/export/selection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/error.h"
+#include "common/rank_list.h"
+#include "common/text.h"
+#include "server/engine/loader.h"
+#include "server/engine/snapshot.h"
+
+namespace kernwire::engine {
+
+std::string gpu_work_sql() {
+  return fmt::format(
+      "(SELECT {0} FROM stored.kernels UNION ALL SELECT {0} FROM stored.memcpys"
+      " UNION ALL SELECT {0} FROM stored.memsets)",
+      "process, device, context, correlation, start_ns");
+}
+
+Selection::Selection(const internal::ExportJob& job)
+    : request_(job.request()),
+      database_(job.snapshot().memory_bytes()),
+      files_(open_snapshot(database_, job.snapshot())),
+      sources_(job.snapshot().sources().begin(), job.snapshot().sources().end()) {
+  // The first would keep all that is read, up to the memory limit.
+  database_.execute("SET enable_external_file_cache = false; SET parquet_metadata_cache = true");
+  if (!request_.ranks().empty()) choose_ranks();
+  if (!processes_.empty() || request_.has_from_ns() || request_.has_until_ns())
+    narrow("source IN (SELECT source FROM snapshot.sources)", files_);
+}
+
+void Selection::choose_ranks() {
+  RankList wanted;
+  for (const v1::RankRange& range : request_.ranks()) wanted.add(range.first(), range.last());
+  RankList present;
+  std::set<int64_t> keys;
+  for (const auto& row :
+       integers("SELECT source, process, rank FROM snapshot.ranks WHERE rank >= 0 ORDER BY rank")) {
+    present.add(row[2], row[2]);
+    if (!wanted.contains(row[2])) continue;
+    keys.insert(row[0]);
+    processes_.push_back(row[1]);
+  }
+  if (processes_.empty()) {
+    throw Error(ErrorCode::kInvalid,
+                present.ranges().empty()
+                    ? "no process of this session has a rank. Leave out --ranks."
+                    : "no process has one of those ranks. The session has " + present.text() + ".");
+  }
+  std::erase_if(sources_, [&](const auto& source) { return !keys.contains(source.key()); });
+  database_.execute(
+      fmt::format("DELETE FROM snapshot.sources WHERE source NOT IN ({})", fmt::join(keys, ", ")));
+}
+
+// `end` is NULL for what has none.
+std::string Selection::overlaps_window(const std::string& start, const std::string& end) const {
+  std::string sql = "true";
+  if (request_.has_until_ns()) sql += fmt::format(" AND {} < {}", start, request_.until_ns());
+  if (request_.has_from_ns()) {
+    sql += fmt::format(" AND ({0} >= {2} OR {0} IS NOT NULL AND coalesce({1} > {2}, true))", start,
+                       end, request_.from_ns());
+  }
+  return sql;
+}
+
+std::string Selection::chosen_rows(const std::string& table, const std::string& columns,
+                                   const std::string& rows) const {
+  if (!request_.has_from_ns() && !request_.has_until_ns()) return rows;
+  const auto has = [&](const std::string& column) {
+    return columns.find(", " + column + " ") != std::string::npos;
+  };
+  // These are cut to the window, or the time left out would read as idle.
+  if (table == "windows") {
+    return fmt::format(
+        "SELECT * REPLACE (greatest(start_ns, {}) AS start_ns,"
+        "  CASE WHEN end_ns IS NOT NULL THEN least(end_ns, {}) END AS end_ns)"
+        "FROM (SELECT source, max(version) AS version, process, start_ns, max(end_ns) AS end_ns"
+        "  FROM ({}) GROUP BY ALL) WHERE {}",
+        request_.has_from_ns() ? request_.from_ns() : -INT64_MAX,
+        request_.has_until_ns() ? request_.until_ns() : INT64_MAX, rows,
+        overlaps_window("start_ns", "end_ns"));
+  }
+  if (has("duration_ns")) {
+    return rows + " AND " +
+           overlaps_window("start_ns",
+                           "CASE WHEN NOT unfinished THEN start_ns + coalesce(duration_ns, 0) END");
+  }
+  if (has("time_ns")) return rows + " AND " + overlaps_window("time_ns", "time_ns");
+  // What has no time of its own goes with its launch.
+  if (has("correlation")) {
+    return fmt::format("FROM ({}) SEMI JOIN {} USING (process, correlation)", rows, gpu_work_sql());
+  }
+  return rows;
+}
+
+void Selection::narrow(const std::string& sources, const std::vector<internal::TableFile>& files) {
+  std::string sql;
+  for (const StoredTable& table : stored_tables()) {
+    std::string rows = stored_rows(table.name, files);
+    if (table.columns.starts_with("source ")) {
+      rows = fmt::format("FROM ({}) WHERE {}", rows, sources);
+      if (!processes_.empty() && table.columns.find(", process ") != std::string::npos) {
+        rows +=
+            fmt::format(" AND (process IS NULL OR process IN ({}))", fmt::join(processes_, ", "));
+      }
+      rows = chosen_rows(table.name, table.columns, rows);
+    }
+    sql += fmt::format("CREATE OR REPLACE VIEW stored.{} AS {};", table.name, rows);
+  }
+  database_.execute(sql);
+}
+
+void Selection::focus(const internal::SourceData& source) {
+  if (sources_.size() == 1 && processes_.empty()) return;
+  std::vector<internal::TableFile> files;
+  std::ranges::copy_if(files_, std::back_inserter(files),
+                       [&](const auto& file) { return file.source() == source.key(); });
+  narrow(fmt::format("source = {}", source.key()), files);
+}
+
+std::vector<std::vector<int64_t>> Selection::integers(const std::string& sql) {
+  std::vector<std::vector<int64_t>> rows;
+  database_.stream("SELECT COLUMNS(*)::BIGINT FROM (" + sql + ")",
+                   [&](const auto& columns, duckdb_data_chunk chunk) {
+                     for (idx_t at = 0; at < duckdb_data_chunk_get_size(chunk); ++at) {
+                       std::vector<int64_t>& row = rows.emplace_back();
+                       for (idx_t i = 0; i < columns.size(); ++i)
+                         row.push_back(integer_at(duckdb_data_chunk_get_vector(chunk, i), at));
+                     }
+                   });
+  return rows;
+}
+
+std::vector<std::string> Selection::texts(const std::string& sql) {
+  std::vector<std::string> values;
+  database_.stream(sql, [&](const auto&, duckdb_data_chunk chunk) {
+    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, 0);
+    for (idx_t at = 0; at < duckdb_data_chunk_get_size(chunk); ++at)
+      values.emplace_back(is_null_at(vector, at) ? "" : text_at(vector, at));
+  });
+  return values;
+}
+
+}  // namespace kernwire::engine

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kernwire/internal/engine.pb.h"
+#include "server/engine/database.h"
+
+namespace kernwire::engine {
+
+// Loads the journals and makes the public tables. Changes the working folder, and returns the
+// job's files with their paths from there.
+std::vector<internal::TableFile> open_snapshot(Database& database, const internal::QueryJob& job);
+
+// The SQL of a stored table: its rows in the journals and in these files.
+std::string stored_rows(const std::string& table, const std::vector<internal::TableFile>& files);
+
+}  // namespace kernwire::engine

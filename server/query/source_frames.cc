@@ -1,0 +1,63 @@
+#include "server/query/source_frames.h"
+
+#include <algorithm>
+
+#include "common/ids.h"
+#include "server/query/engine.h"
+
+namespace kernwire::server {
+namespace {
+
+uint64_t last_sequence(const internal::SourceData& source) {
+  uint64_t last = source.sealed_sequence();
+  for (const internal::JournalFile& file : source.journal())
+    last = std::max(last, file.last_sequence());
+  return last;
+}
+
+// Only what any reader of the session can see. The rest of the launch, with its variables, is
+// its owner's alone.
+v1::SourceHeader public_header(const SessionRecord& session, const v1::SourceHeader& original) {
+  v1::SourceHeader header = original;
+  header.set_started_at_ns(session.origin_ns);
+  for (const std::string& setting : original.run().env())
+    header.mutable_environment()->erase(setting.substr(0, setting.find('=')));
+  v1::RunSpec& run = *header.mutable_run();
+  run.Clear();
+  *run.mutable_argv() = original.run().argv();
+  run.set_name(session.name);
+  run.mutable_tags()->insert(session.tags.begin(), session.tags.end());
+  return header;
+}
+
+}  // namespace
+
+void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot, SegmentStore& segments) {
+  const SessionRecord& session = snapshot.sessions.front();
+  const std::string packing = new_source_id();
+  // A part of a session is a new one, or a collector that has either would ignore the other.
+  const v1::ExportRequest& request = job.request();
+  const bool is_part = request.has_from_ns() || request.has_until_ns() || !request.ranks().empty();
+  const std::string session_id = is_part ? new_session_id() : session.id;
+  for (size_t i = 0; i < session.sources.size(); ++i) {
+    const SourceRecord& source = session.sources[i];
+    if (!source.header) continue;
+    internal::SourceFrame& frame = (*job.mutable_frames())[source.key];
+    v1::SourceHeader& header = *frame.mutable_header();
+    header = public_header(session, *source.header);
+    header.set_session(session_id);
+    if (is_part) header.set_source(new_source_id());
+    if (!header.has_repacking()) {
+      header.mutable_repacking()->set_original_sequence(
+          last_sequence(job.snapshot().sources(static_cast<int>(i))));
+    }
+    header.mutable_repacking()->set_id(packing);
+    if (source.end) *frame.mutable_end() = *source.end;
+  }
+  for (const SegmentFile& file : snapshot.segment_files) {
+    if (file.table == kOutputTable)
+      job.mutable_frames()->at(file.source).add_output_files(segments.open(file.key));
+  }
+}
+
+}  // namespace kernwire::server
