@@ -60,12 +60,6 @@ void fill_vector(duckdb_vector vector, bool is_boolean, const int64_t* values, i
 
 }  // namespace
 
-std::string sql_text(std::string_view text) {
-  std::string literal = "'";
-  for (const char c : text) literal.append(c == '\'' ? 2 : 1, c);
-  return literal + "'";
-}
-
 bool is_null_at(duckdb_vector vector, idx_t row) {
   return !duckdb_validity_row_is_valid(duckdb_vector_get_validity(vector), row);
 }

@@ -8,10 +8,9 @@
 #include <string>
 #include <vector>
 
-namespace kernwire::engine {
+#include "common/sql_text.h"
 
-// As an SQL string literal.
-std::string sql_text(std::string_view text);
+namespace kernwire::engine {
 
 bool is_null_at(duckdb_vector vector, idx_t row);
 // Of a BIGINT vector. NULL is Appender::kNullValue.
