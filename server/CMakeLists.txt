@@ -25,6 +25,7 @@ kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR}
   engine/snapshot.cc
   engine/export/columns.cc engine/export/job.cc engine/export/selection.cc engine/export/tables.cc)
 target_link_libraries(kernwire-sql PRIVATE kernwire_common kernwire_sandbox deps::duckdb)
-kernwire_embed(kernwire-sql scripts ${CMAKE_CURRENT_SOURCE_DIR}/engine/public_tables.sql)
+file(GLOB scripts CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/engine/*.sql)
+kernwire_embed(kernwire-sql scripts ${scripts})
 set_target_properties(kernwire-sql PROPERTIES INSTALL_RPATH $ORIGIN/duckdb)
 install(DIRECTORY ${KERNWIRE_DUCKDB_DIR}/lib/ DESTINATION ${KERNWIRE_PRIVATE_DIR}/duckdb)

@@ -24,6 +24,6 @@ add_dependencies(agent_tests kernwire-helper kernwire_probe simulated_gpu)
 
 kernwire_unit_tests(server_tests kernwire_server
   server/api_test.cc server/query_test.cc server/reports_test.cc server/store_fixture.cc
-  server/store_test.cc)
+  server/nsys_reports_test.cc server/store_test.cc)
 target_link_libraries(server_tests PRIVATE kernwire_sandbox)
 add_dependencies(server_tests kernwire-sql)
