@@ -27,21 +27,35 @@ std::vector<fs::path> matching(const fs::path& literal, const std::string& patte
   return paths;
 }
 
-void add_installation(std::vector<fs::path>& folders, const fs::path& root) {
+void add_matching(std::vector<fs::path>& folders, const fs::path& root,
+                  std::initializer_list<const char*> patterns) {
   if (root.empty()) return;
-  for (const char* pattern : {"lib/python*/*-packages/nvidia/cu1[0-9]/lib",
-                              "lib/python*/*-packages/nvidia/cuda_cupti/lib", "extras/CUPTI/lib64",
-                              "lib64", "lib", "targets/*/lib"}) {
+  for (const char* pattern : patterns) {
     std::ranges::copy(matching(root, pattern), std::back_inserter(folders));
   }
 }
 
-std::vector<fs::path> folders_to_search(const Environment& environment, const fs::path& cudart) {
+void add_wheels(std::vector<fs::path>& folders, const fs::path& root) {
+  add_matching(folders, root,
+               {"lib/python*/*-packages/nvidia/cu1[0-9]/lib",
+                "lib/python*/*-packages/nvidia/cuda_cupti/lib"});
+}
+
+void add_installation(std::vector<fs::path>& folders, const fs::path& root) {
+  add_wheels(folders, root);
+  add_matching(folders, root, {"extras/CUPTI/lib64", "lib64", "lib", "targets/*/lib"});
+}
+
+std::vector<fs::path> folders_to_search(const Environment& environment, const fs::path& cudart,
+                                        const fs::path& executable) {
   std::vector<fs::path> folders;
   if (!cudart.empty()) {
     const fs::path beside = cudart.parent_path();
     folders = {beside, beside / "../../cuda_cupti/lib", beside / "../extras/CUPTI/lib64"};
   }
+  // The first libcupti.so.12 to load serves the whole process, and a later `import torch` fails
+  // on one that is older than its wheel's.
+  add_wheels(folders, executable.lexically_normal().parent_path().parent_path());
   for (const std::string& folder : split(environment.get("LD_LIBRARY_PATH"), ':')) {
     folders.emplace_back(folder);
   }
@@ -58,9 +72,10 @@ std::vector<fs::path> folders_to_search(const Environment& environment, const fs
 
 }  // namespace
 
-const CuptiChoice& CuptiFinder::choose(const Environment& environment, const fs::path& cudart) {
+const CuptiChoice& CuptiFinder::choose(const Environment& environment, const fs::path& cudart,
+                                       const fs::path& executable) {
   const std::string wanted = environment.get("KERNWIRE_CUPTI");
-  std::vector<fs::path> folders = folders_to_search(environment, cudart);
+  std::vector<fs::path> folders = folders_to_search(environment, cudart, executable);
   const std::vector<std::string> overrides = {"LD_LIBRARY_PATH=" +
                                               environment.get("LD_LIBRARY_PATH")};
   std::vector<std::string> key(folders.begin(), folders.end());

@@ -26,7 +26,8 @@ class CuptiFinder {
   explicit CuptiFinder(const Inspector& inspector) : inspector_(inspector) {}
 
   // `cudart` is the path of the process's CUDA runtime, if it has loaded one.
-  const CuptiChoice& choose(const Environment& environment, const fs::path& cudart);
+  const CuptiChoice& choose(const Environment& environment, const fs::path& cudart,
+                            const fs::path& executable = {});
 
  private:
   const Inspector& inspector_;

@@ -97,7 +97,8 @@ DriverCheck Inspector::check_driver(const std::vector<std::string>& overrides) c
 
 CuptiCheck Inspector::check_cupti(const fs::path& library,
                                   const std::vector<std::string>& overrides) const {
-  const auto [word, detail] = answer_in(run({helper_, "cupti", library}, 10s, overrides));
+  // It starts NVML, which takes many seconds on a host with several idle GPUs.
+  const auto [word, detail] = answer_in(run({helper_, "cupti", library}, 25s, overrides));
   if (word == "usable") return {parse_integer(detail), {}};
   return {std::nullopt, word == "unusable" ? detail : "it crashed or hung when tried"};
 }

@@ -18,7 +18,7 @@ namespace asio = boost::asio;
 using asio::use_awaitable;
 using Descriptor = asio::posix::stream_descriptor;
 
-void send_descriptor(int socket, int fd) {
+bool send_descriptor(int socket, int fd) {
   char byte = 0;
   iovec data{&byte, 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fd)> control{};
@@ -32,7 +32,7 @@ void send_descriptor(int socket, int fd) {
   rights->cmsg_type = SCM_RIGHTS;
   rights->cmsg_len = CMSG_LEN(sizeof fd);
   std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-  sendmsg(socket, &message, MSG_NOSIGNAL);
+  return sendmsg(socket, &message, MSG_NOSIGNAL) > 0;
 }
 
 // Empty once the probe has closed the socket.
@@ -93,7 +93,7 @@ asio::awaitable<void> ProbeServer::accept_probes() {
 }
 
 asio::awaitable<CuptiChoice> ProbeServer::choose_cupti(ProbeRequest request) {
-  co_return finder_.choose(request.environment, request.cudart);
+  co_return finder_.choose(request.environment, request.cudart, request.executable);
 }
 
 asio::awaitable<void> ProbeServer::serve(Descriptor socket) {
@@ -109,7 +109,7 @@ asio::awaitable<void> ProbeServer::serve(Descriptor socket) {
   } else if (request.kind == "register") {
     Recorder::Registration registration = recorder_.register_probe(request);
     if (!registration.memory) co_return;
-    send_descriptor(fd, registration.memory.get());
+    if (!send_descriptor(fd, registration.memory.get())) recorder_.on_answer_missed(request.pid);
     registration.memory.reset();
     co_await receive(socket);
     recorder_.on_socket_closed(registration.process);

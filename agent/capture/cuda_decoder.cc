@@ -180,7 +180,8 @@ void CudaDecoder::add(const probe::ApiCallRecord& call, const NameTable& names) 
   if (role == ApiRole::kBeginCapture) yield_.captures_graphs = true;
   // A runtime launch may also show as the driver launch inside it, under the same correlation.
   if (role == ApiRole::kLaunch &&
-      std::exchange(last_launch_, call.correlation) != call.correlation) {
+      std::exchange(recent_launches_[call.correlation % recent_launches_.size()],
+                    call.correlation) != call.correlation) {
     ++(call.result == 0 ? yield_.launches : yield_.failed_launches);
     if (call.result != 0) yield_.launch_error = call.result;
   }

@@ -53,7 +53,7 @@ class CudaDecoder {
   Yield& yield_;
   DeviceNumbering numbering_;
   int64_t clock_offset_ = 0;
-  uint32_t last_launch_ = 0;
+  std::array<uint32_t, 256> recent_launches_{};  // correlations, by their low bits
   int64_t earliest_time_;
   int64_t latest_time_;
   std::vector<int64_t> devices_;

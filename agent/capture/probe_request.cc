@@ -14,6 +14,8 @@ ProbeRequest ProbeRequest::parse(std::string_view message, int64_t pid) {
       request.kind = value;
     } else if (key == "cudart") {
       request.cudart = value;
+    } else if (key == "executable") {
+      request.executable = value;
     } else if (key == "argument") {
       request.argv.push_back(value);
     } else {

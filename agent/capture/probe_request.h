@@ -16,6 +16,7 @@ struct ProbeRequest {
   int64_t pid = 0;
   std::string kind;    // "register" or "cupti"
   std::string cudart;  // the path of its libcudart, if it has loaded one
+  std::string executable;
   std::vector<std::string> argv;
   Environment environment;  // only the few variables that we asked for
 };

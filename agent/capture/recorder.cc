@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/diagnosis/process_notes.h"
+#include "agent/process_tree.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -113,6 +114,11 @@ int64_t Recorder::number_device(const std::string& uuid, int64_t ordinal,
   const std::vector<std::string> listed = split(visible, ',');
   if (ordinal >= std::ssize(listed)) return ordinal;
   return std::max<int64_t>(0, parse_integer(trim(listed[ordinal])).value_or(ordinal));
+}
+
+void Recorder::on_answer_missed(int64_t pid) {
+  // One that was killed meanwhile has lost nothing.
+  if (!command_line_of(static_cast<pid_t>(pid)).empty()) outbox_.add_note(missed_process_note(pid));
 }
 
 void Recorder::on_socket_closed(int64_t process) {

@@ -27,6 +27,8 @@ class Recorder {
     UniqueFd memory;  // not open if the process can't be recorded
   };
   Registration register_probe(const ProbeRequest& request);
+  // The probe had stopped waiting for its memory.
+  void on_answer_missed(int64_t pid);
   void on_socket_closed(int64_t process);
   void on_cupti_search(int64_t pid, const CuptiChoice& choice);
   void on_child_exit(int64_t pid, int wait_status);

@@ -59,6 +59,13 @@ v1::Note dropped_records_note(const std::map<std::string, int64_t>& by_cause) {
   return make_note(0, Severity::kWarning, "records_dropped", message);
 }
 
+v1::Note missed_process_note(int64_t pid) {
+  return make_note(0, Severity::kError, "process_refused",
+                   fmt::format("Pid {} was not recorded: it gave up waiting for the agent, which "
+                               "may have been stopped or starved. Give the job a spare core.",
+                               pid));
+}
+
 v1::Note refused_process_note(int64_t pid, const std::string& reason) {
   return make_note(0, Severity::kError, "process_refused",
                    fmt::format("Pid {} was not recorded: {}. Lower --buffer-size, or raise the "

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -17,8 +18,8 @@
 namespace kernwire::probe {
 namespace {
 
-constexpr int kRegisterSeconds = 5;
-constexpr int kCuptiSeconds = 30;  // the agent may have several libraries to try, over NFS
+constexpr int kRegisterSeconds = 15;
+constexpr int kCuptiSeconds = 60;  // the agent may have several libraries to try, over NFS
 
 // What the agent needs to find a rank, a GPU's number and a libcupti.
 constexpr std::array kReportedVariables = {"RANK",           "OMPI_COMM_WORLD_RANK",
@@ -44,10 +45,20 @@ void add_arguments(std::string& message) {
   }
 }
 
+// With its links kept, since a virtual environment's Python is a link out of it.
+std::string executable() {
+  const auto* path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  if (path == nullptr) return {};
+  std::array<char, PATH_MAX> folder{};
+  if (*path == '/' || getcwd(folder.data(), folder.size()) == nullptr) return path;
+  return std::string(folder.data()) + "/" + path;
+}
+
 std::string describe_process(const char* request) {
   std::string message;
   add_field(message, "request", request);
   add_field(message, "cudart", loaded_library("libcudart.so"));
+  add_field(message, "executable", executable());
   for (const char* name : kReportedVariables) {
     if (const char* value = std::getenv(name)) add_field(message, name, value);
   }
@@ -131,10 +142,10 @@ void AgentSocket::close_if_ours() {
   fd_ = -1;
 }
 
-std::string ask_for_cupti() {
+std::optional<std::string> ask_for_cupti() {
   std::string reply(PATH_MAX + 1, '\0');
   const int fd = send_request("cupti", kCuptiSeconds);
-  if (fd < 0) return {};
+  if (fd < 0) return std::nullopt;
   const ssize_t size = recv(fd, reply.data(), reply.size(), 0);
   close(fd);
   return size > 1 ? reply.substr(1, size - 1) : "";

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 
 namespace kernwire::probe {
@@ -25,7 +26,8 @@ class AgentSocket {
   ino_t inode_ = 0;
 };
 
-// The libcupti that the agent has chosen and vetted for this process, or nothing.
-std::string ask_for_cupti();
+// The libcupti that the agent has chosen and vetted for this process. Empty if it found none, and
+// nothing if it did not answer.
+std::optional<std::string> ask_for_cupti();
 
 }  // namespace kernwire::probe

@@ -42,9 +42,11 @@ bool BufferPool::is_lent(const uint8_t* buffer) const {
 }
 
 void BufferPool::take_back(uint8_t* buffer) {
-  std::memset(buffer, 0, kBufferBytes);
+  // The first byte stays until the loan ends, for any_holds_records().
+  std::memset(buffer + 1, 0, kBufferBytes - 1);
   {
     const std::lock_guard lock(mutex_);
+    *buffer = 0;
     lent_.erase(std::ranges::find(lent_, buffer, &Loan::buffer));
     if (free_.size() < kMostKept) return free_.push_back(buffer);
   }
@@ -59,6 +61,14 @@ uint64_t BufferPool::loans() const {
 bool BufferPool::any_outstanding(uint64_t count) const {
   const std::lock_guard lock(mutex_);
   return !lent_.empty() && lent_.front().number < count;
+}
+
+bool BufferPool::any_holds_records(uint64_t count) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(lent_, [count](const Loan& loan) {
+    // A record begins with its kind, which is never 0.
+    return loan.number < count && __atomic_load_n(loan.buffer, __ATOMIC_RELAXED) != 0;
+  });
 }
 
 }  // namespace kernwire::probe

@@ -24,6 +24,8 @@ class BufferPool {
   // How many were ever lent, and whether any of the first `count` is still out.
   uint64_t loans() const;
   bool any_outstanding(uint64_t count) const;
+  // Whether CUPTI has written to any such.
+  bool any_holds_records(uint64_t count) const;
 
  private:
   struct Loan {

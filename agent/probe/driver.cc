@@ -8,10 +8,18 @@
 namespace kernwire::probe {
 namespace {
 
+struct Functions {
+  void* get_version;
+  void* get_count;
+  void* get_device;
+  void* get_name;
+  void* get_attribute;
+  void* total_memory;
+  void* get_uuid;
+} driver;
+
 template <typename... Arguments>
-bool call_driver(const char* name, Arguments... arguments) {
-  static void* const library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  void* function = library != nullptr ? dlsym(library, name) : nullptr;
+bool call_driver(void* function, Arguments... arguments) {
   return function != nullptr &&
          reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...) == CUDA_SUCCESS;
 }
@@ -19,7 +27,7 @@ bool call_driver(const char* name, Arguments... arguments) {
 DeviceRecord describe_device(CUdevice device) {
   const auto attribute = [device](CUdevice_attribute which) {
     int value = 0;
-    return call_driver("cuDeviceGetAttribute", &value, which, device) ? value : -1;
+    return call_driver(driver.get_attribute, &value, which, device) ? value : -1;
   };
   DeviceRecord record{
       .major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
@@ -39,11 +47,9 @@ DeviceRecord describe_device(CUdevice device) {
           attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
   size_t bytes = 0;
   record.memory_bytes =
-      call_driver("cuDeviceTotalMem_v2", &bytes, device) ? static_cast<int64_t>(bytes) : -1;
-  // Under MIG the first form names the physical GPU, and _v2 the slice.
+      call_driver(driver.total_memory, &bytes, device) ? static_cast<int64_t>(bytes) : -1;
   CUuuid uuid{};
-  if (call_driver("cuDeviceGetUuid", &uuid, device) ||
-      call_driver("cuDeviceGetUuid_v2", &uuid, device)) {
+  if (call_driver(driver.get_uuid, &uuid, device)) {
     std::memcpy(record.uuid.data(), uuid.bytes, record.uuid.size());
   }
   return record;
@@ -51,20 +57,34 @@ DeviceRecord describe_device(CUdevice device) {
 
 }  // namespace
 
+void find_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return;
+  driver = {.get_version = dlsym(library, "cuDriverGetVersion"),
+            .get_count = dlsym(library, "cuDeviceGetCount"),
+            .get_device = dlsym(library, "cuDeviceGet"),
+            .get_name = dlsym(library, "cuDeviceGetName"),
+            .get_attribute = dlsym(library, "cuDeviceGetAttribute"),
+            .total_memory = dlsym(library, "cuDeviceTotalMem_v2"),
+            .get_uuid = dlsym(library, "cuDeviceGetUuid")};
+  // Under MIG the first form names the physical GPU, and _v2 the slice.
+  if (driver.get_uuid == nullptr) driver.get_uuid = dlsym(library, "cuDeviceGetUuid_v2");
+}
+
 int driver_version() {
   int version = 0;
-  call_driver("cuDriverGetVersion", &version);
+  call_driver(driver.get_version, &version);
   return version;
 }
 
 void report_devices(Link& link) {
   int count = 0;
-  call_driver("cuDeviceGetCount", &count);
+  call_driver(driver.get_count, &count);
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     CUdevice device = 0;
-    if (!call_driver("cuDeviceGet", &device, ordinal)) continue;
+    if (!call_driver(driver.get_device, &device, ordinal)) continue;
     std::array<char, 256> name{};
-    call_driver("cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), device);
+    call_driver(driver.get_name, name.data(), static_cast<int>(name.size() - 1), device);
     DeviceRecord record = describe_device(device);
     record.ordinal = ordinal;
     link.write_control(name.data(), [&](NameId id) {

@@ -13,6 +13,7 @@ namespace {
 
 constexpr timespec kFlushPeriod = {0, 100'000'000};
 constexpr int64_t kExitWaitSeconds = 10;
+constexpr int kForcedFlushTries = 5;
 constexpr int kMissedChecksForTakeover = 3;
 
 }  // namespace
@@ -64,13 +65,22 @@ void Flusher::run() {
   link_.report(Status::kFlushedAtExit);
 }
 
-void Flusher::flush(uint32_t flags) {
-  if (!may_flush()) return;
-  const CUptiResult result = cupti_.flush_all(flags);
+void Flusher::check(CUptiResult result, const char* call) {
   if (result != CUPTI_SUCCESS && may_flush() && !failure_reported_.exchange(true)) {
     link_.report(Status::kCuptiCallFailed, result,
-                 "cuptiActivityFlushAll returned " + cupti_.result_name(result));
+                 std::string(call) + " returned " + cupti_.result_name(result));
   }
+}
+
+void Flusher::flush(uint32_t flags) {
+  if (may_flush()) check(cupti_.flush_all(flags), "cuptiActivityFlushAll");
+}
+
+void Flusher::count_dropped(CUcontext context, uint32_t stream) {
+  if (!may_flush()) return;
+  size_t dropped = 0;
+  check(cupti_.get_dropped_records(context, stream, &dropped), "cuptiActivityGetNumDroppedRecords");
+  link_.count_loss(kDroppedByCupti, dropped);
 }
 
 void Flusher::flush_finished_work() {
@@ -83,15 +93,16 @@ void Flusher::force_flush() {
   flush(0);
   const uint64_t loans = pool_.loans();
   forcing_ = true;
-  flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  // CUPTI does not promise to wait for its worker, or to return a buffer that is still empty.
+  bool returned = false;
+  for (int tries = 0; !returned && tries < kForcedFlushTries; ++tries) {
+    if (tries > 0) nanosleep(&kFlushPeriod, nullptr);
+    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    returned = !may_flush() || failure_reported_ || !pool_.any_holds_records(loans);
+  }
   forcing_ = false;
-  size_t dropped = 0;
-  if (may_flush() && cupti_.get_dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
-    link_.count_loss(kDroppedByCupti, dropped);
-  }
-  if (!failure_reported_ && pool_.any_outstanding(loans)) {
-    taken_over("a forced flush did not return our buffers");
-  }
+  count_dropped(nullptr, 0);
+  if (!returned) taken_over("a forced flush did not return our buffers");
 }
 
 // While CUPTI holds none of our buffers, a traced call must make it ask for one. This counts only
@@ -114,12 +125,17 @@ void Flusher::taken_over(const char* evidence) {
 }
 
 void Flusher::finish() {
-  if (!has_thread_) return force_flush();
+  if (!has_thread_) {
+    force_flush();
+    return abandon();
+  }
   exiting_ = true;
   ring_doorbell(link_.header());
   const int64_t deadline = now_ns(CLOCK_MONOTONIC) + kExitWaitSeconds * kSecond;
   const timespec pause = {0, 200'000};
   while (!finished_ && now_ns(CLOCK_MONOTONIC) < deadline) nanosleep(&pause, nullptr);
+  // CUPTI's own destructors run next, and the program may release a context after them.
+  abandon();
 }
 
 }  // namespace kernwire::probe

@@ -21,6 +21,8 @@ class Flusher {
   void tracing_began() { tracing_ = true; }
   // On the calling thread, which may be in an API callback but in no other kind.
   void flush_finished_work();
+  // Takes over the count of records that CUPTI has dropped.
+  void count_dropped(CUcontext context, uint32_t stream);
   // The last flush, at exit.
   void finish();
   // No more calls into CUPTI.
@@ -33,6 +35,7 @@ class Flusher {
  private:
   bool may_flush() const { return tracing_ && !abandoned_; }
   void run();
+  void check(CUptiResult result, const char* call);
   void flush(uint32_t flags);
   void force_flush();
   void check_that_calls_reach_us();

@@ -1,6 +1,8 @@
 // Small things that the probe needs from libc. It shares no code with the other programs.
 #pragma once
 
+#include <pthread.h>
+
 #include <cerrno>
 #include <cstdint>
 #include <ctime>
@@ -23,13 +25,17 @@ uint32_t current_thread_id();
 std::string loaded_library(std::string_view name_prefix);
 
 // Wraps every way into the probe: no exception, and no change to errno, reaches the program.
+// A pending pthread_cancel waits too, since it would unwind into our catch, and so abort.
 template <typename Work>
 void guarded(Work&& work) noexcept {
   const int saved = errno;
+  int cancellable = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
   try {
     work();
   } catch (...) {  // NOLINT(bugprone-empty-catch): only the record is lost
   }
+  pthread_setcancelstate(cancellable, nullptr);
   errno = saved;
 }
 

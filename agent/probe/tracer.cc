@@ -173,10 +173,7 @@ void Tracer::on_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size
   if (!pool_.is_lent(buffer)) return flusher_.taken_over("CUPTI handed us another client's buffer");
   copier_.copy_buffer(buffer, valid_bytes, flusher_.forcing());
   pool_.take_back(buffer);
-  size_t dropped = 0;
-  if (cupti_.get_dropped_records(context, stream, &dropped) == CUPTI_SUCCESS) {
-    link_.count_loss(kDroppedByCupti, dropped);
-  }
+  flusher_.count_dropped(context, stream);
 }
 
 void Tracer::on_context(CUcontext context) {
@@ -225,8 +222,12 @@ void inject() {
   link->report(Status::kCudaInitialised);
   // A second copy beside the program's own would fight it, or break its imports.
   std::string path = loaded_library("libcupti.so");
-  if (path.empty()) path = ask_for_cupti();
-  if (path.empty()) return;
+  if (path.empty()) {
+    const std::optional<std::string> chosen = ask_for_cupti();
+    if (!chosen) return link->report(Status::kCuptiUnloadable, 0, "the search for it timed out");
+    if (chosen->empty()) return;
+    path = *chosen;
+  }
   CuptiApi cupti{};
   if (const std::string fault = cupti.load(path); !fault.empty()) {
     return link->report(Status::kCuptiUnloadable, 0, fault);
@@ -237,6 +238,7 @@ void inject() {
   if (version < kOldestCuptiVersion) {
     return link->report(Status::kCuptiUnloadable, 0, path + " is older than CUPTI 12.1");
   }
+  find_driver();
   pthread_atfork(nullptr, nullptr, [] { tracer = nullptr; });
   tracer = new Tracer(*link, cupti);
   tracer.load()->begin();

@@ -1,6 +1,7 @@
 """However the program is started, and whatever it starts."""
 
 import shutil
+import subprocess
 import sys
 import unittest
 
@@ -61,6 +62,21 @@ class Processes:
     def test_cuda_loaded_late_from_a_plugin(self):
         self.profile(PROGRAMS / "plugin_host", PROGRAMS / "steps_plugin.so", "push:late", "work:3", "pop")
         self.assertEqual(self.yields(), [(3, 1)])
+
+    def test_cuda_started_by_a_plugins_constructor(self):
+        self.profile(PROGRAMS / "plugin_host", PROGRAMS / "steps_plugin.so", "other:1",
+                     variables={"STEPS_ON_LOAD": "driver sleep:500 work:3"})
+        self.assertEqual(self.kernels(), {"work": 3, "other": 1})
+
+    def test_a_thread_that_is_being_cancelled_is_not_aborted(self):
+        self.profile(STEPS, "cancel-thread", "marks:10000", "_exit:3", status=3)
+        self.assertEqual(self.value("SELECT count(*) FROM marks"), 10000)
+
+    def test_processes_that_share_a_pid_in_namespaces_of_their_own(self):
+        if subprocess.run(["unshare", "--pid", "--fork", "true"], capture_output=True).returncode:
+            self.skipTest("needs the right to make pid namespaces")
+        self.profile("sh", "-c", f'for n in 2 3; do unshare --pid --fork "{STEPS}" work:$n; done')
+        self.assertEqual(self.yields(), [(0, 0), (2, 0), (3, 0)])
 
     def test_odd_paths_and_arguments_arrive_unchanged(self):
         program = self.write("my app's \"bin\"/путь $HOME", STEPS.read_bytes())

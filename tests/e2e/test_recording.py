@@ -121,6 +121,14 @@ class Cupti(KernwireTest):
         self.assertEqual(self.value("SELECT max(cupti_path) FROM processes"), str(own))
         self.assertEqual(self.kernels(), {"work": 3})
 
+    def test_a_virtual_environments_cupti_is_found_without_activating_it(self):
+        wheel = self.write("venv/lib/python3.12/site-packages/nvidia/cuda_cupti/lib/libcupti.so.12",
+                           (BUILD / "simulated_gpu/libcupti.so.12").read_bytes())
+        (self.folder / "venv/bin").mkdir()
+        (self.folder / "venv/bin/python").symlink_to(STEPS)
+        self.profile("venv/bin/python", "work:3", options=["--strict"])
+        self.assertEqual(self.value("SELECT cupti_path FROM processes"), str(wheel))
+
     def test_devices_are_numbered_as_the_host_does(self):
         self.profile(STEPS, "work:1", variables={"SIMULATED_GPU_COUNT": 4, "CUDA_VISIBLE_DEVICES": "3,1"})
         self.assertEqual(self.value("SELECT device FROM kernels"), 3)

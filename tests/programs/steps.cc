@@ -4,14 +4,17 @@
 #include <cudaProfiler.h>
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "examples/check_driver.h"
 
@@ -108,6 +111,7 @@ void wait_for(Value file) {
 }
 
 const std::map<std::string, std::function<void(Value)>> kSteps = {
+    {"driver", [](Value) { CHECK(cuInit(0)); }},
     {"init", [](Value) { module(); }},
     {"work", [](Value count) { launch_and_wait("work", count); }},
     {"other", [](Value count) { launch_and_wait("other", count); }},
@@ -129,6 +133,7 @@ const std::map<std::string, std::function<void(Value)>> kSteps = {
     {"join", [](Value) { std::exit(0); }},
     {"exec", [](Value) { execv("/proc/self/exe", next_step - 1); }},
     {"daemon", become_daemon},
+    {"cancel-thread", [](Value) { pthread_cancel(pthread_self()); }},
     {"ignore-term", [](Value) { std::signal(SIGTERM, SIG_IGN); }},
     {"exit", [](Value status) { std::exit(std::stoi(status)); }},
     {"_exit", [](Value status) { _exit(std::stoi(status)); }},
@@ -147,6 +152,15 @@ extern "C" int run_steps(char** steps) {
   }
   return 0;
 }
+
+// With STEPS_ON_LOAD set, the plugin does the steps inside dlopen, under the loader's lock.
+[[maybe_unused]] const bool kRanOnLoad = [] {
+  char* words = std::getenv("STEPS_ON_LOAD");
+  std::vector<char*> steps;
+  while (words != nullptr) steps.push_back(strsep(&words, " "));
+  steps.push_back(nullptr);
+  return run_steps(steps.data()) == 0;
+}();
 
 int main(int, char** argv) {
   return run_steps(argv + 1);

@@ -14,10 +14,12 @@ constexpr std::pair<std::string_view, uint32_t Faults::*> kNumberedFaults[] = {
     {"bad-times=", &Faults::bad_times_every},         {"null-names=", &Faults::null_names_every},
     {"unknown-kinds=", &Faults::unknown_kinds_every}, {"drop=", &Faults::drop_every},
     {"takeover=", &Faults::takeover_after},           {"fatal=", &Faults::fatal_after},
+    {"drop-count=", &Faults::drop_count_result},      {"early=", &Faults::early_ns},
 };
 
 constexpr std::pair<std::string_view, bool Faults::*> kPlainFaults[] = {
     {"no-kernel-records", &Faults::no_kernel_records},
+    {"spare-buffer", &Faults::spare_buffer},
     {"crash-on-version", &Faults::crash_on_version},
     {"unsupported-gpu", &Faults::unsupported_gpu},
 };

@@ -12,6 +12,8 @@ namespace simulated_gpu {
 struct Faults {
   uint32_t subscribe_result = 0;
   uint32_t enable_result = 0;
+  uint32_t drop_count_result = 0;
+  uint32_t early_ns = 0;
   uint32_t bad_times_every = 0;
   uint32_t null_names_every = 0;
   uint32_t unknown_kinds_every = 0;
@@ -19,6 +21,7 @@ struct Faults {
   uint32_t takeover_after = 0;
   uint32_t fatal_after = 0;
   bool no_kernel_records = false;
+  bool spare_buffer = false;
   bool crash_on_version = false;
   bool unsupported_gpu = false;
 };

@@ -200,6 +200,9 @@ CUptiResult cuptiActivityFlushPeriod(uint32_t /*milliseconds*/) {
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*stream*/,
                                               size_t* dropped) {
   if (dropped == nullptr) return CUPTI_ERROR_INVALID_PARAMETER;
+  if (const uint32_t fault = settings().faults.drop_count_result; fault != 0) {
+    return static_cast<CUptiResult>(fault);
+  }
   return give(dropped, CuptiTracer::instance().buffers().dropped.exchange(0));
 }
 

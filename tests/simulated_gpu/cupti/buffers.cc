@@ -38,6 +38,7 @@ void Buffers::append(const void* record, size_t size, uint64_t finished_at) {
   const size_t stride = record_stride(kind);
 
   const std::lock_guard lock(mutex_);
+  if (settings().faults.spare_buffer && spare_.data == nullptr) request(spare_, stride);
   Buffer& buffer = open_[per_thread ? pthread_self() : pthread_t{}];
   if (buffer.capacity - buffer.used < stride) {
     close(buffer);

@@ -64,6 +64,7 @@ class Buffers {
   Client client_;
   std::map<pthread_t, Buffer> open_;
   std::vector<Buffer> full_;
+  Buffer spare_;
 };
 
 }  // namespace simulated_gpu

@@ -190,6 +190,8 @@ void CuptiTracer::emit_kernel(const Work& work, uint64_t launch, uint64_t finish
     return;
   }
   CUpti_ActivityKernel9 record = kernel_record(work, launch);
+  record.start -= faults.early_ns;
+  record.end -= faults.early_ns;
   if (is_nth(launch, faults.null_names_every)) record.name = nullptr;
   if (is_nth(launch, faults.bad_times_every)) {
     const bool zeroed = launch / faults.bad_times_every % 2 == 1;

@@ -235,6 +235,14 @@ TEST_F(Decoder, NamesTheEnumerationsThatItKnows) {
                           "NULL|NULL"));
 }
 
+TEST_F(Decoder, CountsALaunchOnceThoughAnotherThreadsComesBetweenItsRecords) {
+  for (const auto call : {kDriverLaunch, kRuntimeLaunch}) {
+    add_call(call, 10, 1);
+    add_call(call, 11, 2);
+  }
+  EXPECT_EQ(yield_.launches, 2);
+}
+
 TEST_F(Decoder, CountsARuntimeLaunchAndTheDriverLaunchInsideItOnce) {
   add_call(kDriverLaunch, 11, 1);
   add_call(kRuntimeLaunch, 10, 1);
