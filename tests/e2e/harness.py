@@ -63,9 +63,18 @@ class KernwireTest(unittest.TestCase):
         self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("KERNWIRE_")}
         self.env["KERNWIRE_HOME"] = str(self.folder / "home")
+        for tool in ("ASAN", "TSAN", "UBSAN"):
+            options = self.env.get(f"{tool}_OPTIONS", "")
+            self.env[f"{tool}_OPTIONS"] = f"{options}:log_path={self.folder}/sanitizer"
+        self.addCleanup(self.assert_no_sanitizer_report)
         self.addCleanup(self.kernwire, "shutdown")
         # Lets go any program that is still at a `wait:never` step.
         self.addCleanup(self.touch, "never")
+
+    def assert_no_sanitizer_report(self):
+        """Kernwire survives the death of its own parts, so a report may have no other effect."""
+        reports = [path.read_text(errors="replace") for path in self.folder.glob("sanitizer.*")]
+        self.assertFalse(reports, "\n".join(reports))
 
     def environment(self, changes=None):
         merged = {**self.env, **(changes or {})}
