@@ -176,6 +176,11 @@ void Command::on_run(Action action) {
 }
 
 int Command::run(int argc, char** argv, const Environment& environment) {
+  std::string help_flag = "--help";
+  if (argc > 1 && std::string_view(argv[1]) == "help") {
+    std::shift_left(argv + 1, argv + argc, 1);
+    argv[argc - 1] = help_flag.data();
+  }
   CLI::App* command = nullptr;
   argc = tree_->split({argv, static_cast<size_t>(argc)}, command);
   const Tree::Entry& entry = tree_->entries[command];

@@ -41,6 +41,9 @@ std::string describe(const CLI::App& app, const CLI::ParseError& error) {
                        : command->get_subcommands({}).empty() ? "unexpected argument"
                                                               : "unknown command";
     message = what + (" '" + word + "'.") + suggestion(word, known_words(*command));
+    if (!is_option && command->get_subcommands({}).empty() && !message.ends_with('?')) {
+      message += " Put quotes around an argument that has spaces.";
+    }
   }
   if (!message.ends_with('.') && !message.ends_with('?')) message += '.';
   return message + "\nSee `" + path + " --help`.";

@@ -104,11 +104,11 @@ class RunNotes {
     const DriverCheck check = evidence_.inspector.check_driver(overrides);
     if (check.verdict == DriverCheck::Verdict::kNoDriver) {
       add(severity, "no_driver",
-          fmt::format("There is no GPU work, and this host has no working NVIDIA driver ({}). "
+          fmt::format("This host has no working NVIDIA driver ({}). "
                       "Install the driver; in a container, start it with --gpus all or --nv.",
                       check.detail));
     } else if (check.verdict == DriverCheck::Verdict::kNoGpu) {
-      add(severity, "no_gpu", "There is no GPU work, and CUDA sees no GPU: " + check.detail);
+      add(severity, "no_gpu", "CUDA sees no GPU: " + check.detail);
     }
     return check.verdict == DriverCheck::Verdict::kNoDriver ||
            check.verdict == DriverCheck::Verdict::kNoGpu;

@@ -59,6 +59,14 @@ StartFailure missing_interpreter(const fs::path& path) {
                              shown, trim(line)));
 }
 
+// What a shell would have understood, and no program is called.
+std::string shell_habit_in(const std::string& name) {
+  const size_t at = name.find_first_of(" =/");
+  if (at != std::string::npos && name[at] == '=') return " To set a variable, use --env KEY=VALUE.";
+  if (name.find(' ') == std::string::npos) return {};
+  return " If that is a whole command, leave out the quotes, or put `sh -c` before it.";
+}
+
 StartFailure not_found(const SpawnOptions& program) {
   const std::string& name = program.argv.front();
   std::error_code ignored;
@@ -69,16 +77,17 @@ StartFailure not_found(const SpawnOptions& program) {
       beside.push_back(entry.filename());
     }
     return failure(kNotFound, fmt::format("{} does not exist on {} (the run starts in {}).{} Check "
-                                          "the path, or use --cwd.",
+                                          "the path, or use --cwd.{}",
                                           name, host_name(), folder.native(),
-                                          suggestion(fs::path(name).filename().native(), beside)));
+                                          suggestion(fs::path(name).filename().native(), beside),
+                                          shell_habit_in(name)));
   }
   const bool is_here = !name.empty() && fs::is_regular_file(folder / name, ignored);
   return failure(
       kNotFound,
       fmt::format("'{}' is not on the PATH ({}). {}", name, program.environment.get("PATH"),
                   is_here ? "There is one in the working directory: write ./" + name
-                          : "Check the name, or give its whole path."));
+                          : "Check the name, or give its whole path." + shell_habit_in(name)));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "cli/print/terminal.h"
 #include "common/address.h"
 #include "common/error.h"
+#include "common/text.h"
 #include "common/token.h"
 
 namespace kernwire::cli {
@@ -27,6 +28,11 @@ int login(const Settings& settings, const LoginOptions& options) {
     token = read_token_file(options.token_file);
   } else if (token.empty()) {
     token = read_answer("Token: ", true);
+  }
+  if (trim(token).empty()) {
+    throw UsageError(
+        "no token was given. Name its file with --token-file, or pipe it in. The collector's first "
+        "token is admin.token in its --data folder.");
   }
   endpoint.set_token(Token::parse(token).text());
   const v1::Identity identity = Client(settings, endpoint).who_am_i();

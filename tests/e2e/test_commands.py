@@ -103,6 +103,10 @@ class BadInput(KernwireTest):
         for command in [*commands, "token create", "token list", "token revoke"]:
             self.assertIn(f"Example:\n  kernwire {command}", self.kernwire(*command.split(), "--help").stdout)
 
+    def test_help_is_a_command_too(self):
+        for command in ([], ["run"], ["token", "create"]):
+            self.assertEqual(self.kernwire("help", *command).stdout, self.kernwire(*command, "--help").stdout)
+
     def test_errors_name_the_cause_and_the_collector_keeps_serving(self):
         self.profile(STEPS, "work:1", options=["--name", "baseline"])
         self.write("junk.kernwire", "junk")
@@ -122,6 +126,7 @@ class BadInput(KernwireTest):
                 (["import", "junk.kernwire"], 1, "junk.kernwire"),
                 (["import", "absent"], 1, "No such file"),
                 (["query"], 2, "SQL is required"),
+                (["query", "SELECT", "1"], 2, "Put quotes around"),
                 (["query", "SELEC 1"], 1, "syntax error"),
                 (["query", "SELECT nam FROM kernels"], 1, '"name"'),
                 (["query", "DELETE FROM kernels"], 1, "only one SELECT"),

@@ -20,6 +20,7 @@ class Access(FleetTest):
         self.assertEqual([a["name"] for a in self.json("agents")], ["node17"])
         self.assertEqual(self.json("agents", "--server", "local"), [])
         self.assertIn("not a whole", self.kernwire("login", server, input=token[:200], status=1).stderr)
+        self.assertIn("--token-file", self.kernwire("login", server, input="\n", status=2).stderr)
         self.assertEqual(len(self.json("agents")), 1)
         self.kernwire("logout")
         self.assertEqual(self.json("agents"), [])

@@ -3,9 +3,10 @@
 import os
 import shutil
 import signal
+import subprocess
 import unittest
 
-from harness import BUILD, STEPS, FleetTest, KernwireTest, needs_simulation, parent_of
+from harness import BUILD, STEPS, FleetTest, KernwireTest, needs_simulation, parent_of, wait_until
 
 
 def faults(text):
@@ -23,10 +24,17 @@ class Starting:
                 ("./trian", 127, "Did you mean 'train'"), ("train", 127, "write ./train"),
                 ("./plain", 126, "chmod +x"), ("./orphan", 126, "/no/such/python"),
                 ("./windows", 126, "Windows line endings"), ("./foreign", 126, "no program for this"),
+                ("./train --fast", 127, "leave out the quotes"), ("sh -c true", 127, "leave out the quotes"),
+                ("PATH=/usr/bin", 127, "--env KEY=VALUE"), ("N=1", 127, "--env KEY=VALUE"),
                 ("/usr", 126, "is a folder")):
             with self.subTest(program):
                 self.profile(program, status=status, options=["--quiet"])
                 self.assert_note("program_not_found", evidence)
+
+    def test_a_missing_folder(self):
+        self.where = self.where[:2]
+        self.profile("true", options=["--cwd", "nowhere"], status=125)
+        self.assert_note("start_failed", "nowhere", "--cwd")
 
     def test_a_missing_library_is_named(self):
         self.write("app", STEPS.read_bytes().replace(b"libcuda.so.1\0", b"libgone.so.1\0"))
@@ -165,6 +173,23 @@ class CuptiFaults:
         self.assert_note("records_dropped", "10 records")
         self.assertEqual(self.kernels(), {"work": 90})
 
+    def test_a_drop_count_that_cannot_be_read_is_not_taken_for_zero(self):
+        self.profile(STEPS, "work:5", variables=faults("drop-count=7"))
+        self.assert_note("cupti_failed", "cuptiActivityGetNumDroppedRecords")
+        self.assertEqual(self.kernels(), {"work": 5})
+
+    def test_an_empty_buffer_that_cupti_keeps_is_no_takeover(self):
+        self.profile(STEPS, "work:5", variables=faults("spare-buffer"), options=["--strict"])
+        self.assertEqual((self.kernels(), self.notes()), ({"work": 5}, {}))
+
+    def test_kernels_stamped_before_their_launch_are_kept_and_joined(self):
+        for options, count in (((), 9), (["--capture-range", "nvtx:step"], 6)):
+            self.profile(STEPS, *("push:step", "work:2", "pop", "work:1") * 3,
+                         variables=faults("early=4000000000"), options=options)
+            self.assertEqual(self.value(
+                "SELECT count(*) FROM kernels k JOIN api_calls a USING (process, correlation) "
+                "WHERE k.start_ns < a.start_ns AND k.duration_ns > 0"), count)
+
     def test_impossible_times_count_but_stay_out_of_statistics(self):
         self.profile(STEPS, *["spin:1"] * 20, "sync", variables=faults("bad-times=5"))
         self.assert_note("invalid_times", "4 records")
@@ -174,9 +199,35 @@ class CuptiFaults:
 
 
 class LocalStarting(Starting, KernwireTest):
-    def test_a_missing_folder(self):
-        self.profile("true", options=["--cwd", "nowhere"], status=125)
-        self.assert_note("start_failed", "nowhere", "--cwd")
+    @needs_simulation
+    def test_doctor_explains_the_drivers_counter_permission(self):
+        with_driver_files = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /proc/driver && exec "$@"',
+                             self.folder / "driver"]
+        self.write("driver/nvidia/params", "")
+        if subprocess.run([*with_driver_files, "setpriv", "-V"], capture_output=True).returncode:
+            self.skipTest("needs the right to mount")
+        unprivileged = ["setpriv", "--bounding-set=-sys_admin", "--inh-caps=-sys_admin"]
+        for admin_only, user, status, detail in ((0, unprivileged, "ok", "open to all"),
+                                                 (1, [], "ok", "which programs have"),
+                                                 (1, unprivileged, "warning", "tracing needs none")):
+            self.write("driver/nvidia/params", f"ModifyDeviceFiles: 1\nRmProfilingAdminOnly: {admin_only}\n")
+            checks = {c["check"]: c for c in self.json("doctor", prefix=with_driver_files + user)}
+            self.assertEqual((checks["counters"]["status"], checks["trace"]["status"]), (status, "ok"))
+            self.assertIn(detail, checks["counters"]["detail"])
+
+    def test_a_process_that_the_agent_kept_waiting_runs_on_and_is_named(self):
+        run = self.begin(STEPS, "wait:go", "marks:1", "touch:done", "wait:end")
+        agent = parent_of(self.program_pid())
+        os.kill(agent, signal.SIGSTOP)
+        try:
+            self.touch("go")
+            self.wait_for("done")
+        finally:
+            os.kill(agent, signal.SIGCONT)
+        wait_until(self.notes, "a note")
+        self.touch("end")
+        self.finish(run)
+        self.assert_note("process_refused", "gave up waiting")
 
 
 class RemoteStarting(Starting, FleetTest):
