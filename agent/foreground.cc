@@ -12,6 +12,7 @@
 #include "agent/delivery/recovery.h"
 #include "agent/delivery/uploader.h"
 #include "agent/diagnosis/escape_watcher.h"
+#include "agent/diagnosis/notes.h"
 #include "agent/diagnosis/run_notes.h"
 #include "agent/diagnosis/start_notes.h"
 #include "agent/ending.h"
@@ -98,7 +99,7 @@ class Supervisor {
   EscapeWatcher escapes_{recorder_, outbox_, probe_};
   Ending ending_;
   std::optional<OutputCapture> output_;
-  Uploader uploader_;
+  std::optional<Uploader> uploader_;  // none for a run that writes a recording
 
   pid_t pid_ = 0;
   bool relay_running_ = false;
@@ -119,14 +120,21 @@ Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& 
       ending_(recorder_, {[this] { return tree(); },
                           [this](const std::string& text) {
                             parent_.tell([&](internal::Event& event) { event.set_message(text); });
-                          }}),
-      uploader_(spool_, plan.collector(),
-                {[this](bool connected) {
-                   parent_.tell([&](internal::Event& event) { event.set_connected(connected); });
-                 },
-                 [this](const v1::RunControl& control) {
-                   asio::post(loop_, [this, control] { on_control(control); });
-                 }}) {}
+                          }}) {
+  const auto tell_connected = [this](bool connected) {
+    parent_.tell([&](internal::Event& event) { event.set_connected(connected); });
+  };
+  if (!plan.recording().empty()) {
+    spool_.record_to(plan.recording());
+    tell_connected(true);
+    return;
+  }
+  uploader_.emplace(spool_, plan.collector(),
+                    Uploader::Listener{tell_connected, [this](const v1::RunControl& control) {
+                                         asio::post(loop_,
+                                                    [this, control] { on_control(control); });
+                                       }});
+}
 
 bool Supervisor::start_program() {
   SpawnOptions options = program_;
@@ -224,7 +232,7 @@ asio::awaitable<void> Supervisor::drain_until_over() {
     const bool more_output = output_ && output_->forward(outbox_);
     const bool behind = recorder_.drain();
     if (is_due(next_ship, now, kShipPeriod)) {
-      outbox_.set_collector_clock(uploader_.collector_clock());
+      if (uploader_) outbox_.set_collector_clock(uploader_->collector_clock());
       outbox_.ship();
     }
     if (!behind && is_due(next_trim, now, kTrimPeriod)) recorder_.trim_memory();
@@ -280,15 +288,23 @@ void Supervisor::collect_last_output() {
 }
 
 void Supervisor::deliver(internal::Outcome& outcome) {
+  if (!uploader_) {
+    if (const std::string failure = spool_.finish_recording(); !failure.empty()) {
+      *outcome.add_notes() =
+          make_note(0, Severity::kWarning, "upload_incomplete",
+                    "The recording lacks records: " + failure + " Give -o a disk with more room.");
+    }
+    return spool_.remove_files();
+  }
   // Another signal from the user means that they will wait no longer.
   const auto impatient = [this] {
     pollfd readable{parent_.socket(), POLLIN, 0};
     internal::ForwardedSignal signal;
     return poll(&readable, 1, 0) > 0 && receive_message(parent_.socket(), signal);
   };
-  const bool done = uploader_.finish(impatient);
-  outcome.set_uploaded(done && !uploader_.session_removed());
-  if (uploader_.session_removed()) {
+  const bool done = uploader_->finish(impatient);
+  outcome.set_uploaded(done && !uploader_->session_removed());
+  if (uploader_->session_removed()) {
     parent_.tell([](internal::Event& event) {
       event.set_message("the session was removed while it ran, so nothing is kept.");
     });
@@ -297,15 +313,15 @@ void Supervisor::deliver(internal::Outcome& outcome) {
     spool_.remove_files();
   } else if (!plan_.assigned()) {
     // An assigned run's spool stays where it is, for the daemon to deliver.
-    *outcome.add_notes() = keep_undelivered(spool_, uploader_.failure());
+    *outcome.add_notes() = keep_undelivered(spool_, uploader_->failure());
   }
 }
 
 internal::Outcome Supervisor::run() {
   // A launch that the collector has given up on, or has seen before, must not run.
-  if (plan_.assigned() && !uploader_.wait_until_accepted(15s)) {
+  if (plan_.assigned() && !uploader_->wait_until_accepted(15s)) {
     spool_.remove_files();
-    throw Error(ErrorCode::kUnavailable, "the run was not started: " + uploader_.failure());
+    throw Error(ErrorCode::kUnavailable, "the run was not started: " + uploader_->failure());
   }
   adopt_orphans();
   const bool started = start_program();

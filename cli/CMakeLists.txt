@@ -1,8 +1,14 @@
 kernwire_may_include(cli/ common/ kernwire/)
 
+# Readers and writers of other tools' files. No gRPC, so that fuzzers and unit tests can link it.
+file(GLOB formats CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/formats/*.cc)
+add_library(kernwire_formats STATIC ${formats})
+target_link_libraries(kernwire_formats PUBLIC kernwire_common PRIVATE deps::sqlite deps::zlib deps::zstd)
+
 file(GLOB commands CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/commands/*.cc)
 kernwire_program(kernwire bin
   client.cc command.cc local_collector.cc main.cc settings.cc ${commands}
+  import/file_list.cc import/importer.cc import/recordings.cc session_reference.cc print/progress_bar.cc
   print/narrative.cc print/session_table.cc print/table.cc print/table_writer.cc print/terminal.cc
-  run/launch.cc run/local_run.cc run/remote_run.cc)
-target_link_libraries(kernwire PRIVATE kernwire_client)
+  run/launch.cc run/local_run.cc run/recording_file.cc run/remote_run.cc)
+target_link_libraries(kernwire PRIVATE kernwire_client kernwire_formats deps::crypto)

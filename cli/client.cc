@@ -117,8 +117,8 @@ void Client::read_logs(const v1::LogsRequest& request,
   connection().stream(&Stub::ReadLogs, request, consume);
 }
 
-void Client::upload(const v1::SourceHeader& header,
-                    const std::function<std::optional<v1::EncodedBatch>()>& next) {
+uint64_t Client::upload(const v1::SourceHeader& header,
+                        const std::function<std::optional<v1::EncodedBatch>()>& next) {
   UploadStream stream(connection());
   v1::UploadRequest request;
   *request.mutable_header() = header;
@@ -136,6 +136,7 @@ void Client::upload(const v1::SourceHeader& header,
     bytes = 0;
   }
   stream.exchange(request);
+  return received;
 }
 
 v1::Identity Client::who_am_i() {

@@ -45,8 +45,9 @@ class Client {
   void read_logs(const v1::LogsRequest& request,
                  const std::function<void(const v1::LogsReply&)>& consume);
   // Adds a source with no live program behind it. `next` is empty after its last batch.
-  void upload(const v1::SourceHeader& header,
-              const std::function<std::optional<v1::EncodedBatch>()>& next);
+  // Returns the last sequence number that the collector had before.
+  uint64_t upload(const v1::SourceHeader& header,
+                  const std::function<std::optional<v1::EncodedBatch>()>& next);
 
   v1::Identity who_am_i();
   v1::CreatedToken create_token(const v1::TokenInfo& request);

@@ -1,5 +1,6 @@
 #include "common/batch_builder.h"
 
+#include <bit>
 #include <utility>
 
 #include "common/batch_codec.h"
@@ -11,7 +12,8 @@ constexpr int64_t kRecordsPerBatch = 50'000;
 constexpr size_t kNameBytesPerBatch = 2 << 20;
 
 int64_t delta(int64_t& previous, int64_t value) {
-  return value - std::exchange(previous, value);
+  // Unsigned, since ids from a file can be far enough apart to overflow.
+  return static_cast<int64_t>(static_cast<uint64_t>(value) - std::exchange(previous, value));
 }
 
 template <typename Message>
@@ -68,6 +70,9 @@ int64_t BatchBuilder::index_of(const Name& name, const LaunchShape& shape) {
   set_known(stored, &Shape::set_dynamic_shared_bytes, shape.dynamic_shared_bytes);
   set_known(stored, &Shape::set_configured_shared_bytes, shape.configured_shared_bytes);
   set_known(stored, &Shape::set_local_bytes_per_thread, shape.local_bytes_per_thread);
+  set_known(stored, &Shape::set_shared_bytes, shape.shared_bytes);
+  set_known(stored, &Shape::set_occupancy_ppm, shape.occupancy_ppm);
+  set_known(stored, &Shape::set_estimated_occupancy_ppm, shape.estimated_occupancy_ppm);
   return index;
 }
 
@@ -133,11 +138,14 @@ void BatchBuilder::add_memset(const GpuWork& work, int64_t bytes, const Name* me
   table.add_memory_kind(index_of(memory_kind));
 }
 
-void BatchBuilder::add_sync(const GpuWork& work, const Name* kind, int64_t event) {
+void BatchBuilder::add_sync(const GpuWork& work, const Name* kind, int64_t event,
+                            WaitedEvent waited) {
   v1::Syncs& table = *current_.batch.mutable_syncs();
   add_gpu_columns(*table.mutable_gpu(), current_.sync, work);
   table.add_kind(index_of(kind));
   table.add_event(event);
+  table.add_waited_stream(waited.stream);
+  table.add_waited_correlation(waited.correlation);
 }
 
 void BatchBuilder::add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
@@ -184,6 +192,41 @@ void BatchBuilder::add_allocation(int64_t time, const LaneKey& lane, const Alloc
   table.add_bytes(allocation.bytes);
   table.add_memory_kind(index_of(allocation.memory_kind));
   table.add_correlation_delta(delta(current_.allocation.correlation, allocation.correlation));
+}
+
+void BatchBuilder::add_collective(const GpuWork& work, const Collective& collective) {
+  v1::Collectives& table = *current_.batch.mutable_collectives();
+  add_gpu_columns(*table.mutable_gpu(), current_.collective, work);
+  table.add_operation(index_of(collective.operation));
+  table.add_bytes(collective.bytes);
+  table.add_data_type(index_of(collective.data_type));
+  table.add_group_name(index_of(collective.group_name));
+  table.add_group_description(index_of(collective.group_description));
+  table.add_group_size(collective.group_size);
+  table.add_group_ranks(index_of(collective.group_ranks));
+  table.add_sequence(collective.sequence);
+}
+
+void BatchBuilder::add_counter(const GpuWork& work, int64_t launch, const Name& kernel,
+                               const LaunchShape& shape, Measurement counter) {
+  ++records_;
+  v1::Counters& table = *current_.batch.mutable_counters();
+  table.add_time_delta(delta(current_.counter.time, work.span.start));
+  table.add_lane(index_of(work.lane));
+  table.add_correlation_delta(delta(current_.counter.correlation, work.correlation));
+  table.add_launch_delta(delta(current_.previous_launch, launch));
+  table.add_shape(index_of(kernel, shape));
+  table.add_metric(index_of(counter.metric));
+  table.add_value_bits(std::bit_cast<int64_t>(counter.value));
+}
+
+void BatchBuilder::add_sample(int64_t time, const LaneKey& lane, Measurement sample) {
+  ++records_;
+  v1::Samples& table = *current_.batch.mutable_samples();
+  table.add_time_delta(delta(current_.sample.time, time));
+  table.add_lane(index_of(lane));
+  table.add_metric(index_of(sample.metric));
+  table.add_value_bits(std::bit_cast<int64_t>(sample.value));
 }
 
 bool BatchBuilder::full() const {

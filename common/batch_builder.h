@@ -60,6 +60,9 @@ struct LaunchShape {
   int64_t dynamic_shared_bytes = kNull;
   int64_t configured_shared_bytes = kNull;
   int64_t local_bytes_per_thread = kNull;
+  int64_t shared_bytes = kNull;  // from a source that does not tell static from dynamic
+  int64_t occupancy_ppm = kNull;
+  int64_t estimated_occupancy_ppm = kNull;
 };
 
 struct Copy {
@@ -77,6 +80,28 @@ struct Allocation {
   int64_t correlation = kNull;
 };
 
+// Where and by which call the event that a sync waits for was recorded.
+struct WaitedEvent {
+  int64_t stream = kNull;
+  int64_t correlation = kNull;
+};
+
+struct Collective {
+  const Name* operation = nullptr;
+  int64_t bytes = kNull;
+  const Name* data_type = nullptr;
+  const Name* group_name = nullptr;
+  const Name* group_description = nullptr;
+  int64_t group_size = kNull;
+  const Name* group_ranks = nullptr;
+  int64_t sequence = kNull;
+};
+
+struct Measurement {
+  const Name* metric = nullptr;
+  double value = 0;  // NaN for "not recorded"
+};
+
 // Collects records into a batch that decodes alone. Not thread-safe.
 class BatchBuilder {
  public:
@@ -85,13 +110,18 @@ class BatchBuilder {
   void spell_kernel(const Name& name, const Name& demangled_name, const Name& short_name);
   void add_memcpy(const GpuWork& work, const Copy& copy);
   void add_memset(const GpuWork& work, int64_t bytes, const Name* memory_kind = nullptr);
-  void add_sync(const GpuWork& work, const Name* kind, int64_t event);
+  void add_sync(const GpuWork& work, const Name* kind, int64_t event, WaitedEvent waited = {});
   void add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
                     int64_t result);
   void add_range(Span span, ThreadKey thread, const Name* name, const Name* domain,
                  const Name* kind, int64_t depth);
   void add_mark(int64_t time, ThreadKey thread, const Name* name, const Name* domain);
   void add_allocation(int64_t time, const LaneKey& lane, const Allocation& allocation);
+  // In these two, `work` is the kernel's.
+  void add_collective(const GpuWork& work, const Collective& collective);
+  void add_counter(const GpuWork& work, int64_t launch, const Name& kernel,
+                   const LaunchShape& shape, Measurement counter);
+  void add_sample(int64_t time, const LaneKey& lane, Measurement sample);
 
   int64_t records() const { return records_; }
   // Take the batch once this is true, and it stays well within the limits.
@@ -138,7 +168,9 @@ class BatchBuilder {
     Dictionary<int64_t> spellings;
     Dictionary<LaneKey> lanes;
     Dictionary<ThreadKey> threads;
-    Previous kernel, memcpy, memset, sync, api_call, range, mark, allocation;
+    Previous kernel, memcpy, memset, sync, api_call, range, mark, allocation, collective, counter,
+        sample;
+    int64_t previous_launch = 0;
   };
 
   int64_t index_of(const Name* name);

@@ -14,9 +14,6 @@
 namespace kernwire {
 namespace {
 
-// Far beyond any real time, yet small enough that a time plus a duration cannot overflow.
-constexpr int64_t kLatestTime = int64_t{1} << 62;
-
 [[noreturn]] void refuse(const std::string& fault) {
   throw Error(ErrorCode::kInvalid, fault);
 }
@@ -59,6 +56,8 @@ Bounds bounds_of(ColumnRole role, const v1::Batch& batch) {
       return {kNull, kLatestTime - 1};
     case ColumnRole::kDuration:
       return {kUnfinished, kLatestTime - 1};
+    case ColumnRole::kReal:
+      return {std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max()};
     case ColumnRole::kName:
       return {kNull, batch.names_size() - 1};
     case ColumnRole::kShape:

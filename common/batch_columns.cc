@@ -26,6 +26,10 @@ std::vector<TableView> record_tables(const v1::Batch& batch) {
   const auto& ranges = batch.ranges();
   const auto& marks = batch.marks();
   const auto& allocations = batch.allocations();
+  const auto& syncs = batch.syncs();
+  const auto& collectives = batch.collectives();
+  const auto& counters = batch.counters();
+  const auto& samples = batch.samples();
   return {
       gpu_table("kernels", batch.kernels().gpu(), {{"shape", kShape, &batch.kernels().shape()}}),
       gpu_table("memcpys", copies.gpu(),
@@ -36,9 +40,11 @@ std::vector<TableView> record_tables(const v1::Batch& batch) {
       gpu_table("memsets", batch.memsets().gpu(),
                 {{"bytes", kPlain, &batch.memsets().bytes()},
                  {"memory_kind", kName, &batch.memsets().memory_kind()}}),
-      gpu_table(
-          "syncs", batch.syncs().gpu(),
-          {{"kind", kName, &batch.syncs().kind()}, {"event", kPlain, &batch.syncs().event()}}),
+      gpu_table("syncs", syncs.gpu(),
+                {{"kind", kName, &syncs.kind()},
+                 {"event", kPlain, &syncs.event()},
+                 {"waited_stream", kPlain, &syncs.waited_stream()},
+                 {"waited_correlation", kPlain, &syncs.waited_correlation()}}),
       {"api_calls",
        {{"start_ns", kTime, &calls.start_delta()},
         {"duration_ns", kDuration, &calls.duration()},
@@ -67,6 +73,28 @@ std::vector<TableView> record_tables(const v1::Batch& batch) {
         {"bytes", kPlain, &allocations.bytes()},
         {"memory_kind", kName, &allocations.memory_kind()},
         {"correlation", kDelta, &allocations.correlation_delta()}}},
+      gpu_table("collectives", collectives.gpu(),
+                {{"operation", kName, &collectives.operation()},
+                 {"bytes", kPlain, &collectives.bytes()},
+                 {"data_type", kName, &collectives.data_type()},
+                 {"group_name", kName, &collectives.group_name()},
+                 {"group_description", kName, &collectives.group_description()},
+                 {"group_size", kPlain, &collectives.group_size()},
+                 {"group_ranks", kName, &collectives.group_ranks()},
+                 {"sequence", kPlain, &collectives.sequence()}}),
+      {"counters",
+       {{"time_ns", kTime, &counters.time_delta()},
+        {"lane", kLane, &counters.lane()},
+        {"correlation", kDelta, &counters.correlation_delta()},
+        {"launch", kDelta, &counters.launch_delta()},
+        {"shape", kShape, &counters.shape()},
+        {"metric", kName, &counters.metric()},
+        {"value", kReal, &counters.value_bits()}}},
+      {"samples",
+       {{"time_ns", kTime, &samples.time_delta()},
+        {"lane", kLane, &samples.lane()},
+        {"metric", kName, &samples.metric()},
+        {"value", kReal, &samples.value_bits()}}},
   };
 }
 
@@ -98,6 +126,22 @@ std::vector<int64_t> expand_column(const ColumnView& column, int rows) {
   }
   values.resize(rows, kNull);
   return values;
+}
+
+void shift_record_times(v1::Batch& batch, int64_t nanoseconds) {
+  for (const TableView& table : record_tables(batch)) {
+    if (table.rows() == 0) continue;
+    // The view points into `batch`, which is ours to change.
+    auto& deltas = const_cast<google::protobuf::RepeatedField<int64_t>&>(*table.columns[0].values);
+    int64_t time = 0;
+    int64_t previous = 0;
+    for (int64_t& delta : deltas) {
+      time += delta;
+      const int64_t shifted = time == kNull ? kNull : time + nanoseconds;
+      delta = shifted - previous;
+      previous = shifted;
+    }
+  }
 }
 
 }  // namespace kernwire

@@ -11,6 +11,8 @@ namespace kernwire {
 
 constexpr int64_t kNull = -1;
 constexpr int64_t kUnfinished = -2;  // a duration
+// Far beyond any real time, yet small enough that a time plus a duration cannot overflow.
+constexpr int64_t kLatestTime = int64_t{1} << 62;
 // Process ordinals stay below this, so that sources can be numbered apart within a session.
 constexpr int64_t kProcessesPerSource = 1'000'000;
 
@@ -19,6 +21,7 @@ enum class ColumnRole {
   kDelta,
   kTime,      // in deltas
   kDuration,  // may be kUnfinished
+  kReal,      // the bits of a double
   kName,      // these four index the batch's dictionaries
   kShape,
   kLane,
@@ -48,5 +51,8 @@ int64_t count_records(const v1::Batch& batch);
 
 // The column's absolute values: `rows` of them, NULLs for a column that was left empty.
 std::vector<int64_t> expand_column(const ColumnView& column, int rows);
+
+// Moves the records in time, and not the facts. The results must be valid times.
+void shift_record_times(v1::Batch& batch, int64_t nanoseconds);
 
 }  // namespace kernwire

@@ -24,9 +24,13 @@ std::string random_bytes(size_t count) {
 }
 
 std::string new_session_id() {
+  return session_id_from(random_bytes(kSessionIdLength));
+}
+
+std::string session_id_from(std::string_view bytes) {
   // No i, l, o or u, which people misread.
   constexpr std::string_view kAlphabet = "0123456789abcdefghjkmnpqrstvwxyz";
-  std::string id = random_bytes(kSessionIdLength);
+  std::string id(bytes.substr(0, kSessionIdLength));
   for (char& c : id) c = kAlphabet[static_cast<uint8_t>(c) % kAlphabet.size()];
   return id;
 }

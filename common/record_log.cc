@@ -85,21 +85,23 @@ void RecordLogWriter::sync() {
   name_synced_ = true;
 }
 
-RecordLogReader::RecordLogReader(const fs::path& path, uint64_t limit)
-    : path_(path), fd_(open_file(path, O_RDONLY | O_NONBLOCK)), position_(kPreambleBytes) {
+RecordLogReader::RecordLogReader(const fs::path& path, uint64_t limit, const fs::path& name)
+    : path_(name.empty() ? path : name),
+      fd_(open_file(path, O_RDONLY | O_NONBLOCK)),
+      position_(kPreambleBytes) {
   struct stat status{};
   fstat(fd_.get(), &status);
   end_ = S_ISREG(status.st_mode) ? std::min<uint64_t>(status.st_size, limit) : 0;
   const std::string preamble = read_at(0, kPreambleBytes);
   if (preamble.size() < kPreambleBytes || !preamble.starts_with(kSignature)) {
-    throw Error(ErrorCode::kInvalid, path.string() +
+    throw Error(ErrorCode::kInvalid, path_.string() +
                                          " is not a Kernwire recording: it is no file that begins "
                                          "with KERNWIRE.");
   }
   uint32_t version = 0;
   std::memcpy(&version, preamble.data() + kSignature.size(), sizeof version);
   if (version != kFormatVersion) {
-    throw Error(ErrorCode::kInvalid, path.string() + " has format version " +
+    throw Error(ErrorCode::kInvalid, path_.string() + " has format version " +
                                          std::to_string(version) +
                                          ", which this Kernwire does not know. Upgrade Kernwire.");
   }

@@ -38,7 +38,9 @@ class RecordLogReader {
   static constexpr uint64_t kWholeFile = std::numeric_limits<uint64_t>::max();
 
   // Reads no further than `limit` bytes. Throws Error if this is no record log that we can read.
-  explicit RecordLogReader(const fs::path& path, uint64_t limit = kWholeFile);
+  // `name` stands for the path in errors.
+  explicit RecordLogReader(const fs::path& path, uint64_t limit = kWholeFile,
+                           const fs::path& name = {});
 
   // The next whole entry, passing over damage. Empty at the end.
   std::optional<v1::LogEntry> next();

@@ -98,11 +98,39 @@ bool Spool::write_to_disk(const v1::EncodedBatch& batch, Entry& entry) {
   }
 }
 
+void Spool::record_to(const fs::path& path) {
+  recording_.emplace(path, header_, 0666);
+  recording_lock_ = try_lock(path);
+}
+
+bool Spool::record(const v1::EncodedBatch& batch) {
+  try {
+    recording_->append(batch);
+    ++last_sequence_;
+    return true;
+  } catch (const Error& error) {
+    recording_failure_ = error.what();
+    return false;
+  }
+}
+
+std::string Spool::finish_recording() {
+  const std::lock_guard lock(mutex_);
+  recording_lock_.reset();
+  try {
+    recording_->sync();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return recording_failure_;
+}
+
 bool Spool::append(const v1::Batch& batch, bool essential) {
   v1::EncodedBatch encoded = encode_batch(batch, 0);
   const std::lock_guard lock(mutex_);
   if (discarding_) return true;
   encoded.set_sequence(last_sequence_ + 1);
+  if (recording_) return record(encoded);
   Entry entry{encoded.sequence(), encoded.zstd().size(), 0, 0, nullptr};
   if (!essential && bytes_ + entry.bytes > max_bytes_) return false;
   if (!write_to_disk(encoded, entry)) {

@@ -24,6 +24,11 @@ class Spool {
   // Takes over the folder of a dead agent. Null if its agent lives, or it holds nothing.
   static std::unique_ptr<Spool> adopt(const fs::path& directory);
 
+  // Makes this file, and writes each batch straight to it, to stay. Call it first. Throws Error.
+  void record_to(const fs::path& path);
+  // Syncs that file. Returns why it is not whole, if it is not.
+  std::string finish_recording();
+
   const v1::SourceHeader& header() const { return header_; }
   // Empty if there is none.
   const fs::path& directory() const { return directory_; }
@@ -55,6 +60,7 @@ class Spool {
   Spool() = default;
   fs::path file_path(uint64_t file) const;
   bool write_to_disk(const v1::EncodedBatch& batch, Entry& entry);
+  bool record(const v1::EncodedBatch& batch);
   void index_file(const fs::path& path);
   std::optional<v1::EncodedBatch> read_entry(const Entry& entry) const;
 
@@ -68,6 +74,9 @@ class Spool {
   std::deque<Entry> entries_;
   std::deque<uint64_t> files_;  // each is named after its first sequence number
   std::optional<RecordLogWriter> writer_;
+  std::optional<RecordLogWriter> recording_;
+  UniqueFd recording_lock_;
+  std::string recording_failure_;
   uint64_t last_sequence_ = 0;
   uint64_t bytes_ = 0;
   uint64_t memory_bytes_ = 0;

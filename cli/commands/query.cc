@@ -1,6 +1,7 @@
 #include "cli/client.h"
 #include "cli/commands/commands.h"
 #include "cli/print/terminal.h"
+#include "cli/session_reference.h"
 #include "common/error.h"
 #include "common/text.h"
 
@@ -24,9 +25,12 @@ int query(const Settings& settings, const QueryOptions& options) {
   v1::QueryRequest request;
   request.set_sql(options.sql);
   request.set_all(options.all);
-  for (const std::string& session : options.sessions) request.add_sessions(valid_utf8(session));
+  Client client(settings);
+  for (const std::string& session : options.sessions) {
+    request.add_sessions(valid_utf8(resolve_session(client, session)));
+  }
   std::unique_ptr<TableWriter> writer;
-  Client(settings).query(request, [&](const v1::TablePart& part) {
+  client.query(request, [&](const v1::TablePart& part) {
     if (!writer) {
       writer = make_table_writer(options.format, {part.columns().begin(), part.columns().end()},
                                  print_data);
@@ -45,7 +49,8 @@ void add_query(Command& root) {
                "kernwire query \"SELECT short_name, count(*) FROM kernels GROUP BY ALL\"");
   auto& options = command.keep<QueryOptions>();
   command.required("SQL", options.sql, "One SELECT, in DuckDB's dialect; try SHOW TABLES");
-  command.texts("--session", options.sessions, "SESSION", "A session to read; by default, `last`");
+  command.texts("--session", options.sessions, "SESSION",
+                "A session or profile file; by default, `last`");
   command.flag("--all", options.all, "Read every session");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return query(settings, options); });

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/print/narrative.h"
 #include "cli/print/terminal.h"
+#include "cli/session_reference.h"
 #include "common/text.h"
 
 namespace kernwire::cli {
@@ -25,9 +26,11 @@ int report(const Settings& settings, const ReportOptions& options) {
   const int64_t limit = options.limit >= 0               ? options.limit
                         : for_people && sections.empty() ? kRowsAtAGlance
                                                          : 0;
+  Client client(settings);
   // One more row tells whether any is left out.
-  const std::vector<Table> tables = Client(settings).report(
-      options.session, sections, for_people && limit > 0 ? limit + 1 : limit);
+  const std::vector<Table> tables =
+      client.report(resolve_session(client, options.session), sections,
+                    for_people && limit > 0 ? limit + 1 : limit);
   if (for_people) {
     Narrative out(options.format, wants_colour(STDOUT_FILENO, settings.environment()), print_data);
     for (const Table& table : tables) {

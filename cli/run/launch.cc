@@ -8,10 +8,13 @@
 #include "cli/print/narrative.h"
 #include "cli/print/terminal.h"
 #include "cli/run/local_run.h"
+#include "cli/run/recording_file.h"
 #include "cli/run/remote_run.h"
 #include "common/error.h"
 #include "common/run_spec.h"
 #include "common/signals.h"
+#include "common/text.h"
+#include "common/units.h"
 
 namespace kernwire::cli {
 namespace {
@@ -45,6 +48,7 @@ class Summary {
         options_(options),
         out_(Format::kTable, wants_colour(STDERR_FILENO, settings.environment()),
              print_raw_message) {
+    if (!result_.recording.empty()) kernels_ = count_kernels(result_.recording);
     if (!result_.stored) return;
     try {
       fetch(settings);
@@ -62,12 +66,16 @@ class Summary {
     }
     const bool fails =
         options_.strict && (kernels_ == 0 || std::ranges::any_of(notes, says_data_lost));
+    const bool tells_of_file = !result_.recording.empty() && !options_.quiet;
+    const std::string file = shell_quote(result_.recording.native());
+    if (tells_of_file) say("recorded " + counted(kernels_, "kernel") + " in " + file);
     if (!tables_.empty()) print_tables();
     for (const v1::Note& note : notes) {
       // Without this one, the user would not know where their records are.
       if (!options_.quiet || fails || note.code() == "upload_incomplete") out_.note(note);
     }
     if (!tables_.empty()) out_.line("Next: kernwire report " + result_.session);
+    if (tells_of_file) out_.line("Next: kernwire report " + file);
     if (!fails) return result_.exit_code;
     say(std::string("--strict: ") +
         (kernels_ == 0 ? "the session has no kernel" : "the session is not complete") +
@@ -121,6 +129,8 @@ void clear_id_file(const fs::path& path) {
 void LaunchOptions::add_to(Command& command) {
   command.flag("--detach", detach, "Print the session's id and return; the program goes on");
   command.text("--id-file", id_file, "FILE", "Write the session's id there");
+  command.text("--output,-o", output, "FILE",
+               "Write a recording there, or in DIR/, and use no collector");
   command.flag("--strict", strict, "Exit with 125 if no kernel was recorded, or data was lost");
   command.flag("--quiet,-q", quiet, "Print no summary");
   command.fail_with(kExitNotAsAsked);
@@ -144,6 +154,11 @@ int launch(const Settings& settings, const v1::LaunchRequest& request,
   if (options.detach && options.strict) {
     throw UsageError(
         "--strict judges a finished run, and --detach does not wait. Give one of them.");
+  }
+  if (!options.output.empty() && !request.agents().empty()) {
+    throw UsageError(
+        "-o writes a file here, and --on runs elsewhere. Leave out -o, and afterwards use "
+        "`kernwire export --to kernwire`.");
   }
   clear_id_file(options.id_file);
   block_write_signals();

@@ -19,6 +19,7 @@ struct LaunchOptions {
   bool strict = false;
   bool quiet = false;
   std::string id_file;
+  std::string output;  // a recording, or a folder for one
 };
 
 struct RunResult {
@@ -26,6 +27,7 @@ struct RunResult {
   int exit_code = 0;
   bool detached = false;  // it goes on
   bool stored = false;    // the collector has it, and can report on it
+  fs::path recording;     // where it went instead
   // What the agent told us. A stored session has these too.
   std::vector<v1::Note> notes;
 };

@@ -6,6 +6,7 @@
 
 #include "cli/local_collector.h"
 #include "cli/print/terminal.h"
+#include "cli/run/recording_file.h"
 #include "common/clock.h"
 #include "common/foreground_agent.h"
 #include "common/ids.h"
@@ -57,6 +58,14 @@ class LocalRun {
 };
 
 void LocalRun::prepare() {
+  if (!options_.output.empty()) {
+    result_.recording = clear_recording_path(options_.output, plan_.session(), plan_.source());
+    plan_.set_recording(fs::absolute(result_.recording));
+    // The program's output passes through a folder there.
+    if (plan_.detached())
+      plan_.set_spool_root(default_spool_directory(settings_.environment()) / "output");
+    return;
+  }
   *plan_.mutable_collector() = settings_.collector();
   const internal::Endpoint& endpoint = plan_.collector();
   // One for each collector, so that nothing is ever delivered to the wrong one.
@@ -73,7 +82,7 @@ void LocalRun::prepare() {
 
 // What earlier runs left when they were killed, agent and all. It goes on without us.
 void LocalRun::recover_orphans() {
-  if (list_directory(plan_.spool_root()).empty()) return;
+  if (!plan_.recording().empty() || list_directory(plan_.spool_root()).empty()) return;
   internal::Plan plan;
   *plan.mutable_collector() = plan_.collector();
   plan.set_spool_root(plan_.spool_root());
@@ -144,6 +153,7 @@ void LocalRun::run_unprofiled() {
   if (options_.strict || plan_.detached()) {
     throw Error(ErrorCode::kInternal, "the program was not started, since it can't be profiled.");
   }
+  result_.recording.clear();
   say("running the program without profiling it.");
   const v1::RunSpec& run = plan_.run();
   SpawnOptions program{.argv = {run.argv().begin(), run.argv().end()},
@@ -162,6 +172,13 @@ void LocalRun::run_unprofiled() {
 }
 
 void LocalRun::recover_own_spool() {
+  if (!plan_.recording().empty()) {
+    v1::Note& note = result_.notes.emplace_back();
+    note.set_severity("error");
+    note.set_code("agent_died");
+    note.set_message("The agent died in mid-run. The recording opens up to its last whole batch.");
+    return;
+  }
   if (collector_) collector_->revive();
   if (status_) plan_.mutable_recovery()->set_exit_code(*status_);
   plan_.mutable_recovery();

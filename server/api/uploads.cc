@@ -74,6 +74,7 @@ void Collector::upload(const Call& call, const std::function<bool(v1::UploadRequ
   v1::UploadRequest request;
   if (!read(request)) return;
   check_header(request);
+  request.mutable_header()->set_from_recording(request.from_recording());
   const v1::SourceHeader& header = request.header();
   SessionRecord session =
       new_session(header.session(), call.caller, header.run(), header.started_at_ns());

@@ -76,7 +76,7 @@ class Appender {
   void add_null();
   void end_row();
 
-  // Whole columns at a time, each BIGINT or BOOLEAN.
+  // Whole columns at a time, each BIGINT, BOOLEAN or the bits of a DOUBLE.
   static constexpr int64_t kNullValue = INT64_MIN;
   void add_columns(const std::vector<std::vector<int64_t>>& columns);
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "common/batch_codec.h"
 #include "common/kernel_names.h"
@@ -33,6 +35,7 @@ std::string columns_of(const Descriptor& message, int first_field = 0) {
 std::string columns_of(const ColumnView& column) {
   if (column.role == ColumnRole::kLane) return columns_of(*v1::Lane::descriptor());
   if (column.role == ColumnRole::kThread) return columns_of(*v1::Thread::descriptor());
+  if (column.role == ColumnRole::kReal) return fmt::format(", {} DOUBLE", column.name);
   return fmt::format(", {} BIGINT{}", column.name,
                      column.role == ColumnRole::kDuration ? ", unfinished BOOLEAN" : "");
 }
@@ -49,6 +52,12 @@ int64_t stored_integer(const Message& message, const FieldDescriptor* field,
   if (field->name() == "process") return source.position() * kProcessesPerSource + value;
   if (field->name() == "start_ns" || field->name() == "end_ns") return value - source.origin_ns();
   return value;
+}
+
+int64_t stored_real(int64_t bits) {
+  const auto value = std::bit_cast<double>(bits);
+  if (std::isnan(value)) return kNullValue;
+  return value == 0 ? 0 : bits;  // a negative zero has the bits of kNullValue
 }
 
 void add_fields(Appender& table, const Message& message, int first_field,
@@ -82,6 +91,9 @@ void spread(std::vector<Column>& columns, const Column& indexes,
 
 v1::Batch gap_notice(uint64_t first, uint64_t last) {
   v1::Batch batch;
+  v1::Gap& gap = *batch.add_gaps();
+  gap.set_first_batch(static_cast<int64_t>(first));
+  gap.set_last_batch(static_cast<int64_t>(last));
   v1::Note& note = *batch.add_notes();
   note.set_severity("warning");
   note.set_code("upload_incomplete");
@@ -182,6 +194,7 @@ void Loader::add_records(const internal::SourceData& source, const v1::Batch& ba
   const std::vector<int64_t> shapes = shape_ids(batch);
   std::vector<int64_t> names(batch.names_size(), kNullValue);
   const auto stored = [&](ColumnRole role, int64_t value) {
+    if (role == ColumnRole::kReal) return stored_real(value);
     if (value < 0) return kNullValue;
     if (role == ColumnRole::kTime) return value - source.origin_ns();
     if (role == ColumnRole::kShape) return shapes[value];

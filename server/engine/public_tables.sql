@@ -3,7 +3,7 @@
 
 CREATE VIEW sessions AS
 SELECT session, name, owner, job, state, command, make_timestamp(started_at_ns // 1000) AS started_at,
-       duration_ns, exit_code, coalesce(tags, map([]::VARCHAR[], []::VARCHAR[])) AS tags
+       duration_ns, exit_code, coalesce(tags, map([]::VARCHAR[], []::VARCHAR[])) AS tags, format
 FROM snapshot.sessions
 LEFT JOIN (SELECT session, map(list(key ORDER BY key), list(value ORDER BY key)) AS tags
            FROM snapshot.tags GROUP BY session) USING (session);
@@ -16,7 +16,8 @@ CREATE VIEW processes AS
 SELECT session, process, host, pid, rank, command, exit_code,
        -- A session's clock is its first source's. No other is aligned to it.
        CASE WHEN position = 0 THEN 0::BIGINT END AS clock_error_ns,
-       start_ns, end_ns - start_ns AS duration_ns, cupti_path, cupti_version, driver_version
+       start_ns, end_ns - start_ns AS duration_ns, cupti_path, cupti_version, driver_version,
+       world_size
 FROM snapshot.processes JOIN snapshot.sources USING (source);
 
 CREATE VIEW snapshot.ranks AS
@@ -36,7 +37,9 @@ CREATE VIEW kernels AS
 SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
        start_ns, duration_ns, name, short_name, mangled_name, grid_x, grid_y, grid_z, block_x,
        block_y, block_z, registers, static_shared_bytes, dynamic_shared_bytes,
-       configured_shared_bytes, NULL::DOUBLE AS occupancy, local_bytes_per_thread, unfinished
+       configured_shared_bytes, occupancy_ppm / 1e6 AS occupancy, local_bytes_per_thread, unfinished,
+       coalesce(shared_bytes, static_shared_bytes + dynamic_shared_bytes) AS shared_bytes,
+       estimated_occupancy_ppm / 1e6 AS estimated_occupancy
 FROM stored.kernels
 JOIN (SELECT * FROM stored.shapes JOIN stored.kernel_names USING (kernel_name)) USING (shape)
 JOIN snapshot.sources USING (source)
@@ -63,7 +66,7 @@ LEFT JOIN stored.names kinds ON kinds.id = m.memory_kind;
 
 CREATE VIEW syncs AS
 SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
-       start_ns, duration_ns, kinds.text AS kind, event, unfinished
+       start_ns, duration_ns, kinds.text AS kind, event, unfinished, waited_stream, waited_correlation
 FROM stored.syncs s
 JOIN snapshot.sources USING (source)
 LEFT JOIN snapshot.ranks USING (source, process)
@@ -118,19 +121,45 @@ GROUP BY session, source, process, cause;
 CREATE VIEW notes AS
 SELECT session, process, severity, code, message
 FROM stored.notes JOIN snapshot.sources USING (source)
-QUALIFY row_number() OVER (PARTITION BY source, process, code ORDER BY version DESC) = 1;
+QUALIFY row_number() OVER (PARTITION BY source, process, code ORDER BY version DESC) = 1
+UNION ALL
+SELECT session, NULL, 'warning', 'truncated_file', truncation_note
+FROM snapshot.sources WHERE truncation_note IS NOT NULL;
+
+CREATE VIEW missing_batches AS
+SELECT session, source_id AS source, first_batch, last_batch
+FROM stored.gaps JOIN snapshot.sources USING (source);
 
 CREATE VIEW clock_samples AS
 SELECT session, host, realtime_ns, monotonic_ns, collector_offset_ns, collector_error_ns
 FROM stored.clock_samples JOIN snapshot.sources USING (source);
 
--- No source records these three.
-CREATE TABLE collectives (session VARCHAR, process BIGINT, correlation BIGINT, group_name VARCHAR,
-                          operation VARCHAR, bytes BIGINT);
-CREATE TABLE counters (session VARCHAR, process BIGINT, correlation BIGINT, kernel VARCHAR,
-                       metric VARCHAR, value DOUBLE);
-CREATE TABLE samples (session VARCHAR, host VARCHAR, device BIGINT, time_ns BIGINT, metric VARCHAR,
-                      value DOUBLE);
+CREATE VIEW collectives AS
+SELECT session, process, correlation, groups.text AS group_name, operations.text AS operation, bytes,
+       types.text AS data_type, descriptions.text AS group_description, group_size,
+       members.text AS group_ranks, sequence, host, rank, device, stream, start_ns, duration_ns
+FROM stored.collectives c
+JOIN snapshot.sources USING (source)
+LEFT JOIN snapshot.ranks USING (source, process)
+LEFT JOIN stored.names groups ON groups.id = c.group_name
+LEFT JOIN stored.names operations ON operations.id = c.operation
+LEFT JOIN stored.names types ON types.id = c.data_type
+LEFT JOIN stored.names descriptions ON descriptions.id = c.group_description
+LEFT JOIN stored.names members ON members.id = c.group_ranks;
+
+CREATE VIEW counters AS
+SELECT session, process, correlation, name AS kernel, metrics.text AS metric, value, launch, device,
+       time_ns
+FROM stored.counters c
+JOIN (SELECT shape, name FROM stored.shapes JOIN stored.kernel_names USING (kernel_name)) USING (shape)
+JOIN snapshot.sources USING (source)
+LEFT JOIN stored.names metrics ON metrics.id = c.metric;
+
+CREATE VIEW samples AS
+SELECT session, host, device, time_ns, metrics.text AS metric, value, process
+FROM stored.samples s
+JOIN snapshot.sources USING (source)
+LEFT JOIN stored.names metrics ON metrics.id = s.metric;
 
 -- A row with no duration is counted, and is in none of the other figures.
 CREATE MACRO duration_stats(duration) AS {

@@ -28,10 +28,10 @@ void describe_snapshot(Database& database, const internal::QueryJob& job) {
       "CREATE SCHEMA snapshot;"
       "CREATE TABLE snapshot.sessions (session VARCHAR, name VARCHAR, owner VARCHAR, job VARCHAR,"
       "  state VARCHAR, command VARCHAR, started_at_ns BIGINT, duration_ns BIGINT,"
-      "  exit_code BIGINT);"
+      "  exit_code BIGINT, format VARCHAR);"
       "CREATE TABLE snapshot.tags (session VARCHAR, key VARCHAR, value VARCHAR);"
       "CREATE TABLE snapshot.sources (source BIGINT, session VARCHAR, host VARCHAR,"
-      "  position BIGINT)");
+      "  position BIGINT, source_id VARCHAR, truncation_note VARCHAR)");
   Appender sessions(database, "snapshot", "sessions");
   Appender tags(database, "snapshot", "tags");
   Appender sources(database, "snapshot", "sources");
@@ -40,11 +40,13 @@ void describe_snapshot(Database& database, const internal::QueryJob& job) {
         session.id(), unless_empty(session.name()), session.owner(), unless_empty(session.job()),
         session.state(), session.command(), session.started_at_ns(),
         session.has_duration_ns() ? std::optional(session.duration_ns()) : std::nullopt,
-        session.has_exit_code() ? std::optional<int64_t>(session.exit_code()) : std::nullopt);
+        session.has_exit_code() ? std::optional<int64_t>(session.exit_code()) : std::nullopt,
+        unless_empty(session.format()));
     for (const auto& [key, value] : session.tags()) tags.add_row(session.id(), key, value);
   }
   for (const internal::SourceData& source : job.sources()) {
-    sources.add_row(source.key(), source.session(), source.host(), source.position());
+    sources.add_row(source.key(), source.session(), source.host(), source.position(), source.id(),
+                    unless_empty(source.truncation_note()));
   }
   for (Appender* appender : {&sessions, &tags, &sources}) appender->flush();
 }

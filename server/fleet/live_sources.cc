@@ -42,10 +42,10 @@ std::vector<v1::RunControl> LiveSources::Line::exchange_controls() {
   return controls;
 }
 
-bool LiveSources::is_live(const std::string& source) const {
+bool LiveSources::is_live(const std::string& source, bool had_agent) const {
   const std::lock_guard lock(mutex_);
   const auto state = sources_.find(source);
-  if (state == sources_.end()) return monotonic_ns() - started_at_ < kGrace;
+  if (state == sources_.end()) return had_agent && monotonic_ns() - started_at_ < kGrace;
   return state->second.lines > 0 || monotonic_ns() - state->second.last_seen < kGrace;
 }
 

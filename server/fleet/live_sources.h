@@ -31,7 +31,8 @@ class LiveSources {
   };
 
   // True for a while after its line has dropped, and after our own start, for it to redial.
-  bool is_live(const std::string& source) const;
+  // A new collector waits a while for the agents of the one before it.
+  bool is_live(const std::string& source, bool had_agent) const;
   // Those that have been on the line lately, or are expected.
   std::vector<std::string> sources() const;
   // A launch is on its way to this source's agent.

@@ -22,12 +22,14 @@ v1::Session describe_session(const SessionRecord& record, const LiveSources& liv
     session.set_kernels(session.kernels() + source.kernels);
     if (std::ranges::count(session.hosts(), source.host) == 0) session.add_hosts(source.host);
     if (source.header) {
+      if (session.format().empty()) session.set_format(source.header->imported().format());
       session.mutable_environment()->insert(source.header->environment().begin(),
                                             source.header->environment().end());
     }
     if (!source.end) {
       all_ended = false;
-      (live.is_live(source.id) ? running : interrupted) = true;
+      const bool had_agent = !source.header || !source.header->from_recording();
+      (live.is_live(source.id, had_agent) ? running : interrupted) = true;
       continue;
     }
     interrupted = interrupted || source.end->interrupted();

@@ -50,6 +50,8 @@ internal::SourceData source_data(const SessionRecord& session, const SourceRecor
                                  const std::vector<Journal::File>& journal) {
   internal::SourceData data;
   data.set_key(source.key);
+  data.set_id(source.id);
+  if (source.header && !source.end) data.set_truncation_note(source.header->truncation_note());
   data.set_session(session.id);
   data.set_host(source.host);
   data.set_position(source.position);

@@ -193,6 +193,14 @@ class KernwireTest(unittest.TestCase):
         path.chmod(mode)
         return path
 
+    def corpus(self):
+        """The folder of real profiles. Without it the test skips, or fails where CI should have it."""
+        shared = REPOSITORY.parent / "shared"
+        if not (shared / "corpus").is_dir():
+            self.assertFalse(os.environ.get("CI") and shared.exists(), f"{shared}/corpus is missing")
+            self.skipTest("needs the corpus")
+        return shared / "corpus"
+
     def local_collector_pid(self):
         return int((self.folder / "home/store/lock").read_text().split()[1])
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import subprocess
 import sys
 
@@ -147,11 +146,7 @@ class Cupti(KernwireTest):
 @needs_simulation
 class Corpus(KernwireTest):
     def test_replayed_kineto_traces_match_exactly(self):
-        shared = REPOSITORY.parent / "shared"
-        corpus = shared / "corpus"
-        if not corpus.is_dir():
-            self.assertFalse(os.environ.get("CI") and shared.exists(), f"{corpus} is missing")
-            self.skipTest("needs the corpus")
+        corpus = self.corpus()
         with (corpus / "expected.tsv").open() as file:
             traces = [row for row in csv.DictReader(file, delimiter="\t")
                       if row["file"].startswith("kineto/") and int(row["kernel_count"] or 0)]

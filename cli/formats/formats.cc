@@ -1,0 +1,66 @@
+#include "cli/formats/formats.h"
+
+#include <fmt/format.h>
+
+#include "cli/formats/kineto.h"
+#include "common/error.h"
+#include "common/text.h"
+#include "common/units.h"
+
+namespace kernwire::cli {
+namespace {
+
+// The first that recognises a file reads it.
+constexpr ImportFormat kFormats[] = {
+    {"kineto", is_chrome_trace, read_chrome_trace},
+};
+
+[[noreturn]] void refuse_unknown(Input& input) {
+  constexpr size_t kShownBytes = 24;
+  const std::string_view head = input.peek(kShownBytes).substr(0, kShownBytes);
+  if (head.empty()) {
+    input.refuse(input.cut_short()
+                     ? "it is cut short before its first byte of data. Copy it again."
+                     : "it is empty. Check that its writer has finished, or copy it again.");
+  }
+  input.refuse(
+      fmt::format("it is in no format that Kernwire knows: at byte 0 it has '{}'. Give a PyTorch "
+                  "trace, an Nsight Systems or nvprof file, a legacy profiler log or a .kernwire "
+                  "recording, plain, gzip or zstd.",
+                  printable(head)));
+}
+
+}  // namespace
+
+bool is_recording(Input& input) {
+  constexpr std::string_view kSignature = "KERNWIRE";
+  return input.peek(kSignature.size()).starts_with(kSignature);
+}
+
+const ImportFormat* find_format(Input& input) {
+  for (const ImportFormat& format : kFormats) {
+    if (format.recognises(input)) return &format;
+  }
+  return nullptr;
+}
+
+StagedSource read_profile(Input& input, ScratchFile& scratch, int64_t default_rank) {
+  const ImportFormat* format = find_format(input);
+  if (format == nullptr) refuse_unknown(input);
+  SourceWriter writer(scratch);
+  writer.set_format(format->name);
+  writer.set_default_rank(default_rank);
+  try {
+    format->read(input, writer);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kExhausted) input.refuse(error.what());
+    throw;
+  }
+  if (input.cut_short()) {
+    writer.note_truncated(fmt::format("after {} unpacked bytes",
+                                      format_count(static_cast<int64_t>(input.position()))));
+  }
+  return writer.finish(input.path());
+}
+
+}  // namespace kernwire::cli

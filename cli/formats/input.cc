@@ -1,0 +1,139 @@
+#include "cli/formats/input.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "common/error.h"
+#include "common/units.h"
+
+namespace kernwire::cli {
+namespace {
+
+constexpr size_t kReadBytes = 128 << 10;
+// A browser or a copier sometimes compresses a file that already was.
+constexpr int kMaxCompressions = 3;
+constexpr uint64_t kAlwaysAllowedBytes = uint64_t{1} << 30;
+
+bool is_zstd(std::string_view head) {
+  const bool is_skippable_frame =
+      head.size() >= 4 && (head[0] & 0xf0) == 0x50 && head.substr(1, 3) == "\x2a\x4d\x18";
+  return head.starts_with("\x28\xb5\x2f\xfd") || is_skippable_frame;
+}
+
+// With no mark, UTF-16 shows as ASCII in which every other byte is zero.
+bool is_utf16(std::string_view head, std::endian order) {
+  const size_t high = order == std::endian::little ? 1 : 0;
+  if (head.starts_with(high == 1 ? "\xff\xfe" : "\xfe\xff")) return true;
+  return head.size() >= 4 && head[high] == 0 && head[high + 2] == 0 && head[1 - high] != 0 &&
+         head[3 - high] != 0;
+}
+
+}  // namespace
+
+Input::Input(const fs::path& path, Progress progress) : path_(path) {
+  const auto file = std::make_shared<UniqueFd>(open_file(path, O_RDONLY));
+  is_plain_file_ = fs::is_regular_file(path);
+  source_ = [this, file, progress = std::move(progress)](std::string& out) {
+    const size_t old_size = out.size();
+    out.resize(old_size + kReadBytes);
+    const ssize_t got = TEMP_FAILURE_RETRY(::read(file->get(), out.data() + old_size, kReadBytes));
+    if (got < 0) throw_errno("it cannot be read");
+    out.resize(old_size + got);
+    file_bytes_ += got;
+    if (progress) progress(file_bytes_);
+    return got > 0;
+  };
+  add_decoders();
+}
+
+Input::Input(const fs::path& name, std::string bytes)
+    : path_(name),
+      source_([](std::string&) { return false; }),
+      buffer_(std::move(bytes)),
+      file_bytes_(buffer_.size()) {
+  add_decoders();
+}
+
+void Input::add_decoders() {
+  // Hands what was peeked at, and the rest, to a decoder.
+  const auto rest = [this]() -> ByteSource {
+    is_plain_file_ = false;
+    return [head = std::exchange(buffer_, {}), source = std::move(source_),
+            ended = std::exchange(at_end_, false)](std::string& out) mutable {
+      if (head.empty()) return !ended && source(out);
+      out += std::exchange(head, {});
+      return true;
+    };
+  };
+  for (int layer = 0; layer < kMaxCompressions; ++layer) {
+    if (peek(4).starts_with("\x1f\x8b")) {
+      source_ = gzip_decoder(rest(), cut_short_);
+    } else if (is_zstd(peek(4))) {
+      source_ = zstd_decoder(rest(), cut_short_);
+    }
+  }
+  for (const std::endian order : {std::endian::little, std::endian::big}) {
+    if (!is_utf16(peek(4), order)) continue;
+    source_ = utf16_decoder(rest(), order);
+    break;
+  }
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  if (peek(kMark.size()).starts_with(kMark)) {
+    skip(kMark.size());
+    is_plain_file_ = false;
+  }
+}
+
+bool Input::fill() {
+  if (at_end_) return false;
+  buffer_.erase(0, std::exchange(consumed_, 0));
+  try {
+    at_end_ = !source_(buffer_);
+  } catch (const Error& error) {
+    refuse(error.what());
+  }
+  const uint64_t unpacked = position_ + buffer_.size();
+  if (unpacked > kMaxUnpackedBytes) {
+    refuse(fmt::format("it holds more than the limit of {}. Record a shorter stretch.",
+                       format_size(kMaxUnpackedBytes)));
+  }
+  if (unpacked > kAlwaysAllowedBytes && unpacked / kMaxUnpackingRatio > file_bytes_) {
+    refuse(
+        fmt::format("it unpacks to more than the limit of {} times its size. If it is a real "
+                    "profile, unpack it first.",
+                    format_count(kMaxUnpackingRatio)));
+  }
+  return !at_end_;
+}
+
+std::string_view Input::peek(size_t bytes) {
+  while (buffer_.size() - consumed_ < bytes && fill()) {
+  }
+  return std::string_view(buffer_).substr(consumed_);
+}
+
+void Input::skip(size_t bytes) {
+  consumed_ += bytes;
+  position_ += bytes;
+}
+
+std::string_view Input::read() {
+  const std::string_view piece = peek(1);
+  skip(piece.size());
+  return piece;
+}
+
+const fs::path& Input::plain_file() {
+  if (is_plain_file_) return path_;
+  if (!copy_) {
+    copy_ = std::make_unique<ScratchFile>(ScratchFile::Naming::kNamed);
+    for (std::string_view piece = read(); !piece.empty(); piece = read()) copy_->append(piece);
+  }
+  return copy_->path();
+}
+
+void Input::refuse(const std::string& problem) const {
+  throw Error(ErrorCode::kInvalid, fmt::format("cannot import {}: {}", path_.native(), problem));
+}
+
+}  // namespace kernwire::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/formats/input.h"
+#include "cli/formats/json_value.h"
+
+namespace kernwire::cli {
+
+// Reads JSON a value at a time, so that the caller can step through an array of any length.
+// Refuses bad JSON through the input, with its line and column.
+class JsonStream {
+ public:
+  static constexpr size_t kMaxValueBytes = 16 << 20;
+  static constexpr int kMaxDepth = 256;
+
+  // Thrown where the file ends in place of something.
+  struct CutShort : std::exception {};
+
+  explicit JsonStream(Input& input);
+  ~JsonStream();
+
+  // These pass over white space first.
+  bool at_end();
+  char peek();
+  // Consumes the character if it is next.
+  bool accept(char punctuation);
+  // The value lasts until the next one is read.
+  const JsonValue& value();
+
+  // "at line 3, column 7 (byte 52)"
+  std::string where() const;
+  [[noreturn]] void refuse(const std::string& fault) const;
+
+ private:
+  struct Parser;
+
+  bool read_more(size_t bytes);
+  bool repair(size_t at);
+
+  Input& input_;
+  std::unique_ptr<Parser> parser_;
+  std::string buffer_;  // `size_` bytes of the file, then zeros
+  size_t size_ = 0;
+  size_t next_ = 0;
+  // Of what came before the buffer.
+  uint64_t earlier_bytes_ = 0;
+  uint64_t earlier_lines_ = 0;
+  uint64_t earlier_columns_ = 0;
+};
+
+}  // namespace kernwire::cli

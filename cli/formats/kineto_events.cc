@@ -1,0 +1,282 @@
+#include "cli/formats/kineto_events.h"
+
+#include <fmt/format.h>
+
+#include "common/error.h"
+#include "common/units.h"
+
+namespace kernwire::cli {
+namespace {
+
+constexpr int kMicrosecondDecimals = 3;
+// A time may be negative until the base is added, and the base may come last. This keeps it valid.
+constexpr int64_t kTimeBias = int64_t{1} << 60;
+constexpr int64_t kImpossible = std::numeric_limits<int64_t>::min();
+// In 2001. A time after this counts from 1970 already.
+constexpr int64_t kEarliestDate = 1'000'000'000'000'000'000;
+constexpr size_t kMaxOpenRanges = 65'536;
+
+enum class Category {
+  kKernel,
+  kMemcpy,
+  kMemset,
+  kSync,
+  kCounters,
+  kApiCall,
+  kOperator,
+  kAnnotation,
+  kPython,
+  kDerived,
+  kOther
+};
+
+Category category_of(std::string_view name) {
+  using enum Category;
+  static constexpr std::pair<std::string_view, Category> kNames[] = {
+      {"cpu_op", kOperator},
+      {"Operator", kOperator},
+      {"python_function", kPython},
+      {"kernel", kKernel},
+      {"cuda_runtime", kApiCall},
+      {"cuda_driver", kApiCall},
+      {"Runtime", kApiCall},
+      {"Driver", kApiCall},
+      {"gpu_memcpy", kMemcpy},
+      {"Memcpy", kMemcpy},
+      {"gpu_memset", kMemset},
+      {"Memset", kMemset},
+      {"cuda_sync", kSync},
+      {"cuda_profiler_range", kCounters},
+      {"user_annotation", kAnnotation},
+      {"", kAnnotation},
+      {"gpu_user_annotation", kDerived},
+      {"Trace", kDerived}};
+  for (const auto& [known, category] : kNames) {
+    if (equals_any_case(name, known)) return category;
+  }
+  return name.ends_with("_runtime") || name.ends_with("_driver") ? kApiCall : kOther;
+}
+
+Span span_of(const JsonValue* time, const JsonValue* duration) {
+  Span span;
+  if (time != nullptr) {
+    const auto start = scaled_integer(time, kMicrosecondDecimals);
+    span.start =
+        start && *start >= -kTimeBias && *start < kLatestTime ? *start + kTimeBias : kImpossible;
+  }
+  if (duration != nullptr) {
+    const auto length = scaled_integer(duration, kMicrosecondDecimals);
+    span.duration = length >= 0 ? *length : kImpossible;
+  }
+  return span;
+}
+
+KinetoEvent event_of(const JsonValue& object) {
+  KinetoEvent event;
+  const JsonValue* time = nullptr;
+  const JsonValue* duration = nullptr;
+  for (const auto& [name, value] : object.GetObject()) {
+    const auto is = [key = text_of(&name)](std::string_view known) {
+      return equals_any_case(key, known);
+    };
+    if (is("ph"))
+      event.phase = text_of(&value);
+    else if (is("cat"))
+      event.category = text_of(&value);
+    else if (is("name"))
+      event.name = text_of(&value);
+    else if (is("pid"))
+      event.pid = &value;
+    else if (is("tid"))
+      event.tid = &value;
+    else if (is("ts"))
+      time = &value;
+    else if (is("dur"))
+      duration = &value;
+    else if (is("args"))
+      event.args = &value;
+  }
+  event.span = span_of(time, duration);
+  return event;
+}
+
+}  // namespace
+
+KinetoEvents::KinetoEvents(SourceWriter& writer) : writer_(writer), process_(writer.process(0)) {}
+
+void KinetoEvents::add(const JsonValue& object) {
+  const KinetoEvent event = event_of(object);
+  latest_start_ = std::max(latest_start_, event.span.start);
+  switch (event.phase.size() == 1 ? event.phase[0] : '?') {
+    case 'X':
+    case 'x':
+      return add_complete(event);
+    case 'i':
+    case 'I':
+      return add_instant(event);
+    case 'C':
+      return add_samples(event);
+    case 'M':
+    case 'm':
+      return add_metadata(event);
+    case 'B': {
+      const Range range = range_of(event);
+      std::vector<Range>& open = begun_[range.thread.thread];
+      if (open.size() == kMaxOpenRanges) {
+        throw Error(ErrorCode::kExhausted,
+                    fmt::format("its ranges nest deeper than the limit of {}.",
+                                format_count(kMaxOpenRanges)));
+      }
+      return open.push_back(range);
+    }
+    case 'E':
+      return end_range(event);
+    case 's':  // flows say what correlations say
+    case 't':
+    case 'f':
+      return;
+    default:
+      if (!object.ObjectEmpty()) ++unknown_events_;
+  }
+}
+
+GpuWork KinetoEvents::on_gpu(const KinetoEvent& event) {
+  GpuWork work = gpu_work_of(event, process_);
+  if (devices_.size() < SourceWriter::kMaxFacts) devices_.insert(work.lane.device);
+  // CUPTI gives zeros for work that it could not time.
+  if (work.span.start == kTimeBias && work.span.duration == 0) work.span = {kImpossible, kNull};
+  return work;
+}
+
+ThreadKey KinetoEvents::thread_of(const KinetoEvent& event) {
+  if (pid_ <= 0) pid_ = scaled_integer(event.pid).value_or(kNull);
+  if (const auto number = scaled_integer(event.tid)) return {process_, *number};
+  const std::string_view name = text_of(event.tid);
+  if (name.empty()) return {process_, kNull};
+  // Above any real thread's id.
+  const int64_t next = (int64_t{1} << 32) + std::ssize(threads_without_number_);
+  const auto [entry, is_new] = threads_without_number_.try_emplace(writer_.name(name), next);
+  if (is_new) writer_.label(process_, "thread", next, name);
+  return {process_, entry->second};
+}
+
+Range KinetoEvents::range_of(const KinetoEvent& event) {
+  Range range{event.span, thread_of(event), writer_.name(event.name)};
+  switch (category_of(event.category)) {
+    case Category::kOperator:
+      // Old versions list annotations among the operators, and steps are told by name.
+      range.kind = event.name.starts_with("ProfilerStep#") ? annotation_ : operator_;
+      break;
+    case Category::kAnnotation:
+      range.kind = annotation_;
+      break;
+    case Category::kPython:
+      // Frames are timed apart from operators, and do not nest with them.
+      range.kind = range.domain = python_;
+      break;
+    default:
+      range.kind = range.domain = writer_.name(event.category);
+  }
+  return range;
+}
+
+void KinetoEvents::add_complete(const KinetoEvent& event) {
+  switch (category_of(event.category)) {
+    case Category::kKernel:
+      return add_kineto_kernel(event, on_gpu(event), writer_);
+    case Category::kMemcpy:
+      return add_kineto_memcpy(event, on_gpu(event), writer_);
+    case Category::kMemset:
+      return add_kineto_memset(event, on_gpu(event), writer_);
+    case Category::kSync:
+      return add_kineto_sync(event, on_gpu(event), writer_);
+    case Category::kCounters:
+      return add_kineto_counters(event, on_gpu(event), measured_launches_++, writer_);
+    case Category::kApiCall:
+      return writer_.add_api_call(event.span, thread_of(event), writer_.name(event.name),
+                                  event.count("correlation"), kNull);
+    case Category::kDerived:
+      return;
+    default:
+      return writer_.add_range(range_of(event));
+  }
+}
+
+void KinetoEvents::end_range(const KinetoEvent& event) {
+  const auto open = begun_.find(thread_of(event).thread);
+  if (open == begun_.end()) return;
+  Range range = open->second.back();
+  open->second.pop_back();
+  if (open->second.empty()) begun_.erase(open);
+  const bool is_timed = range.span.start >= 0 && event.span.start >= range.span.start;
+  range.span.duration = is_timed ? event.span.start - range.span.start : kImpossible;
+  writer_.add_range(range);
+}
+
+void KinetoEvents::add_instant(const KinetoEvent& event) {
+  if (event.name.starts_with("Iteration Start: ") || event.name == "Record Window End") return;
+  const auto change = scaled_integer(member(event.args, "Bytes"));
+  if (!equals_any_case(event.name, "[memory]") || !change) {
+    return writer_.add_mark(event.span.start, thread_of(event), writer_.name(event.name), nullptr);
+  }
+  const int64_t device = event.count("Device Id");
+  const bool is_host = event.count("Device Type") == 0 || device == kNull;
+  writer_.add_allocation(event.span.start, {process_, is_host ? kNull : device},
+                         {.operation = writer_.name(*change < 0 ? "free" : "allocate"),
+                          .address = event.count("Addr"),
+                          .bytes = std::abs(*change),
+                          .memory_kind = writer_.name(is_host ? "pageable" : "device")});
+}
+
+void KinetoEvents::add_samples(const KinetoEvent& event) {
+  if (event.args == nullptr || !event.args->IsObject()) return;
+  const int64_t track = scaled_integer(event.pid).value_or(kNull);
+  const LaneKey lane{process_, devices_.contains(track) ? track : kNull};
+  for (const auto& [key, number] : event.args->GetObject()) {
+    const auto value = real_of(&number);
+    if (!value) continue;
+    const Name* metric = event.args->MemberCount() == 1
+                             ? writer_.name(event.name)
+                             : writer_.name(fmt::format("{} {}", event.name, text_of(&key)));
+    writer_.add_sample(event.span.start, lane, {metric, *value});
+  }
+}
+
+void KinetoEvents::add_metadata(const KinetoEvent& event) {
+  const bool is_process = equals_any_case(event.name, "process_name");
+  const auto pid = scaled_integer(event.pid);
+  const auto thread = is_process ? kNull : scaled_integer(event.tid);
+  if (!pid || !thread || !(is_process || equals_any_case(event.name, "thread_name"))) return;
+  if (track_names_.size() < SourceWriter::kMaxFacts / 2) {
+    track_names_[{*pid, *thread}] = writer_.name(event.text("name"));
+  }
+}
+
+void KinetoEvents::finish() {
+  for (auto& [thread, open] : begun_) {
+    for (Range& range : open) {
+      range.span.duration = kUnfinished;
+      writer_.add_range(range);
+    }
+  }
+  v1::Process& process = writer_.describe_process(process_);
+  if (pid_ > 0) process.set_pid(pid_);
+  for (const auto& [track, name] : track_names_) {
+    if (track.first != pid_ || name->text().empty()) continue;
+    if (track.second == kNull) {
+      process.set_command(fact_text(name->text()));
+    } else {
+      writer_.label(process_, "thread", track.second, name->text());
+    }
+  }
+  const bool is_relative =
+      latest_start_ < kTimeBias + kEarliestDate && base_time_ > 0 && base_time_ < kLatestTime;
+  writer_.shift_times((is_relative ? base_time_ : 0) - kTimeBias);
+  if (unknown_events_ > 0) {
+    writer_.note("info", "events_skipped",
+                 fmt::format("Kernwire does not read the phase (`ph`) of {}, which it left out.",
+                             counted(unknown_events_, "event")));
+  }
+}
+
+}  // namespace kernwire::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/files.h"
+
+namespace kernwire::cli {
+
+struct ListedFile {
+  fs::path path;
+  uint64_t bytes = 0;  // 0 for a pipe
+};
+
+// The files named, and the profiles directly in the folders named, each once. Says which of a
+// folder's files it passes over. Throws Error for a folder that has no profile.
+std::vector<ListedFile> list_profiles(const std::vector<std::string>& paths);
+
+// SHA-256 of `salt` and the files' contents. Empty if one can be read only once.
+std::string content_digest(const std::vector<ListedFile>& files, std::string_view salt);
+
+// The 3 of "trace_rank3.json", else kNull.
+int64_t rank_in_name(const fs::path& file);
+
+}  // namespace kernwire::cli

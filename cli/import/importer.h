@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/client.h"
+
+namespace kernwire::cli {
+
+struct ImportRequest {
+  std::vector<std::string> paths;  // files and folders
+  std::string name;                // by default, the first path's
+  bool once = false;               // reuse the session that the same contents made before
+};
+
+// Makes one session of all the profiles, and adds each recording to its own. Returns their ids.
+// Every file is read before the collector hears of any, so a bad one leaves no session behind.
+std::vector<std::string> import_files(Client& client, const ImportRequest& request);
+
+}  // namespace kernwire::cli

@@ -1,0 +1,60 @@
+#include "cli/run/recording_file.h"
+
+#include <fmt/format.h>
+
+#include "common/batch_codec.h"
+#include "common/error.h"
+#include "common/record_log.h"
+
+namespace kernwire::cli {
+namespace {
+
+bool may_replace(const fs::path& path) {
+  std::error_code error;
+  if (fs::file_size(path, error) == 0) return true;
+  try {
+    const RecordLogReader reader(path);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+fs::path clear_recording_path(const fs::path& output, const std::string& session,
+                              const std::string& source) {
+  std::error_code error;
+  fs::path path = output;
+  if (!output.has_filename() || fs::is_directory(output, error)) {
+    fs::create_directories(output, error);
+    path /= fmt::format("kernwire-{}-{}.kernwire", session, source.substr(0, 8));
+  }
+  if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0) {
+    throw UsageError(fmt::format("cannot write {}: {}. Give -o another place.", path.native(),
+                                 errno_text(errno)));
+  }
+  if (fs::exists(path, error) && !may_replace(path)) {
+    throw UsageError(path.native() +
+                     " exists and is no recording, so it was left alone. Give -o another name.");
+  }
+  if (fs::exists(path, error) && !try_lock(path)) {
+    throw UsageError("another run is writing " + path.native() +
+                     ". For several tasks, give a folder: -o DIR/");
+  }
+  fs::remove(path, error);
+  return path;
+}
+
+int64_t count_kernels(const fs::path& recording) {
+  int64_t kernels = 0;
+  try {
+    RecordLogReader reader(recording);
+    while (const auto batch = reader.next_batch())
+      kernels += decode_batch(*batch).kernels().gpu().start_delta_size();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nothing may change the run's status
+  }
+  return kernels;
+}
+
+}  // namespace kernwire::cli

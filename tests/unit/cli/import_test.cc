@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <random>
+
+#include "cli/formats/formats.h"
+#include "common/batch_codec.h"
+#include "tests/unit/support.h"
+
+namespace kernwire::cli {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+// "NAME START DURATION" for each kernel, then the notes' codes.
+Lines read(std::string bytes) {
+  Input input("t.json", std::move(bytes));
+  ScratchFile scratch;
+  const StagedSource source = read_profile(input, scratch);
+  Lines lines;
+  for (uint64_t sequence = 1; sequence <= source.pieces.size(); ++sequence) {
+    const v1::Batch batch = decode_batch(source.batch(sequence));
+    const v1::Kernels& kernels = batch.kernels();
+    int64_t start = 0;
+    for (int i = 0; i < kernels.shape_size(); ++i) {
+      const uint32_t name = batch.shapes(static_cast<int>(kernels.shape(i))).name();
+      lines.push_back(fmt::format("{} {} {}", batch.names(static_cast<int>(name)),
+                                  start += kernels.gpu().start_delta(i),
+                                  kernels.gpu().duration(i)));
+    }
+    for (const v1::Note& note : batch.notes()) lines.push_back(note.code());
+  }
+  return lines;
+}
+
+std::string kernel(std::string_view name, std::string_view time = "1",
+                   std::string_view duration = "2", std::string_view args = "") {
+  return fmt::format(
+      R"({{"ph": "X", "cat": "kernel", "name": "{}", "ts": {}, "dur": {}, "args": {{{}}}}})", name,
+      time, duration, args);
+}
+
+std::string trace(const std::string& events, std::string_view after = "") {
+  return fmt::format("{{\"traceEvents\": [\n{}\n]{}}}", events, after);
+}
+
+std::string gzipped(std::string text) {
+  z_stream stream{};
+  deflateInit2(&stream, 1, Z_DEFLATED, 16 + MAX_WBITS, 8, Z_DEFAULT_STRATEGY);
+  std::string packed(deflateBound(&stream, text.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(text.data());
+  stream.avail_in = text.size();
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = packed.size();
+  deflate(&stream, Z_FINISH);
+  deflateEnd(&stream);
+  return packed.substr(0, stream.total_out);
+}
+
+std::string zstd_packed(const std::string& text) {
+  std::string packed(ZSTD_compressBound(text.size()), '\0');
+  return packed.substr(0, ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), 1));
+}
+
+std::string utf16(const std::u16string& text, bool is_big_endian) {
+  std::string bytes;
+  for (const char16_t unit : text) {
+    for (const int shift : {0, 8})
+      bytes += static_cast<char>(unit >> (is_big_endian ? 8 - shift : shift));
+  }
+  return bytes;
+}
+
+TEST(Kineto, KeepsEveryNanosecondOfAllThreeClocks) {
+  EXPECT_THAT(read(trace(kernel("k", "1712195495505582", "10.0"))),
+              ElementsAre("k 1712195495505582000 10000"));
+  EXPECT_THAT(read(trace(kernel("k", "1712195495505582.988", "1.2345e1"))),
+              ElementsAre("k 1712195495505582988 12345"));
+  const std::string base = R"(, "baseTimeNanoseconds": 1711964646000000001)";
+  EXPECT_THAT(
+      read(trace(kernel("k", "4458676522709.059", "0.0005") + "," + kernel("early", "-1"), base)),
+      ElementsAre("k 1716423322522709060 1", "early 1711964645999999001 2000"));
+  EXPECT_THAT(read(trace(kernel("k", "1712195495505582"), base)),
+              ElementsAre("k 1712195495505582000 2000"));
+  EXPECT_THAT(read(trace(kernel("k", "1e30", "18446744073709551.615"))),
+              ElementsAre("k -1 -1", "invalid_times"));
+}
+
+TEST(Kineto, ReadsEveryEncodingAlike) {
+  const std::string plain = trace(kernel("é😀"));
+  const std::u16string wide =
+      uR"({"TRACEEVENTS":[{"PH":"X","Cat":"Kernel","name":"é😀","ts":1,"dur":2}]})";
+  for (const std::string& bytes :
+       {plain, "\xef\xbb\xbf\r\n" + plain + "\r\n", "[" + kernel("é😀") + ",\r\n]", gzipped(plain),
+        zstd_packed(plain), gzipped(gzipped(plain)) + std::string(9, '\0'),
+        gzipped(plain.substr(0, 30)) + gzipped(plain.substr(30)),
+        zstd_packed(plain.substr(0, 30)) + zstd_packed(plain.substr(30)), utf16(wide, false),
+        utf16(u"\ufeff" + wide, true), gzipped(utf16(u"\ufeff" + wide, false))}) {
+    EXPECT_THAT(read(bytes), ElementsAre("é😀 1000 2000"));
+  }
+}
+
+TEST(Kineto, ReadsTheBadJsonThatSomeVersionsWrite) {
+  EXPECT_THAT(read(trace(kernel(R"(a\ud800b)", "1", "2", R"("a": inf, "b": -nan, "c": , "d": nan)"),
+                         R"(, "traceName": "C:\logs\users")")),
+              ElementsAre("a\xef\xbf\xbd"
+                          "b 1000 2000"));
+}
+
+TEST(Kineto, GivesTheWholeEventsOfAFileCutAnywhere) {
+  const std::string first =
+      kernel(R"(\u00e9\ud83d\ude00]})", "1.5e0", "2", R"("a": [true, null, -1], "b": {})");
+  const std::string whole = trace(first + ",\n" + kernel("b"), R"(, "version": 12)");
+  const size_t first_end = whole.find(first) + first.size();
+  for (size_t size = whole.find(':'); size < whole.size(); ++size) {
+    const size_t events = size < first_end ? 0 : size < whole.rfind("\n]") ? 1 : 2;
+    const Lines lines = read(whole.substr(0, size));
+    ASSERT_THAT(lines, Contains("truncated_file")) << size;
+    ASSERT_EQ(lines.size(), std::max<size_t>(events, 1) + 1) << size;  // or the note no_kernels
+  }
+}
+
+TEST(Kineto, ReadsAcrossBuffersAndNotesACutArchive) {
+  std::string events = kernel("k0");
+  constexpr int kEvents = 60'000;
+  for (int i = 1; i < kEvents; ++i)
+    events += "," + kernel(fmt::format("k\\u00e9{}", i), std::to_string(i));
+  for (const std::string& packed : {gzipped(trace(events)), zstd_packed(trace(events))}) {
+    const Lines lines = read(packed);
+    EXPECT_EQ(lines.size(), kEvents);
+    EXPECT_EQ(lines.back(), "ké59999 59999000 2000");
+    Lines cut = read(packed.substr(0, packed.size() / 2));
+    EXPECT_EQ(cut.back(), "truncated_file");
+    EXPECT_GT(cut.size(), kEvents / 3);
+    EXPECT_TRUE(std::equal(cut.begin(), cut.end() - 1, lines.begin()));
+  }
+  EXPECT_ERROR(read(gzipped(trace(events + "\n\n ?"))), kInvalid, "at line 4, column 2");
+}
+
+TEST(Kineto, RefusesWhatIsCorruptOrPastALimit) {
+  EXPECT_ERROR(read(trace(kernel("k", "1x"))), kInvalid,
+               "t.json: its JSON cannot be read at line 2, column 50");
+  EXPECT_ERROR(read(trace("7")), kInvalid, "an event should be an object");
+  EXPECT_ERROR(read(trace("") + "{}"), kInvalid, "more follows the end");
+  EXPECT_ERROR(read(R"({"traceEvents": 3})"), kInvalid, "should be an array");
+  EXPECT_ERROR(read(trace(kernel("k", std::string(100'000, '[')))), kInvalid,
+               "limit of 256 levels");
+  EXPECT_ERROR(read(trace(kernel(std::string(17 << 20, 'k')))), kInvalid, "limit of 16.0 MiB");
+  EXPECT_THAT(read(trace(kernel(std::string(kMaxNameBytes + 1, 'k')))),
+              ElementsAre(std::string(kMaxNameBytes, 'k') + " 1000 2000", "names_cut"));
+}
+
+TEST(Input, RefusesAFileThatUnpacksOutOfAllProportion) {
+  const std::string frame = zstd_packed(std::string(16 << 20, ' '));
+  std::string bomb = zstd_packed("{\"traceEvents\": [");
+  for (int i = 0; i < 100; ++i) bomb += frame;
+  Input input("bomb", bomb);
+  EXPECT_ERROR(while (!input.read().empty()){}, kInvalid, "limit of 1,000 times its size");
+}
+
+TEST(RangeSorter, FindsDepthsInAnyOrderInMemoryOrOnDisk) {
+  std::mt19937 random(7117);
+  std::deque<Name> depths;
+  std::vector<Range> ranges;
+  const std::function<void(int64_t, int64_t, int64_t, int)> fill = [&](int64_t thread,
+                                                                       int64_t start, int64_t end,
+                                                                       int depth) {
+    // Siblings touch, and a child may share one end with its parent.
+    while (end - start > 2) {
+      const auto length = static_cast<int64_t>(1 + random() % (end - start - 1));
+      ranges.push_back({{start, length}, {1, thread}, &depths.emplace_back(std::to_string(depth))});
+      fill(thread, start, start + length, depth + 1);
+      start += length;
+    }
+  };
+  for (int64_t thread = 0; thread < 3; ++thread) fill(thread, 0, 3000, 0);
+  std::ranges::shuffle(ranges, random);
+  for (const size_t in_memory : {7, 2000, 1 << 20}) {
+    RangeSorter sorter(in_memory);
+    for (const Range& range : ranges) sorter.add(range);
+    size_t seen = 0;
+    sorter.drain([&](const Range& range, int64_t depth) {
+      EXPECT_EQ(range.name->text(), std::to_string(depth));
+      ++seen;
+    });
+    EXPECT_EQ(seen, ranges.size());
+  }
+}
+
+}  // namespace
+}  // namespace kernwire::cli
