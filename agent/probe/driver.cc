@@ -78,6 +78,7 @@ int driver_version() {
 }
 
 void report_devices(Link& link) {
+  link.report(Status::kDriverVersion, driver_version());
   int count = 0;
   call_driver(driver.get_count, &count);
   for (int ordinal = 0; ordinal < count; ++ordinal) {

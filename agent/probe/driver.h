@@ -14,7 +14,7 @@ void find_driver();
 // 0 if unknown.
 int driver_version();
 
-// Writes a DeviceRecord for each GPU that the program can see.
+// Writes the driver's version, and a DeviceRecord for each GPU that the program can see.
 void report_devices(Link& link);
 
 }  // namespace kernwire::probe

@@ -44,12 +44,9 @@ void Flusher::run() {
   Header& header = link_.header();
   copier_.leave_out_thread(current_thread_id());
   uint32_t rung = header.doorbell.load();
-  bool driver_reported = false;
   while (!exiting_ && !link_.agent_gone()) {
     syscall(SYS_futex, &header.doorbell, FUTEX_WAIT, rung, &kFlushPeriod, nullptr, 0);
     rung = header.doorbell.load();
-    if (!std::exchange(driver_reported, true))
-      link_.report(Status::kDriverVersion, driver_version());
     if (exiting_) break;
     on_tick_();
     if (const uint32_t request = header.flush_requests; request != header.flushes_done) {

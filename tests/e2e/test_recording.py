@@ -111,6 +111,7 @@ class Cupti(KernwireTest):
     def test_an_older_driver_gets_the_cupti_that_fits_it(self):
         self.profile(STEPS, "work:3", variables={"SIMULATED_GPU_DRIVER_VERSION": 12040})
         self.assertEqual(self.kernels(), {"work": 3})
+        self.assertEqual(self.value("SELECT driver_version FROM processes"), 12040)
         self.assertIn("libcupti.so.12", self.value("SELECT cupti_path FROM processes"))
 
     def test_the_programs_own_cupti_is_preferred_and_its_path_untouched(self):
