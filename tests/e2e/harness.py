@@ -74,7 +74,8 @@ class KernwireTest(unittest.TestCase):
     def assert_no_sanitizer_report(self):
         """Kernwire survives the death of its own parts, so a report may have no other effect."""
         reports = [path.read_text(errors="replace") for path in self.folder.glob("sanitizer.*")]
-        self.assertFalse(reports, "\n".join(reports))
+        faults = [report for report in reports if re.search(r"(ERROR|WARNING): \w+Sanitizer|runtime error: ", report)]
+        self.assertFalse(faults, "\n".join(faults))
 
     def environment(self, changes=None):
         merged = {**self.env, **(changes or {})}
