@@ -1,7 +1,5 @@
 #include "agent/capture/traced_process.h"
 
-#include <cstring>
-
 namespace kernwire::agent {
 namespace {
 
@@ -20,7 +18,7 @@ template <typename Record, typename Use>
 size_t with_record(std::string_view bytes, Use use) {
   if (bytes.size() < sizeof(Record)) return 0;
   Record record;
-  std::memcpy(&record, bytes.data(), sizeof record);
+  bytes.copy(reinterpret_cast<char*>(&record), sizeof record);
   return use(record) ? sizeof record : 0;
 }
 
