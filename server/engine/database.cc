@@ -150,6 +150,7 @@ void Database::select(const std::string& sql,
     fail(duckdb_result_error(&shape.handle));
   }
   std::vector<Column> columns;
+  columns.reserve(duckdb_column_count(&shape.handle));
   for (idx_t i = 0; i < duckdb_column_count(&shape.handle); ++i) {
     columns.push_back({duckdb_column_name(&shape.handle, i), duckdb_column_type(&shape.handle, i)});
   }
@@ -193,6 +194,7 @@ std::vector<Database::Column> Database::stream(
     fail(duckdb_result_error(&result.handle));
   }
   std::vector<Column> columns;
+  columns.reserve(duckdb_column_count(&result.handle));
   for (idx_t i = 0; i < duckdb_column_count(&result.handle); ++i) {
     columns.push_back(
         {duckdb_column_name(&result.handle, i), duckdb_column_type(&result.handle, i)});
