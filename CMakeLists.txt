@@ -7,6 +7,7 @@ set(KERNWIRE_SANITIZE_FOLDERS "common;agent" CACHE STRING "The folders that they
 
 include(cmake/compiler.cmake)
 include(cmake/cuda.cmake)
+include(cmake/cupti_calls.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/targets.cmake)

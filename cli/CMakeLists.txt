@@ -3,7 +3,11 @@ kernwire_may_include(cli/ common/ kernwire/)
 # Readers and writers of other tools' files. No gRPC, so that fuzzers and unit tests can link it.
 file(GLOB formats CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/formats/*.cc)
 add_library(kernwire_formats STATIC ${formats})
-target_link_libraries(kernwire_formats PUBLIC kernwire_common PRIVATE deps::sqlite deps::zlib deps::zstd)
+target_link_libraries(kernwire_formats PUBLIC kernwire_common PRIVATE deps::csv deps::sqlite deps::zlib deps::zstd)
+kernwire_cupti_calls(kernwire_formats)
+# RapidJSON 1.1 has a faulty template that nothing uses, and Clang from 19 on checks it anyway.
+target_compile_options(kernwire_formats PUBLIC
+  "$<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20>")
 
 file(GLOB commands CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/commands/*.cc)
 kernwire_program(kernwire bin

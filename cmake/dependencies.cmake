@@ -72,6 +72,14 @@ find_library(KERNWIRE_IBERTY iberty REQUIRED)
 add_library(deps::demangler INTERFACE IMPORTED GLOBAL)
 target_link_libraries(deps::demangler INTERFACE ${KERNWIRE_IBERTY})
 
+if(KERNWIRE_STATIC)
+  find_library(KERNWIRE_CSV libcsv.a REQUIRED)
+else()
+  find_library(KERNWIRE_CSV csv REQUIRED)
+endif()
+add_library(deps::csv INTERFACE IMPORTED GLOBAL)
+target_link_libraries(deps::csv INTERFACE ${KERNWIRE_CSV})
+
 # DuckDB, from .deps/duckdb: duckdb.h in include/, and in lib/ the library with all it needs.
 set(KERNWIRE_DUCKDB_DIR ${PROJECT_SOURCE_DIR}/.deps/duckdb CACHE PATH "Where DuckDB is")
 if(NOT EXISTS ${KERNWIRE_DUCKDB_DIR}/lib/libduckdb.so)

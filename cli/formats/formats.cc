@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/formats/kineto.h"
+#include "cli/formats/nvidia_files.h"
 #include "common/error.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -12,7 +13,9 @@ namespace {
 
 // The first that recognises a file reads it.
 constexpr ImportFormat kFormats[] = {
-    {"kineto", is_chrome_trace, read_chrome_trace},
+    {"kineto", is_chrome_trace, read_chrome_trace}, {"nsys", is_database, read_database},
+    {"nsys", is_nsys_report, read_nsys_report},     {"nvprof-csv", is_nvprof_log, read_nvprof_log},
+    {"legacy", is_legacy_log, read_legacy_log},
 };
 
 [[noreturn]] void refuse_unknown(Input& input) {
@@ -46,6 +49,7 @@ const ImportFormat* find_format(Input& input) {
 
 StagedSource read_profile(Input& input, ScratchFile& scratch, int64_t default_rank) {
   const ImportFormat* format = find_format(input);
+  if (format == nullptr && is_visual_profiler_project(input)) refuse_visual_profiler_project(input);
   if (format == nullptr) refuse_unknown(input);
   SourceWriter writer(scratch);
   writer.set_format(format->name);

@@ -1,0 +1,22 @@
+# kernwire_cupti_calls(TARGET) makes cupti_calls.inc for TARGET to include: the names of CUDA's
+# calls by CUPTI's ids, which are all that nvprof's files have. The toolkit's headers list them.
+function(kernwire_cupti_calls target)
+  set(tables "")
+  foreach(library Driver Runtime)
+    string(TOLOWER ${library} lower)
+    set(header ${KERNWIRE_CUPTI_INCLUDE}/cupti_${lower}_cbid.h)
+    set(enumerator "_TRACE_CBID_([a-z_][A-Za-z0-9_]+)[ \t]*=[ \t]*([0-9]+)")
+    file(STRINGS ${header} lines REGEX "${enumerator}")
+    string(APPEND tables "constexpr CallName k${library}Calls[] = {\n")
+    foreach(line IN LISTS lines)
+      string(REGEX MATCH "${enumerator}" _ "${line}")
+      set(id ${CMAKE_MATCH_2})
+      # A driver call's _v2 is part of its name.
+      string(REGEX REPLACE "_v[0-9][0-9][0-9][0-9]+$" "" name ${CMAKE_MATCH_1})
+      string(APPEND tables "    {${id}, \"${name}\"},\n")
+    endforeach()
+    string(APPEND tables "};\n")
+  endforeach()
+  file(CONFIGURE OUTPUT generated/cupti_calls.inc CONTENT "${tables}")
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()
