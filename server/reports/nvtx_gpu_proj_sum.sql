@@ -46,14 +46,14 @@ WITH shown AS NOT MATERIALIZED (
   FROM (FROM levels UNION ALL BY NAME FROM launches)
   WINDOW inside AS (
     PARTITION BY lane ORDER BY at_ns RANGE BETWEEN CURRENT ROW AND coalesce(range_ns, 0) FOLLOWING)
-  QUALIFY label_id IS NOT NULL
+  QUALIFY label_id IS NOT NULL AND operations > 0
 ), parents AS (
-  -- Each range with GPU work, sorted among the ranges one level below it.
+  -- Each range, sorted among those one level below it.
   SELECT label_id, range_ns, level - 1 AS own_level, operations, projected_ns,
          count(is_child) OVER (
            PARTITION BY lane, level ORDER BY at_ns
            RANGE BETWEEN CURRENT ROW AND greatest(range_ns - 1, 0) FOLLOWING) AS children
-  FROM (SELECT * REPLACE (level + 1 AS level) FROM projected WHERE operations > 0
+  FROM (SELECT * REPLACE (level + 1 AS level) FROM projected
         UNION ALL BY NAME
         SELECT lane, level, at_ns, true AS is_child FROM projected WHERE level > 0)
   QUALIFY label_id IS NOT NULL

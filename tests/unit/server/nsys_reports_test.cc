@@ -139,7 +139,7 @@ TEST_F(NsysReports, RangesProjectThroughTheirThreadsCalls) {
   call("cudaLaunchKernel", 4, 50, 10, {1, 43});
   kernel("from another thread", launched(4, 9000, 10));
   EXPECT_THAT(report("nvtx_gpu_proj_sum"),
-              ElementsAre(":step|PushPop|300|150|2|150.0d|150.0d|100|200|70.7d|3|1.5d|0.0d|1.5d",
+              ElementsAre(":step|PushPop|300|150|2|150.0d|150.0d|100|200|70.7d|3|1.5d|0.0d|0.5d",
                           "library:graph|PushPop|30|20|1|30.0d|30.0d|30|30|0.0d|1|1.0d|1.0d|0.0d"));
 }
 
