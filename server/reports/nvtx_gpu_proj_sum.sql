@@ -1,6 +1,6 @@
--- nsys's projection of ranges on to the GPU. Ranges are never joined to what they hold, which would
--- cost their number times their depth: each thread's events are sorted, and a range is a window
--- frame over them.
+-- nsys's projection of ranges on to the GPU. Comparing each range with each call of its thread would
+-- be quadratic. So time is cut into cells of each power of 8: a range lies in one or two cells of
+-- the next width above its length, and meets only the calls in those.
 WITH shown AS NOT MATERIALIZED (
   SELECT session, process, thread, start_ns, duration_ns, depth, unfinished,
          nsys_range_name(domain, name) AS label, nsys_range_style(kind, depth) AS style
@@ -25,7 +25,9 @@ WITH shown AS NOT MATERIALIZED (
   FROM (SELECT *, sign(range_ns) AS step FROM spans
         UNION ALL BY NAME
         SELECT lane, at_ns + range_ns AS at_ns, -1 AS step FROM spans WHERE range_ns > 0)
-), levels AS (
+), levels AS MATERIALIZED (
+  SELECT *, row_number() OVER () AS range_id,
+         1::BIGINT << least(3 * ceil(log2(range_ns + 2) / 3), 62)::BIGINT AS width
   FROM edges WHERE label_id IS NOT NULL
 ), work AS (
   SELECT session, process, correlation, min(start_ns) AS first_ns, max(start_ns + duration_ns) AS end_ns
@@ -35,33 +37,34 @@ WITH shown AS NOT MATERIALIZED (
   WHERE start_ns IS NOT NULL AND duration_ns IS NOT NULL
   GROUP BY session, process, correlation
 ), launches AS (
-  -- A call is placed by its middle, since coarse clocks put its ends on its neighbours' edges.
-  SELECT lane, min(start_ns + coalesce(duration_ns, 0) // 2) AS at_ns, first_ns, end_ns
+  SELECT lane, min(start_ns) AS call_ns, max(start_ns + coalesce(duration_ns, 0)) AS return_ns, first_ns, end_ns
   FROM api_calls JOIN work USING (session, process, correlation) JOIN lanes USING (session, process, thread)
   WHERE start_ns IS NOT NULL
   GROUP BY lane, correlation, first_ns, end_ns
-), projected AS (
-  SELECT lane, label_id, at_ns, range_ns, level, count(first_ns) OVER inside AS operations,
-         max(end_ns) OVER inside - min(first_ns) OVER inside AS projected_ns
-  FROM (FROM levels UNION ALL BY NAME FROM launches)
-  WINDOW inside AS (
-    PARTITION BY lane ORDER BY at_ns RANGE BETWEEN CURRENT ROW AND coalesce(range_ns, 0) FOLLOWING)
-  QUALIFY label_id IS NOT NULL AND operations > 0
-), parents AS (
-  -- Each range, sorted among those one level below it.
-  SELECT label_id, range_ns, level - 1 AS own_level, operations, projected_ns,
-         count(is_child) OVER (
-           PARTITION BY lane, level ORDER BY at_ns
-           RANGE BETWEEN CURRENT ROW AND greatest(range_ns - 1, 0) FOLLOWING) AS children
-  FROM (SELECT * REPLACE (level + 1 AS level) FROM projected
-        UNION ALL BY NAME
-        SELECT lane, level, at_ns, true AS is_child FROM projected WHERE level > 0)
-  QUALIFY label_id IS NOT NULL
+), range_cells AS (
+  SELECT range_id, lane, at_ns, at_ns + range_ns AS until_ns, width,
+         unnest(generate_series(at_ns // width, (at_ns + range_ns) // width)) AS cell
+  FROM levels
+), launch_cells AS (
+  SELECT *, call_ns // width AS cell FROM launches JOIN (SELECT DISTINCT lane, width FROM levels) USING (lane)
+), projected AS MATERIALIZED (
+  SELECT lane, label_id, at_ns, range_ns, level, operations, projected_ns
+  FROM (SELECT range_id, count(*) AS operations, max(end_ns) - min(first_ns) AS projected_ns
+        FROM launch_cells JOIN range_cells USING (lane, width, cell)
+        WHERE call_ns >= at_ns AND return_ns <= until_ns
+        GROUP BY range_id)
+  JOIN levels USING (range_id)
+), children AS (
+  SELECT parent.label_id, count(*) AS child_total
+  FROM projected child
+  ASOF JOIN projected parent
+    ON child.lane = parent.lane AND child.level - 1 = parent.level AND child.at_ns >= parent.at_ns
+  WHERE child.at_ns <= parent.at_ns + parent.range_ns
+  GROUP BY parent.label_id
 ), totals AS (
   SELECT label_id, sum(projected_ns) AS total, sum(range_ns) AS range_total, count(*) AS instances,
-         nsys_times(projected_ns) AS times, sum(operations) AS operation_total,
-         avg(own_level) AS mean_level, avg(children) AS mean_children
-  FROM parents GROUP BY label_id
+         nsys_times(projected_ns) AS times, sum(operations) AS operation_total, avg(level) AS mean_level
+  FROM projected GROUP BY label_id
 )
 SELECT
   label AS "Range",
@@ -77,6 +80,6 @@ SELECT
   operation_total AS "Total GPU Ops",
   nsys_tenths(operation_total / instances) AS "Avg GPU Ops",
   nsys_tenths(mean_level) AS "Avg Range Lvl",
-  nsys_tenths(mean_children) AS "Avg Num Child"
-FROM totals JOIN labels USING (label_id)
+  nsys_tenths(coalesce(child_total, 0) / instances) AS "Avg Num Child"
+FROM totals JOIN labels USING (label_id) LEFT JOIN children USING (label_id)
 ORDER BY total DESC, label, style
