@@ -12,6 +12,7 @@ target_compile_options(kernwire_formats PUBLIC
 file(GLOB commands CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/commands/*.cc)
 kernwire_program(kernwire bin
   client.cc command.cc local_collector.cc main.cc settings.cc ${commands}
+  report_filter.cc print/report_text.cc
   import/file_list.cc import/importer.cc import/recordings.cc session_reference.cc print/progress_bar.cc
   print/narrative.cc print/session_table.cc print/table.cc print/table_writer.cc print/terminal.cc
   run/launch.cc run/local_run.cc run/recording_file.cc run/remote_run.cc)

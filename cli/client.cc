@@ -100,6 +100,10 @@ std::vector<Table> Client::report(const std::string& session,
   auto request = about<v1::ReportRequest>(session);
   for (const std::string& section : sections) request.add_sections(valid_utf8(section));
   request.set_limit(limit);
+  return report(request);
+}
+
+std::vector<Table> Client::report(const v1::ReportRequest& request) {
   std::vector<Table> tables;
   try {
     connection().stream(&Stub::Report, request,

@@ -42,6 +42,7 @@ class Client {
   // No sections means the default ones, and a limit of 0 means all rows.
   std::vector<Table> report(const std::string& session, const std::vector<std::string>& sections,
                             int64_t limit);
+  std::vector<Table> report(const v1::ReportRequest& request);
   void read_logs(const v1::LogsRequest& request,
                  const std::function<void(const v1::LogsReply&)>& consume);
   // Adds a source with no live program behind it. `next` is empty after its last batch.

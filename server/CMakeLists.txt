@@ -5,14 +5,19 @@ add_library(kernwire_server STATIC
   api/session_lookup.cc api/sessions.cc api/uploads.cc
   fleet/fleet.cc fleet/live_sources.cc fleet/session_state.cc
   query/engine.cc query/log_reader.cc query/query_runner.cc query/source_frames.cc
-  reports/reports.cc
+  reports/derived_tables.cc reports/filter.cc reports/reports.cc
   store/journal.cc store/sealer.cc store/segment_store.cc store/sqlite.cc store/sqlite_catalogue.cc
   store/store.cc)
-target_link_libraries(kernwire_server PUBLIC kernwire_client PRIVATE deps::crypto deps::sqlite)
-file(GLOB sections CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/reports/*.sql)
-file(GLOB migrations CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/store/migrations/*.sql)
-kernwire_embed(kernwire_server sections ${sections})
-kernwire_embed(kernwire_server migrations ${migrations})
+target_link_libraries(kernwire_server PUBLIC kernwire_client PRIVATE deps::crypto deps::re2 deps::sqlite)
+function(embed_sql name folder)
+  file(GLOB files CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.sql)
+  kernwire_embed(kernwire_server ${name} ${files})
+endfunction()
+embed_sql(sections reports)
+embed_sql(rules reports/advice)
+embed_sql(filter_scripts reports/filter)
+embed_sql(tables reports/tables)
+embed_sql(migrations store/migrations)
 
 kernwire_program(kernwire-server bin main.cc)
 target_link_libraries(kernwire-server PRIVATE kernwire_server)

@@ -1,63 +1,150 @@
 #include "cli/client.h"
 #include "cli/commands/commands.h"
-#include "cli/print/narrative.h"
+#include "cli/print/report_text.h"
 #include "cli/print/terminal.h"
+#include "cli/report_filter.h"
 #include "cli/session_reference.h"
 #include "common/text.h"
 
 namespace kernwire::cli {
 namespace {
 
-constexpr int64_t kRowsAtAGlance = 15;
+constexpr size_t kKernelsAtAGlance = 5;
+constexpr size_t kRangesAtAGlance = 20;
+constexpr size_t kLongestNameAtAGlance = 64;
+// Advice holds every kernel in memory. Past this it waits to be asked for.
+constexpr int64_t kMostKernelsForFindings = 1'000'000;
 
 struct ReportOptions {
   std::string session;
   std::vector<std::string> sections;
+  FilterOptions filter;
   int64_t limit = -1;
   Format format = Format::kTable;
 };
 
-int report(const Settings& settings, const ReportOptions& options) {
-  std::vector<std::string> sections;
-  for (const std::string& list : options.sections) {
-    std::ranges::move(split(list, ','), std::back_inserter(sections));
-  }
-  const bool for_people = is_for_people(options.format);
-  const int64_t limit = options.limit >= 0               ? options.limit
-                        : for_people && sections.empty() ? kRowsAtAGlance
-                                                         : 0;
-  Client client(settings);
-  // One more row tells whether any is left out.
-  const std::vector<Table> tables =
-      client.report(resolve_session(client, options.session), sections,
-                    for_people && limit > 0 ? limit + 1 : limit);
-  if (for_people) {
-    Narrative out(options.format, wants_colour(STDOUT_FILENO, settings.environment()), print_data);
-    for (const Table& table : tables) {
-      out.section(table, limit);
-      if (table.rows.empty() && !sections.empty()) say("the section " + table.name + " is empty.");
-    }
-  } else if (sections.size() == 1) {
-    write_table(options.format, tables.at(0), print_data);
-  } else {
-    write_tables(options.format, tables, print_data);
-  }
-  return 0;
+// People get the sections that belong with one. A program gets just the table that it named.
+std::vector<std::string> with_companions(const std::string& section) {
+  if (section == "steps") return {"step_summary", "steps"};
+  if (section == "ranks") return {"hang", "ranks", "collectives"};
+  return {section};
 }
+
+class Report {
+ public:
+  Report(const Settings& settings, const ReportOptions& options)
+      : options_(options),
+        client_(settings),
+        out_(options.format, wants_colour(STDOUT_FILENO, settings.environment()), print_data) {
+    for (const std::string& list : options.sections) {
+      std::ranges::move(split(list, ','), std::back_inserter(sections_));
+    }
+    *request_.mutable_filter() = options.filter.parse();
+    request_.set_session(valid_utf8(resolve_session(client_, options.session)));
+  }
+
+  void print() {
+    if (!is_for_people(options_.format)) return print_for_programs();
+    sections_.empty() ? print_at_a_glance() : print_sections();
+  }
+
+ private:
+  std::vector<Table> fetch(const std::vector<std::string>& sections, int64_t limit) {
+    request_.clear_sections();
+    for (const std::string& section : sections) request_.add_sections(valid_utf8(section));
+    request_.set_limit(std::clamp<int64_t>(limit, 0, UINT32_MAX));
+    return client_.report(request_);
+  }
+
+  void print_for_programs() {
+    const std::vector<Table> tables = fetch(sections_, options_.limit);
+    if (sections_.size() == 1) return write_table(options_.format, tables.at(0), print_data);
+    write_tables(options_.format, tables, print_data);
+  }
+
+  void print_sections() {
+    std::vector<std::string> wanted;
+    for (const std::string& section : sections_) {
+      std::ranges::move(with_companions(section), std::back_inserter(wanted));
+    }
+    std::optional<size_t> limit;
+    if (options_.limit >= 0) limit = options_.limit;
+    // One more row tells whether any is left out.
+    for (const Table& table : fetch(wanted, options_.limit > 0 ? options_.limit + 1 : 0)) {
+      print_section(out_, table, limit);
+      if (table.rows.empty() && std::ranges::count(sections_, table.name) > 0) {
+        say(explain_empty_section(table.name));
+      }
+    }
+  }
+
+  void print_at_a_glance() {
+    const std::vector<Table> tables =
+        fetch({"overview", "notes", "hang", "step_summary", "utilization", "kernels"}, 0);
+    const Table& overview = tables.at(0);
+    // `last` may be another session by the next request.
+    request_.set_session(overview.text(overview.rows.at(0), "session"));
+    for (size_t i = 0; i < 3; ++i) print_section(out_, tables.at(i), 0);
+    print_steps_at_a_glance(out_, tables.at(3));
+    print_bars_at_a_glance(out_, tables.at(4));
+    print_top_kernels(tables.at(5));
+    flush_data();
+    if (tables.at(4).rows.empty()) {
+      print_section(out_, fetch({"ranges"}, kRangesAtAGlance + 1).at(0), kRangesAtAGlance);
+    } else {
+      print_findings(overview.integer(overview.rows.at(0), "kernels").value_or(0));
+    }
+    out_.blank_line();
+    out_.line(
+        "More with --section: advice, kernels, idle, launches, ranges, steps, transfers, memory, "
+        "ranks");
+  }
+
+  void print_top_kernels(Table kernels) {
+    if (kernels.rows.empty()) return;
+    const size_t all = kernels.rows.size();
+    const size_t most = options_.limit < 0 ? kKernelsAtAGlance : options_.limit;
+    if (most > 0 && all > most) kernels.rows.resize(most);
+    out_.title(kernels.rows.size() < all ? "top kernels, of " + std::to_string(all) : "kernels");
+    out_.table(kernels, {"share", "total_ns", "count", "median_ns", "label"},
+               kLongestNameAtAGlance);
+  }
+
+  void print_findings(int64_t kernels) {
+    if (kernels <= kMostKernelsForFindings) {
+      return print_section(out_, fetch({"findings"}, 0).at(0), 0);
+    }
+    out_.title("findings");
+    out_.line(
+        "Left out, for over a million kernels. Choose a part with --from and --until, or wait for "
+        "--section advice.");
+  }
+
+  const ReportOptions& options_;
+  Client client_;
+  Narrative out_;
+  std::vector<std::string> sections_;
+  v1::ReportRequest request_;
+};
 
 }  // namespace
 
 void add_report(Command& root) {
-  Command command = root.add("report", "Show where a session's time went",
-                             "kernwire report last --section kernels --format csv");
+  Command command = root.add("report", "Show where a session's time went, and what to do about it",
+                             "kernwire report last --section idle --from 10s --ranks 0");
   auto& options = command.keep<ReportOptions>();
   command.session(options.session);
   command.texts("--section", options.sections, "NAME",
-                "Only this: overview, notes, busy, kernels, transfers, api_calls, ranges, "
-                "processes, devices or unfinished");
+                "Only this: advice, utilization, kernels, idle, stream_idle, launches, ranges, "
+                "steps, transfers, memory, api_calls, ranks, or an nsys report such as "
+                "cuda_gpu_kern_sum");
+  options.filter.add_to(command);
   command.count("--limit", options.limit, "Rows of each section; 0 for all");
   command.format(options.format);
-  command.on_run([&options](const Settings& settings) { return report(settings, options); });
+  command.on_run([&options](const Settings& settings) {
+    Report(settings, options).print();
+    return 0;
+  });
 }
 
 }  // namespace kernwire::cli

@@ -14,7 +14,7 @@
 namespace kernwire::cli {
 namespace {
 
-constexpr size_t kLongestText = 100;
+constexpr size_t kLineWidth = 100;
 
 const std::map<std::string, std::string> kHeadings = {{"share", "Time %"},
                                                       {"label", "Kernel"},
@@ -30,8 +30,13 @@ const std::map<std::string, std::string> kHeadings = {{"share", "Time %"},
                                                       {"gpus", "GPUs"},
                                                       {"started_at_ns", "Started"},
                                                       {"created_at_ns", "Created"},
+                                                      {"gpu_share", "GPU %"},
+                                                      {"gpu_ns", "GPU time"},
+                                                      {"overlap_share", "Overlap %"},
+                                                      {"bytes_per_second", "Bandwidth"},
                                                       {"unfinished", "In the middle of"}};
-const std::set<std::string> kCounts = {"count", "kernels", "copies", "api_calls", "ranges"};
+const std::set<std::string> kCounts = {"count",  "kernels",     "copies", "api_calls",
+                                       "ranges", "allocations", "frees",  "collectives"};
 
 std::string heading(std::string name) {
   if (const auto known = kHeadings.find(name); known != kHeadings.end()) return known->second;
@@ -41,26 +46,28 @@ std::string heading(std::string name) {
   return name;
 }
 
-std::string shortened(std::string text) {
-  if (text.size() <= kLongestText) return text;
-  size_t end = kLongestText - 1;
+std::string shortened(std::string text, size_t longest) {
+  if (text.size() <= longest) return text;
+  size_t end = longest - 1;
   while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
   return text.substr(0, end) + "…";
 }
 
 // A Decimal is how a number with its unit keeps a number's alignment.
-Cell with_unit(const std::string& column, const Cell& cell) {
-  if (const auto* share = std::get_if<double>(&cell); share != nullptr && column == "share") {
-    return Decimal{fmt::format("{:.1f}", *share * 100)};
+Cell with_unit(const std::string& column, const Cell& cell, size_t longest_text) {
+  if (const auto* real = std::get_if<double>(&cell)) {
+    if (column.ends_with("share")) return Decimal{fmt::format("{:.1f}", *real * 100)};
+    if (column == "times_median") return Decimal{fmt::format("{:.2f}", *real)};
   }
   if (const auto* text = std::get_if<std::string>(&cell)) {
-    return column == "detail" ? *text : shortened(*text);
+    return column == "detail" ? *text : shortened(*text, longest_text);
   }
   const auto* value = std::get_if<int64_t>(&cell);
   if (value == nullptr) return cell;
   if (column.ends_with("_at_ns")) return local_time(*value);
   if (column.ends_with("_ns")) return Decimal{format_duration(*value)};
   if (column.ends_with("bytes")) return Decimal{format_size(*value)};
+  if (column == "bytes_per_second") return Decimal{format_size(*value) + "/s"};
   return kCounts.contains(column) ? Decimal{format_count(*value)} : cell;
 }
 
@@ -78,11 +85,25 @@ std::string describe_busy(const Table& busy, const Row& row) {
       busy.text(busy.rows.front(), "host") != busy.text(busy.rows.back(), "host");
   const std::string name = busy.text(row, "name");
   const auto* share = std::get_if<double>(&busy.at(row, "share"));
-  const double percent = share != nullptr ? *share * 100 : 0;
-  return fmt::format(
-      "GPU {}{}{} was busy for {:.{}f}% of the run ({})", busy.text(row, "device"),
-      name.empty() ? "" : " (" + name + ")", many_hosts ? " on " + busy.text(row, "host") : "",
-      percent, percent < 10 ? 1 : 0, format_duration(busy.integer(row, "busy_ns").value_or(0)));
+  std::string time = format_duration(busy.integer(row, "busy_ns").value_or(0));
+  if (share != nullptr) {
+    time = fmt::format("{:.{}f}% of the run ({})", *share * 100, *share < 0.1 ? 1 : 0, time);
+  }
+  return fmt::format("GPU {}{}{} was busy for {}", busy.text(row, "device"),
+                     name.empty() ? "" : " (" + name + ")",
+                     many_hosts ? " on " + busy.text(row, "host") : "", time);
+}
+
+// Goes on from `column`, and indents each further line.
+std::string wrapped(const std::string& text, size_t column, const std::string& indent) {
+  std::string lines;
+  for (const std::string& word : split(printable(text), ' ')) {
+    const bool breaks = column > indent.size() && column + 1 + word.size() > kLineWidth;
+    const std::string space = breaks ? "\n" + indent : column > indent.size() ? " " : "";
+    column = (breaks ? indent.size() : column + space.size()) + word.size();
+    lines += space + word;
+  }
+  return lines + "\n";
 }
 
 }  // namespace
@@ -126,6 +147,31 @@ void Narrative::line(const std::string& text) {
   has_written_ = true;
 }
 
+void Narrative::blank_line() {
+  if (has_written_) sink_("\n");
+}
+
+void Narrative::title(const std::string& section) {
+  blank_line();
+  sink_(format_ == Format::kMarkdown ? "### " + heading(section) + "\n\n"
+                                     : coloured("1", heading(section)) + "\n");
+  has_written_ = true;
+}
+
+void Narrative::item(int number, const std::string& lead, const Words& paragraphs) {
+  const std::string head = fmt::format("{}. {}", number, printable(lead));
+  const std::string indent(head.find(' ') + 1, ' ');
+  if (format_ == Format::kMarkdown) {
+    sink_(fmt::format("{}. **{}**\n", number, markdown_text(lead)));
+    for (const std::string& text : paragraphs) sink_(indent + markdown_text(text) + "\n");
+    return;
+  }
+  sink_(coloured("1", head) + wrapped(paragraphs.front(), head.size(), indent));
+  for (size_t i = 1; i < paragraphs.size(); ++i) {
+    sink_(indent + wrapped(paragraphs[i], indent.size(), indent));
+  }
+}
+
 void Narrative::note(const std::string& severity, const std::string& code,
                      const std::string& message) {
   const std::string lead = fmt::format("{} [{}]:", severity, code);
@@ -139,7 +185,8 @@ void Narrative::note(const v1::Note& note) {
   this->note(note.severity(), note.code(), note.message());
 }
 
-void Narrative::table(const Table& table, const std::vector<std::string>& columns) {
+void Narrative::table(const Table& table, const std::vector<std::string>& columns,
+                      size_t longest_text) {
   const std::vector<std::string> shown = columns.empty() ? columns_for_people(table) : columns;
   std::vector<std::string> headings;
   std::ranges::transform(shown, std::back_inserter(headings), heading);
@@ -147,7 +194,7 @@ void Narrative::table(const Table& table, const std::vector<std::string>& column
   for (const Row& row : table.rows) {
     Row cells;
     for (const std::string& column : shown)
-      cells.push_back(with_unit(column, table.at(row, column)));
+      cells.push_back(with_unit(column, table.at(row, column), longest_text));
     writer->add(std::move(cells));
   }
   writer->finish();
@@ -170,9 +217,7 @@ void Narrative::section(const Table& table, size_t limit) {
   } else if (table.name == "busy") {
     for (const Row& row : shown.rows) line(describe_busy(table, row));
   } else {
-    if (has_written_) sink_("\n");
-    sink_(format_ == Format::kMarkdown ? "### " + heading(table.name) + "\n\n"
-                                       : coloured("1", heading(table.name)) + "\n");
+    title(table.name);
     this->table(shown);
   }
   if (cut) line(fmt::format("… and more: kernwire report --section {}", table.name));

@@ -18,9 +18,14 @@ class Narrative {
   // Rows past `limit` are left out, and said to be. 0 is no limit.
   void section(const Table& table, size_t limit = 0);
   // With units and plain headings. `columns` picks some, and none means all that people need.
-  void table(const Table& table, const std::vector<std::string>& columns = {});
+  void table(const Table& table, const std::vector<std::string>& columns = {},
+             size_t longest_text = 100);
   void note(const v1::Note& note);
   void line(const std::string& text);
+  void blank_line();
+  void title(const std::string& section);
+  // Of a numbered list. The first paragraph goes on from the lead.
+  void item(int number, const std::string& lead, const Words& paragraphs);
 
  private:
   void note(const std::string& severity, const std::string& code, const std::string& message);

@@ -78,6 +78,18 @@ void run_statement(Database& database, const internal::Statement& statement,
   emit(part);
 }
 
+// Set-up refuses a request with SQL's error(), whose message needs no prefix.
+void set_up(Database& database, const internal::Statement& statement) {
+  constexpr std::string_view kPrefix = "Invalid Input Error: ";
+  try {
+    database.execute(statement.sql());
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    if (!message.starts_with(kPrefix)) throw;
+    throw Error(ErrorCode::kInvalid, message.substr(kPrefix.size()));
+  }
+}
+
 }  // namespace
 
 void query(const internal::QueryJob& job, const std::function<void(v1::TablePart&)>& emit) {
@@ -96,8 +108,9 @@ void query(const internal::QueryJob& job, const std::function<void(v1::TablePart
   database.execute(fmt::format(
       "SET allowed_paths = [{}]; SET enable_external_access = false; SET lock_configuration = true",
       fmt::join(allowed, ", ")));
-  for (const internal::Statement& statement : job.statements())
-    run_statement(database, statement, emit);
+  for (const internal::Statement& statement : job.statements()) {
+    statement.is_setup() ? set_up(database, statement) : run_statement(database, statement, emit);
+  }
 }
 
 }  // namespace kernwire::engine

@@ -6,6 +6,7 @@
 #include "server/fleet/session_state.h"
 #include "server/query/engine.h"
 #include "server/query/source_frames.h"
+#include "server/reports/derived_tables.h"
 
 namespace kernwire::server {
 
@@ -51,7 +52,9 @@ void QueryRunner::run(const std::vector<std::string>& session_ids,
   Snapshot snapshot = store_.snapshot(session_ids);
   internal::EngineJob job;
   *job.mutable_query() = describe(snapshot);
-  job.mutable_query()->mutable_statements()->Add(statements.begin(), statements.end());
+  for (internal::Statement& statement : with_derived_tables(statements)) {
+    *job.mutable_query()->add_statements() = std::move(statement);
+  }
   run_engine(job, limits_.timeout_ns, abandoned,
              [&](const internal::EngineReply& reply) { on_part(reply.part()); });
 }

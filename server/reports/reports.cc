@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "server/reports/filter.h"
 
 namespace kernwire::server {
 namespace {
@@ -15,8 +16,8 @@ const std::map<std::string, std::string> kSections = {
 #include "sections.inc"
 };
 
-const std::vector<std::string> kDefaultSections = {"overview",  "notes",     "busy",  "kernels",
-                                                   "transfers", "api_calls", "ranges"};
+const std::vector<std::string> kDefaultSections = {
+    "overview", "notes", "utilization", "kernels", "transfers", "api_calls", "findings"};
 
 [[noreturn]] void refuse_section(const std::string& name) {
   std::vector<std::string> names;
@@ -32,7 +33,7 @@ const std::vector<std::string> kDefaultSections = {"overview",  "notes",     "bu
 std::vector<internal::Statement> report_statements(const v1::ReportRequest& request) {
   std::vector<std::string> names(request.sections().begin(), request.sections().end());
   if (names.empty()) names = kDefaultSections;
-  std::vector<internal::Statement> statements;
+  std::vector<internal::Statement> statements = filter_statements(request.filter());
   for (std::string& name : names) {
     if (name == "api") name = "api_calls";
     const auto section = kSections.find(name);

@@ -1,13 +1,17 @@
--- Copies by direction and kind of memory, and memsets.
+-- Copies by direction and kind of memory, and memsets. The bandwidth is of those with a size and a time.
 WITH transfers AS (
   SELECT direction, source_kind, destination_kind, bytes, duration_ns FROM memcpys
   UNION ALL
   SELECT 'memset', NULL, NULL, bytes, duration_ns FROM memsets
 ), grouped AS (
-  SELECT direction, source_kind, destination_kind, sum(bytes) AS bytes, duration_stats(duration_ns) AS stats
+  SELECT direction, source_kind, destination_kind, sum(bytes) AS bytes, duration_stats(duration_ns) AS stats,
+         sum(bytes) FILTER (duration_ns IS NOT NULL) AS timed_bytes,
+         sum(duration_ns) FILTER (bytes IS NOT NULL) AS sized_ns
   FROM transfers
   GROUP BY direction, source_kind, destination_kind
 )
-SELECT share_of(stats.total_ns) AS share, stats.*, bytes, direction, source_kind, destination_kind
+SELECT share_of(stats.total_ns) AS share, stats.*, bytes,
+       try_cast(1e9 * timed_bytes / nullif(sized_ns, 0) AS BIGINT) AS bytes_per_second,
+       direction, source_kind, destination_kind
 FROM grouped
 ORDER BY stats.total_ns DESC NULLS LAST, direction, source_kind, destination_kind

@@ -21,14 +21,14 @@ class Output(KernwireTest):
             "Kernels\n"
             "Time %    Total  Count     Mean   Median      Min      Max  Std dev  Kernel\n"
             " 100.0  9.00 ms      3  3.00 ms  2.00 ms  1.00 ms  6.00 ms  2.65 ms  spin\n",
-            self.kernwire("report").stdout)
+            self.kernwire("report", "--section", "kernels").stdout)
         self.assertEqual(list(self.json("report", "--section", "ranges", "--section", "api_calls")),
                          ["ranges", "api_calls"])
 
     def test_long_tables_are_cut_for_people_only(self):
-        self.profile(STEPS, *(step for n in range(20) for step in (f"push:r{n}", "pop")))
-        self.assertIn("and more: kernwire report --section ranges", self.kernwire("report").stdout)
-        self.assertEqual(len(self.json("report")["ranges"]), 20)
+        self.profile(STEPS, *(step for n in range(200) for step in (f"push:r{n}", "pop")))
+        self.assertIn("--limit 0 shows all", self.kernwire("report").stdout)
+        self.assertEqual(len(self.json("report", "--section", "ranges")), 200)
         self.assertEqual(len(self.json("report", "--section", "ranges", "--limit", "4")), 4)
 
     def test_names_stay_text_in_every_format(self):

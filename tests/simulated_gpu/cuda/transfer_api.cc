@@ -104,7 +104,8 @@ void fill(CUdeviceptr address, uint32_t value, uint32_t width, size_t count,
   transfer.fill_value = value;
   transfer.asynchronous = stream.has_value();
   operation.duration = kTransferSetupNs + transfer.bytes / kDeviceBytesPerNs;
-  submit(stream.value_or(nullptr), operation);
+  const uint64_t end = submit(stream.value_or(nullptr), operation);
+  if (is_on_host(transfer.destination) && !transfer.asynchronous) wait_until(end);
 }
 
 }  // namespace

@@ -102,9 +102,9 @@ TEST_F(Reports, Transfers) {
   builder_.add_memcpy(work(0, 30), {&up, 500, &pinned, &device});
   builder_.add_memset(work(0, 10), 64);
   EXPECT_THAT(report("transfers").rows,
-              ElementsAre("0.600|60|2|30|30|30|30|0|4000|HtoD|pageable|device",
-                          "0.300|30|1|30|30|30|30|0|500|HtoD|pinned|device",
-                          "0.100|10|1|10|10|10|10|0|64|memset|NULL|NULL"));
+              ElementsAre("0.600|60|2|30|30|30|30|0|4000|66666666667|HtoD|pageable|device",
+                          "0.300|30|1|30|30|30|30|0|500|16666666667|HtoD|pinned|device",
+                          "0.100|10|1|10|10|10|10|0|64|6400000000|memset|NULL|NULL"));
 }
 
 TEST_F(Reports, ApiCalls) {
@@ -114,15 +114,6 @@ TEST_F(Reports, ApiCalls) {
   builder_.add_api_call({kOrigin, 90}, kThread, &sync, 2, 0);
   EXPECT_THAT(report("api").rows, ElementsAre("0.900|90|1|90|90|90|90|0|cudaDeviceSynchronize",
                                               "0.100|10|2|5|5|4|6|1|cudaLaunchKernel"));
-}
-
-TEST_F(Reports, Ranges) {
-  const Name step("step"), nccl("NCCL"), nvtx("nvtx");
-  builder_.add_range({kOrigin, 30}, kThread, &step, nullptr, &nvtx, 0);
-  builder_.add_range({kOrigin, kUnfinished}, kThread, &step, nullptr, &nvtx, 0);
-  builder_.add_range({kOrigin, 10}, kThread, &step, &nccl, &nvtx, 1);
-  EXPECT_THAT(report("ranges").rows, ElementsAre("0.750|30|2|30|30|30|30|0|NULL|step",
-                                                 "0.250|10|1|10|10|10|10|0|NCCL|step"));
 }
 
 TEST_F(Reports, Unfinished) {

@@ -1,0 +1,16 @@
+-- Asynchronous copies to or from the host that no kernel overlapped. Blocking ones have their own rules.
+WITH exposed AS (
+  SELECT t.host, t.rank, t.device, count(*) AS number, sum(bytes)::BIGINT AS bytes, sum(t.busy_ns) AS exposed_ns,
+         arg_max(t.start_ns, t.duration_ns) AS start_ns
+  FROM timeline t JOIN (SELECT DISTINCT process, correlation, start_ns, bytes FROM memcpys
+                        WHERE direction IN ('HtoD', 'DtoH')) USING (process, correlation, start_ns)
+  ANTI JOIN blocking_calls USING (process, correlation)
+  WHERE kind = 'copy'
+  GROUP BY ALL
+)
+SELECT e.rank, least(exposed_ns, copies_ns, compute_ns) AS saving_ns, e.start_ns,
+  format('{} between host and GPU moved {}, and no kernel ran for {} of their time.',
+         counted(number, 'copy', 'copies'), coalesce(format_bytes(bytes), 'data'),
+         time_text(least(exposed_ns, copies_ns))) AS evidence,
+  'Copy the next input on a second stream while this one is computed, or copy less.' AS fix
+FROM exposed e JOIN gpu_totals t ON (e.host, e.rank, e.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)

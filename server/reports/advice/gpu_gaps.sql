@@ -1,0 +1,28 @@
+-- Gaps of a millisecond or more, which no cheaper launch would close.
+WITH places AS (
+  SELECT host, rank, device, count(*) AS number, sum(gap_ns) AS idle_ns, max(gap_ns) AS longest_ns,
+         arg_max(idle_from_ns, gap_ns) AS start_ns,
+    CASE
+      WHEN cause = 'stream_wait' THEN 'the next work waited for another stream or GPU'
+      WHEN cause = 'unknown' THEN 'the records show no cause'
+      WHEN cause = 'sync' THEN 'the host had just waited in ' || host_call || coalesce(' under ' || host_range, '')
+      ELSE coalesce('the host was in ' || nullif(concat_ws(' under ', host_call, host_range), ''),
+                    'the host was busy outside any range')
+    END AS place
+  FROM gaps WHERE gap_ns >= 1000000
+  GROUP BY host, rank, device, place
+)
+SELECT rank, sum(idle_ns) AS saving_ns, arg_max(start_ns, longest_ns) AS start_ns,
+  format('The GPU idled in {} of 1 ms or more, the longest {}. For {} of that, {}.',
+         counted(sum(number), 'gap', 'gaps'), time_text(max(longest_ns)), time_text(max(idle_ns)),
+         arg_max(place, idle_ns)) AS evidence,
+  CASE
+    WHEN regexp_matches(arg_max(place, idle_ns), '(?i)data.?load')
+      THEN 'Load data ahead of the GPU: more loader workers, prefetching, and lighter work for each sample.'
+    WHEN arg_max(place, idle_ns) LIKE 'the host%'
+      THEN 'Shorten the host''s work there, or do it while the GPU runs. If it is start-up, leave it out '
+           'with --from. --section idle lists the places; NVTX ranges or run --pytorch name more of them.'
+    ELSE 'See --section idle, and whether another process or GPU holds this one up.'
+  END AS fix
+FROM places
+GROUP BY host, rank, device

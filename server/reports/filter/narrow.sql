@@ -1,0 +1,84 @@
+-- Puts narrowed tables before the public ones on the search path, so that every section follows the
+-- filters. A section that needs all rows names main.TABLE. The filters are variables, NULL where not given.
+CREATE SCHEMA narrowed;
+SET search_path = 'narrowed,main';
+
+CREATE MACRO in_window(t) AS
+  (getvariable('from_ns') IS NULL OR t >= getvariable('from_ns'))
+  AND (getvariable('until_ns') IS NULL OR t < getvariable('until_ns'));
+CREATE MACRO on_device(d) AS getvariable('devices') IS NULL OR list_contains(getvariable('devices')::BIGINT[], d);
+CREATE MACRO in_ranks(r) AS getvariable('ranks') IS NULL OR len(list_filter(
+  getvariable('ranks')::BIGINT[][], pair -> coalesce(r, 0) BETWEEN pair[1] AND pair[2])) > 0;
+CREATE MACRO named_kernel(n) AS getvariable('kernel') IS NULL OR regexp_matches(n, getvariable('kernel')::VARCHAR);
+
+CREATE TABLE processes AS FROM main.processes WHERE in_ranks(rank);
+CREATE MACRO of_rank(p) AS getvariable('ranks') IS NULL OR p IN (SELECT process FROM narrowed.processes);
+
+-- When each thread was inside the named range. A start/end range covers its whole process, and PyTorch's
+-- autograd threads work for the thread that called backward().
+CREATE TABLE inside AS
+WITH named AS (
+  FROM main.ranges SEMI JOIN (FROM range_labels WHERE getvariable('range') IN (name, label)) USING (name)
+), host_threads AS (
+  SELECT process, thread, bool_or(autograd) AS autograd
+  FROM (SELECT process, thread, regexp_matches(name, '^autograd::engine|Backward\d*$|^backward$') AS autograd
+        FROM (SELECT DISTINCT process, thread, name FROM main.ranges WHERE depth = 0 OR depth IS NULL)
+        UNION ALL SELECT DISTINCT process, thread, false FROM main.api_calls)
+  WHERE getvariable('range') IS NOT NULL
+  GROUP BY ALL
+)
+SELECT t.process, t.thread, start_ns,
+       max(coalesce(start_ns + duration_ns, 1::BIGINT << 62)) OVER (PARTITION BY t.process, t.thread ORDER BY start_ns) AS end_ns
+FROM named r JOIN host_threads t
+  ON t.process = r.process AND (t.thread = r.thread OR r.depth IS NULL OR autograd);
+
+CREATE TABLE calls_inside AS
+SELECT DISTINCT c.process, correlation
+FROM main.api_calls c ASOF JOIN inside i ON i.process = c.process AND i.thread = c.thread AND c.start_ns >= i.start_ns
+WHERE c.start_ns < end_ns;
+CREATE MACRO called_inside(p, c) AS
+  getvariable('range') IS NULL OR EXISTS (FROM narrowed.calls_inside i WHERE i.process = p AND i.correlation = c);
+
+CREATE MACRO is_chosen(its_rank, its_device, its_start, its_kernel, its_process, its_correlation) AS coalesce(
+  in_ranks(its_rank) AND on_device(its_device) AND in_window(its_start) AND named_kernel(its_kernel)
+  AND called_inside(its_process, its_correlation), false);
+
+CREATE VIEW kernels AS FROM main.kernels w WHERE is_chosen(rank, device, start_ns, name, w.process, w.correlation);
+CREATE VIEW memcpys AS FROM main.memcpys w WHERE is_chosen(rank, device, start_ns, NULL::VARCHAR, w.process, w.correlation);
+CREATE VIEW memsets AS FROM main.memsets w WHERE is_chosen(rank, device, start_ns, NULL::VARCHAR, w.process, w.correlation);
+CREATE VIEW devices AS FROM main.devices WHERE on_device(device);
+CREATE VIEW notes AS FROM main.notes WHERE process IS NULL OR of_rank(process);
+
+CREATE VIEW windows AS
+SELECT * REPLACE (
+  greatest(start_ns, getvariable('from_ns')) AS start_ns,
+  least(start_ns + duration_ns, getvariable('until_ns')) - greatest(start_ns, getvariable('from_ns')) AS duration_ns)
+FROM main.windows
+WHERE of_rank(process) AND coalesce(start_ns < getvariable('until_ns'), true)
+  AND coalesce(start_ns + duration_ns > getvariable('from_ns'), true);
+
+CREATE VIEW allocations AS
+FROM main.allocations a
+WHERE of_rank(a.process) AND on_device(device) AND in_window(time_ns)
+  AND (operation = 'free' OR called_inside(a.process, a.correlation));
+
+-- A filter by kernel keeps those kernels' launches. One by device drops the launches of other devices' work.
+CREATE VIEW api_calls AS
+FROM main.api_calls c
+WHERE of_rank(c.process) AND in_window(start_ns) AND called_inside(c.process, c.correlation)
+  AND (getvariable('kernel') IS NULL OR EXISTS (
+    FROM main.kernels k WHERE named_kernel(k.name) AND k.process = c.process AND k.correlation = c.correlation))
+  AND (getvariable('devices') IS NULL OR NOT EXISTS (
+    FROM (SELECT process, correlation, device FROM main.kernels
+          UNION ALL SELECT process, correlation, device FROM main.memcpys
+          UNION ALL SELECT process, correlation, device FROM main.memsets) w
+    WHERE NOT on_device(w.device) AND w.process = c.process AND w.correlation = c.correlation));
+
+-- A range that overlaps the window is kept whole.
+CREATE VIEW ranges AS
+SELECT r.*
+FROM main.ranges r ASOF LEFT JOIN narrowed.inside i
+  ON i.process = r.process AND i.thread = r.thread AND r.start_ns >= i.start_ns
+WHERE of_rank(r.process) AND coalesce(r.start_ns < getvariable('until_ns'), true)
+  AND coalesce(r.start_ns + duration_ns > getvariable('from_ns'), true)
+  AND (getvariable('range') IS NULL OR coalesce(r.start_ns + duration_ns, 1::BIGINT << 62) <= i.end_ns)

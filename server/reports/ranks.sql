@@ -1,0 +1,11 @@
+-- For each rank's GPU: its communication, how long it waited for the others and they for it, and how far
+-- it came.
+SELECT p.host, p.rank, p.device, coalesce(collectives, 0) AS collectives, communication_ns, overlap_ns,
+       overlap_ns / nullif(communication_ns, 0) AS overlap_share, waited_ns, times_last, delayed_others_ns,
+       matched, matched_by, state, last_collective
+FROM rank_progress p
+LEFT JOIN rank_waits w ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (w.host, w.rank, w.device)
+LEFT JOIN time_shares('sweep') t ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)
+WHERE collectives IS NOT NULL
+   OR (p.device IS NULL AND (state IS NOT NULL OR p.rank IN (SELECT rank FROM processes)))
+ORDER BY p.rank, p.host, p.device

@@ -1,0 +1,1 @@
+CREATE TABLE gpu_totals AS FROM time_shares('timeline')
