@@ -193,13 +193,24 @@ void KinetoEvents::add_complete(const KinetoEvent& event) {
     case Category::kCounters:
       return add_kineto_counters(event, on_gpu(event), measured_launches_++, writer_);
     case Category::kApiCall:
-      return writer_.add_api_call(event.span, thread_of(event), writer_.name(event.name),
-                                  event.count("correlation"), kNull);
+      return add_api_call(event);
     case Category::kDerived:
       return;
     default:
       return writer_.add_range(range_of(event));
   }
+}
+
+void KinetoEvents::add_api_call(const KinetoEvent& event) {
+  const int64_t pid = scaled_integer(event.pid).value_or(kNull);
+  if (pid > 0 && pid != calling_pid_ && std::exchange(calling_pid_, pid) != kNull) {
+    writer_.note("warning", "processes_merged",
+                 "The trace holds several processes, and does not say whose each kernel is, so it "
+                 "was read as one. Totals are right, but a kernel may be matched with the wrong "
+                 "launch. Import each process's own trace instead.");
+  }
+  writer_.add_api_call(event.span, thread_of(event), writer_.name(event.name),
+                       event.count("correlation"), kNull);
 }
 
 void KinetoEvents::end_range(const KinetoEvent& event) {

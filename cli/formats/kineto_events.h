@@ -20,6 +20,7 @@ class KinetoEvents {
 
  private:
   void add_complete(const KinetoEvent& event);
+  void add_api_call(const KinetoEvent& event);
   void add_instant(const KinetoEvent& event);
   void add_samples(const KinetoEvent& event);
   void add_metadata(const KinetoEvent& event);
@@ -37,6 +38,7 @@ class KinetoEvents {
   int64_t base_time_ = 0;
   int64_t latest_start_ = 0;
   int64_t pid_ = kNull;
+  int64_t calling_pid_ = kNull;
   int64_t measured_launches_ = 0;
   int64_t unknown_events_ = 0;
   std::set<int64_t> devices_;

@@ -124,8 +124,9 @@ class Traces(KernwireTest):
         self.assertCountEqual(self.rows("SELECT start_ns, duration_ns FROM kernels"),
                               [(0, 2000), (None, None), (10000, None)])
         self.assertCountEqual(self.notes(), ["truncated_file", "invalid_times"])
-        self.write("cpu.json", trace(event("cpu_op", "aten::add", 1, 1)))
+        self.write("cpu.json", trace(*(event("cuda_runtime", "cudaFree", 1, 1, pid) for pid in (40, 50))))
         self.assertIn("no GPU work", self.kernwire("report", "cpu.json").stdout)
+        self.assertCountEqual(self.notes(), ["no_kernels", "processes_merged"])
 
 
 def frames(recording):

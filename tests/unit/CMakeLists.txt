@@ -28,3 +28,6 @@ kernwire_unit_tests(server_tests kernwire_server
 target_sources(server_tests PRIVATE server/scene.cc server/structure_test.cc server/timeline_test.cc)
 target_link_libraries(server_tests PRIVATE kernwire_sandbox)
 add_dependencies(server_tests kernwire-sql)
+
+kernwire_unit_tests(import_tests kernwire_formats cli/import_test.cc)
+target_link_libraries(import_tests PRIVATE deps::zlib deps::zstd)
