@@ -8,24 +8,35 @@
 namespace kernwire::cli {
 namespace {
 
+std::optional<v1::Session> find_session(Client& client, const std::string& text) {
+  try {
+    return client.get_session(text);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kInvalid) throw;
+    return std::nullopt;
+  }
+}
+
 // A session called "saxpy" is meant even beside a program of that name. An imported one that is
 // named after the file is not, since the file may have changed.
 bool names_a_session(Client& client, const std::string& text) {
   if (text == "last") return true;
-  try {
-    const v1::Session session = client.get_session(text);
-    return session.id() == text || (session.name() == text && session.format().empty());
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kNotFound && error.code() != ErrorCode::kInvalid) throw;
-    return false;
-  }
+  const auto session = find_session(client, text);
+  return session &&
+         (session->id() == text || (session->name() == text && session->format().empty()));
 }
 
 }  // namespace
 
 std::string resolve_session(Client& client, const std::string& text) {
   std::error_code unreadable;
-  if (!fs::exists(text, unreadable)) return text;
+  if (!fs::exists(text, unreadable)) {
+    if (text.find_first_of("./") == std::string::npos || find_session(client, text)) return text;
+    throw Error(
+        ErrorCode::kNotFound,
+        fmt::format("there is no file or session '{}'. Check the path, or see `kernwire sessions`.",
+                    text));
+  }
   if (text.find('/') == std::string::npos && names_a_session(client, text)) return text;
   const std::vector<std::string> sessions = import_files(client, {.paths = {text}, .once = true});
   if (sessions.size() == 1) return sessions.front();

@@ -10,10 +10,16 @@
 #include "common/error.h"
 #include "common/ids.h"
 #include "common/record_log.h"
-#include "common/units.h"
 
 namespace kernwire::cli {
 namespace {
+
+std::string damage_note(const fs::path& file, std::string_view fault, uint64_t offset) {
+  return fmt::format(
+      "The recording {} is {} at byte {}. Every whole batch in it was imported, and totals may be "
+      "too low.",
+      fact_text(file.filename().native()), fault, offset);
+}
 
 // The collector takes a source's batches only in order, so it can't fill a gap later.
 void refuse_to_lose(Client& client, const v1::SourceHeader& header,
@@ -59,7 +65,7 @@ void Recordings::add(std::unique_ptr<Input> input) {
     const bool follows_damage =
         std::exchange(damaged, reader.damaged_bytes()) < reader.damaged_bytes();
     if (follows_damage && source != nullptr) {
-      source->damage = fmt::format("is damaged from byte {}", offset);
+      source->damage = damage_note(input->path(), "damaged", offset);
     }
     if (entry->has_header()) {
       source = &source_for(entry->header(), *input);
@@ -86,13 +92,7 @@ void Recordings::add(std::unique_ptr<Input> input) {
         offset));
   }
   if (reader.tail_bytes() > 0 || input->cut_short()) {
-    source->damage = fmt::format("is cut short at byte {}", offset);
-  }
-  for (Source& each : sources_) {
-    if (!each.damage.starts_with("is ")) continue;
-    each.damage = fmt::format(
-        "The recording {} {}. Every whole batch in it was imported, and totals may be too low.",
-        fact_text(input->path().filename().native()), each.damage);
+    source->damage = damage_note(input->path(), "cut short", offset);
   }
   File& file = files_.emplace_back(File{input->path(), plain, nullptr});
   if (plain != file.name) file.keeper = std::move(input);

@@ -95,6 +95,7 @@ class Traces(KernwireTest):
         self.write("t.json", trace(kernel("other", 1)))
         self.assertEqual(self.kernels("--session", "t.json"), {"other": 1})
         self.assertEqual(len(self.json("sessions")), 2)
+        self.assertIn("no file or session 'u.json'", self.kernwire("report", "u.json", status=1).stderr)
         self.assertEqual(self.query("SELECT name FROM kernels", "--session", "/dev/stdin",
                                     input=trace(kernel("piped", 1))), [{"name": "piped"}])
 
