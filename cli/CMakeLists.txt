@@ -13,7 +13,10 @@ file(GLOB commands CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/commands/*.cc)
 kernwire_program(kernwire bin
   client.cc command.cc local_collector.cc main.cc settings.cc ${commands}
   report_filter.cc print/report_text.cc
+  export/chrome.cc export/event_rows.cc export/legacy.cc export/output.cc export/perfetto.cc
+  export/recording.cc export/rows.cc export/session_facts.cc export/tables.cc export/timeline.cc
+  export/tracks.cc
   import/file_list.cc import/importer.cc import/recordings.cc session_reference.cc print/progress_bar.cc
   print/narrative.cc print/session_table.cc print/table.cc print/table_writer.cc print/terminal.cc
   run/launch.cc run/local_run.cc run/recording_file.cc run/remote_run.cc)
-target_link_libraries(kernwire PRIVATE kernwire_client kernwire_formats deps::crypto)
+target_link_libraries(kernwire PRIVATE kernwire_client kernwire_formats deps::crypto deps::zlib)

@@ -116,6 +116,11 @@ std::vector<Table> Client::report(const v1::ReportRequest& request) {
   return tables;
 }
 
+void Client::export_session(const v1::ExportRequest& request,
+                            const std::function<void(const v1::ExportPart&)>& consume) {
+  connection().stream(&Stub::Export, request, consume);
+}
+
 void Client::read_logs(const v1::LogsRequest& request,
                        const std::function<void(const v1::LogsReply&)>& consume) {
   connection().stream(&Stub::ReadLogs, request, consume);

@@ -42,21 +42,25 @@ uint32_t frame_crc_of(const Frame& frame) {
   return crc_of(bytes_of(frame).substr(0, offsetof(Frame, frame_crc)));
 }
 
-std::string framed(const v1::LogEntry& entry) {
+}  // namespace
+
+std::string record_log_preamble() {
+  return std::string(kSignature) + std::string(bytes_of(kFormatVersion));
+}
+
+std::string record_log_frame(const v1::LogEntry& entry) {
   const std::string payload = entry.SerializeAsString();
   Frame frame{kMarker, static_cast<uint32_t>(payload.size()), crc_of(payload), 0};
   frame.frame_crc = frame_crc_of(frame);
   return std::string(bytes_of(frame)) + payload;
 }
 
-}  // namespace
-
 RecordLogWriter::RecordLogWriter(fs::path path, const v1::SourceHeader& header, mode_t mode)
     : path_(std::move(path)), fd_(open_file(path_, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, mode)) {
   v1::LogEntry entry;
   *entry.mutable_header() = header;
   try {
-    append_bytes(std::string(kSignature) + std::string(bytes_of(kFormatVersion)) + framed(entry));
+    append_bytes(record_log_preamble() + record_log_frame(entry));
   } catch (const Error&) {
     remove_quietly(path_);
     throw;
@@ -66,7 +70,7 @@ RecordLogWriter::RecordLogWriter(fs::path path, const v1::SourceHeader& header, 
 void RecordLogWriter::append(const v1::EncodedBatch& batch) {
   v1::LogEntry entry;
   *entry.mutable_batch() = batch;
-  append_bytes(framed(entry));
+  append_bytes(record_log_frame(entry));
 }
 
 void RecordLogWriter::append_bytes(const std::string& bytes) {

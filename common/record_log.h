@@ -11,6 +11,10 @@
 
 namespace kernwire {
 
+// A record log is the preamble, and then a frame for each entry.
+std::string record_log_preamble();
+std::string record_log_frame(const v1::LogEntry& entry);
+
 class RecordLogWriter {
  public:
   // Creates the file, which must not exist, with the header as its first entry. Throws Error.

@@ -28,7 +28,9 @@ target_link_libraries(kernwire_sandbox PUBLIC kernwire_common PRIVATE deps::secc
 kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR}
   engine/database.cc engine/loader.cc engine/main.cc engine/query.cc engine/seal.cc
   engine/snapshot.cc
-  engine/export/columns.cc engine/export/job.cc engine/export/selection.cc engine/export/tables.cc)
+  engine/export/columns.cc engine/export/job.cc engine/export/launches.cc
+  engine/export/recording.cc engine/export/repacker.cc engine/export/selection.cc
+  engine/export/slices.cc engine/export/tables.cc engine/export/timeline.cc)
 target_link_libraries(kernwire-sql PRIVATE kernwire_common kernwire_sandbox deps::duckdb)
 file(GLOB scripts CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/engine/*.sql)
 kernwire_embed(kernwire-sql scripts ${scripts})

@@ -120,9 +120,11 @@ std::vector<std::string> Recordings::upload(Client& client, const std::string& n
           "The recording ends before its run did: its writer was killed, or is still running. "
           "Every whole batch in it was imported.";
     }
-    source.header.set_truncation_note(source.damage);
+    if (!source.damage.empty()) source.header.set_truncation_note(source.damage);
     const uint64_t had = upload(client, source);
-    if (!source.batches.empty() && source.batches.begin()->first <= had) {
+    // The gaps that an export carries are among the numbers of the original's batches.
+    if (!source.header.has_repacking() && !source.batches.empty() &&
+        source.batches.begin()->first <= had) {
       refuse_to_lose(client, source.header, [&](uint64_t first, uint64_t last) {
         const auto found = source.batches.lower_bound(first);
         return found != source.batches.end() && found->first <= last;

@@ -102,13 +102,7 @@ class CsvWriter final : public TableWriter {
   std::string field(const Cell& cell) const {
     std::string text = plain_text(cell);
     if (is_number(cell) || std::holds_alternative<std::monostate>(cell)) return text;
-    if (on_terminal_) text = printable(text);
-    // A spreadsheet would run these as formulas.
-    if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
-    if (!text.empty() && text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
-    std::string quoted = "\"";
-    for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-    return quoted + '"';
+    return csv_text(on_terminal_ ? printable(text) : text);
   }
 
   Sink sink_;
@@ -169,6 +163,19 @@ class JsonWriter final : public TableWriter {
 };
 
 }  // namespace
+
+std::string csv_text(std::string text) {
+  // Some spreadsheets trim a cell before they look at it.
+  const size_t first = text.find_first_not_of(" \t\r\n");
+  if (text.find_first_of("\t\r") == 0 ||
+      (first != std::string::npos && text.find_first_of("=+-@") == first)) {
+    text.insert(0, "'");
+  }
+  if (!text.empty() && text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
 
 std::string markdown_text(std::string_view text) {
   const std::string safe = printable(text);

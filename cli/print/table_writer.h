@@ -29,6 +29,8 @@ void write_table(Format format, const Table& table, const Sink& sink);
 // For programs: in JSON an object of the tables, and in CSV each under a line with its name.
 void write_tables(Format format, const std::vector<Table>& tables, const Sink& sink);
 
+// As one cell, which no spreadsheet runs as a formula.
+std::string csv_text(std::string text);
 std::string markdown_text(std::string_view text);
 
 }  // namespace kernwire::cli

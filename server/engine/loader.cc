@@ -162,12 +162,10 @@ int64_t Loader::kernel_name_id(const v1::Batch& batch, uint32_t index,
   if (!is_new) return entry->second;
   const std::string demangled =
       spelling != nullptr ? text(spelling->demangled_name()) : demangle(name);
-  // Some sources keep only the demangled form.
-  const bool is_symbol = name.find_first_of(" (<:") == std::string::npos;
   table("kernel_names")
       .add_row(next_id_++, demangled,
                spelling != nullptr ? text(spelling->short_name()) : short_kernel_name(demangled),
-               is_symbol ? std::optional(name) : std::nullopt);
+               is_symbol(name) ? std::optional(name) : std::nullopt);
   return entry->second;
 }
 

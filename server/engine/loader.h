@@ -20,6 +20,11 @@ struct StoredTable {
 };
 const std::vector<StoredTable>& stored_tables();
 
+// Whether a kernel's name can be a mangled one. Some sources keep only the demangled form.
+inline bool is_symbol(std::string_view name) {
+  return name.find_first_of(" (<:") == std::string_view::npos;
+}
+
 // Decodes journals into tables of the stored form, in the schema `journal`. Sealing writes those
 // tables out, and a query reads them beside the segments, so both see the same rows.
 class Loader {

@@ -17,6 +17,8 @@ kernwire_unit_tests(common_tests kernwire_client
   common/batch_test.cc common/kernel_names_test.cc common/record_log_test.cc common/spawn_test.cc
   common/text_test.cc)
 
+kernwire_unit_tests(export_tests kernwire_common cli/lanes_test.cc)
+
 kernwire_unit_tests(agent_tests kernwire_agent
   agent/capture_test.cc agent/delivery_test.cc agent/libraries_test.cc agent/notes_test.cc
   agent/outbox_fixture.cc agent/probe_memory_test.cc)

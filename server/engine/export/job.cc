@@ -7,7 +7,16 @@ namespace kernwire::engine {
 void export_session(const internal::ExportJob& job, const ExportSink& emit) {
   limit_memory(job.snapshot().memory_bytes());
   Selection selection(job);
-  send_tables(selection, emit);
+  switch (job.request().form()) {
+    case v1::ExportRequest::TIMELINE:
+      return send_timeline(selection, emit);
+    case v1::ExportRequest::LAUNCHES:
+      return send_launches(selection, emit);
+    case v1::ExportRequest::RECORDING:
+      return send_recording(selection, job, emit);
+    default:
+      return send_tables(selection, emit);
+  }
 }
 
 }  // namespace kernwire::engine

@@ -20,6 +20,24 @@ std::string gpu_work_sql() {
       "process, device, context, correlation, start_ns");
 }
 
+std::string timed_rows_sql() {
+  return fmt::format(
+      "(SELECT {0} FROM {1} UNION ALL SELECT {0} FROM stored.syncs"
+      " UNION ALL SELECT {0} FROM stored.api_calls"
+      " UNION ALL SELECT process, start_ns, NULL FROM stored.ranges"
+      " UNION ALL SELECT process, time_ns, NULL FROM stored.marks)",
+      "process, start_ns, correlation", gpu_work_sql());
+}
+
+StoredRow::StoredRow(duckdb_data_chunk chunk) {
+  for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(chunk); ++i)
+    vectors_.push_back(duckdb_data_chunk_get_vector(chunk, i));
+}
+
+bool StoredRow::is_true(idx_t column) const {
+  return !is_null(column) && static_cast<bool*>(duckdb_vector_get_data(vectors_[column]))[row_];
+}
+
 Selection::Selection(const internal::ExportJob& job)
     : request_(job.request()),
       database_(job.snapshot().memory_bytes()),
@@ -28,8 +46,7 @@ Selection::Selection(const internal::ExportJob& job)
   // The first would keep all that is read, up to the memory limit.
   database_.execute("SET enable_external_file_cache = false; SET parquet_metadata_cache = true");
   if (!request_.ranks().empty()) choose_ranks();
-  if (!processes_.empty() || request_.has_from_ns() || request_.has_until_ns())
-    narrow("source IN (SELECT source FROM snapshot.sources)", files_);
+  if (!is_whole()) narrow("source IN (SELECT source FROM snapshot.sources)", files_);
 }
 
 void Selection::choose_ranks() {
@@ -68,7 +85,7 @@ std::string Selection::overlaps_window(const std::string& start, const std::stri
 
 std::string Selection::chosen_rows(const std::string& table, const std::string& columns,
                                    const std::string& rows) const {
-  if (!request_.has_from_ns() && !request_.has_until_ns()) return rows;
+  if (!has_window()) return rows;
   const auto has = [&](const std::string& column) {
     return columns.find(", " + column + " ") != std::string::npos;
   };
@@ -88,12 +105,15 @@ std::string Selection::chosen_rows(const std::string& table, const std::string& 
            overlaps_window("start_ns",
                            "CASE WHEN NOT unfinished THEN start_ns + coalesce(duration_ns, 0) END");
   }
-  if (has("time_ns")) return rows + " AND " + overlaps_window("time_ns", "time_ns");
-  // What has no time of its own goes with its launch.
-  if (has("correlation")) {
-    return fmt::format("FROM ({}) SEMI JOIN {} USING (process, correlation)", rows, gpu_work_sql());
+  const std::string in_window = overlaps_window("time_ns", "time_ns");
+  // A kernel that began before the window keeps its counters.
+  if (table == "counters") {
+    return fmt::format(
+        "FROM ({}) c WHERE {} OR EXISTS (FROM stored.kernels k"
+        "  WHERE k.process = c.process AND k.correlation = c.correlation)",
+        rows, in_window);
   }
-  return rows;
+  return has("time_ns") ? rows + " AND " + in_window : rows;
 }
 
 void Selection::narrow(const std::string& sources, const std::vector<internal::TableFile>& files) {
@@ -115,32 +135,36 @@ void Selection::narrow(const std::string& sources, const std::vector<internal::T
 
 void Selection::focus(const internal::SourceData& source) {
   if (sources_.size() == 1 && processes_.empty()) return;
+  if (std::exchange(focus_, &source) == &source) return;
   std::vector<internal::TableFile> files;
   std::ranges::copy_if(files_, std::back_inserter(files),
                        [&](const auto& file) { return file.source() == source.key(); });
   narrow(fmt::format("source = {}", source.key()), files);
 }
 
+void Selection::for_each_row(const std::string& sql,
+                             const std::function<void(const StoredRow&)>& visit) {
+  database_.stream(sql, [&](const auto&, duckdb_data_chunk chunk) {
+    StoredRow row(chunk);
+    for (idx_t at = 0; at < duckdb_data_chunk_get_size(chunk); ++at) {
+      row.move_to(at);
+      visit(row);
+    }
+  });
+}
+
 std::vector<std::vector<int64_t>> Selection::integers(const std::string& sql) {
   std::vector<std::vector<int64_t>> rows;
-  database_.stream("SELECT COLUMNS(*)::BIGINT FROM (" + sql + ")",
-                   [&](const auto& columns, duckdb_data_chunk chunk) {
-                     for (idx_t at = 0; at < duckdb_data_chunk_get_size(chunk); ++at) {
-                       std::vector<int64_t>& row = rows.emplace_back();
-                       for (idx_t i = 0; i < columns.size(); ++i)
-                         row.push_back(integer_at(duckdb_data_chunk_get_vector(chunk, i), at));
-                     }
-                   });
+  for_each_row("SELECT COLUMNS(*)::BIGINT FROM (" + sql + ")", [&](const StoredRow& row) {
+    std::vector<int64_t>& values = rows.emplace_back();
+    for (idx_t i = 0; i < row.size(); ++i) values.push_back(row.integer(i));
+  });
   return rows;
 }
 
 std::vector<std::string> Selection::texts(const std::string& sql) {
   std::vector<std::string> values;
-  database_.stream(sql, [&](const auto&, duckdb_data_chunk chunk) {
-    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, 0);
-    for (idx_t at = 0; at < duckdb_data_chunk_get_size(chunk); ++at)
-      values.emplace_back(is_null_at(vector, at) ? "" : text_at(vector, at));
-  });
+  for_each_row(sql, [&](const StoredRow& row) { values.emplace_back(row.text(0)); });
   return values;
 }
 

@@ -1,0 +1,172 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/client.h"
+#include "cli/commands/commands.h"
+#include "cli/export/exporter.h"
+#include "cli/print/terminal.h"
+#include "cli/session_reference.h"
+#include "common/error.h"
+#include "common/rank_list.h"
+#include "common/signals.h"
+#include "common/text.h"
+#include "common/units.h"
+
+namespace kernwire::cli {
+namespace {
+
+using Request = v1::ExportRequest;
+
+struct ExportFormat {
+  std::string_view name;
+  Request::Form form;
+  std::string_view extension;  // that implies it
+  bool is_text;
+  std::unique_ptr<Exporter> (*make)(Output&);
+
+  bool holds_tables() const { return form == Request::TABLES || form == Request::PARQUET; }
+};
+
+constexpr auto kFormats = std::to_array<ExportFormat>({
+    {"perfetto", Request::TIMELINE, ".pftrace", false, make_perfetto_exporter},
+    {"chrome", Request::TIMELINE, ".json", true, make_chrome_exporter},
+    {"parquet", Request::PARQUET, ".parquet", false, make_parquet_exporter},
+    {"csv", Request::TABLES, ".csv", true, make_csv_exporter},
+    {"legacy", Request::LAUNCHES, ".log", true, make_legacy_exporter},
+    {"legacy-csv", Request::LAUNCHES, "", true, make_legacy_csv_exporter},
+    {"kernwire", Request::RECORDING, ".kernwire", false, make_recording_exporter},
+});
+
+struct ExportOptions {
+  std::string session;
+  std::string format;
+  std::string path;
+  std::vector<std::string> tables;
+  int64_t from_ns = -1;
+  int64_t until_ns = -1;
+  std::string ranks;
+};
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  names.reserve(kFormats.size());
+  for (const ExportFormat& format : kFormats) names.emplace_back(format.name);
+  return names;
+}
+
+// In lower case, and without a final .gz.
+std::string extension_of(const fs::path& path) {
+  std::string extension = (path.extension() == ".gz" ? path.stem() : path).extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
+
+const ExportFormat& choose_format(const ExportOptions& options) {
+  const std::string extension = extension_of(options.path);
+  for (const ExportFormat& format : kFormats) {
+    if (options.format.empty() ? !extension.empty() && format.extension == extension
+                               : format.name == options.format) {
+      return format;
+    }
+  }
+  throw UsageError(
+      fmt::format("give --to and one of these formats: {}.", fmt::join(format_names(), ", ")));
+}
+
+bool names_a_folder(const ExportOptions& options, const ExportFormat& format) {
+  if (options.path == "-") return false;
+  std::error_code ignored;
+  const fs::file_status status = fs::status(options.path, ignored);
+  if (options.path.ends_with('/') || fs::is_directory(status)) return true;
+  return format.holds_tables() && !fs::is_other(status) && options.tables.size() != 1 &&
+         extension_of(options.path) != format.extension;
+}
+
+Request make_request(const ExportOptions& options, const ExportFormat& format, bool is_folder) {
+  Request request;
+  request.set_form(format.form);
+  if (!options.tables.empty() && !format.holds_tables()) {
+    throw UsageError("--table goes with --to csv or --to parquet.");
+  }
+  if (options.tables.size() > 1 && !is_folder) {
+    throw UsageError("a file holds one table. For several, give -o a folder.");
+  }
+  for (const std::string& table : options.tables) request.add_tables(valid_utf8(table));
+  if (format.holds_tables() && !is_folder && options.tables.empty()) request.add_tables("kernels");
+
+  if (options.from_ns >= 0) request.set_from_ns(options.from_ns);
+  if (options.until_ns >= 0) request.set_until_ns(options.until_ns);
+  if (request.has_from_ns() && request.has_until_ns() && options.until_ns <= options.from_ns) {
+    throw UsageError("--until must be later than --from. Both count from the session's start.");
+  }
+  if (options.ranks.empty()) return request;
+  const RankList ranks = RankList::parse(options.ranks);
+  for (const RankList::Range& range : ranks.ranges()) {
+    v1::RankRange& added = *request.add_ranks();
+    added.set_first(range.first);
+    added.set_last(range.last);
+  }
+  return request;
+}
+
+void check_path(const ExportOptions& options, const ExportFormat& format) {
+  if (options.path == "-" && !format.is_text && isatty(STDOUT_FILENO) != 0) {
+    throw UsageError("this format is not text. Give -o a file, or use a pipe.");
+  }
+  if (std::error_code ignored; fs::equivalent(options.session, options.path, ignored)) {
+    throw UsageError("the export would overwrite what it is made from. Give -o another path.");
+  }
+}
+
+int export_session(const Settings& settings, const ExportOptions& options) {
+  if (options.path.empty())
+    throw UsageError("give -o a file or a folder to write, or - for stdout.");
+  const ExportFormat& format = choose_format(options);
+  const bool is_folder = names_a_folder(options, format);
+  Request request = make_request(options, format, is_folder);
+  check_path(options, format);
+
+  Output output(options.path, is_folder);
+  Client client(settings);
+  const v1::Session session = client.get_session(resolve_session(client, options.session));
+  request.set_session(session.id());
+  // So that a file size limit is an error like a full disk.
+  if (options.path != "-") block_write_signals();
+  const std::unique_ptr<Exporter> exporter = format.make(output);
+  client.export_session(request, [&](const v1::ExportPart& part) { exporter->add(part); });
+  const std::string contents = exporter->finish();
+  output.commit();
+  if (session.state() == "running") {
+    say("session " + session.id() +
+        " is still running, and the export holds what has come so far.");
+  }
+  if (options.path != "-") {
+    say(fmt::format("wrote {} ({}): {}", options.path, format_size(output.bytes()), contents));
+  }
+  return 0;
+}
+
+}  // namespace
+
+void add_export(Command& root) {
+  Command command = root.add("export", "Write a session in another tool's format",
+                             "kernwire export --to perfetto -o trace.pftrace\n"
+                             "  kernwire export --to parquet -o tables/ --from 10s --until 12s");
+  auto& options = command.keep<ExportOptions>();
+  command.session(options.session);
+  command.choice("--to", options.format, format_names(), "The format; by default, as -o ends");
+  command.text("-o,--output", options.path, "PATH",
+               "A file, or - for stdout. A folder gets a file for each table, rank or context");
+  command.texts("--table", options.tables, "NAME",
+                "For csv and parquet; by default, all in a folder and `kernels` in a file");
+  command.duration("--from", options.from_ns, "Leave out what ended by this long after the start");
+  command.duration("--until", options.until_ns, "Leave out what began at this time or later");
+  command.text("--ranks", options.ranks, "LIST", "Only these ranks, such as 0,8-15");
+  command.on_run(
+      [&options](const Settings& settings) { return export_session(settings, options); });
+}
+
+}  // namespace kernwire::cli

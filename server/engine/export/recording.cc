@@ -1,0 +1,59 @@
+#include "common/batch_codec.h"
+#include "common/record_log.h"
+#include "server/engine/export/forms.h"
+#include "server/engine/export/repacker.h"
+
+namespace kernwire::engine {
+namespace {
+
+// Passes over batches up to `last`, and returns the number of the last that it read.
+uint64_t send_output(RecordLogReader reader, uint64_t last, const Repacker::Sink& send) {
+  while (const auto encoded = reader.next_batch()) {
+    if (encoded->sequence() <= last || !encoded->has_output()) continue;
+    last = encoded->sequence();
+    v1::Batch only_output;
+    *only_output.mutable_output() = decode_batch(*encoded).output();
+    send(only_output);
+  }
+  return last;
+}
+
+void send_source(Selection& selection, const internal::SourceData& source,
+                 const internal::SourceFrame& frame, const ExportSink& emit) {
+  v1::ExportPart part;
+  *part.mutable_entry()->mutable_header() = frame.header();
+  emit(part);
+  uint64_t sequence = 0;
+  const auto send = [&](const v1::Batch& batch) {
+    *part.mutable_entry()->mutable_batch() = encode_batch(batch, ++sequence);
+    emit(part);
+  };
+
+  selection.focus(source);
+  Repacker repacker(selection, source, send);
+  repacker.send_facts();
+  repacker.send_records();
+  // Output has no times and no ranks to choose by.
+  if (selection.is_whole()) {
+    uint64_t last = 0;
+    for (const std::string& path : frame.output_files())
+      last = send_output(RecordLogReader(path), last, send);
+    for (const internal::JournalFile& file : source.journal())
+      last = send_output(RecordLogReader(file.path(), file.bytes()), last, send);
+  }
+  if (!frame.has_end()) return;
+  v1::Batch end;
+  *end.mutable_end() = frame.end();
+  send(end);
+}
+
+}  // namespace
+
+void send_recording(Selection& selection, const internal::ExportJob& job, const ExportSink& emit) {
+  for (const internal::SourceData& source : selection.sources()) {
+    if (const auto frame = job.frames().find(source.key()); frame != job.frames().end())
+      send_source(selection, source, frame->second, emit);
+  }
+}
+
+}  // namespace kernwire::engine
