@@ -205,7 +205,9 @@ void Narrative::section(const Table& table, size_t limit) {
   if (table.rows.empty()) return;
   if (table.name == "overview") {
     line("S" + describe_overview(table).substr(1));
-    return line("Command: " + table.text(table.rows.front(), "command"));
+    const std::string command = table.text(table.rows.front(), "command");
+    if (!command.empty()) line("Command: " + command);
+    return;
   }
   const bool cut = limit > 0 && table.rows.size() > limit && table.name != "notes";
   Table shown = table;

@@ -11,7 +11,7 @@ WITH RECURSIVE launched AS MATERIALIZED (
          any_value(if(nests, path, own_path)) FILTER (sign = 1) AS node,
          any_value(if(nests, xor(path, own_path), 0)) FILTER (sign = 1) AS parent,
          sum(-sign * coalesce(gpu_ns, 0)) AS gpu_ns, sum(-sign * coalesce(operations, 0)) AS operations
-  FROM nesting('ranges') e
+  FROM nesting e
   ASOF LEFT JOIN launched l ON l.process = e.process AND l.thread = e.thread AND e.tick > l.tick
   GROUP BY id
 ), grouped AS MATERIALIZED (

@@ -4,16 +4,17 @@ WITH places AS (
          arg_max(idle_from_ns, gap_ns) AS start_ns,
     CASE
       WHEN cause = 'stream_wait' THEN 'the next work waited for another stream or GPU'
-      WHEN cause = 'unknown' THEN 'the records show no cause'
+      WHEN cause = 'unknown' THEN 'the next work has no launch record to tell why'
+      WHEN cause = 'queued' THEN 'the next work was already queued, so the GPU may have run work that was not recorded'
       WHEN cause = 'sync' THEN 'the host had just waited in ' || host_call || coalesce(' under ' || host_range, '')
       ELSE coalesce('the host was in ' || nullif(concat_ws(' under ', host_call, host_range), ''),
-                    'the host was busy outside any range')
+                    'the host was late, in no one range')
     END AS place
   FROM gaps WHERE gap_ns >= 1000000
   GROUP BY host, rank, device, place
 )
 SELECT rank, sum(idle_ns) AS saving_ns, arg_max(start_ns, longest_ns) AS start_ns,
-  format('The GPU idled in {} of 1 ms or more, the longest {}. For {} of that, {}.',
+  format('No recorded work ran in {} of 1 ms or more, the longest {}. For {} of that, {}.',
          counted(sum(number), 'gap', 'gaps'), time_text(max(longest_ns)), time_text(max(idle_ns)),
          arg_max(place, idle_ns)) AS evidence,
   CASE
@@ -22,7 +23,7 @@ SELECT rank, sum(idle_ns) AS saving_ns, arg_max(start_ns, longest_ns) AS start_n
     WHEN arg_max(place, idle_ns) LIKE 'the host%'
       THEN 'Shorten the host''s work there, or do it while the GPU runs. If it is start-up, leave it out '
            'with --from. --section idle lists the places; NVTX ranges or run --pytorch name more of them.'
-    ELSE 'See --section idle, and whether another process or GPU holds this one up.'
+    ELSE 'Check whether another process shares the GPU, another GPU holds it up, or records are missing.'
   END AS fix
 FROM places
 GROUP BY host, rank, device

@@ -5,6 +5,7 @@ WITH calls AS (
   SELECT b.*, rank, b.end_ns - b.start_ns AS blocked_ns, label
   FROM blocking_calls b JOIN launch_spans s USING (process, thread)
   ASOF LEFT JOIN host_ranges r ON r.process = b.process AND r.thread = b.thread AND 2 * b.start_ns >= r.tick
+  LEFT JOIN stacks USING (stack)
   LEFT JOIN range_kinds USING (label_key)
   WHERE b.start_ns >= first_ns AND b.start_ns < last_ns
     AND EXISTS (FROM api_calls c WHERE c.process = b.process AND c.correlation = b.correlation)

@@ -6,7 +6,7 @@ WITH work AS (
   FROM all_work WHERE end_ns IS NOT NULL
 )
 SELECT w.process, w.host, w.rank, w.device, stream, correlation, kind, w.start_ns, thread, call_start_ns,
-       call_end_ns, w.start_ns - greatest(empty_from_ns, p.end_ns) AS gap_ns
+       call_end_ns, graph IS NOT NULL AS in_graph, w.start_ns - greatest(empty_from_ns, p.end_ns) AS gap_ns
 FROM (FROM work LEFT JOIN launch_calls USING (session, process, correlation)) w
 ASOF LEFT JOIN pauses p
   ON p.host = w.host AND p.rank IS NOT DISTINCT FROM w.rank AND p.device = w.device AND w.start_ns >= p.end_ns

@@ -50,6 +50,17 @@ TEST_F(Timeline, IdleTimeHasACauseAndAPlace) {
                           "2000|latency|NULL|step"));
 }
 
+TEST_F(Timeline, AGapIsNotBlamedOnWhatMerelyRanInIt) {
+  kernel("k", {0, kMs}, {0, 10});
+  range("load", {0, 9 * kMs});
+  range("brief", {5 * kMs, 6 * kMs});
+  call("cudaMalloc", {5 * kMs, 6 * kMs});
+  kernel("k", {10 * kMs, 11 * kMs}, {10 * kMs - 10, 10 * kMs});
+  kernel("k", {12 * kMs, 13 * kMs}, {10 * kMs, 10 * kMs + 10});
+  EXPECT_THAT(section("idle", "cause call range"),
+              ElementsAre("host_late|NULL|load", "queued|NULL|NULL"));
+}
+
 TEST_F(Timeline, AShortSyncDoesNotExplainALongGap) {
   kernel("k", {0, kMs}, {0, 10});
   call("cudaDeviceSynchronize", {10, kMs + 10});
