@@ -40,6 +40,8 @@ const std::set<std::string> kCounts = {"count",  "kernels",     "copies", "api_c
 
 std::string heading(std::string name) {
   if (const auto known = kHeadings.find(name); known != kHeadings.end()) return known->second;
+  // nsys's reports keep their names.
+  if (name.starts_with("cuda_") || name.starts_with("nvtx_")) return name;
   if (name.ends_with("_ns")) name.resize(name.size() - 3);
   std::ranges::replace(name, '_', ' ');
   if (!name.empty()) name[0] = static_cast<char>(std::toupper(name[0]));
