@@ -1,5 +1,6 @@
 kernwire_may_include(agent/ common/ kernwire/)
 add_subdirectory(probe)
+add_subdirectory(python)
 
 add_library(kernwire_agent STATIC
   capture/cuda_decoder.cc capture/probe_memory.cc capture/probe_names.cc capture/probe_request.cc

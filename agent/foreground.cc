@@ -139,6 +139,8 @@ Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& 
 bool Supervisor::start_program() {
   SpawnOptions options = program_;
   inject_probe(options.environment, probe_, probes_.socket_path());
+  if (plan_.run().pytorch())
+    inject_python_hooks(options.environment, probe_.parent_path() / "python");
   const int64_t start = realtime_ns();
   try {
     if (plan_.detached()) {

@@ -53,6 +53,12 @@ void inject_probe(Environment& environment, const fs::path& probe, const fs::pat
   environment.set(probe::kSocketVariable, socket.native());
 }
 
+void inject_python_hooks(Environment& environment, const fs::path& folder) {
+  // An empty entry would add the working directory.
+  const std::string theirs = environment.get("PYTHONPATH");
+  environment.set("PYTHONPATH", folder.native() + (theirs.empty() ? "" : ":" + theirs));
+}
+
 v1::SourceHeader source_header(const internal::Plan& plan, const SpawnOptions& program) {
   v1::SourceHeader header;
   header.set_source(plan.source());

@@ -23,6 +23,9 @@ std::vector<RangeTracker::Stack>& RangeTracker::stacks_of(uint32_t writer) {
 }
 
 void RangeTracker::note_start(const Event& event) {
+  if (!yield_.pytorch_labelled && event.domain && event.domain->text() == probe::kPytorchDomain) {
+    yield_.pytorch_labelled = true;
+  }
   if (!windows_.capture_entered() && event.name) {
     yield_.ranges_outside_capture.add(event.name->text());
   }
@@ -75,6 +78,12 @@ void RangeTracker::pop(uint32_t writer, uint32_t serial, int64_t time) {
     if (std::ranges::find(stack.ranges, serial, &Pushed::serial) == stack.ranges.end()) continue;
     while (stack.ranges.back().serial != serial) end_top(stack.ranges, kNull);
     return end_top(stack.ranges, time);
+  }
+}
+
+void RangeTracker::withdraw(uint32_t writer, uint32_t serial) {
+  for (Stack& stack : stacks_of(writer)) {
+    if (!stack.ranges.empty() && stack.ranges.back().serial == serial) stack.ranges.pop_back();
   }
 }
 

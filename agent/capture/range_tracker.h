@@ -24,6 +24,8 @@ class RangeTracker {
 
   void push(uint32_t writer, uint32_t serial, Event event);
   void pop(uint32_t writer, uint32_t serial, int64_t time);
+  void withdraw(uint32_t writer, uint32_t serial);
+  void add_whole(const Event& start, int64_t end) { emit(start, end, 0); }
   void start(uint64_t id, Event event);
   void end(uint64_t id, int64_t time);
   void mark(const Event& event);

@@ -143,6 +143,7 @@ size_t TracedProcess::dispatch(const ProbeMemory::Piece& piece, NameTable& names
       return decode<ContextRecord>(cuda_, names, bytes);
     case Kind::kPush:
     case Kind::kPop:
+    case Kind::kWithdraw:
     case Kind::kMark:
       return with_record<NvtxRecord>(
           bytes, [&](const NvtxRecord& record) { return on_nvtx(piece, names, record); });
@@ -150,6 +151,13 @@ size_t TracedProcess::dispatch(const ProbeMemory::Piece& piece, NameTable& names
     case Kind::kRangeEnd:
       return with_record<NvtxSpanRecord>(
           bytes, [&](const NvtxSpanRecord& record) { return on_nvtx_span(piece, names, record); });
+    case Kind::kWholeRange:
+      return with_record<WholeRangeRecord>(bytes, [&](const WholeRangeRecord& record) {
+        if (!is_time(record.start) || !is_time(record.end)) return false;
+        ranges_.add_whole({record.start, record.thread, names[record.name], names[record.domain]},
+                          record.end);
+        return true;
+      });
     case Kind::kLabel:
       return with_record<LabelRecord>(bytes, [&](const LabelRecord& record) {
         v1::Label& label = *outbox_.facts().add_labels();
@@ -179,6 +187,10 @@ bool TracedProcess::on_nvtx(const ProbeMemory::Piece& piece, const NameTable& na
   const auto kind = static_cast<Kind>(record.kind);
   if (kind == Kind::kPop) {
     ranges_.pop(piece.writer, record.serial, record.time);
+    return true;
+  }
+  if (kind == Kind::kWithdraw) {
+    ranges_.withdraw(piece.writer, record.serial);
     return true;
   }
   RangeTracker::Event event{record.time, piece.thread, names[record.name], names[record.domain]};
@@ -236,6 +248,9 @@ void TracedProcess::on_status(const StatusRecord& record, const std::string& tex
       break;
     case Status::kFlushedAtExit:
       yield_.flushed_at_exit = true;
+      break;
+    case Status::kPytorchFailed:
+      yield_.pytorch_failure = text;
       break;
   }
 }

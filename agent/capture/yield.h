@@ -70,6 +70,9 @@ struct Yield {
   bool capture_entered = false;
   int64_t kernels_outside_windows = 0;
   Sample ranges_outside_capture;
+
+  bool pytorch_labelled = false;  // recorded or not
+  std::string pytorch_failure;
 };
 
 }  // namespace kernwire::agent

@@ -27,6 +27,7 @@ class RunNotes {
     } else if (!range_missed && !explained_by_a_process()) {
       about_idle_cuda();
     }
+    if (evidence_.run.pytorch()) about_pytorch();
     return notes_;
   }
 
@@ -93,6 +94,23 @@ class RunNotes {
                 ? "No NVTX range occurred at all."
                 : fmt::format("Ranges that did occur include: {}.", fmt::join(seen, ", "))));
     return true;
+  }
+
+  void about_pytorch() {
+    for (const Yield* yield : evidence_.yields) {
+      if (yield->pytorch_failure.empty()) continue;
+      return add(kWarning, "pytorch_unlabelled",
+                 fmt::format("--pytorch gave up in pid {}, and the program went on without its "
+                             "ranges ({}). Use another PyTorch, or mark the steps with "
+                             "torch.cuda.nvtx.",
+                             yield->pid, yield->pytorch_failure));
+    }
+    if (any(&Yield::pytorch_labelled)) return;
+    add(kWarning, "pytorch_unlabelled",
+        "--pytorch labelled nothing: no module, backward pass, optimizer or DataLoader was seen to "
+        "run. If the program uses them, its Python may not have loaded our hooks. They need "
+        "Python 3.8 or newer, started without -E, -I or -S, and a PYTHONPATH that wrappers add to "
+        "and don't replace.");
   }
 
   // False if the driver and a GPU are there, as far as we can tell.

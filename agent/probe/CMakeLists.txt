@@ -6,7 +6,7 @@ target_link_libraries(kernwire_cupti_api PUBLIC kernwire_cuda_headers ${CMAKE_DL
 
 add_library(kernwire_probe MODULE
   activity_copier.cc agent_socket.cc buffer_pool.cc driver.cc flusher.cc link.cc nvtx_injection.cc
-  nvtx_recorder.cc system.cc tracer.cc writer.cc)
+  nvtx_recorder.cc pytorch_ranges.cc system.cc tracer.cc writer.cc)
 target_link_libraries(kernwire_probe PRIVATE kernwire_cupti_api Threads::Threads)
 set_target_properties(kernwire_probe PROPERTIES
   OUTPUT_NAME kernwire-probe

@@ -27,6 +27,7 @@
 namespace kernwire::probe {
 
 constexpr const char* kSocketVariable = "KERNWIRE_PROBE_SOCKET";
+constexpr const char* kPytorchDomain = "pytorch";
 constexpr uint32_t kLayoutVersion = 1;
 constexpr size_t kMaxRequestBytes = 64 << 10;
 constexpr size_t kChunkBytes = 64 << 10;
@@ -120,6 +121,8 @@ enum class Kind : uint8_t {
   kContext,
   kCapture,
   kStatus,
+  kWithdraw,
+  kWholeRange,
 };
 
 // Followed by the text, padded to eight bytes.
@@ -208,7 +211,8 @@ struct AllocationRecord {
 
 constexpr uint32_t kSerialMask = 0xFFFFFF;
 
-// kPush, kPop or kMark. A pop repeats its push's serial, so a drop can't pair the wrong two.
+// kPush, kPop, kWithdraw (a pop that leaves no range) or kMark. A pop repeats its push's serial, so
+// a drop can't pair the wrong two.
 struct NvtxRecord {
   uint32_t kind : 8;
   uint32_t serial : 24;
@@ -224,6 +228,16 @@ struct NvtxSpanRecord {
   NameId domain;
   int64_t time;
   uint64_t id;
+};
+
+// A range that the writer's thread reports for another.
+struct WholeRangeRecord {
+  Kind kind = Kind::kWholeRange;
+  NameId name;
+  NameId domain;
+  uint32_t thread;
+  int64_t start;
+  int64_t end;
 };
 
 struct LabelRecord {
@@ -279,6 +293,7 @@ enum class Status : uint8_t {
   kTracing,           // value: the time from which CUPTI traces
   kTakenOver,         // text: the evidence
   kFlushedAtExit,
+  kPytorchFailed,  // text: why the hooks of --pytorch gave up
 };
 
 struct StatusRecord {

@@ -104,6 +104,24 @@ int64_t begin_range(Link& link, bool captures) {
   return time;
 }
 
+int end_top(const Text* domain, Kind how, int64_t time) {
+  int level = -1;
+  with_thread([&](ThreadState& thread) {
+    RangeStack& stack = thread.stack_for(domain);
+    if (stack.beyond_limit > 0) {
+      --stack.beyond_limit;
+      level = kMaxDepth;
+    } else if (!stack.serials.empty()) {
+      const uint32_t serial = stack.serials.back();
+      stack.serials.pop_back();
+      level = static_cast<int>(stack.serials.size());
+      if ((serial & kCapturingPush) != 0) thread.link.leave_capture(time);
+      write_event(thread.writer, how, serial, 0, 0, time);
+    }
+  });
+  return level;
+}
+
 }  // namespace
 
 const Text* register_text(std::string_view text) {
@@ -150,22 +168,26 @@ int push(const Text* domain, const Text& name) {
 }
 
 int pop(const Text* domain) {
-  const int64_t time = now_ns();
-  int level = -1;
-  with_thread([&](ThreadState& thread) {
-    RangeStack& stack = thread.stack_for(domain);
-    if (stack.beyond_limit > 0) {
-      --stack.beyond_limit;
-      level = kMaxDepth;
-    } else if (!stack.serials.empty()) {
-      const uint32_t serial = stack.serials.back();
-      stack.serials.pop_back();
-      level = static_cast<int>(stack.serials.size());
-      if ((serial & kCapturingPush) != 0) thread.link.leave_capture(time);
-      write_event(thread.writer, Kind::kPop, serial, 0, 0, time);
-    }
+  return pop_at(domain, now_ns());
+}
+
+int pop_at(const Text* domain, int64_t time) {
+  return end_top(domain, Kind::kPop, time);
+}
+
+void withdraw(const Text* domain) {
+  end_top(domain, Kind::kWithdraw, now_ns());
+}
+
+void add_range(const Text* domain, const Text& name, int64_t start, uint32_t thread) {
+  const int64_t end = now_ns();
+  with_thread([&](ThreadState& caller) {
+    caller.writer.write(WholeRangeRecord{.name = caller.writer.name(name),
+                                         .domain = domain_id(caller.writer, domain),
+                                         .thread = thread,
+                                         .start = start,
+                                         .end = end});
   });
-  return level;
 }
 
 uint64_t start_range(const Text* domain, const Text& name) {

@@ -20,4 +20,10 @@ uint64_t start_range(const Text* domain, const Text& name);
 void end_range(uint64_t id);
 void mark(const Text* domain, const Text& name);
 
+// Beyond NVTX: a pop at an earlier time, a pop that leaves no range, and a range that ends now on
+// another thread.
+int pop_at(const Text* domain, int64_t time);
+void withdraw(const Text* domain);
+void add_range(const Text* domain, const Text& name, int64_t start, uint32_t thread);
+
 }  // namespace kernwire::probe::nvtx

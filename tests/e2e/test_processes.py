@@ -7,7 +7,7 @@ import unittest
 
 from harness import PROGRAMS, STEPS, FleetTest, KernwireTest
 
-# What torchrun does: a launcher that never touches CUDA starts a worker for each rank.
+# A launcher that never touches CUDA starts a worker for each rank. test_pytorch.py runs torchrun.
 LAUNCHER = """
 import os, subprocess, sys
 workers = [subprocess.Popen([sys.argv[1], f"work:{rank + 1}"], env={**os.environ, "RANK": str(rank)})

@@ -1,4 +1,4 @@
-"""Compares a profile of a PyTorch script with torch.profiler's."""
+"""Compares a profile of a PyTorch script with torch.profiler's, and checks `run --pytorch`."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from layout import CHECKS
 from machine import on_simulated_gpu
 
 SCRIPT = CHECKS / "pytorch_steps.py"
+ALL_STEPS = 13  # its warm-up and its measured ones
 
 
 def find_pytorch() -> tuple[str, str] | None:
@@ -38,14 +39,44 @@ class PyTorch(GpuTest):
             events = json.loads(trace.read_bytes())["traceEvents"]
         return [event for event in events if event.get("cat", "").lower() == "kernel"]
 
-    def test_kernels_match_torch_profiler(self) -> None:
+    def require_pytorch(self) -> tuple[str, str]:
         if on_simulated_gpu():
             self.skipTest("PyTorch does not run on the simulated GPU")
         found = find_pytorch()
         if not found:
             self.skipTest("no Python on the PATH has a PyTorch that can use the GPU")
-        python, version = found
+        return found
 
+    def test_labels_cover_the_kernels_and_change_none(self) -> None:
+        python, _ = self.require_pytorch()
+        self.record(python, SCRIPT)
+        unlabelled = self.kernels()
+        self.profile(python, str(SCRIPT), options=["--strict", "--pytorch"])
+        launched_in = dict(self.rows("""
+            SELECT r.name, count(*)
+            FROM (SELECT DISTINCT process, correlation, thread, c.start_ns
+                  FROM kernels JOIN api_calls c USING (process, correlation)) c
+            JOIN ranges r USING (process, thread)
+            WHERE domain = 'pytorch' AND c.start_ns BETWEEN r.start_ns AND r.start_ns + r.duration_ns
+            GROUP BY 1"""))
+        # Only autograd launches from another thread than the script's.
+        astray = self.value("""
+            SELECT count(*) FROM kernels JOIN api_calls c USING (process, correlation) JOIN processes USING (process)
+            WHERE c.thread <> pid AND NOT EXISTS (
+              FROM ranges r WHERE r.name = 'backward' AND r.thread = c.thread
+              AND c.start_ns BETWEEN r.start_ns AND r.start_ns + r.duration_ns)""")
+        parts = ["Sequential", "0 (Conv2d)", "backward", "optimizer"]
+        findings.add_section("run --pytorch", findings.table(
+            ["Range", "Kernels launched in it"], [(part, launched_in.get(part, 0)) for part in parts]))
+
+        self.assertNotIn("pytorch_unlabelled", self.notes())
+        self.assertEqual(self.kernels(), unlabelled)
+        self.assertEqual(self.value("SELECT count(*) FROM ranges WHERE name = 'step'"), ALL_STEPS)
+        self.assertLessEqual(set(parts), set(launched_in))
+        self.assertEqual(astray, 0)
+
+    def test_kernels_match_torch_profiler(self) -> None:
+        python, version = self.require_pytorch()
         # Two runs, because CUPTI serves one profiler at a time.
         theirs = self.torch_profiler_kernels(python)
         self.record(python, SCRIPT)

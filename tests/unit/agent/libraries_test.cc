@@ -116,7 +116,9 @@ std::vector<std::string> probe_facts(std::vector<std::string> tool, const std::s
 
 TEST(ProbeLibrary, ExportsOnlyItsEntryPoints) {
   EXPECT_THAT(probe_facts({"nm", "--dynamic", "--defined-only"}, ""),
-              ElementsAre("InitializeInjection", "InitializeInjectionNvtx2"));
+              ElementsAre("InitializeInjection", "InitializeInjectionNvtx2",
+                          "KernwirePytorchAddRange", "KernwirePytorchFail", "KernwirePytorchPop",
+                          "KernwirePytorchPush", "KernwirePytorchWithdraw"));
 }
 
 TEST(ProbeLibrary, NeedsOnlyGlibc) {

@@ -129,13 +129,12 @@ TEST_F(SharedMemory, CannotBeShrunkAndKnowsWhileItIsMapped) {
 
 // Well-framed, so that the values inside reach the decoders.
 std::string garbage_records(std::mt19937_64& random) {
-  constexpr std::array<size_t, 16> kSizes = {
-      sizeof(KernelRecord),   sizeof(MemcpyRecord),  sizeof(MemsetRecord),
-      sizeof(SyncRecord),     sizeof(ApiCallRecord), sizeof(AllocationRecord),
-      sizeof(NvtxRecord),     sizeof(NvtxRecord),    sizeof(NvtxSpanRecord),
-      sizeof(NvtxSpanRecord), sizeof(NvtxRecord),    sizeof(LabelRecord),
-      sizeof(DeviceRecord),   sizeof(ContextRecord), sizeof(CaptureRecord),
-      sizeof(StatusRecord)};
+  constexpr std::array<size_t, 18> kSizes = {
+      sizeof(KernelRecord),   sizeof(MemcpyRecord),     sizeof(MemsetRecord),  sizeof(SyncRecord),
+      sizeof(ApiCallRecord),  sizeof(AllocationRecord), sizeof(NvtxRecord),    sizeof(NvtxRecord),
+      sizeof(NvtxSpanRecord), sizeof(NvtxSpanRecord),   sizeof(NvtxRecord),    sizeof(LabelRecord),
+      sizeof(DeviceRecord),   sizeof(ContextRecord),    sizeof(CaptureRecord), sizeof(StatusRecord),
+      sizeof(NvtxRecord),     sizeof(WholeRangeRecord)};
   const uint64_t now = realtime_ns();
   std::string records = definition(1, "\xff_v1234") + definition(2, "_Z");
   for (int count = 0; count < 40; ++count) {

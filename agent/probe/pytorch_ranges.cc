@@ -1,0 +1,42 @@
+// The entry points of agent/python/_kernwire/probe.py, which says what each does.
+
+#include "agent/probe/link.h"
+#include "agent/probe/nvtx_recorder.h"
+#include "agent/probe/system.h"
+
+namespace kernwire::probe::nvtx {
+namespace {
+
+constexpr Text kDomain = {kPytorchDomain, /*key=*/1};
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+void KernwirePytorchPush(const char* name) {
+  push(&kDomain, Text::of(name));
+}
+
+void KernwirePytorchPop(int64_t time) {
+  pop_at(&kDomain, time != 0 ? time : now_ns());
+}
+
+void KernwirePytorchWithdraw() {
+  withdraw(&kDomain);
+}
+
+void KernwirePytorchAddRange(const char* name, int64_t start, uint32_t thread) {
+  add_range(&kDomain, Text::of(name), start, thread);
+}
+
+void KernwirePytorchFail(const char* message) {
+  guarded([&] {
+    if (Link* link = Link::get()) link->report(Status::kPytorchFailed, 0, message);
+  });
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
+
+}  // namespace kernwire::probe::nvtx

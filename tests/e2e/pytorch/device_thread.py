@@ -1,0 +1,28 @@
+"""device_thread.py PLUGIN: a backward pass that launches 2 kernels from autograd's own thread.
+A CPU build starts one for a device that is implemented in Python."""
+
+import ctypes
+import sys
+
+import torch
+
+torch.utils.backend_registration._setup_privateuseone_for_python_backend()
+
+
+def on_device() -> torch.Tensor:
+    return torch._C._acc.create_empty_tensor((1,), torch.float32)
+
+
+class Operation(torch.autograd.Function):
+    @staticmethod
+    def forward(context: object, x: torch.Tensor) -> torch.Tensor:
+        return on_device()
+
+    @staticmethod
+    def backward(context: object, gradient: torch.Tensor) -> torch.Tensor:
+        ctypes.CDLL(sys.argv[1]).run_steps((ctypes.c_char_p * 2)(b"work:2", None))
+        return torch.ones(1)
+
+
+for _ in range(3):
+    Operation.apply(torch.ones(1, requires_grad=True)).backward(on_device())
