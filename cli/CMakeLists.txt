@@ -20,3 +20,5 @@ kernwire_program(kernwire bin
   print/narrative.cc print/session_table.cc print/table.cc print/table_writer.cc print/terminal.cc
   run/launch.cc run/local_run.cc run/recording_file.cc run/remote_run.cc)
 target_link_libraries(kernwire PRIVATE kernwire_client kernwire_formats deps::crypto deps::zlib)
+target_sources(kernwire PRIVATE print/diff_text.cc top/activity.cc top/frame.cc top/screen.cc)
+kernwire_embed(kernwire top ${CMAKE_CURRENT_SOURCE_DIR}/top/activity.sql)

@@ -121,6 +121,13 @@ void Client::export_session(const v1::ExportRequest& request,
   connection().stream(&Stub::Export, request, consume);
 }
 
+std::vector<Table> Client::diff(const v1::DiffRequest& request) {
+  std::vector<Table> tables;
+  connection().stream(&Stub::Diff, request,
+                      [&](const v1::TablePart& part) { add_part(tables, part); });
+  return tables;
+}
+
 void Client::read_logs(const v1::LogsRequest& request,
                        const std::function<void(const v1::LogsReply&)>& consume) {
   connection().stream(&Stub::ReadLogs, request, consume);

@@ -45,6 +45,7 @@ class Client {
   std::vector<Table> report(const v1::ReportRequest& request);
   void export_session(const v1::ExportRequest& request,
                       const std::function<void(const v1::ExportPart&)>& consume);
+  std::vector<Table> diff(const v1::DiffRequest& request);
   void read_logs(const v1::LogsRequest& request,
                  const std::function<void(const v1::LogsReply&)>& consume);
   // Adds a source with no live program behind it. `next` is empty after its last batch.

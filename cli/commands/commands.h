@@ -22,5 +22,6 @@ void add_show(Command& root);
 void add_shutdown(Command& root);
 void add_tag(Command& root);
 void add_token(Command& root);
+void add_top(Command& root);
 
 }  // namespace kernwire::cli

@@ -1,0 +1,85 @@
+#include "cli/top/frame.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "cli/print/narrative.h"
+#include "common/units.h"
+
+namespace kernwire::cli {
+namespace {
+
+constexpr int kBarWidth = 20;
+// The session's three, and a blank line and a heading for each table.
+constexpr size_t kFixedLines = 7;
+
+std::string rate(const Table& table, const Row& row) {
+  const auto* rate = std::get_if<double>(&table.at(row, "launches_per_second"));
+  return format_count(rate != nullptr ? std::llround(*rate) : 0);
+}
+
+std::string bar(double share) {
+  std::string text;
+  for (int i = 0; i < kBarWidth; ++i) text += i + 0.5 < share * kBarWidth ? "█" : "·";
+  return text;
+}
+
+void describe_session(Narrative& out, const Table& session) {
+  const Row& row = session.rows.at(0);
+  const auto count = [&](const char* column) { return session.integer(row, column).value_or(0); };
+  const std::string name = session.text(row, "name");
+  out.line(fmt::format("Session {}{}, {}: {}", session.text(row, "session"),
+                       name.empty() ? "" : " (" + name + ")", session.text(row, "state"),
+                       session.text(row, "command").substr(0, 200)));
+  out.line(fmt::format("{}, {}, {} dropped", counted(count("processes"), "process", "processes"),
+                       counted(count("kernels"), "kernel"),
+                       count("dropped") == 0 ? "nothing" : counted(count("dropped"), "record")));
+  out.line(fmt::format("From {} to {}: {}", format_duration(count("from_ns")),
+                       format_duration(count("until_ns")),
+                       session.text(row, "paused") == "true" ? "not recording"
+                                                             : rate(session, row) + " launches/s"));
+}
+
+Table gpus_for_people(const Table& gpus, size_t most) {
+  Table shown{.columns = {"GPU", "busy %", " ", "launches/s", "name"}};
+  const bool many_hosts = gpus.text(gpus.rows.front(), "host") != gpus.text(gpus.rows.back(), "host");
+  for (const Row& row : gpus.rows) {
+    if (shown.rows.size() + 1 >= most && gpus.rows.size() > most) {
+      shown.rows.push_back({"…", {}, {}, {}, fmt::format("and {} more", gpus.rows.size() - shown.rows.size())});
+      break;
+    }
+    const auto* share = std::get_if<double>(&gpus.at(row, "busy_share"));
+    shown.rows.push_back({(many_hosts ? gpus.text(row, "host") + ":" : "") + gpus.text(row, "device"),
+                          share != nullptr ? Decimal{fmt::format("{:.1f}", *share * 100)} : Cell(),
+                          bar(share != nullptr ? *share : 0), Decimal{rate(gpus, row)},
+                          gpus.at(row, "name")});
+  }
+  return shown;
+}
+
+}  // namespace
+
+std::string draw_frame(const Activity& activity, Format format, size_t height) {
+  std::string frame;
+  Narrative out(format, false, [&frame](std::string_view text) { frame += text; });
+  describe_session(out, activity.session);
+  size_t room = std::max(height, kFixedLines + 2) - kFixedLines;
+  if (!activity.gpus.rows.empty()) {
+    const Table gpus = gpus_for_people(activity.gpus, room - room / 3);
+    room -= gpus.rows.size();
+    frame += '\n';
+    out.table(gpus);
+  }
+  frame += '\n';
+  Table kernels = activity.kernels;
+  kernels.rows.resize(std::min(room, kernels.rows.size()));
+  if (activity.kernels.rows.empty()) {
+    out.line("No kernel that ran in this time has been recorded.");
+  } else {
+    out.table(kernels);
+  }
+  return frame;
+}
+
+}  // namespace kernwire::cli
