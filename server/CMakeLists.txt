@@ -3,6 +3,7 @@ kernwire_may_include(server/ common/ kernwire/)
 add_library(kernwire_server STATIC
   api/access.cc api/administration.cc api/certificates.cc api/grpc_server.cc api/launches.cc
   api/session_lookup.cc api/sessions.cc api/uploads.cc
+  api/comparisons.cc reports/diff/diff.cc
   fleet/fleet.cc fleet/live_sources.cc fleet/session_state.cc
   query/engine.cc query/log_reader.cc query/query_runner.cc query/source_frames.cc
   reports/derived_tables.cc reports/filter.cc reports/reports.cc
@@ -17,6 +18,8 @@ embed_sql(sections reports)
 embed_sql(rules reports/advice)
 embed_sql(filter_scripts reports/filter)
 embed_sql(tables reports/tables)
+embed_sql(diff_results reports/diff)
+embed_sql(diff_tables reports/diff/tables)
 embed_sql(migrations store/migrations)
 
 kernwire_program(kernwire-server bin main.cc)

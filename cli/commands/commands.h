@@ -7,6 +7,7 @@ namespace kernwire::cli {
 
 void add_agents(Command& root);
 void add_control(Command& root);  // start, pause and cancel
+void add_diff(Command& root);
 void add_doctor(Command& root);
 void add_export(Command& root);
 void add_import(Command& root);

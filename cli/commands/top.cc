@@ -28,7 +28,11 @@ class LiveView {
  public:
   LiveView(Client& client, ActivityReader& reader, SignalQueue& signals, Activity first,
            int64_t interval)
-      : client_(client), reader_(reader), signals_(signals), latest_(std::move(first)), interval_(interval) {}
+      : client_(client),
+        reader_(reader),
+        signals_(signals),
+        latest_(std::move(first)),
+        interval_(interval) {}
 
   // Returns the session's last activity, once it has ended.
   Activity follow() {
@@ -39,7 +43,8 @@ class LiveView {
       if (!reading_.valid() && monotonic_ns() >= next_read_) {
         read_began_ = monotonic_ns();
         reading_ = std::async(std::launch::async, [this] { return reader_.read(); });
-      } else if (reading_.valid() && reading_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+      } else if (reading_.valid() &&
+                 reading_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
         take_reading();
       }
     }
@@ -117,7 +122,8 @@ int top(const Settings& settings, const TopOptions& options) {
   }
   if (activity.is_running()) return 0;
   const std::string id = activity.session.text(activity.session.rows.at(0), "session");
-  say("the session has ended, and this was its last GPU work. For all of it: kernwire report " + id);
+  say("the session has ended, and this was its last GPU work. For all of it: kernwire report " +
+      id);
   return 0;
 }
 

@@ -51,7 +51,8 @@ class DiffText {
     Table shown{.columns = {"verdict", "change", "noise", "base_ns", "new_ns", "per", "total"}};
     for (const Row& row : table.rows) {
       Row& cells = shown.rows.emplace_back(judgement(table, row));
-      for (const char* column : {"base_ns", "new_ns", "per", "name"}) cells.push_back(table.at(row, column));
+      for (const char* column : {"base_ns", "new_ns", "per", "name"})
+        cells.push_back(table.at(row, column));
     }
     out_.title("totals");
     out_.table(shown);
@@ -69,12 +70,14 @@ class DiffText {
       unchanged += is_dull ? 1 : 0;
       if (is_dull || (limit > 0 && shown.rows.size() == limit)) continue;
       Row& cells = shown.rows.emplace_back(judgement(table, row));
-      for (const char* column : {"step_ns", "call_ns", "calls"}) cells.push_back(from_to(table, row, column));
+      for (const char* column : {"step_ns", "call_ns", "calls"})
+        cells.push_back(from_to(table, row, column));
       if (is_ranges) cells.emplace_back(table.text(row, "measure") == "gpu" ? "GPU" : "host");
       cells.push_back(table.at(row, is_ranges ? "name" : "label"));
     }
     Words columns = shown.columns;
-    if (std::ranges::all_of(table.rows, [&](const Row& row) { return !table.integer(row, "base_step_ns"); })) {
+    if (std::ranges::all_of(table.rows,
+                            [&](const Row& row) { return !table.integer(row, "base_step_ns"); })) {
       std::erase(columns, "per step");
     }
     out_.title(table.name);
@@ -82,17 +85,20 @@ class DiffText {
     const size_t hidden = table.rows.size() - unchanged - shown.rows.size();
     if (hidden + unchanged == 0) return;
     // In Markdown, a line that follows a table would be one of its rows.
-    sink_(fmt::format("{}{}{} within noise.\n", is_markdown_ && !shown.rows.empty() ? "\n" : "",
-                      hidden > 0 ? fmt::format("{} more changed (--limit 0 lists all), and ", hidden) : "",
-                      unchanged));
+    sink_(fmt::format(
+        "{}{}{} within noise.\n", is_markdown_ && !shown.rows.empty() ? "\n" : "",
+        hidden > 0 ? fmt::format("{} more changed (--limit 0 lists all), and ", hidden) : "",
+        unchanged));
   }
 
  private:
   static std::string describe_side(const Table& table, const std::string& side) {
     const Row& row = table.rows.at(0);
     std::string text = table.text(row, side + "session");
-    if (const std::string name = table.text(row, side + "name"); !name.empty()) text += " (" + name + ")";
-    if (const auto duration = table.integer(row, side + "duration_ns")) text += ", " + format_duration(*duration);
+    if (const std::string name = table.text(row, side + "name"); !name.empty())
+      text += " (" + name + ")";
+    if (const auto duration = table.integer(row, side + "duration_ns"))
+      text += ", " + format_duration(*duration);
     const int64_t steps = table.integer(row, side + "steps").value_or(0);
     return fmt::format("{}, {}, {}", text, steps > 0 ? counted(steps, "step") : "no steps",
                        counted(table.integer(row, side + "kernels").value_or(0), "kernel"));
@@ -103,7 +109,8 @@ class DiffText {
     const auto* noise = std::get_if<double>(&table.at(row, "noise"));
     Row cells = {table.at(row, "verdict"), {}, {}};
     if (change != nullptr) cells[1] = Decimal{fmt::format("{:+.1f}%", *change * 100)};
-    if (noise != nullptr) cells[2] = Decimal{*noise > 9.99 ? ">999%" : fmt::format("±{:.1f}%", *noise * 100)};
+    if (noise != nullptr)
+      cells[2] = Decimal{*noise > 9.99 ? ">999%" : fmt::format("±{:.1f}%", *noise * 100)};
     return cells;
   }
 

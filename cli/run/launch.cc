@@ -5,11 +5,13 @@
 #include <algorithm>
 
 #include "cli/client.h"
+#include "cli/print/diff_text.h"
 #include "cli/print/narrative.h"
 #include "cli/print/terminal.h"
 #include "cli/run/local_run.h"
 #include "cli/run/recording_file.h"
 #include "cli/run/remote_run.h"
+#include "cli/session_reference.h"
 #include "common/error.h"
 #include "common/run_spec.h"
 #include "common/signals.h"
@@ -43,15 +45,17 @@ std::vector<v1::Note> notes_in(const Table& table) {
 
 class Summary {
  public:
-  Summary(const Settings& settings, RunResult result, const LaunchOptions& options)
+  Summary(const Settings& settings, RunResult result, const LaunchOptions& options,
+          const std::string& base)
       : result_(std::move(result)),
         options_(options),
-        out_(Format::kTable, wants_colour(STDERR_FILENO, settings.environment()),
-             print_raw_message) {
+        colour_(wants_colour(STDERR_FILENO, settings.environment())),
+        out_(Format::kTable, colour_, print_raw_message) {
     if (!result_.recording.empty()) kernels_ = count_kernels(result_.recording);
     if (!result_.stored) return;
     try {
       fetch(settings);
+      if (!base.empty()) fetch_comparison(settings, base);
     } catch (const Error& error) {
       say("session " + result_.session + " is stored, but has no summary: " + error.what());
     }
@@ -97,8 +101,22 @@ class Summary {
     tables_.erase(tables_.begin());
   }
 
+  void fetch_comparison(const Settings& settings, const std::string& base) {
+    v1::DiffRequest request;
+    request.set_base(base);
+    request.set_candidate(result_.session);
+    try {
+      comparison_ = Client(settings).diff(request);
+    } catch (const Error& error) {
+      say("cannot compare the run with session " + base + ": " + error.what());
+    }
+  }
+
   void print_tables() {
     say(describe_overview(tables_.at(0)));
+    if (!comparison_.empty()) {
+      return print_diff(comparison_, Format::kTable, colour_, kChangesShown, print_raw_message);
+    }
     if (kernels_ > 0) out_.section(tables_.at(2));
     if (tables_.at(1).rows.empty()) return;
     out_.table(tables_.at(1),
@@ -107,10 +125,33 @@ class Summary {
 
   RunResult result_;
   const LaunchOptions& options_;
+  bool colour_;
   Narrative out_;
   int64_t kernels_ = 0;
-  std::vector<Table> tables_;
+  std::vector<Table> tables_, comparison_;
 };
+
+// Before the run, which would itself be `last`, and so that a slip costs no run.
+std::string find_base(const Settings& settings, const LaunchOptions& options) {
+  if (options.compare.empty()) return "";
+  if (options.detach || options.quiet || !options.output.empty()) {
+    throw UsageError(
+        "--compare replaces the summary, and there is none with --detach, --quiet or -o. Leave it "
+        "out, and use `kernwire diff` afterwards.");
+  }
+  try {
+    // gRPC's threads may outlive this, and must never take a signal that is meant for the program.
+    SignalQueue blocked({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
+    const std::shared_ptr<void> release(nullptr, [&blocked](void*) { blocked.release(); });
+    Client client(settings);
+    return client.get_session(resolve_session(client, options.compare)).id();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnavailable && error.code() != ErrorCode::kUnauthenticated)
+      throw;
+    say(std::string("the run will not be compared: ") + error.what());
+    return "";
+  }
+}
 
 // Before the program starts, and so that no reader takes an earlier run's id for this one's.
 void clear_id_file(const fs::path& path) {
@@ -131,6 +172,8 @@ void LaunchOptions::add_to(Command& command) {
   command.text("--id-file", id_file, "FILE", "Write the session's id there");
   command.text("--output,-o", output, "FILE",
                "Write a recording there, or in DIR/, and use no collector");
+  command.text("--compare", compare, "SESSION",
+               "Print the difference from it, in place of the summary");
   command.flag("--strict", strict, "Exit with 125 if no kernel was recorded, or data was lost");
   command.flag("--quiet,-q", quiet, "Print no summary");
   command.fail_with(kExitNotAsAsked);
@@ -160,11 +203,12 @@ int launch(const Settings& settings, const v1::LaunchRequest& request,
         "-o writes a file here, and --on runs elsewhere. Leave out -o, and afterwards use "
         "`kernwire export --to kernwire`.");
   }
+  const std::string base = find_base(settings, options);
   clear_id_file(options.id_file);
   block_write_signals();
   RunResult result = request.agents().empty() ? run_locally(settings, request.run(), options)
                                               : run_remotely(settings, request, options);
-  if (!result.detached) return Summary(settings, std::move(result), options).print();
+  if (!result.detached) return Summary(settings, std::move(result), options, base).print();
   print_data(result.session + "\n");
   return 0;
 }

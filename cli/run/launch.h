@@ -19,7 +19,8 @@ struct LaunchOptions {
   bool strict = false;
   bool quiet = false;
   std::string id_file;
-  std::string output;  // a recording, or a folder for one
+  std::string compare;  // a session, whose difference replaces the summary
+  std::string output;   // a recording, or a folder for one
 };
 
 struct RunResult {

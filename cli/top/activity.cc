@@ -46,11 +46,10 @@ Activity ActivityReader::read() {
   const v1::Session session = client_.get_session(session_);
   const int64_t until = std::max<int64_t>(1, end_of_window(session));
   const int64_t from = std::max<int64_t>(0, until - window_ns_);
-  const Table all = client_.query(
-      fmt::format(fmt::runtime(kQueries.at("activity")),
-                  fmt::arg("from", fmt::format("{}::BIGINT", from)),
-                  fmt::arg("until", fmt::format("{}::BIGINT", until))),
-      session_);
+  const Table all = client_.query(fmt::format(fmt::runtime(kQueries.at("activity")),
+                                              fmt::arg("from", fmt::format("{}::BIGINT", from)),
+                                              fmt::arg("until", fmt::format("{}::BIGINT", until))),
+                                  session_);
   Activity activity{
       part_of(all, "session", {"processes", "dropped", "paused", "launches_per_second"}),
       part_of(all, "gpus", {"host", "device", "name", "busy_share", "launches_per_second"}),

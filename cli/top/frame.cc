@@ -43,17 +43,19 @@ void describe_session(Narrative& out, const Table& session) {
 
 Table gpus_for_people(const Table& gpus, size_t most) {
   Table shown{.columns = {"GPU", "busy %", " ", "launches/s", "name"}};
-  const bool many_hosts = gpus.text(gpus.rows.front(), "host") != gpus.text(gpus.rows.back(), "host");
+  const bool many_hosts =
+      gpus.text(gpus.rows.front(), "host") != gpus.text(gpus.rows.back(), "host");
   for (const Row& row : gpus.rows) {
     if (shown.rows.size() + 1 >= most && gpus.rows.size() > most) {
-      shown.rows.push_back({"…", {}, {}, {}, fmt::format("and {} more", gpus.rows.size() - shown.rows.size())});
+      shown.rows.push_back(
+          {"…", {}, {}, {}, fmt::format("and {} more", gpus.rows.size() - shown.rows.size())});
       break;
     }
     const auto* share = std::get_if<double>(&gpus.at(row, "busy_share"));
-    shown.rows.push_back({(many_hosts ? gpus.text(row, "host") + ":" : "") + gpus.text(row, "device"),
-                          share != nullptr ? Decimal{fmt::format("{:.1f}", *share * 100)} : Cell(),
-                          bar(share != nullptr ? *share : 0), Decimal{rate(gpus, row)},
-                          gpus.at(row, "name")});
+    shown.rows.push_back(
+        {(many_hosts ? gpus.text(row, "host") + ":" : "") + gpus.text(row, "device"),
+         share != nullptr ? Decimal{fmt::format("{:.1f}", *share * 100)} : Cell(),
+         bar(share != nullptr ? *share : 0), Decimal{rate(gpus, row)}, gpus.at(row, "name")});
   }
   return shown;
 }

@@ -51,6 +51,9 @@ class Collector {
   void export_session(const Call& call, const v1::ExportRequest& request,
                       const Emit<v1::ExportPart>& emit);
 
+  // comparisons.cc
+  void diff(const Call& call, const v1::DiffRequest& request, const Emit<v1::TablePart>& emit);
+
   // administration.cc
   v1::Identity who_am_i(const Call& call, const v1::Empty& request);
   v1::CreatedToken create_token(const Call& call, const v1::TokenInfo& request);

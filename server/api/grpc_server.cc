@@ -77,6 +77,7 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
   KERNWIRE_UNARY(TagSession, TagRequest, Session, kChangeSessions, tag_session)
   KERNWIRE_UNARY(RemoveSession, SessionRequest, Session, kChangeSessions, remove_session)
   KERNWIRE_STREAM(Query, QueryRequest, TablePart, kRead, query)
+  KERNWIRE_STREAM(Diff, DiffRequest, TablePart, kRead, diff)
   KERNWIRE_STREAM(Report, ReportRequest, TablePart, kRead, report)
   KERNWIRE_STREAM(ReadLogs, LogsRequest, LogsReply, kRead, read_logs)
   KERNWIRE_STREAM(Export, ExportRequest, ExportPart, kRead, export_session)

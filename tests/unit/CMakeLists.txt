@@ -28,6 +28,7 @@ kernwire_unit_tests(server_tests kernwire_server
   server/api_test.cc server/query_test.cc server/reports_test.cc server/store_fixture.cc
   server/nsys_reports_test.cc server/store_test.cc)
 target_sources(server_tests PRIVATE server/scene.cc server/structure_test.cc server/timeline_test.cc)
+target_sources(server_tests PRIVATE server/diff_test.cc)
 target_link_libraries(server_tests PRIVATE kernwire_sandbox)
 add_dependencies(server_tests kernwire-sql)
 

@@ -1,0 +1,1 @@
+SELECT * FROM diff_notes ORDER BY severity, code, message

@@ -1,0 +1,3 @@
+SELECT * EXCLUDE (position, kind, share, name), kind AS measure, name
+FROM diff_listing WHERE kind IN ('host', 'gpu')
+ORDER BY position

@@ -1,0 +1,49 @@
+CREATE TABLE diff_runs AS
+SELECT side, session, name, command, state, coalesce(exit_code, 0) AS status, duration_ns,
+       (SELECT count(DISTINCT step) FROM diff_steps s WHERE s.side = d.side) AS step_count,
+       (SELECT coalesce(sum(if(side = 'base', base_calls, new_calls)), 0) FROM diff_named WHERE is_kernel) AS kernel_count,
+       (SELECT sum(records) FROM losses l WHERE l.session = d.session) AS lost,
+       (SELECT min(code) FROM notes n WHERE n.session = d.session
+        AND code IN ('truncated_file', 'upload_incomplete')) AS damage,
+       gpu_count, gpu_names
+FROM diff_sides d JOIN sessions USING (session)
+LEFT JOIN (SELECT session, count(*) AS gpu_count, string_agg(DISTINCT name, ', ' ORDER BY name) AS gpu_names
+           FROM (SELECT DISTINCT session, host, device FROM kernels) LEFT JOIN devices USING (session, host, device)
+           GROUP BY session) USING (session);
+
+-- An error makes the comparison inconclusive.
+CREATE TABLE diff_notes AS
+WITH both_runs AS (
+  SELECT a, b, basis, fail_over, common, added
+  FROM (FROM diff_runs WHERE side = 'base') a, (FROM diff_runs WHERE side = 'new') b, diff_basis, diff_gate,
+       (SELECT greatest(sum(base_total) FILTER (is_common) / sum(base_total),
+                        sum(new_total) FILTER (is_common) / sum(new_total), 0) AS common,
+               sum(new_total) FILTER (NOT is_common) / sum(new_total) AS added
+        FROM diff_named WHERE is_kernel)
+), found AS (
+  SELECT unnest([
+    if(kernel_count = 0, ('error', 'no_kernels', format(
+      'The {} session has no timed kernels. `kernwire show {}` tells why.', side, session)), NULL),
+    if(state IN ('running', 'interrupted'), ('error', 'not_finished', format(
+      'The {} session is {}. Compare runs that have ended.', side, state)), NULL),
+    if(lost > 0 OR damage IS NOT NULL, ('error', 'records_missing', format(
+      'The {} session lacks some of its records, so its times are too low. `kernwire show {}` tells why.',
+      side, session)), NULL)]) AS note
+  FROM diff_runs
+  UNION ALL
+  SELECT unnest([
+    if(a.status <> b.status, ('error', 'different_endings', format(
+      'The base ended with status {} and the new run with {}, so they did different work.', a.status, b.status)), NULL),
+    if(a.gpu_names <> b.gpu_names OR a.gpu_count <> b.gpu_count, ('error', 'different_gpus', format(
+      'The base ran on {} × {} and the new run on {} × {}. Run both on the same.',
+      a.gpu_count, coalesce(a.gpu_names, 'GPU'), b.gpu_count, coalesce(b.gpu_names, 'GPU'))), NULL),
+    if(a.kernel_count > 0 AND b.kernel_count > 0 AND common < 0.5, ('error', 'different_programs', format(
+      'The kernels that both runs have take at most {:.0f}% of either''s kernel time. Check that they are '
+      || 'runs of one program.', 100 * common)), NULL),
+    if(basis = 'base run', (if(added > coalesce(fail_over, 1), 'error', 'warning'), 'different_lengths',
+      'The runs made different numbers of calls and have no steps, so only the time per call is compared'
+      || coalesce(format(', which leaves out new kernels with {:.0f}% of the time', 100 * added), '')
+      || '. Run with --pytorch, or put an NVTX range named `step` around each iteration.'), NULL)])
+  FROM both_runs
+)
+SELECT note[1] AS severity, note[2] AS code, note[3] AS message FROM found WHERE note IS NOT NULL

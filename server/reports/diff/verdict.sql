@@ -1,0 +1,34 @@
+-- `verdict` says what happened, and `gate` whether that is over the limit. Both go by the totals and the
+-- major kernels. A kernel that took over others' work is not held against a run whose total is faster.
+WITH judged AS MATERIALIZED (
+  SELECT *, format('{} is {}', if(kind = 'total', name, 'kernel ' || left(label, 80)),
+                   if(change IS NULL, verdict, format('{:.1f}% {} per {}', 100 * abs(change),
+                                                      if(change > 0, 'slower', 'faster'), per))) AS finding,
+         change > coalesce(fail_over, 0) AS is_over,
+         (kind = 'total', name = 'step time', abs(effect_ns)) AS weight
+  FROM diff_rows LEFT JOIN (SELECT name, label FROM kernel_labels) USING (name), diff_gate
+  WHERE is_gated
+    AND (kind = 'total' OR NOT EXISTS (FROM diff_rows WHERE kind = 'total' AND name = 'compute time' AND verdict = 'faster'))
+), reasons AS (
+  SELECT arg_max(finding, weight) FILTER (verdict = 'slower' AND is_over) AS too_slow,
+         arg_max(finding, weight) FILTER (verdict = 'slower') AS slower,
+         arg_max(finding, weight) FILTER (verdict = 'faster') AS faster,
+         coalesce(arg_max(finding || ', which may be noise', weight) FILTER (verdict = 'unsure' AND is_over),
+                  if(count(noise) = 0, 'there are too few calls to tell change from noise', NULL))
+           || '. Record more steps or calls' AS doubt,
+         (SELECT min(rtrim(message, '.')) FROM diff_notes WHERE severity = 'error') AS fault
+  FROM judged
+)
+SELECT
+  CASE WHEN fault IS NOT NULL THEN 'inconclusive' WHEN slower IS NOT NULL THEN 'slower'
+       WHEN faster IS NOT NULL THEN 'faster' WHEN doubt IS NOT NULL THEN 'inconclusive' ELSE 'unchanged' END AS verdict,
+  CASE WHEN fail_over IS NULL THEN NULL WHEN fault IS NOT NULL THEN 'inconclusive'
+       WHEN too_slow IS NOT NULL THEN 'regression' WHEN doubt IS NOT NULL THEN 'inconclusive' ELSE 'pass' END AS gate,
+  fail_over,
+  coalesce(fault, if(fail_over IS NULL, NULL, coalesce(too_slow, doubt)), slower, faster, doubt,
+           'no total and no major kernel changed beyond noise') || '.' AS reason,
+  a.session AS base_session, a.name AS base_name, a.command AS base_command, a.duration_ns AS base_duration_ns,
+  a.step_count AS base_steps, a.kernel_count AS base_kernels,
+  b.session AS new_session, b.name AS new_name, b.command AS new_command, b.duration_ns AS new_duration_ns,
+  b.step_count AS new_steps, b.kernel_count AS new_kernels
+FROM reasons, diff_gate, (FROM diff_runs WHERE side = 'base') a, (FROM diff_runs WHERE side = 'new') b

@@ -1,0 +1,141 @@
+#!/usr/bin/env python3
+"""How often `diff --fail-over 5%` cries wolf, and how often it catches one kernel that is 10% slower.
+
+    tests/bench/diff_accuracy.py [--seeds FIRST:COUNT] KINETO_TRACE…
+
+For each seed it draws three runs of 10 to 30 steps, with replacement, from the real steps of one trace,
+and slows one major kernel of the third. They go through the real importer, collector and gate. It fails
+if a target is missed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import bisect
+import gzip
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+BUILD = Path(os.environ.get("KERNWIRE_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
+MAJOR_SHARE = 0.05
+SLOWDOWN = 1.1
+MOST_FALSE_ALARMS = 0.05
+FEWEST_CAUGHT = 0.95
+REGRESSION = 3
+
+
+@dataclass
+class Step:
+    duration_us: float
+    kernels: list[dict] = field(default_factory=list)
+
+
+@dataclass
+class Trial:
+    false_alarm: bool  # the gate did not pass two runs that are alike, whether with 3 or with 4
+    false_rows: int  # kernels that it called slower or faster in them
+    caught: bool  # the gate failed with 3, and the slowed kernel is listed as slower
+
+
+def read_steps(path: Path) -> list[Step]:
+    """Each ProfilerStep, with the kernels that were launched in it."""
+    data = path.read_bytes()
+    trace = json.loads(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
+    events = [e for e in (trace if isinstance(trace, list) else trace["traceEvents"]) if e.get("ph") == "X"]
+    marks = sorted((e["ts"], e["dur"]) for e in events
+                   if e["name"].startswith("ProfilerStep#") and not e["cat"].startswith("gpu_"))
+    launches = {e["args"].get("correlation"): e["ts"] for e in events
+                if e["cat"] in ("Runtime", "cuda_runtime", "cuda_driver")}
+    steps = [Step(duration) for _, duration in marks]
+    for kernel in (e for e in events if e["cat"].lower() == "kernel"):
+        launch = launches.get(kernel["args"].get("correlation"), kernel["ts"])
+        index = bisect.bisect(marks, (launch, float("inf"))) - 1
+        if index >= 0 and launch < sum(marks[index]):
+            steps[index].kernels.append(kernel)
+    return [step for step in steps if step.kernels]
+
+
+def major_kernels(steps: list[Step]) -> list[str]:
+    """NCCL's are left out: their length is mostly the wait for other ranks."""
+    times: Counter[str] = Counter()
+    for kernel in (kernel for step in steps for kernel in step.kernels):
+        times[kernel["name"]] += kernel["dur"]
+    return sorted(name for name, time in times.items()
+                  if time >= MAJOR_SHARE * sum(times.values()) and not name.lower().startswith("nccl"))
+
+
+def write_run(path: Path, steps: list[Step], chance: random.Random, slowed: str | None = None) -> Path:
+    """Only the durations are real. Each step's kernels start at even intervals in it."""
+    events, start = [], 1_000_000.0
+    for number, step in enumerate(chance.choices(steps, k=chance.randint(10, 30))):
+        events.append({"ph": "X", "cat": "user_annotation", "name": f"ProfilerStep#{number}", "pid": 1,
+                       "tid": 1, "ts": start, "dur": step.duration_us})
+        for index, kernel in enumerate(step.kernels):
+            events.append({"ph": "X", "cat": "kernel", "name": kernel["name"], "pid": 0, "tid": 7,
+                           "ts": round(start + step.duration_us * (index + 1) / (len(step.kernels) + 2), 3),
+                           "dur": round(kernel["dur"] * (SLOWDOWN if kernel["name"] == slowed else 1), 3),
+                           "args": {"device": 0, "stream": 7}})
+        start = round(start + step.duration_us + 1, 3)
+    path.write_text(json.dumps({"traceEvents": events}))
+    return path
+
+
+def run_trial(steps: list[Step], seed: int, folder: Path, environment: dict[str, str]) -> Trial:
+    def diff(base: Path, new: Path) -> tuple[int, list[dict]]:
+        done = subprocess.run([BUILD / "bin/kernwire", "diff", base, new, "--fail-over=5%", "--format=json"],
+                              env=environment, capture_output=True, text=True)
+        if done.returncode not in (0, REGRESSION, 4):
+            raise RuntimeError(done.stderr)
+        return done.returncode, json.loads(done.stdout)["kernels"]
+
+    chance = random.Random(seed)
+    slowed = chance.choice(major_kernels(steps))
+    base = write_run(folder / "base.json", steps, chance)
+    alike_status, alike = diff(base, write_run(folder / "alike.json", steps, chance))
+    slower_status, slower = diff(base, write_run(folder / "slower.json", steps, chance, slowed))
+    return Trial(alike_status != 0, sum(row["verdict"] in ("slower", "faster") for row in alike),
+                 slower_status == REGRESSION
+                 and any(row["name"] == slowed and row["verdict"] == "slower" for row in slower))
+
+
+def print_row(name: str, trials: list[Trial]) -> None:
+    print(f"| {name} | {len(trials)} | {sum(t.false_alarm for t in trials)} "
+          f"| {sum(t.false_rows > 0 for t in trials)} | {sum(t.caught for t in trials)} |", flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--seeds", default="100000:30", help="FIRST:COUNT, for each trace")
+    parser.add_argument("traces", nargs="+", type=Path)
+    arguments = parser.parse_args()
+    seed, count = map(int, arguments.seeds.split(":"))
+    everything: list[Trial] = []
+    print("| Trace | Seeds | False alarms | Pairs with any false row | Caught |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        environment = {**os.environ, "KERNWIRE_HOME": folder, "KERNWIRE_SERVER": "local"}
+        try:
+            for trace in arguments.traces:
+                steps = read_steps(trace)
+                if len(steps) < 3 or not major_kernels(steps):
+                    print(f"{trace.name} is left out: it needs 3 steps and a major kernel", file=sys.stderr)
+                    continue
+                trials = [run_trial(steps, seed + len(everything) + i, Path(folder), environment)
+                          for i in range(count)]
+                print_row(f"{trace.name}, {len(steps)} steps", trials)
+                everything += trials
+        finally:
+            subprocess.run([BUILD / "bin/kernwire", "shutdown"], env=environment, capture_output=True)
+    print_row("All", everything)
+    return int(sum(t.false_alarm for t in everything) >= MOST_FALSE_ALARMS * len(everything)
+               or sum(t.caught for t in everything) < FEWEST_CAUGHT * len(everything))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
