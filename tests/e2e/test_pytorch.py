@@ -88,7 +88,8 @@ class PyTorchCompile(WithPyTorch, KernwireTest):
     def test_the_graphs_and_losses_are_the_same(self):
         self.label_and_compare("compiled.py")
         self.assertGreaterEqual(self.done.stdout.count("'output'"), 4)
-        self.assertRegex(self.steps()[None], r"^(DD?M?BO? ?){9}$")
+        # The last loop's optimizer is compiled too.
+        self.assertRegex(self.steps()[None], r"^(DD?MBO ){6}(DD?M*BM* ?){3}$")
 
 
 class PyTorchRemote(WithPyTorch, FleetTest):

@@ -72,15 +72,18 @@ class Ranges:
     def _is_stepping(self) -> bool:
         return self._stepping.get("thread") == threading.get_ident()
 
-    def _enter_step(self, ends_step: bool) -> bool:
+    def _enter_step(self, ends_step: Callable[..., bool], *event: object) -> bool:
         """Makes sure that a step is open. False if another thread has the steps."""
         if self._is_stepping():
-            self._step_is_new = ends_step
-            if not ends_step:
+            self._steps.notice_compiled_updates()
+            self._step_is_new = ends_step(*event)
+            if not self._step_is_new:
                 return True
             probe.pop(0)
         elif self._stepping.setdefault("thread", threading.get_ident()) != threading.get_ident():
             return False
+        else:
+            self._steps.notice_compiled_updates()
         # Unlike atexit, this runs in multiprocessing's children too.
         self._finalizer = self._finalizer or multiprocessing.util.Finalize(
             None, self._end_all, exitpriority=100)
@@ -122,7 +125,7 @@ class Ranges:
         if not (self._live_stack(frame) if known.is_model else self._stack()):
             trains = known.has_weights and torch.is_grad_enabled() and bool(module.training)
             call = Call(id(module), known.has_weights, trains)
-            if self._enter_step(self._steps.ends_at_call(call)):
+            if self._enter_step(self._steps.ends_at_call, call):
                 self._steps.on_call(call)
         self._push(known.label, module, frame)
 
@@ -130,7 +133,7 @@ class Ranges:
         # A thread that only fetches ahead must not take the steps.
         may_step = self._is_stepping() or threading.current_thread() is threading.main_thread()
         if not self._live_stack(frame) and may_step:
-            if self._enter_step(self._steps.ends_at_batch(id(loader))):
+            if self._enter_step(self._steps.ends_at_batch, id(loader)):
                 self._steps.on_batch(id(loader))
         self._push(b"data loading", loader, frame)
 
@@ -148,7 +151,7 @@ class Ranges:
 
     def enter_optimizer(self, optimizer: object, frame: FrameType) -> None:
         if not self._live_stack(frame):
-            self._enter_step(self._steps.ends_at_update(id(optimizer)))
+            self._enter_step(self._steps.ends_at_update, id(optimizer))
         if self._is_stepping():
             self._steps.on_update(optimizer)
         self._push(b"optimizer", optimizer, frame)
@@ -158,7 +161,7 @@ class Ranges:
 
     def enter_backward(self, frame: FrameType) -> None:
         # Inside a module or an optimizer's closure, it says nothing of the loop.
-        if not self._live_stack(frame) and self._enter_step(self._steps.ends_at_backward()):
+        if not self._live_stack(frame) and self._enter_step(self._steps.ends_at_backward):
             self._steps.on_backward()
         self._push(b"backward", frame, frame)
 

@@ -4,7 +4,7 @@ batches, model calls, backward passes and optimizer updates. Objects are known b
 from __future__ import annotations
 
 import weakref
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Call(NamedTuple):
@@ -21,6 +21,7 @@ class Steps:
     def __init__(self) -> None:
         self._optimizers: weakref.WeakValueDictionary[int, object] = weakref.WeakValueDictionary()
         self._idle: set[int] = set()  # optimizers that a step does not wait for
+        self._unheard: dict[int, int | None] = {}  # the version of each one's weights
         self.begin()
 
     def begin(self) -> None:
@@ -34,6 +35,20 @@ class Steps:
     def add_optimizer(self, optimizer: object) -> None:
         self._optimizers[id(optimizer)] = optimizer
         self._idle.discard(id(optimizer))
+        self._unheard[id(optimizer)] = None
+
+    def notice_compiled_updates(self) -> None:
+        """A compiled optimizer calls no hook, but the weights count each change."""
+        for key, before in list(self._unheard.items()):
+            optimizer: Any = self._optimizers.get(key)
+            if optimizer is None:
+                del self._unheard[key]
+                continue
+            now = sum([getattr(weights, "_version", 0)
+                       for group in optimizer.param_groups for weights in group["params"]])
+            if before is not None and now != before:
+                self.on_update(optimizer)
+            self._unheard[key] = now
 
     def _has_updated_all(self) -> bool:
         return set(self._optimizers) - self._idle <= self._updated
@@ -78,6 +93,7 @@ class Steps:
             # Its turn has come again, so the others have none in each step.
             self._idle = set(self._optimizers) - self._updated
         self.add_optimizer(optimizer)
+        del self._unheard[id(optimizer)]
         self._updated.add(id(optimizer))
         self._calls.clear()
         self._awaits_update = False

@@ -6,7 +6,7 @@ import sys
 
 import torch
 
-torch.utils.backend_registration._setup_privateuseone_for_python_backend()
+torch.utils.backend_registration._setup_privateuseone_for_python_backend("toy")
 
 
 def on_device() -> torch.Tensor:

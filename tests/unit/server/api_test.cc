@@ -122,6 +122,7 @@ TEST_F(Api, EachRoleMayCallJustItsOwnMethods) {
                                                        {"TagSession", writers},
                                                        {"RemoveSession", writers},
                                                        {"Query", readers},
+                                                       {"Diff", readers},
                                                        {"Report", readers},
                                                        {"ReadLogs", readers},
                                                        {"Export", readers},
