@@ -16,7 +16,8 @@ WITH judged AS MATERIALIZED (
          coalesce(arg_max(finding || ', which may be noise', weight) FILTER (verdict = 'unsure' AND is_over),
                   if(count(noise) = 0, 'there are too few calls to tell change from noise', NULL))
            || '. Record more steps or calls' AS doubt,
-         (SELECT min(rtrim(message, '.')) FROM diff_notes WHERE severity = 'error') AS fault
+         (SELECT rtrim(message, '.') FROM diff_notes WHERE severity = 'error'
+          ORDER BY code = 'different_lengths', code LIKE 'different%', message LIMIT 1) AS fault
   FROM judged
 )
 SELECT

@@ -114,13 +114,13 @@ TEST_F(Diff, RunsOfDifferentLengthCompareByStep) {
                           "old|removed|NULL|step|10|0|50|NULL|50|0",
                           "same|unchanged|0.000|step|10|25|400|400|400|400"));
   EXPECT_THAT(tables_.at("totals").rows,
-              ElementsAre("step time|slower|0.177|0.020|step|1750|2060",
-                          "compute time|slower|0.177|0.020|step|1750|2060"));
+              ElementsAre("step time|slower|0.120|0.020|step|1750|1960",
+                          "compute time|slower|0.120|0.020|step|1750|1960"));
   EXPECT_THAT(
       select("ranges", "name measure verdict base_step_ns new_step_ns"),
       testing::IsSupersetOf({"run gemm|gpu|slower|1000|1200", "run gemm|host|unchanged|10|10",
-                             "run old|host|removed|10|0", "step|gpu|slower|1750|2060"}));
-  EXPECT_EQ(outcome(), "slower|regression|step time is 17.7% slower per step.");
+                             "run old|host|removed|10|0", "step|gpu|slower|1750|1960"}));
+  EXPECT_EQ(outcome(), "slower|regression|step time is 12.0% slower per step.");
 }
 
 TEST_F(Diff, TheGateHasItsLimit) {

@@ -7,11 +7,12 @@ CREATE MACRO diff_t(p, freedom) AS sqrt(freedom * (exp(
 CREATE TABLE diff_rows AS
 WITH measures AS (
   SELECT *, CASE WHEN NOT is_kernel THEN NULL
-                 WHEN basis = 'step' THEN greatest(base_step / nullif(sum(base_step) FILTER (is_kernel) OVER (), 0),
-                                                   new_step / nullif(sum(new_step) FILTER (is_kernel) OVER (), 0))
+                 WHEN in_steps THEN greatest(base_step / nullif(sum(base_step) FILTER (is_kernel) OVER (), 0),
+                                             new_step / nullif(sum(new_step) FILTER (is_kernel) OVER (), 0))
                  ELSE greatest(base_total / nullif(sum(base_total) FILTER (is_kernel) OVER (), 0),
                                new_total / nullif(sum(new_total) FILTER (is_kernel) OVER (), 0)) END AS share,
-         coalesce(share >= 0.02, false) AS is_gated,
+         -- One call of a set-up kernel must not leave the gate in doubt.
+         coalesce(share >= 0.02, false) AND (in_steps OR basis <> 'step' OR spread IS NOT NULL) AS is_gated,
          base_calls = 0 AS is_added, new_calls = 0 AS is_removed
   FROM diff_named, diff_basis WHERE kind <> 'copy'
   UNION ALL BY NAME
