@@ -11,8 +11,8 @@ namespace {
 
 std::string run_before(Store& store, const LiveSources& live, const SessionRecord& session) {
   const std::vector<std::string> ids = store.catalogue().session_ids({.owner = session.owner});
-  for (auto id = std::ranges::find(ids, session.id); id != ids.end() && ++id != ids.end();) {
-    const auto earlier = store.session(*id);
+  for (auto id = std::ranges::find(ids, session.id); id != ids.end(); ++id) {
+    const auto earlier = *id == session.id ? std::nullopt : store.session(*id);
     if (earlier && earlier->command == session.command &&
         describe_session(*earlier, live).state() != "running") {
       return *id;

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <random>
 
 #include "common/text.h"
 #include "tests/unit/server/store_fixture.h"
@@ -180,10 +179,9 @@ TEST_F(Diff, AChangeNearItsNoiseIsInconclusive) {
 }
 
 TEST_F(Diff, StepsWithAsManyCallsAreSetAgainstEachOther) {
-  std::mt19937 random(5);
   for (int i = 0; i < 30; ++i) {
-    base_.step(Calls(1 + random() % 4, {"gemm", 1000}));
-    new_.step(Calls(1 + random() % 4, {"gemm", 1100}));
+    base_.step(Calls(1 + i % 4, {"gemm", 1000}));
+    new_.step(Calls(1 + (i + 2) % 4, {"gemm", 1100}));
   }
   compare();
   EXPECT_THAT(select("kernels", "verdict change per"), ElementsAre("slower|0.100|call"));
