@@ -37,7 +37,7 @@ class LiveView {
   // Returns the session's last activity, once it has ended.
   Activity follow() {
     draw();
-    while (latest_.is_running()) {
+    while (!latest_.has_ended) {
       if (screen_->wants_to_quit(kKeyMilliseconds)) quit(0);
       while (const auto signal = signals_.next()) on_signal(signal->number);
       if (!reading_.valid() && monotonic_ns() >= next_read_) {
@@ -122,7 +122,8 @@ int top(const Settings& settings, const TopOptions& options) {
   }
   if (activity.is_running()) return 0;
   const std::string id = activity.session.text(activity.session.rows.at(0), "session");
-  say("the session has ended, and this was its last GPU work. For all of it: kernwire report " +
+  say("the session is not running, and this was its last GPU work. For all of it: kernwire "
+      "report " +
       id);
   return 0;
 }

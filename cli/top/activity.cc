@@ -53,7 +53,7 @@ Activity ActivityReader::read() {
   Activity activity{
       part_of(all, "session", {"processes", "dropped", "paused", "launches_per_second"}),
       part_of(all, "gpus", {"host", "device", "name", "busy_share", "launches_per_second"}),
-      part_of(all, "kernels", {"share", "total_ns", "count", "label"})};
+      part_of(all, "kernels", {"share", "total_ns", "count", "label"}), session.has_duration_ns()};
   Words& columns = activity.session.columns;
   Row& row = activity.session.rows.at(0);
   columns.insert(columns.begin(),

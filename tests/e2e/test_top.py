@@ -64,7 +64,7 @@ class Top(KernwireTest):
         self.finish(run)
         status, restored, rest = terminal.finish()
         self.assertEqual((status, restored), (0, True))
-        self.assertRegex(rest, r"(?s)finished.* 40 +work.*has ended")
+        self.assertRegex(rest, r"(?s)finished.* 40 +work.*is not running")
         self.assertNotIn("\033[31m", terminal.read())
 
     def test_every_way_out_restores_the_terminal_and_leaves_the_program(self):
