@@ -13,7 +13,9 @@ WITH work AS MATERIALIZED (
                                       ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered_ns FROM work)
   GROUP BY host, device
 ), recording AS (
-  SELECT count(*) = 0 OR bool_or(start_ns < {until} AND coalesce(start_ns + duration_ns > {from}, true)) AS is_on
+  -- An imported session has no windows, and neither has a run that was never started.
+  SELECT coalesce(bool_or(start_ns < {until} AND coalesce(start_ns + duration_ns > {from}, true)),
+                  (SELECT state <> 'running' FROM sessions)) AS is_on
   FROM windows
 )
 FROM (
