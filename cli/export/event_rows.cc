@@ -95,6 +95,11 @@ void EventRows::describe(int row, Event& event) {
     }
   }
   const auto what = type.text(row);
+  // Without these, readers take the track's id for the stream or the device.
+  if (what != "api_call" && what != "range" && what != "mark") {
+    if (device.is_null(row)) event.arguments.push_back({"device", int64_t{-1}});
+    if (stream.is_null(row)) event.arguments.push_back({"stream", int64_t{-1}});
+  }
   if (what == "kernel") {
     describe_kernel(row, event);
   } else if (what == "api_call") {

@@ -129,6 +129,8 @@ bool JsonStream::repair(size_t at) {
     case rapidjson::kParseErrorStringEscapeInvalid:  // a Windows path
       return rest.starts_with('\\') && std::isalnum(static_cast<uint8_t>(rest[1])) != 0 &&
              overwrite(at, "/");
+    case rapidjson::kParseErrorStringUnicodeEscapeInvalidHex:  // one with \users in it
+      return rest.starts_with("\\u") && rest[2] >= 'g' && rest[2] <= 'z' && overwrite(at, "/");
     default:
       return false;
   }

@@ -104,8 +104,10 @@ std::string_view direction_of(std::string_view name) {
 
 GpuWork gpu_work_of(const KinetoEvent& event, int64_t process) {
   LaneKey lane{process, event.count("device"), event.count("context"), event.count("stream")};
-  if (lane.device == kNull) lane.device = scaled_integer(event.pid).value_or(kNull);
-  if (lane.stream == kNull && member(event.args, "stream") == nullptr) {
+  if (member(event.args, "device") == nullptr) {
+    lane.device = scaled_integer(event.pid).value_or(kNull);
+  }
+  if (member(event.args, "stream") == nullptr) {
     const std::string_view track = trim(text_of(event.tid));  // "7" or "stream 7"
     lane.stream = parse_integer(track.substr(track.rfind(' ') + 1)).value_or(kNull);
   }

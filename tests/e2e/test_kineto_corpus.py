@@ -55,9 +55,9 @@ class KinetoCorpus(KernwireTest):
         for name in ("h100-bert-small", "mi210-rocm-gpu-only"):
             truth = {row[0]: float(row[1]) * 1e6 for row in self.truth(name + ".truth-timeline.csv")}
             spans = self.ask(name + ".json.gz", """
-                SELECT start_ns + epoch_ns(started_at), duration_ns, is_kernel
+                SELECT start_ns + epoch_ns(started_at), w.duration_ns, is_kernel
                 FROM (SELECT start_ns, duration_ns, true AS is_kernel FROM kernels UNION ALL
-                      SELECT start_ns, duration_ns, false FROM memcpys), sessions""")
+                      SELECT start_ns, duration_ns, false FROM memcpys) w, sessions""")
             # TraceLens adds microseconds as doubles, so each end can be off by half a nanosecond.
             near = {"delta": len(spans) / 2, "msg": name}
             self.assertAlmostEqual(sum(s[1] for s in spans if s[2]), truth["computation_time"], **near)

@@ -13,7 +13,7 @@ WITH reached AS (
   WHERE rank IS NOT NULL AND rank NOT IN (SELECT rank FROM reached WHERE rank IS NOT NULL)
   GROUP BY rank
 ), absent AS (
-  SELECT rank FROM (SELECT unnest(range(least(max(world_size), 1000000))) AS rank FROM main.processes), hang
+  SELECT rank FROM (SELECT unnest(range(least(coalesce(max(world_size), 0), 100000))) AS rank FROM main.processes), hang
   WHERE hang_at IS NOT NULL AND rank NOT IN (SELECT rank FROM main.processes WHERE rank IS NOT NULL)
 )
 SELECT host, rank, device, reached, last_collective, hang_at,

@@ -146,17 +146,19 @@ class StoreTest : public StoreFixture {
     const std::string saxpy = "saxpy(int, float, float*, float*)|saxpy|_Z5saxpyifPfS_|";
     EXPECT_EQ(
         run(statements).rows,
-        (Rows{"train|ada|NULL|finished|./app|2023-11-14 22:13:20|1000000000|0|{}",
-              "1|node1|3|0|2|7|100|3|4|-5|10|" + saxpy + "1|2|3|4|5|6|32|0|1024|2048|NULL|8|false",
-              "1|node1|3|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|" + saxpy +
-                  "NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|true",
-              "1|node1|3|0|2|7|101|NULL|NULL|1|0|HtoD|1099511627776|pinned|device|false",
-              "1|node1|3|0|2|7|102|NULL|NULL|2|3|64|NULL|false",
-              "1|node1|3|0|2|7|103|NULL|NULL|3|4|stream|9|false", "1|42|cuInit|-1|5|100|0|false",
-              "1|42|nvtx|app|st\uFFFDp|5|6|0|false", "1|42|NULL|st\uFFFDp|6",
-              "1|0|7|allocate|4096|256|device|NULL|104",
-              "1|node1|10|3|app|NULL|0|10|20|NULL|NULL|NULL", "1|10|20", "1|42|main", "1|7|copy",
-              "node1|8|9|-1|NULL"}));
+        (Rows{
+            "train|ada|NULL|finished|./app|2023-11-14 22:13:20|1000000000|0|{}|NULL",
+            "1|node1|3|0|2|7|100|3|4|-5|10|" + saxpy +
+                "1|2|3|4|5|6|32|0|1024|2048|NULL|8|false|1024|NULL|false",
+            "1|node1|3|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|" + saxpy +
+                "NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|NULL|true|NULL|NULL|false",
+            "1|node1|3|0|2|7|101|NULL|NULL|1|0|HtoD|1099511627776|pinned|device|false",
+            "1|node1|3|0|2|7|102|NULL|NULL|2|3|64|NULL|false",
+            "1|node1|3|0|2|7|103|NULL|NULL|3|4|stream|9|false|NULL|NULL",
+            "1|42|cuInit|-1|5|100|0|false", "1|42|nvtx|app|st\uFFFDp|5|6|0|false",
+            "1|42|NULL|st\uFFFDp|6", "1|0|7|allocate|4096|256|device|NULL|104",
+            "1|node1|10|3|app|NULL|0|10|20|NULL|NULL|NULL|NULL", "1|10|20", "1|42|main", "1|7|copy",
+            "node1|8|9|-1|NULL"}));
   }
 
   size_t files_under(const std::string& folder) const {
