@@ -16,6 +16,7 @@ namespace kernwire::cli {
 using JsonValue = rapidjson::Value;
 
 inline bool equals_any_case(std::string_view a, std::string_view b) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is passed
   return a.size() == b.size() && (a == b || strncasecmp(a.data(), b.data(), a.size()) == 0);
 }
 

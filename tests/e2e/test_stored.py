@@ -1,0 +1,21 @@
+"""What a release has stored opens whole. Each archive in stored/ has a store, a recording, and their rows."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from harness import KernwireTest
+
+
+class Stored(KernwireTest):
+    def test_version_1(self):
+        home = self.folder / "home"
+        home.mkdir()
+        subprocess.run(["tar", "-xzf", Path(__file__).parent / "stored/version-1.tar.gz", "-C", home,
+                        "--no-same-owner"], check=True)
+        self.kernwire("import", home / "recording.kernwire")
+        for table, rows in json.loads((home / "rows.json").read_text()).items():
+            with self.subTest(table):
+                columns = ", ".join(f'"{column}"' for column in rows[0])
+                self.assertEqual(self.query(f"SELECT {columns} FROM {table} ORDER BY ALL", "--all"), rows)
+        self.assertEqual(self.kernwire("logs", "output").stdout, "hello\n")
