@@ -28,7 +28,7 @@ bool names_a_session(Client& client, const std::string& text) {
 
 }  // namespace
 
-std::string resolve_session(Client& client, const std::string& text) {
+std::string resolve_session(Client& client, const std::string& text, bool says_notes) {
   std::error_code unreadable;
   if (!fs::exists(text, unreadable)) {
     if (text.find_first_of("./") == std::string::npos || find_session(client, text)) return text;
@@ -38,7 +38,8 @@ std::string resolve_session(Client& client, const std::string& text) {
                     text));
   }
   if (text.find('/') == std::string::npos && names_a_session(client, text)) return text;
-  const std::vector<std::string> sessions = import_files(client, {.paths = {text}, .once = true});
+  const std::vector<std::string> sessions =
+      import_files(client, {.paths = {text}, .once = true, .says_notes = says_notes});
   if (sessions.size() == 1) return sessions.front();
   throw Error(
       ErrorCode::kInvalid,

@@ -43,7 +43,7 @@ class Connection {
   template <typename Request, typename Reply, typename Consume>
   void stream(std::unique_ptr<grpc::ClientReader<Reply>> (v1::Collector::Stub::*method)(
                   grpc::ClientContext*, const Request&),
-              const Request& request, Consume consume) const {
+              const Request& request, const Consume& consume) const {
     const auto call_context = context();
     const auto reader = (stub().*method)(call_context.get(), request);
     for (Reply reply; reader->Read(&reply);) consume(reply);

@@ -89,6 +89,10 @@ Recorder::Registration Recorder::register_probe(const ProbeRequest& request) {
   Yield& yield = known->yield;
   yield.probe_loaded = true;
   if (const auto rank = rank_in(request.environment)) known->fact.set_rank(*rank);
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "WORLD_SIZE"}) {
+    const auto size = parse_integer(request.environment.get(name));
+    if (size && *size > 0) known->fact.set_world_size(*size);
+  }
   const std::string visible = request.environment.get("CUDA_VISIBLE_DEVICES");
   if (request.environment.has("CUDA_VISIBLE_DEVICES")) yield.visible_devices = visible;
 

@@ -21,8 +21,9 @@ namespace {
 constexpr int kRegisterSeconds = 15;
 constexpr int kCuptiSeconds = 60;  // the agent may have several libraries to try, over NFS
 
-// What the agent needs to find a rank, a GPU's number and a libcupti.
-constexpr std::array kReportedVariables = {"RANK",           "OMPI_COMM_WORLD_RANK",
+// What the agent needs to find a rank and their number, a GPU's number and a libcupti.
+constexpr std::array kReportedVariables = {"WORLD_SIZE",     "OMPI_COMM_WORLD_SIZE",
+                                           "RANK",           "OMPI_COMM_WORLD_RANK",
                                            "PMIX_RANK",      "PMI_RANK",
                                            "SLURM_PROCID",   "CUDA_VISIBLE_DEVICES",
                                            "KERNWIRE_CUPTI", "VIRTUAL_ENV",

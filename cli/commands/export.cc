@@ -116,6 +116,9 @@ void check_path(const ExportOptions& options, const ExportFormat& format) {
   if (options.path == "-" && !format.is_text && isatty(STDOUT_FILENO) != 0) {
     throw UsageError("this format is not text. Give -o a file, or use a pipe.");
   }
+  if (options.path.ends_with(".zst") || options.path.ends_with(".tsv")) {
+    throw UsageError("Kernwire writes neither zstd nor TSV. End the name with .gz, or with .csv.");
+  }
   if (std::error_code ignored; fs::equivalent(options.session, options.path, ignored)) {
     throw UsageError("the export would overwrite what it is made from. Give -o another path.");
   }

@@ -40,7 +40,9 @@ class Report {
       std::ranges::move(split(list, ','), std::back_inserter(sections_));
     }
     *request_.mutable_filter() = options.filter.parse();
-    request_.set_session(valid_utf8(resolve_session(client_, options.session)));
+    // The default report has the notes in it.
+    const bool says_notes = !sections_.empty();
+    request_.set_session(valid_utf8(resolve_session(client_, options.session, says_notes)));
   }
 
   void print() {

@@ -28,8 +28,9 @@ int show(const Settings& settings, const ShowOptions& options) {
   Narrative out(options.format, wants_colour(STDOUT_FILENO, settings.environment()), print_data);
   out.section(tables.at(0));
   const Row& row = about.rows.front();
-  out.line("Started: " + local_time(session.started_at_ns()) + " by " + session.owner() + " on " +
-           about.text(row, "hosts"));
+  const std::string hosts = about.text(row, "hosts");
+  out.line("Started: " + local_time(session.started_at_ns()) + " by " + session.owner() +
+           (hosts.empty() ? "" : " on " + hosts));
   if (!session.tags().empty()) out.line("Tags: " + about.text(row, "tags"));
   if (!session.environment().empty()) out.line("Environment: " + about.text(row, "environment"));
   for (size_t i = 1; i < tables.size(); ++i) {

@@ -8,6 +8,7 @@
 #include "cli/export/exporter.h"
 #include "cli/export/rows.h"
 #include "cli/print/table_writer.h"
+#include "cli/print/terminal.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -22,9 +23,10 @@ std::string microseconds(std::optional<int64_t> nanoseconds) {
   return nanoseconds ? in_microseconds(*nanoseconds) : "";
 }
 
-// On one line, and with nothing that ends a value of the key=value form.
-std::string bracketed_text(std::string_view text) {
-  std::string safe = printable(text);
+// On one line, never empty, and with nothing that begins a comment or a field, or ends one.
+std::string method_text(std::string_view text) {
+  std::string safe = text.empty() ? "(unnamed)" : printable(text);
+  if (safe.starts_with('#')) safe.replace(0, 1, "\\x23");
   for (const std::string_view delimiter : {" ]", "=["}) {
     for (size_t at = 0; (at = safe.find(delimiter, at)) != std::string::npos;)
       safe.replace(at + 1, 1, fmt::format("\\x{:02x}", static_cast<int>(delimiter[1])));
@@ -94,6 +96,9 @@ class LegacyExporter final : public Exporter {
 
   std::string finish() override {
     if (logs_ == 0) begin_log({});
+    if (rows_ == 0 && !metrics_.empty()) {
+      say("left out the counters, since they have no kernel rows. --to csv or parquet keeps them.");
+    }
     return counted(rows_, "row") + " in " + counted(logs_, "log");
   }
 
@@ -127,8 +132,8 @@ class LegacyExporter final : public Exporter {
     for (int row = 0; row < rows_of(part); ++row, ++rows_) {
       line_.clear();
       if (is_timed_) put_times(launches.start.integer(row), launches.duration.integer(row));
-      const std::string method = launches.method(row);
-      put("method", is_csv_ ? csv_text(printable(method)) : bracketed_text(method));
+      const std::string method = method_text(launches.method(row));
+      put("method", is_csv_ ? csv_text(method) : method);
       put("gputime", microseconds(launches.duration.integer(row)));
       put("cputime", microseconds(launches.call.integer(row)));
       put_size("gridsize", launches.grid, row);

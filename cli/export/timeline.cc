@@ -5,6 +5,7 @@
 #include "cli/export/event_rows.h"
 #include "cli/export/tracks.h"
 #include "cli/print/terminal.h"
+#include "common/error.h"
 #include "common/units.h"
 
 namespace kernwire::cli {
@@ -27,6 +28,11 @@ class TimelineExporter final : public Exporter {
   }
 
   std::string finish() override {
+    if (events_ == 0 && untimed_ > 0) {
+      throw Error(ErrorCode::kPrecondition,
+                  "nothing in this session has a start time, so it has no timeline. Export it with "
+                  "--to csv or parquet, or record it with gpustarttimestamp.");
+    }
     if (!tracks_) begin_file(std::nullopt);
     writer_->end();
     if (untimed_ > 0) {

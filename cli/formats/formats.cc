@@ -18,7 +18,17 @@ constexpr ImportFormat kFormats[] = {
     {"legacy", is_legacy_log, read_legacy_log},
 };
 
+// Tar, zip, bzip2 and xz. Text inside one could pass for a log.
+bool is_archive(Input& input) {
+  constexpr size_t kTarMark = 257;
+  const std::string_view head = input.peek(kTarMark + 5);
+  return head.substr(std::min(kTarMark, head.size())).starts_with("ustar") ||
+         head.starts_with("PK\3\4") || head.starts_with("\3757zXZ") ||
+         (head.starts_with("BZh") && head.find("1AY&SY") == 4);
+}
+
 [[noreturn]] void refuse_unknown(Input& input) {
+  if (is_archive(input)) input.refuse("it is a tar, zip, bzip2 or xz archive. Unpack it first.");
   constexpr size_t kShownBytes = 24;
   const std::string_view head = input.peek(kShownBytes).substr(0, kShownBytes);
   if (head.empty()) {
@@ -41,6 +51,7 @@ bool is_recording(Input& input) {
 }
 
 const ImportFormat* find_format(Input& input) {
+  if (is_archive(input)) return nullptr;
   for (const ImportFormat& format : kFormats) {
     if (format.recognises(input)) return &format;
   }

@@ -20,7 +20,7 @@ constexpr int kMaxRepairs = 64;
 constexpr size_t kLongestEscape = 12;
 
 // Builds the document, and stops where the nesting would use up the stack.
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON names these
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON's design
 struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   explicit Builder(rapidjson::Document& to) : document(to) {}
 
@@ -38,7 +38,7 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   rapidjson::Document& document;
   int depth = 0;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 bool is_space(char c) {
   return c == ' ' || c == '\n' || c == '\r' || c == '\t';

@@ -87,12 +87,14 @@ class LegacyLogReader {
       if (const auto comment = Comment::parse(line)) {
         add_comment(*comment);
       } else if (has_fields(line)) {
+        in_field_form_ = true;
         add_fields();
       } else if (auto columns = log_columns(line)) {
         columns_ = std::move(columns);
+        in_field_form_ = false;
         if (columns_->keys.size() > kMaxColumns) lines_.reject("there are more than 4,096 columns");
       } else if (columns_ && !name_key(line).starts_with("nvwarning")) {
-        add_cells(*columns_);
+        in_field_form_ ? lines_.pass_over() : add_cells(*columns_);
       } else if (!columns_ && has_version_ && names_a_column(line)) {
         lines_.reject("the line of columns lacks `method` or `gputime`");
       } else if (lines_.is_open_ended()) {
@@ -103,7 +105,7 @@ class LegacyLogReader {
     if (!lacks_starts_) return;
     writer_.note("info", "no_start_times",
                  "The log has durations but no start times. Totals are exact, but there is no "
-                 "timeline: any order or idle time drawn from it is made up. Add gpustarttimestamp "
+                 "timeline, idle time or advice. Add gpustarttimestamp "
                  "to the profiler's configuration file to get one.");
   }
 
@@ -141,7 +143,10 @@ class LegacyLogReader {
     for (size_t i = 0; i < given; ++i) row.add(columns.names[i], cells.values[i]);
     const bool has_number = std::ranges::any_of(
         cells.values, [](const std::string& cell) { return parse_decimal(cell).has_value(); });
-    if (!has_number) return lines_.pass_over();
+    // Such as "Elapsed ms, 4200" from the program.
+    const bool is_too_short =
+        rows_ > 0 && always_cputime_ && given <= 2 && !row.is_copy() && !row.is_memset();
+    if (!has_number || is_too_short) return lines_.pass_over();
     if (cells.values.size() > given && !cells.values.back().empty()) {
       return lines_.reject("the row has more cells than the log has columns");
     }
@@ -172,6 +177,7 @@ class LegacyLogReader {
       return lines_.reject(fault.what());
     }
     ++rows_;
+    if (row.text("cputime").empty()) always_cputime_ = false;
     if (!row.is_copy() && !row.is_memset()) ++launches_;
     for (const char* key : {"gputime", "cputime"}) {
       if (!has_three_decimals(row.text(key))) always_three_decimals_ = false;
@@ -185,6 +191,8 @@ class LegacyLogReader {
   int64_t rows_ = 0;
   int64_t launches_ = 0;
   bool has_version_ = false;
+  bool in_field_form_ = false;
+  bool always_cputime_ = true;
   bool lacks_starts_ = false;
   bool always_three_decimals_ = true;
 };

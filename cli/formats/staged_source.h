@@ -17,6 +17,7 @@ struct StagedSource {
   bool has_times = false;
   std::optional<int64_t> lowest_rank;
   std::vector<v1::Note> notes;
+  std::vector<v1::Note> session_notes;  // found once all files were read; not yet in a batch
   const ScratchFile* scratch = nullptr;
   std::vector<ScratchFile::Piece> pieces;
   int64_t shift_ns = 0;  // yet to be added to the records' times

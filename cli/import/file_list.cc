@@ -8,25 +8,51 @@
 #include <set>
 
 #include "cli/formats/formats.h"
+#include "cli/formats/nvidia_files.h"
 #include "cli/print/progress_bar.h"
 #include "cli/print/terminal.h"
 #include "common/error.h"
+#include "common/text.h"
 #include "common/units.h"
 
 namespace kernwire::cli {
 namespace {
 
+// Stricter than for a file that was named, since a folder has all sorts of things in it.
+bool is_profile(Input& input) {
+  if (is_recording(input)) return true;
+  if (find_format(input) == nullptr || trim(input.peek(16)).starts_with("[]")) return false;
+  if (!is_database(input)) return true;
+  const std::string_view head = input.peek(16 << 20);
+  return head.find("StringIds") != std::string::npos ||
+         head.find("StringTable") != std::string::npos;
+}
+
 // An unpacked copy or an export beside its original would count everything twice.
 bool has_readier_twin(fs::path file) {
   const std::string extension = file.extension();
-  if (extension == ".gz" || extension == ".zst")
-    return fs::is_regular_file(file.replace_extension());
-  if (extension == ".nsys-rep" || extension == ".qdrep")
-    return fs::is_regular_file(file.replace_extension(".sqlite"));
-  return false;
+  if (extension == ".gz" || extension == ".zst") {
+    file.replace_extension();
+  } else if (extension == ".nsys-rep" || extension == ".qdrep") {
+    file.replace_extension(".sqlite");
+  } else {
+    return false;
+  }
+  if (!fs::is_regular_file(file)) return false;
+  Input twin(file);
+  return is_profile(twin);
 }
 
-std::vector<fs::path> profiles_in(const fs::path& folder) {
+// What a rank leaves that died as it began to write.
+bool is_stub_of_profile(Input& input) {
+  static const std::set<std::string> kExtensions = {".json", ".gz",       ".zst",     ".sqlite",
+                                                    ".nvvp", ".nsys-rep", ".kernwire"};
+  constexpr size_t kShortest = 4096;
+  const bool is_empty = input.peek(kShortest).empty();
+  return (is_empty || input.cut_short()) && kExtensions.contains(input.path().extension());
+}
+
+std::vector<fs::path> profiles_in(const fs::path& folder, std::vector<std::string>& stubs) {
   open_file(folder, O_RDONLY);  // for the cause, if it can't be read
   std::vector<fs::path> profiles;
   std::vector<std::string> others;
@@ -34,11 +60,12 @@ std::vector<fs::path> profiles_in(const fs::path& folder) {
     std::error_code unreadable;
     if (path.filename().native().starts_with('.') || !fs::is_regular_file(path, unreadable))
       continue;
-    Input input(path);
-    if (!has_readier_twin(path) && (is_recording(input) || find_format(input) != nullptr)) {
+    if (has_readier_twin(path)) {
+      others.push_back(path.filename());
+    } else if (Input input(path); is_profile(input)) {
       profiles.push_back(path);
     } else {
-      others.push_back(path.filename());
+      (is_stub_of_profile(input) ? stubs : others).push_back(path.filename());
     }
   }
   if (profiles.empty()) {
@@ -59,20 +86,20 @@ std::vector<fs::path> profiles_in(const fs::path& folder) {
 
 }  // namespace
 
-std::vector<ListedFile> list_profiles(const std::vector<std::string>& paths) {
-  std::vector<ListedFile> files;
+FileList list_profiles(const std::vector<std::string>& paths) {
+  FileList list;
   std::set<fs::path> seen;
   std::error_code error;
   for (const fs::path path : paths) {
     for (const fs::path& file :
-         fs::is_directory(path, error) ? profiles_in(path) : std::vector{path}) {
+         fs::is_directory(path, error) ? profiles_in(path, list.stubs) : std::vector{path}) {
       const fs::path real = fs::canonical(file, error);
       if (!error && !seen.insert(real).second) continue;
       const uint64_t bytes = fs::file_size(file, error);
-      files.push_back({file, error ? 0 : bytes});
+      list.files.push_back({file, error ? 0 : bytes});
     }
   }
-  return files;
+  return list;
 }
 
 std::string content_digest(const std::vector<ListedFile>& files, std::string_view salt) {

@@ -14,6 +14,7 @@
 #include "common/ids.h"
 #include "common/run_spec.h"
 #include "common/text.h"
+#include "common/units.h"
 
 namespace kernwire::cli {
 namespace {
@@ -35,10 +36,9 @@ std::string default_name(const std::vector<std::string>& paths) {
   return fact_text(path.filename().native());
 }
 
-// Sources go in the order of their ranks, and count from the earliest of them.
+// Sources count from the earliest of them.
 void join_as_session(std::vector<StagedSource>& sources, const std::string& seed,
                      const std::string& name) {
-  std::ranges::stable_sort(sources, {}, &StagedSource::lowest_rank);
   std::optional<int64_t> start;
   for (const StagedSource& source : sources) {
     if (source.has_times)
@@ -51,6 +51,48 @@ void join_as_session(std::vector<StagedSource>& sources, const std::string& seed
     header.set_started_at_ns(start.value_or(realtime_ns()));
     header.mutable_run()->set_name(name);
   }
+}
+
+// What is wrong with these files as one session. `sources` are in the order of their ranks.
+std::vector<v1::Note> session_notes(const std::vector<StagedSource>& sources,
+                                    const std::vector<std::string>& stubs) {
+  std::vector<v1::Note> notes;
+  const auto warn = [&notes](const char* code, const std::string& message) {
+    v1::Note& note = notes.emplace_back();
+    note.set_severity("warning");
+    note.set_code(code);
+    note.set_message(message);
+  };
+  if (!stubs.empty()) {
+    warn("files_skipped",
+         fmt::format("Left out {} with no data, such as {}. If a rank wrote it, that rank is "
+                     "missing: copy it again, or let its writer finish.",
+                     counted(std::ssize(stubs), "empty or cut file"), fact_text(stubs.front())));
+  }
+  const auto twice = std::ranges::adjacent_find(sources, [](const auto& a, const auto& b) {
+    return a.lowest_rank && a.lowest_rank == b.lowest_rank;
+  });
+  if (twice != sources.end()) {
+    warn("duplicate_rank",
+         fmt::format("{} and {} are both of rank {}. If one is a copy or another run's, the totals "
+                     "are too high: name just the files that you want.",
+                     twice->header.imported().name(), (twice + 1)->header.imported().name(),
+                     *twice->lowest_rank));
+  }
+  constexpr int64_t kLongestRun = int64_t{365} * 24 * 3600 * kSecond;
+  int64_t first = kLatestTime;
+  int64_t last = 0;
+  for (const StagedSource& source : sources) {
+    if (!source.has_times) continue;
+    first = std::min(first, source.header.started_at_ns());
+    last = std::max(last, source.header.started_at_ns());
+  }
+  if (last - first > kLongestRun) {
+    warn("clocks_unaligned",
+         "The files' clocks are over a year apart, so times across files mean nothing. Totals are "
+         "exact. Import them one at a time for a timeline.");
+  }
+  return notes;
 }
 
 void upload_session(Client& client, const std::vector<StagedSource>& sources) {
@@ -85,12 +127,12 @@ void upload_session(Client& client, const std::vector<StagedSource>& sources) {
 
 std::vector<std::string> import_files(Client& client, const ImportRequest& request) {
   check_label("the session's name", request.name);
-  const std::vector<ListedFile> files = list_profiles(request.paths);
+  const auto [files, stubs] = list_profiles(request.paths);
   // Ids follow from the seed. A later version may read more from the same file.
   std::string seed =
-      request.once
-          ? content_digest(files, fmt::format("{} {}", version(), client.who_am_i().user()))
-          : "";
+      request.once ? content_digest(files, fmt::format("{} {} {}", version(),
+                                                       client.who_am_i().user(), stubs.size()))
+                   : "";
   if (!seed.empty() && is_complete(client, session_id_from(seed))) return {session_id_from(seed)};
   if (seed.empty()) seed = random_bytes(32);
 
@@ -115,13 +157,21 @@ std::vector<std::string> import_files(Client& client, const ImportRequest& reque
   bar.wipe();
 
   std::vector<std::string> sessions = recordings.upload(client, request.name);
-  if (sources.empty()) return sessions;
-  join_as_session(sources, seed, request.name.empty() ? default_name(request.paths) : request.name);
-  upload_session(client, sources);
-  for (const StagedSource& source : sources) {
-    for (const v1::Note& note : source.notes) say(note.message());
+  std::ranges::stable_sort(sources, {}, &StagedSource::lowest_rank);
+  std::vector<v1::Note> notes = session_notes(sources, stubs);
+  if (!sources.empty()) {
+    sources.front().session_notes = notes;
+    join_as_session(sources, seed,
+                    request.name.empty() ? default_name(request.paths) : request.name);
+    upload_session(client, sources);
+    sessions.push_back(sources.front().header.session());
   }
-  sessions.push_back(sources.front().header.session());
+  for (const StagedSource& source : sources) {
+    notes.insert(notes.end(), source.notes.begin(), source.notes.end());
+  }
+  if (request.says_notes || sources.empty()) {
+    for (const v1::Note& note : notes) say(note.message());
+  }
   return sessions;
 }
 

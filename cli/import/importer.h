@@ -11,6 +11,7 @@ struct ImportRequest {
   std::vector<std::string> paths;  // files and folders
   std::string name;                // by default, the first path's
   bool once = false;               // reuse the session that the same contents made before
+  bool says_notes = true;
 };
 
 // Makes one session of all the profiles, and adds each recording to its own. Returns their ids.

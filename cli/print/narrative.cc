@@ -67,6 +67,10 @@ Cell with_unit(const std::string& column, const Cell& cell, size_t longest_text)
   const auto* value = std::get_if<int64_t>(&cell);
   if (value == nullptr) return cell;
   if (column.ends_with("_at_ns")) return local_time(*value);
+  // Exact enough to give to --from.
+  if (column.ends_with("start_ns") || column.ends_with("time_ns")) {
+    return Decimal{fmt::format("{:.6f} s", static_cast<double>(*value) / kSecond)};
+  }
   if (column.ends_with("_ns")) return Decimal{format_duration(*value)};
   if (column.ends_with("bytes")) return Decimal{format_size(*value)};
   if (column == "bytes_per_second") return Decimal{format_size(*value) + "/s"};
@@ -121,13 +125,16 @@ std::string describe_overview(const Table& overview) {
           : state == "interrupted" ? " was interrupted"
           : state == "failed"      ? fmt::format(" failed with status {}", count("exit_code"))
                                    : " finished";
-  if (const auto duration = overview.integer(row, "duration_ns")) {
-    text += (state == "finished" ? " in " : " after ") + format_duration(*duration);
+  if (const int64_t duration = count("duration_ns"); duration > 0) {
+    text += (state == "finished" ? " in " : " after ") + format_duration(duration);
   }
   text += fmt::format(": {}, {}", counted(count("processes"), "process", "processes"),
                       counted(count("kernels"), "kernel"));
   if (count("kernels") == 0 && count("ranges") > 0)
     text += ", " + counted(count("ranges"), "range");
+  if (count("dropped") == 0 && overview.text(row, "incomplete") == "true") {
+    return text + ", incomplete";
+  }
   return text + ", " + (count("dropped") == 0 ? "nothing" : counted(count("dropped"), "record")) +
          " dropped";
 }

@@ -127,10 +127,28 @@ void print_ranks(Narrative& out, const Table& table) {
   if (std::ranges::any_of(table.rows, matched_by_order)) {
     out.line("Who waited for whom is inferred from the order of communication kernels.");
   }
-  if (std::ranges::all_of(table.rows,
+  if (std::ranges::any_of(table.rows,
                           [&](const Row& row) { return number(table, row, "matched") == 0; })) {
-    out.line("Waiting is unknown: that takes two ranks that recorded the same collectives.");
+    out.line("Waiting is unknown where no other GPU recorded the same collectives, and as many.");
   }
+}
+
+void put_culprits_first(Table& ranks) {
+  std::ranges::stable_sort(ranks.rows, std::greater(), [&](const Row& row) {
+    return std::pair(ranks.text(row, "state") == "missing",
+                     number(ranks, row, "delayed_others_ns"));
+  });
+}
+
+void print_transfers(Narrative& out, Table table) {
+  int64_t repeats = 0;
+  for (const Row& row : table.rows) repeats += number(table, row, "repeats");
+  std::erase(table.columns, "repeats");  // the last
+  out.section(table);
+  if (repeats == 0) return;
+  out.line(counted(repeats, "record") +
+           " of graph copies repeat a node of the same launch, so "
+           "those bytes may be counted twice.");
 }
 
 // A branch is never larger than its parent, so what is left is still a tree.
@@ -174,9 +192,11 @@ void print_steps(Narrative& out, Table table, bool outliers_only) {
 void print_section(Narrative& out, const Table& table, std::optional<size_t> limit) {
   if (table.rows.empty()) return;
   const bool is_long = !limit && table.rows.size() > kMostRows;
-  const size_t most = limit.value_or(is_long && table.name == "idle" ? kMostRows : 0);
+  const bool is_ranked = table.name == "idle" || table.name == "ranks";
+  const size_t most = limit.value_or(is_long && is_ranked ? kMostRows : 0);
   const bool cut = most > 0 && table.rows.size() > most && table.name != "notes";
   Table shown = table;
+  if (cut && table.name == "ranks") put_culprits_first(shown);
   if (cut) shown.rows.resize(most);
   if (table.name == "advice" || table.name == "findings") {
     print_advice(out, shown);
@@ -184,6 +204,8 @@ void print_section(Narrative& out, const Table& table, std::optional<size_t> lim
     print_hang(out, shown);
   } else if (table.name == "ranks") {
     print_ranks(out, shown);
+  } else if (table.name == "transfers") {
+    print_transfers(out, shown);
   } else if (table.name == "ranges") {
     print_tree(out, shown, is_long);
   } else if (table.name == "steps") {
@@ -227,7 +249,7 @@ void print_steps_at_a_glance(Narrative& out, const Table& step_summary) {
 
 std::string explain_empty_section(const std::string& name) {
   static const std::map<std::string, std::string> kReasons = {
-      {"advice", "no rule found a hundredth of the time to win"},
+      {"advice", "no rule found a hundredth of the time to win, or no GPU work has a start time"},
       {"findings", "no rule found 3% of the time to win"},
       {"steps",
        "no range looks like an iteration. Name the range or kernel that marks one with --step, or "
@@ -235,6 +257,7 @@ std::string explain_empty_section(const std::string& name) {
       {"ranges", "no NVTX range or operator was recorded. run --pytorch adds them to a script"},
       {"ranks", "no communication kernel was recorded"},
       {"collectives", "no communication kernel was recorded"},
+      {"idle", "no GPU had a gap, or no GPU work has a start time"},
       {"hang", "no collective was left unfinished"},
       {"memory", "no allocation was recorded"},
       {"launches", "no GPU work was recorded with the call that launched it"}};

@@ -1,9 +1,16 @@
 -- One row if a collective never finished: who was in it, and who never reached it.
+WITH runs AS (
+  SELECT hang_at, state, min(rank) AS first_rank, min(device) AS first_device,
+         coalesce(min(rank) || if(max(rank) > min(rank), '-' || max(rank), ''), 'GPU ' || min(device)) AS members
+  FROM (SELECT *, rank - dense_rank() OVER (PARTITION BY state ORDER BY rank) AS run FROM rank_progress)
+  WHERE hang_at IS NOT NULL
+  GROUP BY hang_at, state, run, if(rank IS NULL, device, NULL)
+)
 SELECT hang_at AS collective,
        (SELECT min(operation) FROM matched_collectives WHERE unfinished AND position = hang_at) AS operation,
-       string_agg(member, ', ' ORDER BY rank, device) FILTER (state = 'waiting') AS waiting,
-       string_agg(member, ', ' ORDER BY rank, device) FILTER (state = 'missing') AS missing,
-       string_agg(member, ', ' ORDER BY rank, device) FILTER (state = 'not recorded') AS not_recorded
-FROM (SELECT *, coalesce(rank::VARCHAR, 'GPU ' || device) AS member FROM rank_progress)
-WHERE hang_at IS NOT NULL
+       string_agg(members, ', ' ORDER BY first_rank, first_device) FILTER (state = 'waiting') AS waiting,
+       string_agg(members, ', ' ORDER BY first_rank, first_device) FILTER (state = 'missing') AS missing,
+       string_agg(members, ', ' ORDER BY first_rank, first_device) FILTER (state = 'not recorded') AS not_recorded,
+       'order of kernels' AS inferred_from
+FROM runs
 GROUP BY hang_at

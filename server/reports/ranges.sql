@@ -3,7 +3,9 @@
 WITH RECURSIVE launched AS MATERIALIZED (
   SELECT process, thread, 2 * call_start_ns AS tick, sum(sum(duration_ns)) OVER so_far AS gpu_ns,
          sum(count(*)) OVER so_far AS operations
-  FROM launched_work WHERE call_start_ns IS NOT NULL
+  FROM (SELECT * REPLACE (coalesce(caller, thread) AS thread)
+        FROM launched_work LEFT JOIN backward_callers USING (process, thread))
+  WHERE call_start_ns IS NOT NULL
   GROUP BY process, thread, call_start_ns
   WINDOW so_far AS (PARTITION BY process, thread ORDER BY call_start_ns ROWS UNBOUNDED PRECEDING)
 ), instances AS (

@@ -1,5 +1,5 @@
 -- Each iteration, with the GPU work that it launched.
-SELECT rank, process, step, start_ns, duration_ns, duration_ns / nullif(median_ns, 0) AS times_median, outlier,
+SELECT rank, process, step, start_ns, duration_ns, host_ns, duration_ns / nullif(median_ns, 0) AS times_median, outlier,
        coalesce(launched, 0) AS kernels, gpu_ns, name
 FROM judged_steps
 LEFT JOIN (SELECT process, step, count(*) FILTER (kind IN ('compute', 'communication')) AS launched,

@@ -75,13 +75,15 @@ class GpuAdvice(Rules, KernwireTest):
         self.assertLessEqual(len(report.splitlines()), 40)
 
     def test_a_hung_job_names_the_rank_that_is_missing(self):
-        run = self.begin(*as_two_ranks("hang"))
+        run = self.begin(*as_two_ranks("hang"), variables={"WORLD_SIZE": 4})
         self.wait_for("stuck0")
         self.wait_for("stuck1")
         self.kernwire("cancel", "last")
         run.communicate()
         ranks = self.json("report", "--section", "ranks")
         self.assertEqual([(row["rank"], row["collectives"], row["state"]) for row in ranks],
-                         [(0, 4, "waiting"), (1, 3, "missing")])
+                         [(0, 4, "waiting"), (1, 3, "missing"), (2, 0, "not recorded"),
+                          (3, 0, "not recorded")])
         self.assertRegex(self.kernwire("report").stdout,
-                         "Collective 4 .* never finished. Waiting in it: 0. Never reached it: 1. .*inferred")
+                         "Collective 4 .* never finished. Waiting in it: 0. Never reached it: 1. "
+                         "Not recorded: 2-3. .*inferred")

@@ -336,7 +336,7 @@ class ExportFailures(Exporting, KernwireTest):
                 (2, "--table goes with", "-o", "out/x.json", "--table", "kernels"),
                 (2, "a folder", "-o", "out/x.csv", "--table", "kernels", "--table", "marks"),
                 (2, "overwrite", "traces/0.json", "-o", "traces/0.json"),
-                (1, "The session has 0", "-o", "out/x.json", "--ranks", "5"),
+                (1, "Its ranks are: 0", "-o", "out/x.json", "--ranks", "5"),
                 (1, "Did you mean 'kernels'", "-o", "out/x.csv", "--table", "kernel"),
                 (1, "needs a folder", "--to", "csv", "-o", "out/old"),
                 (1, "No such file", "-o", "out/missing/x.json"),

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import struct
+import tarfile
 
 from harness import STEPS, KernwireTest, parent_of, wait_until
 
@@ -86,6 +87,23 @@ class Traces(KernwireTest):
         self.assertIn("config.json", done.stderr)
         self.assertEqual(self.rows("SELECT session, rank, start_ns FROM kernels ORDER BY process", "--session", "three"),
                          [(done.stdout.strip(), *row) for row in [(0, 4007), (1, 0), (2, 1000)]])
+
+    def test_a_folder_says_what_it_lost_or_has_twice_and_takes_no_strays(self):
+        whole = trace(kernel("k", 10), distributedInfo={"rank": 0}).encode()
+        self.write("d/a.json", "")
+        self.write("d/a.json.gz", gzip.compress(whole))
+        self.write("d/b.json", whole)
+        self.write("d/rank2.json.gz", gzip.compress(whole)[:14])
+        self.write("d/results.json", "[]")
+        self.write("d/other.db", b"SQLite format 3\0" + bytes(4080))
+        log = self.write("old.log", "method=[ k ] gputime=[ 1.0 ] cputime=[ 2.0 ]\n" * 2)
+        with tarfile.open(self.folder / "d/logs.tgz", "w:gz") as archive:
+            archive.add(log, "old.log")
+        report = self.kernwire("report", "d")
+        self.assertIn("2 processes, 2 kernels, incomplete", report.stdout)
+        self.assertCountEqual(self.notes(), ["files_skipped", "duplicate_rank"])
+        self.assertEqual((report.stdout + report.stderr).count("both of rank 0"), 1)
+        self.assertIn("Unpack it first", self.kernwire("import", "d/logs.tgz", status=1).stderr)
 
     def test_a_file_named_as_a_session_is_imported_once_for_its_contents(self):
         self.write("t.json", trace(kernel("first", 1)))

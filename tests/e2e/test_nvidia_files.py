@@ -168,6 +168,15 @@ class TextLogs(Imports, KernwireTest):
             "code FROM notes": [("no_start_times",), ("lines_skipped",)],
         })
 
+    def test_the_programs_output_among_legacy_rows_is_no_kernel(self):
+        for row in ("method=[ k ] gputime=[ 1.000 ] cputime=[ 2.000 ]\n", "k,1.000,2.000\n"):
+            self.write("a.log", f"method,gputime,cputime\n{row}Elapsed ms, 4200\n{row}")
+            self.kernwire("import", "a.log")
+            self.assertEqual(self.kernels(), {"k": 2})
+            self.assertIn("lines_skipped", self.notes())
+        self.assertIn("no timeline", self.kernwire("export", "-o", "a.pftrace", status=1).stderr)
+        self.assertFalse((self.folder / "a.pftrace").exists())
+
     def test_nvprof_csv(self):
         self.load(NVPROF_CSV + '\n==77== Unified Memory profiling result:\n"Device","Count"\n"T4",1\n'
                   + NVPROF_CSV.replace("==77==", "==78=="))

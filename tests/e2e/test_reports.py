@@ -28,7 +28,6 @@ class CorpusReports(KernwireTest):
         totals = [1000 * int(re.search(r"Total: (\d+)us", row[2])[1]) for row in truth["steps"]["rows"]]
         tables = self.section("steps,findings", f"{trace}.json.gz")
         self.assertEqual(len(tables["steps"]), len(totals))
-        # The publisher ends a step with its last kernel, where we take the host's range.
         self.assertAlmostEqual(sum(step["duration_ns"] for step in tables["steps"]) / sum(totals), 1, delta=0.02)
         self.assertRegex(tables["findings"][0]["evidence"], "DataLoader")
 

@@ -62,10 +62,11 @@ void Selection::choose_ranks() {
     processes_.push_back(row[1]);
   }
   if (processes_.empty()) {
-    throw Error(ErrorCode::kInvalid,
-                present.ranges().empty()
-                    ? "no process of this session has a rank. Leave out --ranks."
-                    : "no process has one of those ranks. The session has " + present.text() + ".");
+    throw Error(
+        ErrorCode::kInvalid,
+        present.ranges().empty()
+            ? "no process of this session has a rank. Leave out --ranks."
+            : "the session has none of those ranks. Its ranks are: " + present.text() + ".");
   }
   std::erase_if(sources_, [&](const auto& source) { return !keys.contains(source.key()); });
   database_.execute(

@@ -8,9 +8,11 @@ WITH exposed AS (
   WHERE kind = 'copy'
   GROUP BY ALL
 )
-SELECT e.rank, least(exposed_ns, copies_ns, compute_ns) AS saving_ns, e.start_ns,
+SELECT e.rank, least(exposed_ns, copies_ns) AS saving_ns, e.start_ns,
   format('{} between host and GPU moved {}, and no kernel ran for {} of their time.',
          counted(number, 'copy', 'copies'), coalesce(format_bytes(bytes), 'data'),
          time_text(least(exposed_ns, copies_ns))) AS evidence,
-  'Copy the next input on a second stream while this one is computed, or copy less.' AS fix
+  if(copies_ns > compute_ns,
+     'Copy less: keep data on the GPU, or send a smaller type. There is too little computation to hide it behind.',
+     'Copy the next input on a second stream while this one is computed, or copy less.') AS fix
 FROM exposed e JOIN gpu_totals t ON (e.host, e.rank, e.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)

@@ -23,6 +23,8 @@ SELECT rank, sum(idle_ns) AS saving_ns, arg_max(start_ns, longest_ns) AS start_n
     WHEN arg_max(place, idle_ns) LIKE 'the host%'
       THEN 'Shorten the host''s work there, or do it while the GPU runs. If it is start-up, leave it out '
            'with --from. --section idle lists the places; NVTX ranges or run --pytorch name more of them.'
+    WHEN arg_max(place, idle_ns) LIKE '%no launch record%'
+      THEN 'Record the host''s calls too, as kernwire run does, to see what the GPU waited for.'
     ELSE 'Check whether another process shares the GPU, another GPU holds it up, or records are missing.'
   END AS fix
 FROM places

@@ -1,7 +1,7 @@
 -- Stretches of ten or more short gaps before late launches. A long gap or a sync ends a stretch, since
 -- one graph can hold neither.
 WITH marked AS (
-  SELECT *, count(*) FILTER (gap_ns >= 1000000 OR cause = 'sync') OVER (
+  SELECT *, sum(if(gap_ns >= 1000000 OR cause = 'sync', 1, 0)) OVER (
               PARTITION BY host, rank, device ORDER BY idle_from_ns ROWS UNBOUNDED PRECEDING) AS stretch
   FROM gaps WHERE cause IN ('host_late', 'sync') OR gap_ns >= 1000000
 ), stretches AS (

@@ -2,7 +2,7 @@
 -- longest kernel, and would have no gaps inside.
 WITH marked AS (
   SELECT *, kind = 'compute' AND duration_ns < 5000 AS is_tiny,
-         count(*) FILTER (NOT is_tiny OR gap_ns >= 100000) OVER (
+         sum(if(NOT is_tiny OR gap_ns >= 100000, 1, 0)) OVER (
            PARTITION BY process, device, stream ORDER BY start_ns, end_ns ROWS UNBOUNDED PRECEDING) AS run
   FROM timeline
 ), runs AS (

@@ -4,20 +4,24 @@ WITH judged AS MATERIALIZED (
   SELECT *, format('{} is {}', if(kind = 'total', name, 'kernel ' || left(label, 80)),
                    if(change IS NULL, verdict, format('{:.1f}% {} per {}', 100 * abs(change),
                                                       if(change > 0, 'slower', 'faster'), per))) AS finding,
-         change > coalesce(fail_over, 0) AS is_over,
+         -- A kind of work that the base lacks is set against all of the base's.
+         kind = 'total' AND is_added AND name <> 'step time'
+           AND new_ns > greatest(fail_over, 0.02) * base_work_ns AS is_new_cost,
+         change > coalesce(fail_over, 0) OR is_new_cost AS is_over, verdict = 'slower' OR is_new_cost AS is_slower,
          (kind = 'total', name = 'step time', abs(effect_ns)) AS weight
-  FROM diff_rows LEFT JOIN (SELECT name, label FROM kernel_labels) USING (name), diff_gate
+  FROM diff_rows LEFT JOIN (SELECT name, label FROM kernel_labels) USING (name), diff_gate,
+       (SELECT sum(base_ns) AS base_work_ns FROM diff_totals WHERE name <> 'step')
   WHERE is_gated
     AND (kind = 'total' OR NOT EXISTS (FROM diff_rows WHERE kind = 'total' AND name = 'compute time' AND verdict = 'faster'))
 ), reasons AS (
-  SELECT arg_max(finding, weight) FILTER (verdict = 'slower' AND is_over) AS too_slow,
-         arg_max(finding, weight) FILTER (verdict = 'slower') AS slower,
+  SELECT arg_max(finding, weight) FILTER (is_slower AND is_over) AS too_slow,
+         arg_max(finding, weight) FILTER (is_slower) AS slower,
          arg_max(finding, weight) FILTER (verdict = 'faster') AS faster,
          coalesce(arg_max(finding || ', which may be noise', weight) FILTER (verdict = 'unsure' AND is_over),
                   if(count(noise) = 0, 'there are too few calls to tell change from noise', NULL))
            || '. Record more steps or calls' AS doubt,
          (SELECT rtrim(message, '.') FROM diff_notes WHERE severity = 'error'
-          ORDER BY code = 'different_lengths', code LIKE 'different%', message LIMIT 1) AS fault
+          ORDER BY code IN ('different_lengths', 'more_idle'), code LIKE 'different%', message LIMIT 1) AS fault
   FROM judged
 )
 SELECT

@@ -19,6 +19,11 @@ SELECT error(message) FROM (
         FROM main.kernels WHERE getvariable('step') IS NOT NULL)
   HAVING getvariable('step') IS NOT NULL AND count(*) FILTER (fits) = 0
   UNION ALL
+  SELECT '--from is after the session''s end. It counts from the session''s start, and the session lasted '
+         || time_text(duration_ns) || '.'
+  FROM main.sessions WHERE getvariable('from_ns') > duration_ns
+    AND NOT EXISTS (FROM main.kernels WHERE start_ns >= getvariable('from_ns'))
+  UNION ALL
   SELECT 'the session has none of those ranks. ' ||
          coalesce('Its ranks are from ' || min(rank) || ' to ' || max(rank) || '.', 'Its processes have no rank.')
   FROM main.processes HAVING getvariable('ranks') IS NOT NULL AND count(*) FILTER (in_ranks(rank)) = 0

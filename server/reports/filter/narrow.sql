@@ -11,8 +11,18 @@ CREATE MACRO in_ranks(r) AS getvariable('ranks') IS NULL OR len(list_filter(
   getvariable('ranks')::BIGINT[][], pair -> coalesce(r, 0) BETWEEN pair[1] AND pair[2])) > 0;
 CREATE MACRO named_kernel(n) AS getvariable('kernel') IS NULL OR regexp_matches(n, getvariable('kernel')::VARCHAR);
 
-CREATE TABLE processes AS FROM main.processes WHERE in_ranks(rank);
-CREATE MACRO of_rank(p) AS getvariable('ranks') IS NULL OR p IN (SELECT process FROM narrowed.processes);
+CREATE MACRO limits_work() AS getvariable('devices') IS NOT NULL OR getvariable('kernel') IS NOT NULL;
+
+-- A filter by device or kernel also keeps just the processes that have such work.
+CREATE TABLE processes AS
+FROM main.processes
+WHERE in_ranks(rank) AND (NOT limits_work() OR process IN (
+  SELECT process FROM (SELECT process, device, name FROM main.kernels
+                       UNION ALL SELECT process, device, NULL FROM main.memcpys
+                       UNION ALL SELECT process, device, NULL FROM main.memsets)
+  WHERE limits_work() AND on_device(device) AND named_kernel(name)));
+CREATE MACRO of_process(p) AS
+  (getvariable('ranks') IS NULL AND NOT limits_work()) OR p IN (SELECT process FROM narrowed.processes);
 
 -- When each thread was inside the named range. A start/end range covers its whole process, and PyTorch's
 -- autograd threads work for the thread that called backward().
@@ -20,12 +30,10 @@ CREATE TABLE inside AS
 WITH named AS (
   FROM main.ranges SEMI JOIN (FROM range_labels WHERE getvariable('range') IN (name, label)) USING (name)
 ), host_threads AS (
-  SELECT process, thread, bool_or(autograd) AS autograd
-  FROM (SELECT process, thread, regexp_matches(name, '^autograd::engine|Backward\d*$|^backward$') AS autograd
-        FROM (SELECT DISTINCT process, thread, name FROM main.ranges WHERE depth = 0 OR depth IS NULL)
-        UNION ALL SELECT DISTINCT process, thread, false FROM main.api_calls)
+  SELECT process, thread, is_alone IS NOT NULL AS autograd
+  FROM (SELECT process, thread FROM main.ranges UNION SELECT process, thread FROM main.api_calls)
+  LEFT JOIN autograd_threads USING (process, thread)
   WHERE getvariable('range') IS NOT NULL
-  GROUP BY ALL
 )
 SELECT t.process, t.thread, start_ns,
        max(coalesce(start_ns + duration_ns, 1::BIGINT << 62)) OVER (PARTITION BY t.process, t.thread ORDER BY start_ns) AS end_ns
@@ -47,25 +55,26 @@ CREATE VIEW kernels AS FROM main.kernels w WHERE is_chosen(rank, device, start_n
 CREATE VIEW memcpys AS FROM main.memcpys w WHERE is_chosen(rank, device, start_ns, NULL::VARCHAR, w.process, w.correlation);
 CREATE VIEW memsets AS FROM main.memsets w WHERE is_chosen(rank, device, start_ns, NULL::VARCHAR, w.process, w.correlation);
 CREATE VIEW devices AS FROM main.devices WHERE on_device(device);
-CREATE VIEW notes AS FROM main.notes WHERE process IS NULL OR of_rank(process);
+CREATE VIEW notes AS FROM main.notes WHERE process IS NULL OR of_process(process);
 
 CREATE VIEW windows AS
 SELECT * REPLACE (
   greatest(start_ns, getvariable('from_ns')) AS start_ns,
   least(start_ns + duration_ns, getvariable('until_ns')) - greatest(start_ns, getvariable('from_ns')) AS duration_ns)
 FROM main.windows
-WHERE of_rank(process) AND coalesce(start_ns < getvariable('until_ns'), true)
+WHERE of_process(process) AND coalesce(start_ns < getvariable('until_ns'), true)
   AND coalesce(start_ns + duration_ns > getvariable('from_ns'), true);
 
+-- Every free is kept, or what was allocated in the window would seem to leak.
 CREATE VIEW allocations AS
 FROM main.allocations a
-WHERE of_rank(a.process) AND on_device(device) AND in_window(time_ns)
-  AND (operation = 'free' OR called_inside(a.process, a.correlation));
+WHERE of_process(a.process) AND on_device(device)
+  AND (operation = 'free' OR (in_window(time_ns) AND called_inside(a.process, a.correlation)));
 
 -- A filter by kernel keeps those kernels' launches. One by device drops the launches of other devices' work.
 CREATE VIEW api_calls AS
 FROM main.api_calls c
-WHERE of_rank(c.process) AND in_window(start_ns) AND called_inside(c.process, c.correlation)
+WHERE of_process(c.process) AND in_window(start_ns) AND called_inside(c.process, c.correlation)
   AND (getvariable('kernel') IS NULL OR EXISTS (
     FROM main.kernels k WHERE named_kernel(k.name) AND k.process = c.process AND k.correlation = c.correlation))
   AND (getvariable('devices') IS NULL OR NOT EXISTS (
@@ -79,6 +88,6 @@ CREATE VIEW ranges AS
 SELECT r.*
 FROM main.ranges r ASOF LEFT JOIN narrowed.inside i
   ON i.process = r.process AND i.thread = r.thread AND r.start_ns >= i.start_ns
-WHERE of_rank(r.process) AND coalesce(r.start_ns < getvariable('until_ns'), true)
+WHERE of_process(r.process) AND coalesce(r.start_ns < getvariable('until_ns'), true)
   AND coalesce(r.start_ns + duration_ns > getvariable('from_ns'), true)
   AND (getvariable('range') IS NULL OR coalesce(r.start_ns + duration_ns, 1::BIGINT << 62) <= i.end_ns)

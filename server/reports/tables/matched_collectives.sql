@@ -14,11 +14,11 @@ WITH numbered AS (
   WHERE kind = 'communication'
   WINDOW alike AS (PARTITION BY w.host, w.rank, w.device, group_name, coalesce(operation, short_name))
 ), comparable AS (
-  -- A trace that begins in mid-run may have caught another first kernel on each rank.
+  -- A trace that begins in mid-run may have caught another first kernel on each rank, so only those
+  -- with the usual count are matched.
   FROM numbered
   SELECT *, sequence IS NOT NULL OR (SELECT bool_and(format IS NULL) FROM main.sessions)
-    OR min(instances) OVER everywhere = max(instances) OVER everywhere AS can_match
-  WINDOW everywhere AS (PARTITION BY group_name, operation)
+    OR instances = mode(instances) OVER (PARTITION BY group_name, operation) AS can_match
 ), peers AS (
   SELECT group_name, operation, coalesce(sequence, ordinal) AS number, min(duration_ns) AS shortest_ns,
          -- The upper of two middle values.
@@ -30,4 +30,4 @@ SELECT k.* EXCLUDE (ordinal, instances, can_match), duration_ns - shortest_ns AS
        if(duration_ns > shortest_ns, 0, typical_ns - shortest_ns) AS delayed_ns
 FROM comparable k LEFT JOIN peers p
   ON p.group_name IS NOT DISTINCT FROM k.group_name AND p.operation = k.operation
-    AND number = coalesce(sequence, ordinal)
+    AND number = coalesce(sequence, ordinal) AND can_match

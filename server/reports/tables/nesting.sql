@@ -3,7 +3,7 @@
 CREATE VIEW nesting AS
 WITH levelled AS (
   SELECT *, if(nests, sum(if(nests, sign, 0)) OVER so_far, 0)::BIGINT AS level
-  FROM range_spans('ranges'), (VALUES (1), (-1)) AS signs(sign)
+  FROM range_spans('tree_ranges'), (VALUES (1), (-1)) AS signs(sign)
   WINDOW so_far AS (PARTITION BY process, thread ORDER BY if(sign = 1, opens, closes), sign, sign * id
                     ROWS UNBOUNDED PRECEDING)
   QUALIFY sign = 1

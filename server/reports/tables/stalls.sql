@@ -7,7 +7,7 @@ WITH calls AS (
   ASOF LEFT JOIN host_ranges r ON r.process = b.process AND r.thread = b.thread AND 2 * b.start_ns >= r.tick
   LEFT JOIN stacks USING (stack)
   LEFT JOIN range_kinds USING (label_key)
-  WHERE b.start_ns >= first_ns AND b.start_ns < last_ns
+  WHERE b.start_ns > first_ns AND b.start_ns < last_ns
     AND EXISTS (FROM api_calls c WHERE c.process = b.process AND c.correlation = b.correlation)
 ), places AS (
   SELECT rule, process, thread, arg_max(call, blocked_ns) AS call, arg_max_null(label, blocked_ns) AS label

@@ -1,42 +1,18 @@
--- Each process's iterations. The variable `step` names the range or kernel that marks them.
+-- A step ends when its GPU work does, and a host that runs ahead begins none before the last has ended.
+-- So the time is that of an iteration, and not of enqueueing it.
 CREATE TABLE steps AS
-WITH named AS (
-  SELECT session, process, thread, kind, name, label, start_ns, duration_ns
-  FROM main.ranges JOIN range_labels USING (name)
-  WHERE duration_ns IS NOT NULL
-), candidates AS (
-  SELECT session, process, thread, label, count(*) AS instances, sum(duration_ns) AS total_ns,
-         2 * total_ns >= max(start_ns + duration_ns) - min(start_ns) AS fills_step,
-    CASE
-      WHEN getvariable('step') IS NOT NULL THEN if(bool_or(getvariable('step') IN (name, label)), 0, NULL)
-      WHEN label = 'ProfilerStep' THEN 0
-      WHEN regexp_full_match(label, '(?i)(train(ing)?[ _]?)?(step|iter|iteration)') THEN 1
-      WHEN label LIKE 'Optimizer.step#%' AND instances >= 2 THEN 2
-      WHEN instances >= 3 AND fills_step AND bool_and(kind IN ('nvtx', 'annotation'))
-        AND label NOT ILIKE 'nccl%' THEN 3
-    END AS preference
-  FROM named
-  GROUP BY session, process, thread, label
-), markers AS (
-  FROM candidates WHERE preference IS NOT NULL
-  QUALIFY row_number() OVER (PARTITION BY session, process ORDER BY preference, total_ns DESC, label, thread) = 1
-), marks AS (
-  SELECT n.session, n.process, name, 'range' AS marker, start_ns, duration_ns, fills_step
-  FROM named n JOIN markers m
-    ON (n.session, n.process, n.thread, n.label) IS NOT DISTINCT FROM (m.session, m.process, m.thread, m.label)
-  -- One inside another of its name is no new step.
-  QUALIFY coalesce(start_ns >= max(start_ns + duration_ns) OVER (
-    PARTITION BY n.session, n.process ORDER BY start_ns, duration_ns DESC
-    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), true)
-  UNION ALL
-  SELECT session, process, short_name, 'kernel', start_ns, duration_ns, false
-  FROM main.kernels
-  WHERE NOT EXISTS (FROM markers) AND start_ns IS NOT NULL AND contains(name, getvariable('step'))
-  QUALIFY device IS NOT DISTINCT FROM min(device) OVER (PARTITION BY session, process)
-    AND (short_name = getvariable('step') OR NOT bool_or(short_name = getvariable('step')) OVER ())
+WITH finished AS (
+  SELECT *, lead(last_ns IGNORE NULLS) OVER in_order AS next_last_ns,
+         -- Work that outlasts the next step's is in the background.
+         greatest(start_ns + host_ns, if(last_ns > next_last_ns, NULL, last_ns)) AS end_ns
+  FROM step_marks
+  LEFT JOIN (SELECT session, process, step, min(start_ns) AS first_ns, max(end_ns) AS last_ns
+             FROM all_step_work WHERE marker = 'range' GROUP BY ALL) USING (session, process, step)
+  WINDOW in_order AS (PARTITION BY session, process ORDER BY step)
 )
-SELECT session, process, row_number() OVER in_order - 1 AS step, name, start_ns,
-       if(fills_step, duration_ns, lead(start_ns) OVER in_order - start_ns) AS duration_ns, marker
-FROM marks
-WINDOW in_order AS (PARTITION BY session, process ORDER BY start_ns)
-QUALIFY fills_step OR lead(start_ns) OVER in_order IS NOT NULL
+SELECT session, process, step, name, start_ns,
+       greatest(0, end_ns - greatest(start_ns, coalesce(
+         max(end_ns) OVER (PARTITION BY session, process ORDER BY step ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+         if(first_ns > start_ns + host_ns, first_ns, NULL)))) AS duration_ns,
+       host_ns, marker, guessed
+FROM finished

@@ -1,7 +1,5 @@
 -- Each GPU's work in order of start, with the idle time before it and the time that it adds to each
 -- union. A pause takes part as if it were work, so that it is in no gap.
-CREATE MACRO time_past(start_ns, end_ns, covered_ns) AS greatest(0, end_ns - greatest(start_ns, covered_ns));
-
 CREATE VIEW sweep AS
 WITH entries AS (
   SELECT *, hash(name) AS name_key, kind IN ('compute', 'communication') AS is_kernel, chosen AS counts

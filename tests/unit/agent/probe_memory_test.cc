@@ -158,7 +158,7 @@ std::string garbage_records(std::mt19937_64& random) {
 }
 
 TEST_F(SharedMemory, WhateverIsThereGivesBatchesThatTheCollectorAccepts) {
-  std::mt19937_64 random(7117);
+  std::mt19937_64 random(7117);  // NOLINT(bugprone-random-generator-seed)
   const size_t header_bytes = sizeof(Header) + kChunks * sizeof(ChunkHeader);
   for (int round = 0; round < 100; ++round) {
     start_process(round % 2 == 1);

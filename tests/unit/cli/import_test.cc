@@ -160,7 +160,7 @@ TEST(Input, RefusesAFileThatUnpacksOutOfAllProportion) {
 }
 
 TEST(RangeSorter, FindsDepthsInAnyOrderInMemoryOrOnDisk) {
-  std::mt19937 random(7117);
+  std::mt19937 random(7117);  // NOLINT(bugprone-random-generator-seed)
   std::deque<Name> depths;
   std::vector<Range> ranges;
   const std::function<void(int64_t, int64_t, int64_t, int)> fill = [&](int64_t thread,

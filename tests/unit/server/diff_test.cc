@@ -19,15 +19,16 @@ constexpr ThreadKey kThread = {1, 42};
 class Recording {
  public:
   // Each call is launched in a range named after its kernel, and all in one named `step`.
-  Recording& step(const Calls& calls, int64_t idle = 0) {
+  Recording& step(const Calls& calls, int64_t idle = 0, const std::string& label = "step") {
     const int64_t start = now_;
+    const Name marker(label);
     for (const auto& [kernel, duration] : calls) {
       const Name name("run " + kernel);
       builder_.add_range({kOrigin + now_, 10}, kThread, &name, nullptr, &nvtx_, 1);
       call(kernel, duration);
     }
     now_ += idle;
-    builder_.add_range({kOrigin + start, now_ - start}, kThread, &step_, nullptr, &nvtx_, 0);
+    builder_.add_range({kOrigin + start, now_ - start}, kThread, &marker, nullptr, &nvtx_, 0);
     return *this;
   }
   Recording& steps(int count, const Calls& calls, int64_t idle = 0) {
@@ -51,7 +52,7 @@ class Recording {
   int status = 0;
 
  private:
-  const Name nvtx_{"nvtx"}, step_{"step"}, launch_{"cuLaunchKernel"};
+  const Name nvtx_{"nvtx"}, launch_{"cuLaunchKernel"};
   BatchBuilder builder_;
   int64_t now_ = 0, correlation_ = 0;
 };
@@ -210,6 +211,27 @@ TEST_F(Diff, WithNoStepsOtherRunsCompareByCall) {
               ElementsAre("compute time|unchanged|0.000|0.020|base run|11000|11000"));
   EXPECT_THAT(select("notes", "severity code"), ElementsAre("warning|different_lengths"));
   EXPECT_THAT(outcome(), HasSubstr("unchanged|pass|"));
+}
+
+TEST_F(Diff, AKindOfWorkThatTheBaseLacksIsARegression) {
+  base_.call("gemm", 1000, 40);
+  new_.call("gemm", 1000, 40).call("ncclAllReduce", 500, 40);
+  compare();
+  EXPECT_EQ(outcome(), "slower|regression|communication time is added.");
+}
+
+TEST_F(Diff, WithNoStepsMuchMoreIdleTimeIsInconclusive) {
+  base_.call("gemm", 1000, 40);
+  new_.call("gemm", 1000, 20).step({}, kSecond).call("gemm", 1000, 20);
+  compare();
+  EXPECT_THAT(select("notes", "severity code"), ElementsAre("error|more_idle"));
+}
+
+TEST_F(Diff, StepsThatWereGuessedDifferentlyAreNotUsed) {
+  base_.steps(10, {{"gemm", 1000}, {"gemm", 1000}, {"gemm", 1000}, {"gemm", 1000}});
+  for (int i = 0; i < 40; ++i) new_.step({{"gemm", 2000}}, 0, "layer");
+  compare();
+  EXPECT_EQ(outcome(), "slower|regression|compute time is 100.0% slower per run.");
 }
 
 TEST_F(Diff, OneCallSaysNothingOfNoise) {

@@ -102,9 +102,16 @@ TEST_F(Reports, Transfers) {
   builder_.add_memcpy(work(0, 30), {&up, 500, &pinned, &device});
   builder_.add_memset(work(0, 10), 64);
   EXPECT_THAT(report("transfers").rows,
-              ElementsAre("0.600|60|2|30|30|30|30|0|4000|66666666667|HtoD|pageable|device",
-                          "0.300|30|1|30|30|30|30|0|500|16666666667|HtoD|pinned|device",
-                          "0.100|10|1|10|10|10|10|0|64|6400000000|memset|NULL|NULL"));
+              ElementsAre("0.600|60|2|30|30|30|30|0|4000|66666666667|HtoD|pageable|device|0",
+                          "0.300|30|1|30|30|30|30|0|500|16666666667|HtoD|pinned|device|0",
+                          "0.100|10|1|10|10|10|10|0|64|6400000000|memset|NULL|NULL|0"));
+}
+
+TEST_F(Reports, TransfersCountAGraphNodeThatIsReportedTwice) {
+  for (const int64_t launch : {1, 1, 2}) {
+    builder_.add_memcpy({{kOrigin, 10}, {1, 0, 1, 7}, launch, 5, 6}, {nullptr, 10});
+  }
+  EXPECT_THAT(report("transfers").rows, ElementsAre(testing::EndsWith("|NULL|1")));
 }
 
 TEST_F(Reports, ApiCalls) {
@@ -112,8 +119,8 @@ TEST_F(Reports, ApiCalls) {
   builder_.add_api_call({kOrigin, 4}, kThread, &launch, 1, 0);
   builder_.add_api_call({kOrigin, 6}, {2, 43}, &launch, 1, 0);
   builder_.add_api_call({kOrigin, 90}, kThread, &sync, 2, 0);
-  EXPECT_THAT(report("api").rows, ElementsAre("0.900|90|1|90|90|90|90|0|cudaDeviceSynchronize",
-                                              "0.100|10|2|5|5|4|6|1|cudaLaunchKernel"));
+  EXPECT_THAT(report("api").rows, ElementsAre("0.900|90|1|90|90|90|90|0|90|cudaDeviceSynchronize",
+                                              "0.100|10|2|5|5|4|6|1|6|cudaLaunchKernel"));
 }
 
 TEST_F(Reports, Unfinished) {
@@ -140,7 +147,7 @@ TEST_F(Reports, Overview) {
                      "losses { process: 1 cause: 'buffer_full' records: 8 } "
                      "losses { cause: 'spool_full' records: 2 }")
                   .rows,
-              ElementsAre("session1|train|finished|./app|1000000000|0|1|2|0|10"));
+              ElementsAre("session1|train|finished|./app|1000000000|0|1|2|0|10|false"));
 }
 
 TEST_F(Reports, Processes) {
@@ -180,7 +187,7 @@ TEST_F(Reports, NotesComeGravestFirstAndAreNeverCutOff) {
 TEST_F(Reports, TheDefaultReportOfAnEmptySessionIsItsOverview) {
   add({with_end({}, 127)});
   EXPECT_THAT(run(report_statements({})).rows,
-              ElementsAre("session1|train|failed|./app|1000000000|127|0|0|0|0"));
+              ElementsAre("session1|train|failed|./app|1000000000|127|0|0|0|0|false"));
 }
 
 TEST_F(Reports, AMisspeltSectionGetsASuggestion) {

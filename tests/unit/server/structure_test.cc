@@ -42,14 +42,16 @@ TEST_F(Ranges, OnesThatOverlapOrNeverEndSpoilNoOthers) {
       ElementsAre("open|NULL|7", "open / inner|10|7", "apart|40|0", "a|20|0", "a / b|20|0"));
 }
 
-TEST_F(Ranges, AFilterTakesInAutogradsThreads) {
+TEST_F(Ranges, TheTreeAndAFilterTakeInAutogradsThreads) {
   range("step", {0, 100});
+  range("step", {100, 200});
   thread_ = 43;
   range("autograd::engine::evaluate_function: MmBackward0", {10, 20}, "operator");
   kernel("backward", {200, 210}, {11, 12});
   thread_ = 44;
   kernel("unrelated", {210, 220}, {11, 12});
   EXPECT_THAT(section("kernels", "name", "range: 'step'"), ElementsAre("backward"));
+  EXPECT_THAT(section("ranges", "depth gpu_ns"), ElementsAre("0|10", "1|10"));
 }
 
 TEST_F(Steps, AreFoundByNameAndOutliersMarked) {
@@ -57,7 +59,7 @@ TEST_F(Steps, AreFoundByNameAndOutliersMarked) {
   int64_t at = 0;
   for (const int64_t length : {100, 101, 300, 99}) {
     range("ProfilerStep#" + std::to_string(at), {at, at + length}, "annotation");
-    kernel("k", {2000 + at, 2010 + at}, {at + 1, at + 2});
+    kernel("k", {20 + at, 30 + at}, {at + 1, at + 2});
     at += length;
   }
   EXPECT_THAT(
@@ -66,6 +68,24 @@ TEST_F(Steps, AreFoundByNameAndOutliersMarked) {
   EXPECT_THAT(section("step_summary", "count median_ns outliers name"),
               ElementsAre("4|101|1|ProfilerStep"));
   EXPECT_THAT(section("steps", "step", "from_ns: 100 until_ns: 500"), ElementsAre("1", "2"));
+}
+
+TEST_F(Steps, LastAsLongAsTheGpuTakesWhenTheHostRunsAhead) {
+  kernel("launched before the trace", {0, 100});
+  for (const int64_t step : {0, 1, 2}) {
+    range("step", {10 * step, 10 * step + 10});
+    kernel("k", {100 + 500 * step, 600 + 500 * step}, {10 * step, 10 * step + 1});
+  }
+  EXPECT_THAT(section("steps", "duration_ns host_ns kernels"),
+              ElementsAre("500|10|1", "500|10|1", "500|10|1"));
+}
+
+TEST_F(Steps, AreNotAWarmUpThatRepeats) {
+  for (int64_t at = 0; at < 100; at += 10) {
+    if (at < 30) range("warm", {at, at + 10});
+    kernel("k", {at + 2, at + 5}, {at, at + 1});
+  }
+  EXPECT_THAT(section("steps", "step"), ElementsAre());
 }
 
 TEST_F(Steps, AreElseTheOutermostRepeatedRange) {
@@ -143,7 +163,7 @@ TEST_F(Ranks, AHangNamesWhoIsMissing) {
   }
   become_rank(2);
   EXPECT_THAT(section("hang", "collective operation waiting missing not_recorded"),
-              ElementsAre("2|ncclAllReduce|0|1, 2|3"));
+              ElementsAre("2|ncclAllReduce|0|1-2|3"));
   EXPECT_THAT(section("ranks", "rank state last_collective"),
               ElementsAre("0|waiting|ncclAllReduce", "1|missing|ncclAllGather", "2|missing|NULL",
                           "3|not recorded|NULL"));
@@ -165,6 +185,12 @@ TEST_F(Advice, ASmallGridCountsOnlyWhileItRunsAlone) {
   lane_.stream = 8;
   kernel("wide", {4 * kMs + 1, 8 * kMs});
   EXPECT_THAT(section("advice", "rule saving_ns"), ElementsAre("small_grids|3000001"));
+}
+
+TEST_F(Advice, ASlowFirstCallIsNoStallAndCopiesCountWithNoKernel) {
+  copy("cudaMemcpy", "pageable", {9 * kMs, 9 * kMs + 1000}, {0, 9 * kMs + 1000});
+  copy("cudaMemcpyAsync", "pinned", {9 * kMs + 9000, 12 * kMs}, {9 * kMs + 2000, 9 * kMs + 3000});
+  EXPECT_THAT(section("advice", "rule saving_ns"), ElementsAre("exposed_copies|2991000"));
 }
 
 TEST_F(Advice, ABusyGpuGetsNone) {

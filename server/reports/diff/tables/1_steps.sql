@@ -1,9 +1,11 @@
 -- Each side's steps. A process with no kernels, such as a data server, would only dilute them.
 CREATE TABLE diff_steps AS
-SELECT side, session, process, step, start_ns, duration_ns
+SELECT side, session, process, step, start_ns, duration_ns, host_ns AS marked_ns
 FROM steps JOIN diff_sides USING (session)
 LEFT JOIN (SELECT DISTINCT session, process, true AS has_kernels FROM kernels) USING (session, process)
 WHERE duration_ns IS NOT NULL
+  -- A guess at what a step is holds only if both sides made the same.
+  AND (SELECT NOT bool_or(guessed) OR count(DISTINCT range_label(name)) = 1 FROM steps)
 QUALIFY has_kernels OR count(has_kernels) OVER (PARTITION BY side) = 0;
 
 -- Of the side that has fewer.

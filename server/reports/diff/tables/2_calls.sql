@@ -12,7 +12,7 @@ WITH launched AS MATERIALIZED (
 )
 SELECT side, r.process, label, r.start_ns, end_ns - r.start_ns AS host_ns,
        (coalesce(b.so_far_ns, 0) - coalesce(a.so_far_ns, 0))::BIGINT AS gpu_ns,
-       if(r.start_ns < s.start_ns + s.duration_ns, step, NULL) AS step
+       if(r.start_ns < s.start_ns + marked_ns, step, NULL) AS step
 FROM spans r
 ASOF LEFT JOIN launched a
   ON a.session = r.session AND a.process = r.process AND a.thread = r.thread AND r.start_ns > a.call_start_ns

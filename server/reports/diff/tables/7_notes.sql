@@ -4,7 +4,8 @@ SELECT side, session, name, command, state, coalesce(exit_code, 0) AS status, du
        (SELECT coalesce(sum(if(side = 'base', base_calls, new_calls)), 0) FROM diff_named WHERE is_kernel) AS kernel_count,
        (SELECT sum(records) FROM losses l WHERE l.session = d.session) AS lost,
        (SELECT min(code) FROM notes n WHERE n.session = d.session
-        AND code IN ('truncated_file', 'upload_incomplete')) AS damage,
+        AND code IN ('truncated_file', 'upload_incomplete', 'files_skipped')) AS damage,
+       (SELECT max(end_ns) - min(start_ns) FROM gpu_work w WHERE w.session = d.session) AS span_ns,
        gpu_count, gpu_names
 FROM diff_sides d JOIN sessions USING (session)
 LEFT JOIN (SELECT session, count(*) AS gpu_count, string_agg(DISTINCT name, ', ' ORDER BY name) AS gpu_names
@@ -14,12 +15,14 @@ LEFT JOIN (SELECT session, count(*) AS gpu_count, string_agg(DISTINCT name, ', '
 -- An error makes the comparison inconclusive.
 CREATE TABLE diff_notes AS
 WITH both_runs AS (
-  SELECT a, b, basis, fail_over, common, added
+  SELECT a, b, basis, fail_over, common, added, b.span_ns - a.span_ns - greatest(0, more_work_ns) AS more_idle_ns
   FROM (FROM diff_runs WHERE side = 'base') a, (FROM diff_runs WHERE side = 'new') b, diff_basis, diff_gate,
        (SELECT greatest(sum(base_total) FILTER (is_common) / sum(base_total),
-                        sum(new_total) FILTER (is_common) / sum(new_total), 0) AS common,
-               sum(new_total) FILTER (NOT is_common) / sum(new_total) AS added
-        FROM diff_named WHERE is_kernel)
+                        sum(new_total) FILTER (is_common) / sum(new_total), 0) AS common
+        FROM diff_named WHERE is_kernel),
+       (SELECT sum(new_total) FILTER (NOT is_common) / sum(new_total) AS added
+        FROM diff_named WHERE kind NOT IN ('host', 'gpu')),
+       (SELECT coalesce(sum(new_ns), 0) - coalesce(sum(base_ns), 0) AS more_work_ns FROM diff_totals)
 ), found AS (
   SELECT unnest([
     if(kernel_count = 0, ('error', 'no_kernels', format(
@@ -40,9 +43,14 @@ WITH both_runs AS (
     if(a.kernel_count > 0 AND b.kernel_count > 0 AND common < 0.5, ('error', 'different_programs', format(
       'The kernels that both runs have take at most {:.0f}% of either''s kernel time. Check that they are '
       || 'runs of one program.', 100 * common)), NULL),
+    if(basis = 'run' AND more_idle_ns > greatest(0.2 * a.span_ns, 10e6),
+      (if(more_idle_ns > greatest(a.span_ns, 100e6), 'error', 'warning'), 'more_idle', format(
+      'From its first GPU work to its last, the base took {} and the new run {}, which its work does not explain. '
+      || 'With no steps, that can''t be told from noise. Run with --pytorch, or put an NVTX range named `step` '
+      || 'around each iteration.', time_text(a.span_ns), time_text(b.span_ns))), NULL),
     if(basis = 'base run', (if(added > coalesce(fail_over, 1), 'error', 'warning'), 'different_lengths',
       'The runs made different numbers of calls and have no steps, so only the time per call is compared'
-      || coalesce(format(', which leaves out new kernels with {:.0f}% of the time', 100 * added), '')
+      || coalesce(format(', which leaves out new work with {:.0f}% of the time', 100 * added), '')
       || '. Run with --pytorch, or put an NVTX range named `step` around each iteration.'), NULL)])
   FROM both_runs
 )
