@@ -30,6 +30,10 @@ std::vector<std::string> with_companions(const std::string& section) {
   return {section};
 }
 
+bool is_small(const Table& overview) {
+  return overview.integer(overview.rows.at(0), "kernels") <= kMostKernelsForFindings;
+}
+
 class Report {
  public:
   Report(const Settings& settings, const ReportOptions& options)
@@ -58,8 +62,21 @@ class Report {
     return client_.report(request_);
   }
 
+  // `last` may be another session by the next request.
+  const Table& pin_session(const Table& overview) {
+    request_.set_session(overview.text(overview.rows.at(0), "session"));
+    return overview;
+  }
+
   void print_for_programs() {
-    const std::vector<Table> tables = fetch(sections_, options_.limit);
+    std::vector<Table> tables = fetch(sections_, options_.limit);
+    if (sections_.empty() && is_small(pin_session(tables.at(0)))) {
+      std::ranges::move(fetch({"api_calls", "ranges", "findings"}, options_.limit),
+                        std::back_inserter(tables));
+    } else if (sections_.empty()) {
+      say("api_calls, ranges and findings are left out, for over a million kernels. Ask for them "
+          "with --section.");
+    }
     if (sections_.size() == 1) return write_table(options_.format, tables.at(0), print_data);
     write_tables(options_.format, tables, print_data);
   }
@@ -83,9 +100,7 @@ class Report {
   void print_at_a_glance() {
     const std::vector<Table> tables =
         fetch({"overview", "notes", "hang", "step_summary", "utilization", "kernels"}, 0);
-    const Table& overview = tables.at(0);
-    // `last` may be another session by the next request.
-    request_.set_session(overview.text(overview.rows.at(0), "session"));
+    const Table& overview = pin_session(tables.at(0));
     for (size_t i = 0; i < 3; ++i) print_section(out_, tables.at(i), 0);
     print_steps_at_a_glance(out_, tables.at(3));
     print_bars_at_a_glance(out_, tables.at(4));
@@ -94,7 +109,7 @@ class Report {
     if (tables.at(4).rows.empty()) {
       print_section(out_, fetch({"ranges"}, kRangesAtAGlance + 1).at(0), kRangesAtAGlance);
     } else {
-      print_findings(overview.integer(overview.rows.at(0), "kernels").value_or(0));
+      print_findings(overview);
     }
     out_.blank_line();
     out_.line(
@@ -112,14 +127,12 @@ class Report {
                kLongestNameAtAGlance);
   }
 
-  void print_findings(int64_t kernels) {
-    if (kernels <= kMostKernelsForFindings) {
+  void print_findings(const Table& overview) {
+    if (is_small(overview)) {
       return print_section(out_, fetch({"findings"}, 0).at(0), 0);
     }
     out_.title("findings");
-    out_.line(
-        "Left out, for over a million kernels. Choose a part with --from and --until, or wait for "
-        "--section advice.");
+    out_.line("Left out, for over a million kernels. Choose a part with --from and --until.");
   }
 
   const ReportOptions& options_;

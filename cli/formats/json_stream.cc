@@ -28,7 +28,7 @@ struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
   bool Bool(bool value) { return document.Bool(value); }
   // Keys and numbers come here too.
   bool String(const char* text, rapidjson::SizeType size, bool) {
-    return document.String(text, size, true);
+    return document.String(text, size, false);
   }
   bool StartObject() { return ++depth <= JsonStream::kMaxDepth && document.StartObject(); }
   bool StartArray() { return ++depth <= JsonStream::kMaxDepth && document.StartArray(); }
@@ -47,21 +47,25 @@ bool is_space(char c) {
 }  // namespace
 
 struct JsonStream::Parser {
+  static constexpr unsigned kFlags =
+      rapidjson::kParseInsituFlag | rapidjson::kParseStopWhenDoneFlag |
+      rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
+
   // Returns how many bytes the value took, unless `reader` has an error.
-  size_t parse(const char* text) {
+  size_t parse(size_t at) {
     document.SetNull();
     pool.Clear();
-    rapidjson::StringStream stream(text);
+    rapidjson::InsituStringStream stream(&text[at]);
     auto generate = [&](rapidjson::Document& target) {
       Builder builder(target);
-      return !reader.Parse < rapidjson::kParseStopWhenDoneFlag |
-             rapidjson::kParseNumbersAsStringsFlag |
-             rapidjson::kParseNanAndInfFlag > (stream, builder).IsError();
+      return !reader.Parse<kFlags>(stream, builder).IsError();
     };
     document.Populate(generate);
     return stream.Tell();
   }
 
+  // A copy of the buffer. Parsing in place is faster, and spoils what a second try would need.
+  std::string text;
   alignas(std::max_align_t) std::array<char, 64 << 10> memory{};
   rapidjson::MemoryPoolAllocator<> pool{memory.data(), memory.size()};
   rapidjson::Document document{&pool};
@@ -85,6 +89,7 @@ bool JsonStream::read_more(size_t bytes) {
   buffer_.erase(0, std::exchange(next_, 0)).append(more);
   size_ = buffer_.size();
   buffer_.append(kPaddingBytes, '\0');
+  parser_->text = buffer_;
   input_.skip(more.size());
   return true;
 }
@@ -139,7 +144,7 @@ bool JsonStream::repair(size_t at) {
 const JsonValue& JsonStream::value() {
   peek();
   for (int repairs = 0;;) {
-    const size_t end = next_ + parser_->parse(buffer_.data() + next_);
+    const size_t end = next_ + parser_->parse(next_);
     const bool failed = parser_->reader.HasParseError();
     const size_t fault = next_ + parser_->reader.GetErrorOffset();
     const size_t stop = failed ? std::max(fault, end) : end;
@@ -157,7 +162,11 @@ const JsonValue& JsonStream::value() {
     }
     const bool closes = buffer_.find_first_of("]}", stop) != std::string::npos;
     if (near_end && !closes) throw CutShort();
-    if (++repairs <= kMaxRepairs && repair(fault)) continue;
+    if (++repairs <= kMaxRepairs && repair(fault)) {
+      const size_t spoilt = std::min(stop + kLongestEscape, size_) - next_;
+      parser_->text.replace(next_, spoilt, buffer_, next_, spoilt);
+      continue;
+    }
     next_ = std::min(fault, size_);
     const rapidjson::ParseErrorCode code = parser_->reader.GetParseErrorCode();
     if (code == rapidjson::kParseErrorTermination) {

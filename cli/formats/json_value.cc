@@ -44,7 +44,13 @@ std::optional<int64_t> scaled_integer(const JsonValue* value, int decimals) {
     return place - whole.size() < fraction.size() ? fraction[place - whole.size()] - '0' : 0;
   };
   int64_t result = 0;
-  for (int64_t place = 0; place < places; ++place) {
+  int64_t place = 0;
+  constexpr int64_t kSafeDigits = std::numeric_limits<int64_t>::digits10;
+  for (const char digit : whole.substr(0, std::clamp<int64_t>(places, 0, kSafeDigits))) {
+    result = result * 10 + (digit - '0');
+    ++place;
+  }
+  for (; place < places; ++place) {
     if (result >= std::numeric_limits<int64_t>::max() / 10) return std::nullopt;
     result = result * 10 + digit_at(place);
   }

@@ -16,8 +16,10 @@ namespace kernwire::cli {
 using JsonValue = rapidjson::Value;
 
 inline bool equals_any_case(std::string_view a, std::string_view b) {
+  constexpr char kCase = 'a' ^ 'A';
+  if (a.size() != b.size() || (!a.empty() && ((a[0] ^ b[0]) & ~kCase) != 0)) return false;
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is passed
-  return a.size() == b.size() && (a == b || strncasecmp(a.data(), b.data(), a.size()) == 0);
+  return a == b || strncasecmp(a.data(), b.data(), a.size()) == 0;
 }
 
 // Each of these takes null for a value that is absent.

@@ -16,8 +16,8 @@ const std::map<std::string, std::string> kSections = {
 #include "sections.inc"
 };
 
-const std::vector<std::string> kDefaultSections = {
-    "overview", "notes", "utilization", "kernels", "transfers", "api_calls", "findings"};
+const std::vector<std::string> kDefaultSections = {"overview", "notes", "utilization", "kernels",
+                                                   "transfers"};
 
 [[noreturn]] void refuse_section(const std::string& name) {
   std::vector<std::string> names;
