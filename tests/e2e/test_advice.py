@@ -53,7 +53,7 @@ class GpuAdvice(Rules, KernwireTest):
         self.check("launch_bound", "more slowly than the GPU ran it")
 
     def test_tiny_kernels(self):
-        self.check("tiny_kernels", "One is spin")
+        self.check("tiny_kernels", "one is spin")
 
     def test_small_grids(self):
         self.check("small_grids", "5 launches had too few blocks.* spin, with 4 blocks")

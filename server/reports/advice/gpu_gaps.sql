@@ -8,7 +8,7 @@ WITH places AS (
       WHEN cause = 'queued' THEN 'the next work was already queued, so the GPU may have run work that was not recorded'
       WHEN cause = 'sync' THEN 'the host had just waited in ' || host_call || coalesce(' under ' || host_range, '')
       ELSE coalesce('the host was in ' || nullif(concat_ws(' under ', host_call, host_range), ''),
-                    'the host was late, in no one range')
+                    'the host was late, and no one range or call explains it')
     END AS place
   FROM gaps WHERE gap_ns >= 1000000
   GROUP BY host, rank, device, place
