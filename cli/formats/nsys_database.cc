@@ -167,9 +167,18 @@ class NsysReader {
     writer_.add_memset(work_of(row), row.count("bytes"), memory_kind(row, "memKind"));
   }
 
+  // No call of its own, but nsys lists it as one, and so must our cuda_api_sum.
+  void add_backtrace(const Row& row, const Name* call) {
+    const Span span = tables_.span(row.integer("start"), row.integer("end"));
+    if (call == nullptr || span.duration < 0) return;
+    writer_.add_sample(span.start, {thread_of(row).process},
+                       {writer_.name("backtrace_ns:" + std::string(without_version(call->text()))),
+                        static_cast<double>(span.duration)});
+  }
+
   void add_api_call(const Row& row) {
-    if (row.count("eventClass") == kBacktraceClass) return;
     const Name* name = tables_.string(row.integer("nameId"));
+    if (row.count("eventClass") == kBacktraceClass) return add_backtrace(row, name);
     const int64_t correlation = row.count("correlationId");
     writer_.add_api_call(tables_.span(row.integer("start"), row.integer("end")), thread_of(row),
                          name != nullptr ? writer_.name(without_version(name->text())) : nullptr,

@@ -1,10 +1,17 @@
 -- nsys's summary of launches: the Total time, and its API, Queue and Kernel parts.
-WITH launches AS (
+WITH calls AS MATERIALIZED (
   -- A runtime call may hold a driver call with the same correlation.
   SELECT session, process, correlation, thread, name, start_ns, duration_ns
   FROM api_calls SEMI JOIN kernels USING (session, process, correlation)
   QUALIFY row_number() OVER (
     PARTITION BY session, process, correlation ORDER BY start_ns, duration_ns DESC) = 1
+), launches AS (
+  FROM calls
+  UNION ALL BY NAME
+  SELECT b.*, correlation, thread
+  FROM backtrace_calls b ASOF JOIN calls c
+    ON c.session = b.session AND c.process = b.process AND c.name = b.name AND b.start_ns <= c.start_ns
+  WHERE c.start_ns <= b.start_ns + b.duration_ns
 ), phases AS (
   SELECT session, process, thread, device, a.name AS call_name, k.name AS kernel_name,
          greatest(a.duration_ns, k.start_ns - a.start_ns + k.duration_ns) AS either_ns,

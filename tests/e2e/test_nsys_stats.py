@@ -8,12 +8,10 @@ import csv
 import io
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
 import unittest
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
 from harness import KernwireTest
@@ -36,10 +34,6 @@ def rows_of(text):
 class NsysStats(KernwireTest):
     def real_reports(self, export):
         copy = shutil.copyfile(export, self.folder / "copy.sqlite")
-        # nsys counts a call twice if it has a backtrace.
-        with closing(sqlite3.connect(copy)) as database, database:
-            if database.execute("PRAGMA table_info(CUPTI_ACTIVITY_KIND_RUNTIME)").fetchall():
-                database.execute("DELETE FROM CUPTI_ACTIVITY_KIND_RUNTIME WHERE eventClass = 67")
         for report in REPORTS:
             said = subprocess.run([os.environ["NSYS"], "stats", "-q", "-r", report, "-f", "csv", copy],
                                   capture_output=True, text=True).stdout.strip()

@@ -249,6 +249,14 @@ class NvidiaCorpus(KernwireTest):
                 totals, = self.rows(TOTALS, "--session", self.corpus() / name)
                 self.assertEqual([total or 0 for total in totals], [int(value or 0) for value in values])
 
+    def test_backtraces_are_calls_only_in_the_report_of_nsys(self):
+        tables = self.json("report", self.corpus() / "nsys/2022.2-a100-mpi-saxpy.sqlite",
+                           "--section", "cuda_api_sum,cuda_kern_exec_sum,api_calls")
+        self.assertEqual([(row["Name"], row["Total Time (ns)"]) for row in tables["cuda_api_sum"][:2]],
+                         [("cudaMemcpy", 374343896), ("cudaMemcpy", 374336827)])
+        self.assertEqual([(row["Count"], row["AMax (ns)"]) for row in tables["cuda_kern_exec_sum"]], [(10, 35939)])
+        self.assertEqual(sum(row["count"] for row in tables["api_calls"]), 57)
+
     def test_the_publishers_nsys_summary(self):
         ours = self.kernwire("report", self.corpus() / "nsys/2023.1-v100-julia.sqlite",
                              "--section", "cuda_gpu_kern_sum", "--format", "csv").stdout

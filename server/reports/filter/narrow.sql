@@ -56,6 +56,10 @@ CREATE VIEW memcpys AS FROM main.memcpys w WHERE is_chosen(rank, device, start_n
 CREATE VIEW memsets AS FROM main.memsets w WHERE is_chosen(rank, device, start_ns, NULL::VARCHAR, w.process, w.correlation);
 CREATE VIEW devices AS FROM main.devices WHERE on_device(device);
 CREATE VIEW notes AS FROM main.notes WHERE process IS NULL OR of_process(process);
+CREATE VIEW samples AS
+FROM main.samples
+WHERE (process IS NULL OR of_process(process)) AND on_device(device) AND in_window(time_ns)
+  AND getvariable('range') IS NULL AND getvariable('kernel') IS NULL;
 
 CREATE VIEW windows AS
 SELECT * REPLACE (
