@@ -93,7 +93,12 @@ class Exporting:
                     "SELECT name, value FROM stats WHERE severity != 'info' AND value > 0",
                     f"SELECT count(*), sum({argument('slice_out', 'correlation')} = "
                     f"{argument('slice_in', 'correlation')}) FROM flow")
-                self.assertEqual(slices, expected)
+                self.assertEqual([row[:2] for row in slices], [row[:2] for row in expected])
+                # Perfetto reads JSON's microseconds as doubles, and can lose a nanosecond of each.
+                for (_, count, starts, durations), wanted in zip(slices, expected):
+                    delta = count if form == "chrome" else 0
+                    self.assertAlmostEqual(starts, wanted[2], delta=delta)
+                    self.assertAlmostEqual(durations, wanted[3], delta=delta)
                 self.assertEqual(faults, [])
                 self.assertEqual(flows, [(arrows, arrows)])
 
