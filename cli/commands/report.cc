@@ -63,14 +63,14 @@ class Report {
   }
 
   // `last` may be another session by the next request.
-  const Table& pin_session(const Table& overview) {
+  void pin_session(const Table& overview) {
     request_.set_session(overview.text(overview.rows.at(0), "session"));
-    return overview;
   }
 
   void print_for_programs() {
     std::vector<Table> tables = fetch(sections_, options_.limit);
-    if (sections_.empty() && is_small(pin_session(tables.at(0)))) {
+    if (sections_.empty() && is_small(tables.at(0))) {
+      pin_session(tables.at(0));
       std::ranges::move(fetch({"api_calls", "ranges", "findings"}, options_.limit),
                         std::back_inserter(tables));
     } else if (sections_.empty()) {
@@ -100,7 +100,8 @@ class Report {
   void print_at_a_glance() {
     const std::vector<Table> tables =
         fetch({"overview", "notes", "hang", "step_summary", "utilization", "kernels"}, 0);
-    const Table& overview = pin_session(tables.at(0));
+    const Table& overview = tables.at(0);
+    pin_session(overview);
     for (size_t i = 0; i < 3; ++i) print_section(out_, tables.at(i), 0);
     print_steps_at_a_glance(out_, tables.at(3));
     print_bars_at_a_glance(out_, tables.at(4));
