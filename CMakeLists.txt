@@ -11,6 +11,7 @@ include(cmake/cupti_calls.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/targets.cmake)
+include(cmake/web.cmake)
 
 foreach(folder IN ITEMS proto common agent server cli)
   kernwire_add_folder(${folder})
