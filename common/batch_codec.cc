@@ -147,10 +147,26 @@ v1::EncodedBatch encode_batch(const v1::Batch& batch, uint64_t sequence) {
   encoded.set_has_output(batch.output_size() > 0);
   std::string& frame = *encoded.mutable_zstd();
   frame.resize(ZSTD_compressBound(bytes.size()));
-  const size_t size = ZSTD_compress(frame.data(), frame.size(), bytes.data(), bytes.size(), 1);
+  const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> zstd(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  if (!zstd) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_checksumFlag, 1);
+  const size_t size =
+      ZSTD_compress2(zstd.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
   if (ZSTD_isError(size) != 0) throw Error(ErrorCode::kInternal, ZSTD_getErrorName(size));
   frame.resize(size);
   return encoded;
+}
+
+bool passes_own_checksum(const v1::EncodedBatch& encoded) {
+  constexpr size_t kDescriptorByte = 4;  // RFC 8878, 3.1.1.1.1
+  constexpr int kHasChecksum = 1 << 2;
+  try {
+    decompress(encoded.zstd());
+    return (encoded.zstd().at(kDescriptorByte) & kHasChecksum) != 0;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 v1::Batch decode_batch(const v1::EncodedBatch& encoded) {

@@ -18,5 +18,7 @@ v1::EncodedBatch encode_batch(const v1::Batch& batch, uint64_t sequence);
 // Checks every limit, length and index, so that the result is safe to use without further checks.
 // Throws Error, naming the fault.
 v1::Batch decode_batch(const v1::EncodedBatch& encoded);
+// False too for a batch whose writer gave it none.
+bool passes_own_checksum(const v1::EncodedBatch& encoded);
 
 }  // namespace kernwire

@@ -105,6 +105,15 @@ CLI::Option* add_pairs_option(CLI::App& app, const std::string& name,
   return app.add_option(name, store, description)->type_name("KEY=VALUE")->take_all();
 }
 
+CLI::Option* add_texts_option(CLI::App& app, const std::string& name,
+                              std::vector<std::string>& texts, const std::string& description) {
+  const auto store = [&texts](const CLI::results_t& given) {
+    texts.insert(texts.end(), given.begin(), given.end());
+    return true;
+  };
+  return app.add_option(name, store, description)->take_all();
+}
+
 int run_main(const std::string& program, const std::function<int()>& body) {
   try {
     return body();

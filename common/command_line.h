@@ -25,6 +25,12 @@ CLI::Option* add_pairs_option(CLI::App& app, const std::string& name,
                               std::map<std::string, std::string>& pairs,
                               const std::string& description);
 
+// Repeatable.
+CLI::Option* add_texts_option(CLI::App& app, const std::string& name,
+                              std::vector<std::string>& texts, const std::string& description);
+// --config FILE, which may set any other option that the command line does not.
+void add_config_option(CLI::App& app);
+
 // Runs `body`, and turns an exception into a message and an exit status.
 int run_main(const std::string& program, const std::function<int()>& body);
 

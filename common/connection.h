@@ -10,6 +10,7 @@
 #include "common/batch_codec.h"
 #include "common/error.h"
 #include "common/grpc_setup.h"
+#include "common/upload_channel.h"
 #include "kernwire/internal/foreground.pb.h"
 #include "kernwire/v1/collector.grpc.pb.h"
 
@@ -56,17 +57,14 @@ class Connection {
   std::unique_ptr<v1::Collector::Stub> stub_;
 };
 
-// One source's upload: a request, then its reply, in turn.
-class UploadStream {
+class UploadStream final : public UploadChannel {
  public:
   explicit UploadStream(const Connection& connection);
   UploadStream(const UploadStream&) = delete;
-  ~UploadStream();
+  ~UploadStream() override;
 
-  // Throws Error, after which the stream is spent.
-  v1::UploadReply exchange(const v1::UploadRequest& request);
-  // Makes a blocked exchange() throw. Callable from any thread.
-  void cancel() { context_->TryCancel(); }
+  v1::UploadReply exchange(const v1::UploadRequest& request) override;
+  void cancel() override { context_->TryCancel(); }
 
  private:
   const Connection& connection_;

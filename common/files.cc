@@ -83,6 +83,18 @@ std::optional<std::string> read_file(const fs::path& path) {
   }
 }
 
+void read_in_pieces(const fs::path& path, uint64_t limit,
+                    const std::function<void(std::string_view)>& consume) {
+  const UniqueFd fd = open_file(path, O_RDONLY);
+  std::string buffer(128 << 10, '\0');
+  while (const ssize_t got = TEMP_FAILURE_RETRY(
+             read(fd.get(), buffer.data(), std::min<uint64_t>(buffer.size(), limit)))) {
+    if (got < 0) throw_errno("cannot read " + path.native());
+    consume(std::string_view(buffer).substr(0, got));
+    limit -= got;
+  }
+}
+
 std::vector<fs::path> list_directory(const fs::path& path) {
   std::vector<fs::path> entries;
   std::error_code error;

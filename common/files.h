@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -50,6 +51,9 @@ void make_private_directory(const fs::path& path);
 
 // Empty if the file can't be read. For small files.
 std::optional<std::string> read_file(const fs::path& path);
+// Hands over the file, up to `limit` bytes of it. Throws Error.
+void read_in_pieces(const fs::path& path, uint64_t limit,
+                    const std::function<void(std::string_view)>& consume);
 // Sorted. Empty if the folder can't be read.
 std::vector<fs::path> list_directory(const fs::path& path);
 // Removes a file or a tree as far as it can.

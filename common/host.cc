@@ -36,6 +36,11 @@ std::string user_name() {
   return found != nullptr ? valid_utf8(entry.pw_name) : std::to_string(geteuid());
 }
 
+std::string boot_id() {
+  const std::string id(trim(read_file("/proc/sys/kernel/random/boot_id").value_or("")));
+  return id.empty() ? host_name() : id;
+}
+
 Environment Environment::current() {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);

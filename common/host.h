@@ -12,6 +12,8 @@ namespace kernwire {
 std::string_view version();
 std::string host_name();
 std::string user_name();
+// Differs between machines and between boots, and not between one machine's containers.
+std::string boot_id();
 
 // KEY=VALUE entries, parsed once and passed down.
 class Environment {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <cstdint>
 
+#include "common/checksum.h"
 #include "common/error.h"
 #include "common/text.h"
 
@@ -40,8 +40,7 @@ std::string new_source_id() {
 }
 
 std::string short_digest(std::string_view text) {
-  return fmt::format("{:08x}",
-                     crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
+  return fmt::format("{:08x}", crc_of(text));
 }
 
 bool is_session_id(std::string_view text) {

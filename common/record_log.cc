@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "common/batch_codec.h"
+#include "common/checksum.h"
 #include "common/error.h"
 
 namespace kernwire {
@@ -34,12 +36,31 @@ std::string_view bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
-uint32_t crc_of(std::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
 uint32_t frame_crc_of(const Frame& frame) {
   return crc_of(bytes_of(frame).substr(0, offsetof(Frame, frame_crc)));
+}
+
+bool differ_in_one_byte(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && std::inner_product(a.begin(), a.end(), b.begin(), 0, std::plus(),
+                                                    std::not_equal_to()) == 1;
+}
+
+void mend(Frame& frame) {
+  const uint32_t found = frame_crc_of(frame);
+  if (differ_in_one_byte(bytes_of(found), bytes_of(frame.frame_crc))) frame.frame_crc = found;
+  for (const ByteFix fix : one_byte_fixes(offsetof(Frame, frame_crc), found, frame.frame_crc))
+    reinterpret_cast<uint8_t*>(&frame)[fix.position] ^= fix.bits;
+}
+
+// Wider damage can look like one byte's to a CRC, so the batch's own checksum must agree.
+bool parse_mended(const std::string& payload, uint32_t crc, v1::LogEntry& entry) {
+  return std::ranges::any_of(
+      one_byte_fixes(payload.size(), crc_of(payload), crc), [&](ByteFix fix) {
+        std::string mended = payload;
+        mended[fix.position] = static_cast<char>(mended[fix.position] ^ fix.bits);
+        return entry.ParseFromString(mended) &&
+               (entry.has_header() || passes_own_checksum(entry.batch()));
+      });
 }
 
 }  // namespace
@@ -90,13 +111,23 @@ void RecordLogWriter::sync() {
 }
 
 RecordLogReader::RecordLogReader(const fs::path& path, uint64_t limit, const fs::path& name)
+    : RecordLogReader(path, limit, name, false) {}
+
+RecordLogReader RecordLogReader::mending(const fs::path& path, uint64_t limit) {
+  return {path, limit, {}, true};
+}
+
+RecordLogReader::RecordLogReader(const fs::path& path, uint64_t limit, const fs::path& name,
+                                 bool mends)
     : path_(name.empty() ? path : name),
       fd_(open_file(path, O_RDONLY | O_NONBLOCK)),
-      position_(kPreambleBytes) {
+      position_(kPreambleBytes),
+      mends_(mends) {
   struct stat status{};
   fstat(fd_.get(), &status);
   end_ = S_ISREG(status.st_mode) ? std::min<uint64_t>(status.st_size, limit) : 0;
   const std::string preamble = read_at(0, kPreambleBytes);
+  if (mends && differ_in_one_byte(preamble, record_log_preamble())) return;
   if (preamble.size() < kPreambleBytes || !preamble.starts_with(kSignature)) {
     throw Error(ErrorCode::kInvalid, path_.string() +
                                          " is not a Kernwire recording: it is no file that begins "
@@ -130,16 +161,19 @@ std::optional<v1::LogEntry> RecordLogReader::entry_at(uint64_t offset) {
   const std::string head = read_at(offset, sizeof frame);
   if (head.size() < sizeof frame) return std::nullopt;
   std::memcpy(&frame, head.data(), sizeof frame);
+  const bool mends = mends_ && offset == position_;
+  if (mends) mend(frame);
   if (frame.marker != kMarker || frame.frame_crc != frame_crc_of(frame) ||
       frame.length > kMaxEntryBytes) {
     return std::nullopt;
   }
   const std::string payload = read_at(offset + sizeof frame, frame.length);
   v1::LogEntry entry;
-  if (payload.size() != frame.length || crc_of(payload) != frame.payload_crc ||
-      !entry.ParseFromString(payload)) {
-    return std::nullopt;
-  }
+  if (payload.size() != frame.length) return std::nullopt;
+  const bool is_whole = crc_of(payload) == frame.payload_crc
+                            ? entry.ParseFromString(payload)
+                            : mends && parse_mended(payload, frame.payload_crc, entry);
+  if (!is_whole) return std::nullopt;
   damaged_bytes_ += offset - position_;
   position_ = offset + sizeof frame + frame.length;
   return entry;

@@ -46,6 +46,10 @@ class RecordLogReader {
   explicit RecordLogReader(const fs::path& path, uint64_t limit = kWholeFile,
                            const fs::path& name = {});
 
+  // For a file that we wrote, and that only a disk can have changed: it puts right one changed
+  // byte in each entry, as it reads.
+  static RecordLogReader mending(const fs::path& path, uint64_t limit = kWholeFile);
+
   // The next whole entry, passing over damage. Empty at the end.
   std::optional<v1::LogEntry> next();
   // The same, passing over headers too.
@@ -61,6 +65,8 @@ class RecordLogReader {
   uint64_t tail_bytes() const { return end_ - position_; }
 
  private:
+  RecordLogReader(const fs::path& path, uint64_t limit, const fs::path& name, bool mends);
+
   std::string read_at(uint64_t offset, uint64_t size) const;
   std::optional<v1::LogEntry> entry_at(uint64_t offset);
   uint64_t find_marker(uint64_t from) const;
@@ -70,6 +76,7 @@ class RecordLogReader {
   uint64_t end_ = 0;
   uint64_t position_ = 0;
   uint64_t damaged_bytes_ = 0;
+  bool mends_ = false;
 };
 
 }  // namespace kernwire

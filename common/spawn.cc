@@ -88,6 +88,7 @@ ChildFailure become_program(const SpawnOptions& options, Prepared& prepared) {
     }
   }
   if (!options.cwd.empty() && chdir(options.cwd.c_str()) != 0) return {Step::kDirectory, errno};
+  for (const int number : options.ignored_signals) std::signal(number, SIG_IGN);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

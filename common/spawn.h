@@ -32,6 +32,7 @@ struct SpawnOptions {
   std::vector<int> keep_fds;                // stay open in the child, under the same numbers
   bool close_other_fds = false;             // even those that we inherited ourselves
   bool new_session = false;
+  std::vector<int> ignored_signals;
   std::optional<Account> account;
 };
 

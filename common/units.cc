@@ -77,7 +77,10 @@ int64_t parse_size(std::string_view text) {
                                            {"G", 0x1p30},
                                            {"KiB", 0x1p10},
                                            {"MiB", 0x1p20},
-                                           {"GiB", 0x1p30}});
+                                           {"GiB", 0x1p30},
+                                           {"T", 0x1p40},
+                                           {"TB", 1e12},
+                                           {"TiB", 0x1p40}});
   if (value) return *value;
   throw Error(ErrorCode::kInvalid,
               fmt::format("'{}' is not a size. Write it like 64MiB or 2GiB.", text));

@@ -2,7 +2,7 @@ kernwire_may_include(server/ common/ kernwire/)
 
 add_library(kernwire_server STATIC
   api/access.cc api/administration.cc api/certificates.cc api/grpc_server.cc api/launches.cc
-  api/session_lookup.cc api/sessions.cc api/uploads.cc
+  api/session_lookup.cc api/sessions.cc api/ui.cc api/uploads.cc
   api/comparisons.cc reports/diff/diff.cc
   fleet/fleet.cc fleet/live_sources.cc fleet/session_state.cc
   query/engine.cc query/log_reader.cc query/query_runner.cc query/source_frames.cc

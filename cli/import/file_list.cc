@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
 #include <charconv>
 #include <set>
@@ -12,6 +11,7 @@
 #include "cli/print/progress_bar.h"
 #include "cli/print/terminal.h"
 #include "common/error.h"
+#include "common/sha256.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -108,29 +108,20 @@ std::string content_digest(const std::vector<ListedFile>& files, std::string_vie
     if (file.bytes == 0) return {};
     total += file.bytes;
   }
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  if (!hash || EVP_DigestInit(hash.get(), EVP_sha256()) != 1)
-    throw Error(ErrorCode::kInternal, "OpenSSL offers no SHA-256.");
-  const auto add = [&hash](std::string_view bytes) {
-    EVP_DigestUpdate(hash.get(), bytes.data(), bytes.size());
-  };
-  add(salt);
+  Sha256 hash;
+  hash.add(salt);
   ProgressBar bar("Checking", total);
   uint64_t done = 0;
-  std::string buffer(128 << 10, '\0');
   for (const ListedFile& file : files) {
     // Only among several files does a name matter, as it may give the rank.
-    add(fmt::format("\n{} {}\n", file.bytes, files.size() > 1 ? rank_in_name(file.path) : kNull));
-    const UniqueFd fd = open_file(file.path, O_RDONLY);
-    while (const ssize_t got = TEMP_FAILURE_RETRY(read(fd.get(), buffer.data(), buffer.size()))) {
-      if (got < 0) throw_errno("cannot read " + file.path.native());
-      add(std::string_view(buffer).substr(0, got));
-      bar.show(done += got);
-    }
+    hash.add(
+        fmt::format("\n{} {}\n", file.bytes, files.size() > 1 ? rank_in_name(file.path) : kNull));
+    read_in_pieces(file.path, UINT64_MAX, [&](std::string_view piece) {
+      hash.add(piece);
+      bar.show(done += piece.size());
+    });
   }
-  std::string digest(EVP_MD_size(EVP_sha256()), '\0');
-  EVP_DigestFinal(hash.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-  return digest;
+  return hash.finish();
 }
 
 int64_t rank_in_name(const fs::path& file) {

@@ -2,15 +2,14 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
-#include <openssl/sha.h>
 #include <openssl/x509v3.h>
 
-#include <array>
 #include <cstring>
 #include <memory>
 
 #include "common/error.h"
 #include "common/ids.h"
+#include "common/sha256.h"
 #include "common/text.h"
 #include "common/token.h"
 
@@ -123,9 +122,7 @@ TlsIdentity load_tls_identity(const fs::path& directory) {
 }
 
 std::string sha256_hex(const std::string& bytes) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  return hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
+  return hex(Sha256().add(bytes).finish());
 }
 
 }  // namespace kernwire::server

@@ -17,6 +17,8 @@ struct Call {
   std::function<bool()> abandoned;
   // For long streams: throws Error if the token has been revoked since.
   std::function<void()> reauthorise;
+  std::string authorization;  // the call's header
+  std::string peer;
 };
 
 template <typename Reply>
@@ -50,6 +52,9 @@ class Collector {
   void read_logs(const Call& call, const v1::LogsRequest& request, const Emit<v1::LogsReply>& emit);
   void export_session(const Call& call, const v1::ExportRequest& request,
                       const Emit<v1::ExportPart>& emit);
+
+  // ui.cc
+  v1::UiLink open_ui(const Call& call, const v1::UiRequest& request);
 
   // comparisons.cc
   void diff(const Call& call, const v1::DiffRequest& request, const Emit<v1::TablePart>& emit);

@@ -81,6 +81,7 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
   KERNWIRE_STREAM(Report, ReportRequest, TablePart, kRead, report)
   KERNWIRE_STREAM(ReadLogs, LogsRequest, LogsReply, kRead, read_logs)
   KERNWIRE_STREAM(Export, ExportRequest, ExportPart, kRead, export_session)
+  KERNWIRE_UNARY(OpenUi, UiRequest, UiLink, kRead, open_ui)
   KERNWIRE_UNARY(WhoAmI, Empty, Identity, kIdentify, who_am_i)
   KERNWIRE_UNARY(CreateToken, TokenInfo, CreatedToken, kAdminister, create_token)
   KERNWIRE_UNARY(ListTokens, Empty, TokenList, kAdminister, list_tokens)
@@ -110,7 +111,7 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
             : std::string(header->second.data(), header->second.size());
     try {
       handle({access_.authorise(authorization, right), [context] { return context->IsCancelled(); },
-              [&] { access_.authorise(authorization, right); }});
+              [&] { access_.authorise(authorization, right); }, authorization, context->peer()});
       return Status::OK;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kInternal) log_line(error.what());

@@ -13,9 +13,7 @@ SELECT * FROM stored.processes
 QUALIFY row_number() OVER (PARTITION BY source, process ORDER BY version DESC) = 1;
 
 CREATE VIEW processes AS
-SELECT session, process, host, pid, rank, command, exit_code,
-       -- A session's clock is its first source's. No other is aligned to it.
-       CASE WHEN position = 0 THEN 0::BIGINT END AS clock_error_ns,
+SELECT session, process, host, pid, rank, command, exit_code, clock_error_ns,
        start_ns, end_ns - start_ns AS duration_ns, cupti_path, cupti_version, driver_version,
        world_size
 FROM snapshot.processes JOIN snapshot.sources USING (source);
@@ -28,10 +26,13 @@ SELECT session, host, d.* EXCLUDE (source, version)
 FROM stored.devices d JOIN snapshot.sources USING (source)
 QUALIFY row_number() OVER (PARTITION BY session, host, device ORDER BY version DESC) = 1;
 
+-- Time whose records retention has taken must not read as idle.
 CREATE VIEW windows AS
-SELECT session, process, start_ns, max(end_ns) - start_ns AS duration_ns
-FROM stored.windows JOIN snapshot.sources USING (source)
-GROUP BY session, process, start_ns;
+SELECT session, process, greatest(w.start_ns, kept_from_ns) AS start_ns,
+       max(end_ns) - greatest(w.start_ns, kept_from_ns) AS duration_ns
+FROM stored.windows w JOIN snapshot.sources USING (source)
+GROUP BY session, process, w.start_ns, kept_from_ns
+HAVING coalesce(max(end_ns) > kept_from_ns, true);
 
 CREATE VIEW kernels AS
 SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
@@ -125,8 +126,7 @@ SELECT session, process, severity, code, message
 FROM stored.notes JOIN snapshot.sources USING (source)
 QUALIFY row_number() OVER (PARTITION BY source, process, code ORDER BY version DESC) = 1
 UNION ALL
-SELECT session, NULL, 'warning', 'truncated_file', truncation_note
-FROM snapshot.sources WHERE truncation_note IS NOT NULL;
+SELECT session, NULL, severity, code, message FROM snapshot.notes;
 
 CREATE VIEW missing_batches AS
 SELECT session, source_id AS source, first_batch, last_batch

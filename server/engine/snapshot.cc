@@ -31,10 +31,13 @@ void describe_snapshot(Database& database, const internal::QueryJob& job) {
       "  exit_code BIGINT, format VARCHAR);"
       "CREATE TABLE snapshot.tags (session VARCHAR, key VARCHAR, value VARCHAR);"
       "CREATE TABLE snapshot.sources (source BIGINT, session VARCHAR, host VARCHAR,"
-      "  position BIGINT, source_id VARCHAR, truncation_note VARCHAR)");
+      "  position BIGINT, source_id VARCHAR, clock_error_ns BIGINT, kept_from_ns BIGINT);"
+      "CREATE TABLE snapshot.notes (session VARCHAR, severity VARCHAR, code VARCHAR,"
+      "  message VARCHAR)");
   Appender sessions(database, "snapshot", "sessions");
   Appender tags(database, "snapshot", "tags");
   Appender sources(database, "snapshot", "sources");
+  Appender notes(database, "snapshot", "notes");
   for (const v1::Session& session : job.sessions()) {
     sessions.add_row(
         session.id(), unless_empty(session.name()), session.owner(), unless_empty(session.job()),
@@ -45,10 +48,14 @@ void describe_snapshot(Database& database, const internal::QueryJob& job) {
     for (const auto& [key, value] : session.tags()) tags.add_row(session.id(), key, value);
   }
   for (const internal::SourceData& source : job.sources()) {
-    sources.add_row(source.key(), source.session(), source.host(), source.position(), source.id(),
-                    unless_empty(source.truncation_note()));
+    sources.add_row(
+        source.key(), source.session(), source.host(), source.position(), source.id(),
+        source.has_clock_error_ns() ? std::optional(source.clock_error_ns()) : std::nullopt,
+        source.has_kept_from_ns() ? std::optional(source.kept_from_ns()) : std::nullopt);
+    for (const v1::Note& note : source.notes())
+      notes.add_row(source.session(), note.severity(), note.code(), note.message());
   }
-  for (Appender* appender : {&sessions, &tags, &sources}) appender->flush();
+  for (Appender* appender : {&sessions, &tags, &sources, &notes}) appender->flush();
 }
 
 // DuckDB reads [, * and ? in a path as a pattern, and the data folder's name may have them. So it

@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/message_pipe.h"
+#include "common/notes.h"
 #include "common/spawn.h"
 #include "common/units.h"
 #include "common/unix_socket.h"
@@ -51,10 +52,13 @@ internal::SourceData source_data(const SessionRecord& session, const SourceRecor
   internal::SourceData data;
   data.set_key(source.key);
   data.set_id(source.id);
-  if (source.header && !source.end) data.set_truncation_note(source.header->truncation_note());
+  if (source.header && !source.end && !source.header->truncation_note().empty()) {
+    *data.add_notes() = warning_note("truncated_file", source.header->truncation_note());
+  }
   data.set_session(session.id);
   data.set_host(source.host);
   data.set_position(source.position);
+  if (source.position == 0) data.set_clock_error_ns(0);
   data.set_origin_ns(session.origin_ns);
   data.set_sealed_sequence(source.sealed_sequence);
   for (const Journal::File& file : journal) {

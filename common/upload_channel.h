@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "kernwire/internal/foreground.pb.h"
+#include "kernwire/v1/collector.pb.h"
+
+namespace kernwire {
+
+// One source's upload: a request, then its reply, in turn.
+class UploadChannel {
+ public:
+  virtual ~UploadChannel() = default;
+
+  // Throws Error, after which the channel is spent.
+  virtual v1::UploadReply exchange(const v1::UploadRequest& request) = 0;
+  // Makes a blocked exchange() throw. Callable from any thread.
+  virtual void cancel() = 0;
+};
+
+// Throws Error.
+std::unique_ptr<UploadChannel> open_upload(const internal::Endpoint& collector);
+
+}  // namespace kernwire
