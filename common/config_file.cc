@@ -23,7 +23,7 @@ class ConfigFile final : public CLI::ConfigTOML {
     std::istringstream lines(without_comments(text));
 
     std::vector<CLI::ConfigItem> items;
-    for (CLI::ConfigItem& item : ConfigTOML::from_config(lines)) {
+    for (CLI::ConfigItem& item : CLI::ConfigTOML::from_config(lines)) {
       // These mark a [section]'s ends. A title does no harm.
       if (item.name == "++" || item.name == "--") continue;
       item.parents.clear();

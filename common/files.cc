@@ -105,6 +105,13 @@ std::vector<fs::path> list_directory(const fs::path& path) {
   return entries;
 }
 
+bool stays_within_folder(const fs::path& path) {
+  return path.has_filename() && path.is_relative() &&
+         path.native().find('\0') == std::string::npos &&
+         std::ranges::none_of(path,
+                              [](const fs::path& part) { return part == ".." || part == "."; });
+}
+
 void remove_quietly(const fs::path& path) {
   std::error_code ignored;
   fs::remove_all(path, ignored);

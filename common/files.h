@@ -56,6 +56,8 @@ void read_in_pieces(const fs::path& path, uint64_t limit,
                     const std::function<void(std::string_view)>& consume);
 // Sorted. Empty if the folder can't be read.
 std::vector<fs::path> list_directory(const fs::path& path);
+// Whether this path, taken from some folder, names something inside it.
+bool stays_within_folder(const fs::path& path);
 // Removes a file or a tree as far as it can.
 void remove_quietly(const fs::path& path);
 // Holds an exclusive lock while the result is open. Not open if another process has the lock.
