@@ -18,3 +18,11 @@ add_executable(plugin_host plugin_host.cc)
 foreach(target cuda_program_steps steps_plugin plugin_host)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
+
+# Preloaded into the collector and the agent by the fault test.
+add_library(sync_witness MODULE sync_witness.cc)
+set_target_properties(sync_witness PROPERTIES PREFIX "")
+target_link_libraries(sync_witness PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(true_time true_time.cc)
+target_link_libraries(true_time PRIVATE kernwire_cuda_headers ${CMAKE_DL_LIBS})
