@@ -1,3 +1,20 @@
 import "./styles/base.css";
+import "./styles/widgets.css";
+import "./styles/table.css";
+import "./styles/shell.css";
+import "./styles/overview.css";
+import "./styles/timeline.css";
+import "./styles/compare.css";
+import "./styles/sql.css";
+import { showShell } from "./shell/shell";
+import { signIn } from "./shell/sign_in";
+import { startTheme } from "./theme";
 
-document.body.append("Kernwire");
+async function main(): Promise<never> {
+  startTheme();
+  const root = document.body.appendChild(document.createElement("div"));
+  root.className = "root";
+  for (;;) await showShell(root, await signIn(root));
+}
+
+void main();

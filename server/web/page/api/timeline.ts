@@ -1,0 +1,169 @@
+// The timeline's calls. Times are nanoseconds from the session's start.
+import { call } from "./http";
+import type { Session } from "./sessions";
+import { type Fields, type Result, tables, textIn } from "./tables";
+
+export type Category =
+  | "kernel"
+  | "communication"
+  | "memcpy"
+  | "memset"
+  | "sync"
+  | "api"
+  | "range"
+  | "mark";
+
+/** Durations that are none. */
+export const UNKNOWN = -1;
+export const NEVER_ENDED = -2;
+export const MOST_VIEWED_TRACKS = 256;
+
+export interface Span {
+  from: number;
+  until: number;
+}
+
+export interface Track {
+  id: string;
+  kind: "stream" | "sync" | "range" | "api" | "mark" | "memory" | "sample";
+  process: number;
+  device?: number;
+  stream?: number | string;
+  thread?: number | string;
+  depth?: number;
+  name: string;
+  label: string;
+  count: number;
+  total_ns: number;
+}
+
+export interface Process {
+  process: number;
+  host: string;
+  pid?: number;
+  rank?: number;
+  command: string;
+}
+
+export interface Outline {
+  session: Session;
+  from_ns: number;
+  until_ns: number;
+  processes: Process[];
+  devices: { host: string; device: number; name: string }[];
+  windows: { process: number; start_ns: number; end_ns?: number }[];
+  tracks: Track[];
+  omitted_tracks: number;
+  indexing?: { done: number; total: number };
+}
+
+export interface Name {
+  text: string;
+  category: Category;
+}
+
+export interface Curve {
+  before?: number;
+  time_ns: number[];
+  min: number[];
+  max: number[];
+  last: number[];
+}
+
+export interface TrackView {
+  id: string;
+  events: { start_ns: number[]; duration_ns: number[]; name: number[] };
+  density: { bucket: number[]; count: number[]; total_ns: number[]; name: number[] };
+  omitted: number;
+  curve?: Curve;
+}
+
+export interface View {
+  bucket_ns: number;
+  from_ns: number;
+  until_ns: number;
+  names: Name[];
+  tracks: TrackView[];
+}
+
+/** One event, and where it is. */
+export interface Place {
+  relation: "self" | "launch" | "work";
+  track: string;
+  start_ns: number;
+  duration_ns: number;
+  name: string;
+  category: Category;
+}
+
+export interface EventDetails {
+  fields: [name: string, value: string][];
+  places: Place[];
+}
+
+export interface Search {
+  text: string;
+  exact: boolean;
+  order: "next" | "previous" | "longest";
+  from_ns?: number;
+  from_track?: string;
+}
+
+function whole({ from, until }: Span): { from_ns: number; until_ns: number } {
+  return { from_ns: Math.floor(from), until_ns: Math.max(Math.floor(from) + 1, Math.ceil(until)) };
+}
+
+export function isCurve(track: Track): boolean {
+  return track.kind === "memory" || track.kind === "sample";
+}
+
+export function getOutline(session: string, signal: AbortSignal): Promise<Outline> {
+  return call("TimelineTracks", { session }, signal);
+}
+
+export function getView(
+  session: string,
+  tracks: string[],
+  span: Span,
+  width: number,
+  signal: AbortSignal,
+): Promise<View> {
+  const pixels = Math.min(8192, Math.max(1, Math.round(width)));
+  return call("TimelineView", { session, tracks, ...whole(span), width: pixels }, signal);
+}
+
+/** The longest event that begins in the span, of this duration if it is known. */
+export async function getEvent(
+  session: string,
+  track: string,
+  span: Span,
+  duration: number,
+  signal: AbortSignal,
+): Promise<EventDetails> {
+  const request = {
+    session,
+    track,
+    ...whole(span),
+    duration_ns: duration >= 0 ? duration : undefined,
+  };
+  const result = await tables("TimelineEvent", request, signal);
+  const pair = (row: Fields): [string, string] => [textIn(row, "field"), textIn(row, "value")];
+  return { fields: result.rows("event").map(pair), places: result.rows<Place>("places") };
+}
+
+export function getSummary(
+  session: string,
+  tracks: string[],
+  span: Span,
+  signal: AbortSignal,
+): Promise<Result> {
+  return tables("TimelineSummary", { session, tracks, ...whole(span) }, signal);
+}
+
+export async function find(
+  session: string,
+  search: Search,
+  signal: AbortSignal,
+): Promise<Place | undefined> {
+  return (await tables("TimelineSearch", { session, ...search }, signal)).rows<Place>("places")[0];
+}

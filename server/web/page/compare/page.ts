@@ -1,0 +1,183 @@
+// Two sessions, as `kernwire diff` compares them. The URL's `session` is the new one.
+import { type Session, listSessions } from "../api/sessions";
+import { type Fields, type Result, numberIn, tables, textIn } from "../api/tables";
+import { type Child, fill, h } from "../dom";
+import { counted, duration, printable, sentence } from "../format";
+import { type Route, href } from "../route";
+import type { Page } from "../shell/page";
+import { containing } from "../widgets/columns";
+import { card, choice, iconButton, searchBox, tabs } from "../widgets/controls";
+import { notesCard } from "../widgets/notes";
+import { sessionOptions } from "../widgets/session_choice";
+import { code, empty, loaded } from "../widgets/states";
+import { Table } from "../widgets/table";
+import { changeColumns, totalColumns } from "./changes";
+
+function verdictCard(verdict: Fields): HTMLElement {
+  const side = (prefix: string) => {
+    const session = textIn(verdict, `${prefix}_session`);
+    const [length, steps] = [
+      verdict[`${prefix}_duration_ns`],
+      numberIn(verdict, `${prefix}_steps`),
+    ];
+    const facts = [
+      typeof length === "number" && duration(length),
+      steps ? counted(steps, "step") : "no steps",
+      counted(numberIn(verdict, `${prefix}_kernels`), "kernel"),
+    ];
+    return h(
+      "p",
+      { class: "muted" },
+      `${sentence(prefix)}: `,
+      h(
+        "a",
+        { href: href("overview", { session }) },
+        printable(textIn(verdict, `${prefix}_name`)) || session,
+      ),
+      `, ${facts.filter(Boolean).join(", ")}`,
+    );
+  };
+  return h(
+    "section",
+    { class: "card verdict", "data-word": verdict.verdict, "aria-label": "Verdict" },
+    h(
+      "h1",
+      {},
+      h("strong", {}, `${sentence(textIn(verdict, "verdict"))}: `),
+      printable(textIn(verdict, "reason")),
+    ),
+    h("div", { class: "row links" }, side("base"), side("new")),
+  );
+}
+
+function changesCard(result: Result, verdict: Fields, route: Route): HTMLElement {
+  const panel = h("div", { role: "tabpanel", class: "section-panel" });
+  const chosen = () => (route.get("section") === "ranges" ? "ranges" : "kernels");
+  const render = () => {
+    const all = result.rows(chosen());
+    const changed = all.filter((row) => route.get("all") || row.verdict !== "unchanged");
+    const rows = containing(changed, route.get("search"));
+    const columns = changeColumns(chosen(), all, verdict);
+    const table = new Table({
+      label: sentence(chosen()),
+      columns,
+      firstRows: 40,
+      sort: route.get("sort"),
+      sorted: (sort) => route.set({ sort }),
+    });
+    if (rows.length > 0) fill(panel, table.show(rows));
+    else if (changed.length > 0) fill(panel, empty("No row matches"));
+    else
+      fill(
+        panel,
+        empty(all.length ? "No change is beyond the noise" : `Neither session has ${chosen()}`),
+      );
+  };
+  const set = (name: string) => (value: string) => {
+    route.set({ [name]: value });
+    render();
+  };
+  const all = h("input", {
+    type: "checkbox",
+    checked: !!route.get("all"),
+    onchange: () => set("all")(all.checked ? "1" : ""),
+  });
+  render();
+  return h(
+    "section",
+    { class: "card", "aria-label": "Changes" },
+    h(
+      "div",
+      { class: "row" },
+      tabs(
+        "Changes",
+        [
+          ["kernels", "Kernels"],
+          ["ranges", "Ranges"],
+        ],
+        chosen(),
+        set("section"),
+      ),
+      h("span", { class: "grow" }),
+      h("label", {}, all, "Show what is within noise"),
+      searchBox("Filter rows", route.get("search"), set("search")),
+    ),
+    panel,
+  );
+}
+
+async function comparison(base: string, candidate: string, route: Route): Promise<Child> {
+  const result = await tables("Diff", { base, candidate }, route.signal);
+  const verdict = result.rows("verdict")[0] ?? {};
+  const totals = result.rows("totals");
+  return h(
+    "div",
+    { class: "stack" },
+    verdictCard(verdict),
+    notesCard(result.rows("notes").filter((note) => note.message !== verdict.reason)),
+    totals.length > 0 &&
+      card("Totals", new Table({ label: "Totals", columns: totalColumns() }).show(totals)),
+    changesCard(result, verdict, route),
+  );
+}
+
+/** As the CLI chooses it: its owner's finished run of the same command before it. */
+function runBefore(sessions: readonly Session[], candidate: Session): string | undefined {
+  const earlier = sessions.slice(sessions.findIndex(({ id }) => id === candidate.id) + 1);
+  return earlier.find(
+    ({ command, owner, state }) =>
+      command && command === candidate.command && owner === candidate.owner && state === "finished",
+  )?.id;
+}
+
+export const comparePage: Page = async (context) => {
+  const { route } = context;
+  const sessions = await listSessions(route.signal);
+  if (sessions.length < 2) {
+    return empty(
+      "Comparing takes two sessions",
+      "Record another with ",
+      code("kernwire run"),
+      ", or drop a profile file on this page.",
+    );
+  }
+  if (!route.get("session")) route.set({ session: sessions[0]!.id });
+  const candidate = await context.session();
+  const base = route.get("base") || runBefore(sessions, candidate) || "";
+  route.set({ base });
+  const go = (base: string, session: string) =>
+    (location.hash = href("compare", { session, base }));
+  const options = sessionOptions(sessions);
+  const swap = iconButton("swap", "Swap", () => go(candidate.id, base));
+  swap.disabled = !base;
+  return h(
+    "div",
+    { class: "page stack" },
+    h(
+      "div",
+      { class: "row" },
+      h(
+        "label",
+        {},
+        "Base",
+        choice("Base", base ? options : [["", "Choose a session"], ...options], base, (id) =>
+          go(id, candidate.id),
+        ),
+      ),
+      swap,
+      h(
+        "label",
+        {},
+        "New",
+        choice("New", options, candidate.id, (id) => go(base, id)),
+      ),
+    ),
+    base
+      ? loaded("Comparing", route.signal, () => comparison(base, candidate.id, route))
+      : h(
+          "div",
+          { class: "card" },
+          empty("Choose a base", "This session has no earlier run of the same command."),
+        ),
+  );
+};

@@ -1,0 +1,96 @@
+import { type Fields, textIn } from "../api/tables";
+import { type Child, h } from "../dom";
+import { duration, printable } from "../format";
+import { type Settings, href } from "../route";
+import { icon } from "../widgets/icons";
+import { stretch } from "../widgets/links";
+import { empty } from "../widgets/states";
+
+const FIRST_FINDINGS = 3;
+
+export interface Finding {
+  rule: string;
+  saving_ns: number;
+  share: number;
+  evidence: string;
+  fix: string;
+  rank: number | null;
+  ranks: number;
+  start_ns: number | null;
+}
+
+// A finding has a start and no end. These are made of many short things, which need a closer look.
+const CLOSE_UPS: Record<string, number> = {
+  tiny_kernels: 200e3,
+  launch_bound: 2e6,
+  small_grids: 2e6,
+};
+
+function placeOf(session: string, { rule, saving_ns, share, rank, start_ns }: Finding): Settings {
+  if (start_ns === null) return { session, rank };
+  const span = saving_ns / share;
+  return stretch(session, start_ns, Math.min(CLOSE_UPS[rule] ?? saving_ns, span / 8), rank);
+}
+
+function item(session: string, finding: Finding): HTMLElement {
+  const { rule, saving_ns, share, evidence, fix, rank, ranks } = finding;
+  return h(
+    "li",
+    {},
+    h(
+      "div",
+      {
+        class: "saving",
+        title: "The most that the fix can win. Findings may claim the same time.",
+      },
+      h("span", { class: "muted" }, "Up to"),
+      h("strong", {}, duration(saving_ns)),
+      h("span", { class: "muted" }, `${Math.round(100 * share)}% of the time`),
+    ),
+    h(
+      "div",
+      {},
+      h("p", {}, printable(evidence)),
+      h("p", { class: "muted" }, printable(fix)),
+      h(
+        "p",
+        { class: "row" },
+        h(
+          "a",
+          { href: href("timeline", placeOf(session, finding)), "data-key": rule },
+          icon("timeline"),
+          " Show on the timeline",
+        ),
+        h("code", { class: "muted" }, rule),
+        ranks > 1 && h("span", { class: "muted" }, `on rank ${rank}, the worst of ${ranks}`),
+      ),
+    ),
+  );
+}
+
+export function advice(session: string, findings: readonly Finding[]): Child {
+  if (findings.length === 0)
+    return empty("Nothing to change", "No rule found a hundredth of the GPU's time to win.");
+  const list = (some: readonly Finding[]) =>
+    h(
+      "ol",
+      { class: "findings" },
+      some.map((finding) => item(session, finding)),
+    );
+  const rest = findings.slice(FIRST_FINDINGS);
+  return [
+    list(findings.slice(0, FIRST_FINDINGS)),
+    rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), list(rest)),
+  ];
+}
+
+/** A hang, as one of the session's notes. */
+export function hangNote(hang: Fields): Fields {
+  const sentences = [
+    `Collective ${hang.collective} (${hang.operation}) never finished. Waiting in it: ${hang.waiting}.`,
+    textIn(hang, "missing") && `Never reached it: ${hang.missing}.`,
+    textIn(hang, "not_recorded") && `Not recorded: ${hang.not_recorded}.`,
+    "This is inferred from the order of each rank's communication kernels.",
+  ];
+  return { severity: "error", code: "hang", message: sentences.filter(Boolean).join(" ") };
+}

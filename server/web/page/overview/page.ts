@@ -1,0 +1,114 @@
+import { type Session, getSession, titleOf } from "../api/sessions";
+import { type Fields, numberIn } from "../api/tables";
+import { type Child, h } from "../dom";
+import { count, date, duration, instant, printable } from "../format";
+import { type Route, href } from "../route";
+import { tagsOf } from "../sessions/filter";
+import type { Page } from "../shell/page";
+import { repeat } from "../timing";
+import { card, facts } from "../widgets/controls";
+import { icon } from "../widgets/icons";
+import { notesCard } from "../widgets/notes";
+import { type Finding, advice, hangNote } from "./advice";
+import { breakdown } from "./breakdown";
+import { Reports } from "./reports";
+import { sectionTabs } from "./section_tabs";
+
+function sessionFacts(session: Session, overview: Fields = {}): HTMLElement {
+  const hosts = session.hosts.filter(Boolean);
+  const dropped = count(numberIn(overview, "dropped"));
+  return facts([
+    ["Started", date(Number(session.started_at_ns))],
+    ["Duration", session.duration_ns !== undefined && duration(session.duration_ns)],
+    ["Exit status", session.exit_code?.toString()],
+    ["Processes", count(numberIn(overview, "processes"))],
+    ["Kernels", count(numberIn(overview, "kernels"))],
+    ["Ranges", count(numberIn(overview, "ranges"))],
+    ["Records dropped", overview.incomplete ? `${dropped}, and a part is missing` : dropped],
+    ["Hosts", hosts.length > 3 ? count(hosts.length) : printable(hosts.join(", "))],
+    ["Imported from", session.format],
+    ["Tags", printable(tagsOf(session).join(", "))],
+  ]);
+}
+
+function filterNotice(session: string, route: Route): Child {
+  const [from, until] = [route.number("from"), route.number("until")];
+  if (from === null || until === null) return null;
+  const time = (ns: number) => instant(ns, (until - from) / 100, until);
+  return h(
+    "p",
+    { class: "notice row links" },
+    h(
+      "span",
+      { class: "grow" },
+      `This report is of what began from ${time(from)} to ${time(until)}.`,
+    ),
+    h("a", { href: href("timeline", { session, from, until }) }, "Show on the timeline"),
+    h("a", { href: href("overview", { session }) }, "Report on the whole session"),
+  );
+}
+
+export const overviewPage: Page = async (context) => {
+  const { route } = context;
+  const reports = new Reports(await context.session(), route);
+  const { id, name, command, state } = reports.session;
+  if (state === "running") {
+    void repeat(route.signal, 1000, async () => {
+      context.showSession((reports.session = await getSession(id, route.signal)));
+      return reports.session.state === "running";
+    });
+  }
+  return h(
+    "div",
+    { class: "page stack" },
+    h(
+      "div",
+      { class: "title" },
+      h(
+        "div",
+        { class: "grow" },
+        h("h1", {}, printable(titleOf(reports.session))),
+        name && command && h("p", { class: "full-name" }, printable(command)),
+      ),
+      h(
+        "a",
+        { class: "button", href: href("timeline", { session: id }) },
+        icon("timeline"),
+        "Open the timeline",
+      ),
+    ),
+    filterNotice(id, route),
+    reports.show({
+      sections: ["overview", "notes"],
+      activity: "Reading the session",
+      render: (result) =>
+        h(
+          "div",
+          { class: "stack" },
+          sessionFacts(reports.session, result.rows("overview")[0]),
+          notesCard(result.rows("notes")),
+        ),
+    }),
+    card(
+      "Where the GPU time went",
+      reports.show({
+        sections: ["utilization"],
+        activity: "Adding up the GPUs' time",
+        render: (result) => breakdown(id, result.rows("utilization")),
+      }),
+    ),
+    card(
+      "Advice",
+      reports.show({
+        sections: ["advice", "hang"],
+        activity: "Looking for time to win",
+        costly: true,
+        render: (result) => [
+          notesCard(result.rows("hang").map(hangNote)),
+          advice(id, result.rows<Finding>("advice")),
+        ],
+      }),
+    ),
+    sectionTabs(reports, route),
+  );
+};

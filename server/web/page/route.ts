@@ -1,0 +1,59 @@
+// The view is the URL's fragment: #/PAGE?session=ID&…
+
+export type Settings = Record<string, string | number | null | undefined>;
+
+export class Route {
+  readonly page: string;
+  private readonly settings: URLSearchParams;
+  private timer: number | undefined;
+
+  /** `signal` aborts when the user leaves this page. */
+  constructor(readonly signal: AbortSignal) {
+    const [, page = "", query = ""] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+    this.page = page || "sessions";
+    this.settings = new URLSearchParams(query);
+    signal.addEventListener("abort", () => clearTimeout(this.timer));
+  }
+
+  get(name: string): string {
+    return this.settings.get(name) ?? "";
+  }
+
+  number(name: string): number | null {
+    const value = Number(this.get(name));
+    return this.get(name) !== "" && Number.isFinite(value) ? value : null;
+  }
+
+  /** Changes the URL with no new entry in the history. Browsers limit how often that may be. */
+  set(changes: Settings): void {
+    for (const [name, value] of Object.entries(changes)) {
+      if (isSet(value)) this.settings.set(name, String(value));
+      else this.settings.delete(name);
+    }
+    if (this.timer !== undefined) return;
+    this.save();
+    const address = location.hash;
+    this.timer = setTimeout(() => {
+      this.timer = undefined;
+      if (location.hash === address && this.href !== address) this.set({});
+    }, 350);
+  }
+
+  save(): void {
+    if (!this.signal.aborted) history.replaceState(null, "", this.href);
+  }
+
+  get href(): string {
+    return href(this.page, Object.fromEntries(this.settings));
+  }
+}
+
+function isSet(value: Settings[string]): boolean {
+  return value !== null && value !== undefined && value !== "";
+}
+
+export function href(page: string, settings: Settings = {}): string {
+  const pairs = Object.entries(settings).filter(([, value]) => isSet(value));
+  const query = new URLSearchParams(pairs.map(([name, value]) => [name, String(value)]));
+  return `#/${page}${pairs.length ? `?${query}` : ""}`;
+}

@@ -1,0 +1,88 @@
+import { type Identity, type Session, titleOf } from "../api/sessions";
+import { fill, h } from "../dom";
+import { printable } from "../format";
+import { type Route, href } from "../route";
+import { toggleTheme } from "../theme";
+import { badge, iconButton } from "../widgets/controls";
+import { showHelp } from "./help";
+
+const TITLES = new Map([
+  ["sessions", "Sessions"],
+  ["overview", "Overview"],
+  ["timeline", "Timeline"],
+  ["compare", "Compare"],
+  ["sql", "SQL"],
+]);
+
+export class Header {
+  readonly element: HTMLElement;
+  private readonly links = h("nav", { "aria-label": "Pages" });
+  private readonly current = h("div", { class: "current" });
+  private session: Session | undefined;
+  private route: Route | undefined;
+  /** Where each page of each session was left. */
+  private readonly views = new Map<string, string>();
+
+  constructor(identity: Identity, signOut: () => void) {
+    this.element = h(
+      "header",
+      {},
+      h(
+        "a",
+        { class: "brand", href: href("sessions"), title: `Kernwire ${identity.version}` },
+        h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }),
+        "Kernwire",
+      ),
+      this.links,
+      this.current,
+      iconButton("keys", "Keyboard and mouse", showHelp),
+      iconButton("theme", "Light or dark theme", toggleTheme),
+      !identity.local &&
+        h(
+          "button",
+          {
+            class: "quiet",
+            title: `${identity.user}, with the role ${identity.role}`,
+            onclick: signOut,
+          },
+          "Sign out",
+        ),
+    );
+  }
+
+  show(route: Route, session?: Session): void {
+    if (route.signal.aborted) return;
+    if (this.route && this.route !== route) {
+      this.views.set(`${this.route.page} ${this.route.get("session")}`, this.route.href);
+    }
+    this.route = route;
+    const id = route.get("session") || this.session?.id;
+    if (session || id !== this.session?.id) this.session = session;
+
+    fill(
+      this.links,
+      [...TITLES].map(([page, title]) => {
+        const session = page === "sessions" ? "" : (id ?? "");
+        const isHere = page === route.page;
+        const onclick = (event: Event) => isHere && event.preventDefault();
+        const target = this.views.get(`${page} ${session}`) ?? href(page, { session });
+        return h(
+          "a",
+          { href: target, "aria-current": isHere && "page", "data-key": page, onclick },
+          title,
+        );
+      }),
+    );
+    const shown = route.page === "sessions" ? undefined : this.session;
+    const name = shown && printable(titleOf(shown));
+    fill(
+      this.current,
+      shown && [h("strong", { title: name }, name), h("code", {}, shown.id), badge(shown.state)],
+    );
+    document.title = [TITLES.get(route.page), name, "Kernwire"].filter(Boolean).join(" · ");
+  }
+
+  follow(index: number): void {
+    this.links.querySelectorAll("a")[index]?.click();
+  }
+}

@@ -1,0 +1,101 @@
+// Shows the page that the URL names, for as long as the user is signed in.
+import { call, connection, storeToken } from "../api/http";
+import { type Identity, getSession } from "../api/sessions";
+import { comparePage } from "../compare/page";
+import { fill, h, isTyping } from "../dom";
+import { overviewPage } from "../overview/page";
+import { Route, href } from "../route";
+import { acceptDrops } from "../sessions/import";
+import { sessionsPage } from "../sessions/page";
+import { sqlPage } from "../sql/page";
+import { timelinePage } from "../timeline/page";
+import { Latest } from "../timing";
+import { code, empty, load } from "../widgets/states";
+import { Header } from "./header";
+import { showHelp } from "./help";
+import type { Context, Page } from "./page";
+import { hasLinkCode } from "./sign_in";
+
+// The local collector exits when no page has called for a while.
+const HEARTBEAT_MS = 30_000;
+
+const PAGES = new Map<string, Page>([
+  ["sessions", sessionsPage],
+  ["overview", overviewPage],
+  ["timeline", timelinePage],
+  ["compare", comparePage],
+  ["sql", sqlPage],
+]);
+
+const missingPage: Page = async () =>
+  empty("There is no such page", h("a", { href: href("sessions") }, "List the sessions"));
+
+function contextOf(route: Route, identity: Identity, header: Header): Context {
+  return {
+    route,
+    identity,
+    showSession: (session) => header.show(route, session),
+    session: async () => {
+      const session = await getSession(route.get("session") || "last", route.signal);
+      // A name or `last` may mean another session to whoever gets the link.
+      route.set({ session: session.id });
+      header.show(route, session);
+      return session;
+    },
+  };
+}
+
+function watchConnection(signal: AbortSignal): HTMLElement {
+  const banner = h(
+    "div",
+    { class: "banner", role: "alert", hidden: true },
+    "The collector can't be reached. If it has stopped, or an ssh port forward has, run ",
+    code("kernwire ui"),
+    " again.",
+  );
+  connection.addEventListener("unreachable", () => (banner.hidden = false), { signal });
+  connection.addEventListener("reached", () => (banner.hidden = true), { signal });
+  const heartbeat = setInterval(() => call("WhoAmI", {}).catch(() => {}), HEARTBEAT_MS);
+  signal.addEventListener("abort", () => clearInterval(heartbeat));
+  return banner;
+}
+
+function onKey(event: KeyboardEvent, main: HTMLElement, header: Header): void {
+  if (isTyping(event) || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (document.querySelector("dialog[open]")) return;
+  if (event.key === "?") showHelp();
+  else if (event.key === "/") main.querySelector<HTMLElement>("input[type=search]")?.focus();
+  else if (/^[1-5]$/.test(event.key)) header.follow(Number(event.key) - 1);
+  else return;
+  event.preventDefault();
+}
+
+/** Resolves when the user has to sign in again. */
+export function showShell(root: HTMLElement, identity: Identity): Promise<unknown> {
+  const signedIn = new AbortController();
+  const { signal } = signedIn;
+  const visits = new Latest(signal);
+  const main = h("main", { tabindex: -1 });
+  const header = new Header(identity, async () => {
+    await call("SignOut", {}).catch(() => {});
+    storeToken(null);
+    signedIn.abort();
+  });
+  const show = () => {
+    if (hasLinkCode()) return signedIn.abort();
+    const route = new Route(visits.next());
+    const page = PAGES.get(route.page) ?? missingPage;
+    header.show(route);
+    main.dataset.page = route.page;
+    main.focus();
+    void load(main, "Loading", route.signal, () => page(contextOf(route, identity, header)));
+  };
+
+  const ended = new Promise((resolve) => signal.addEventListener("abort", resolve));
+  fill(root, header.element, watchConnection(signal), main, acceptDrops(identity, signal));
+  connection.addEventListener("unauthenticated", () => signedIn.abort(), { signal });
+  addEventListener("hashchange", show, { signal });
+  addEventListener("keydown", (event) => onKey(event, main, header), { signal });
+  show();
+  return ended;
+}

@@ -1,0 +1,137 @@
+import { listSessions } from "../api/sessions";
+import { tables } from "../api/tables";
+import { fill, h } from "../dom";
+import { counted, duration } from "../format";
+import { href } from "../route";
+import type { Page } from "../shell/page";
+import { Latest } from "../timing";
+import { choice } from "../widgets/controls";
+import { sessionOptions } from "../widgets/session_choice";
+import { code, empty, failure, loading } from "../widgets/states";
+import { reference } from "./reference";
+import { resultTable } from "./result";
+
+const ALL = "*";
+const FIRST_STATEMENT = `SELECT short_name, count(*) AS calls, sum(duration_ns) AS total_ns
+FROM kernels
+GROUP BY ALL
+ORDER BY total_ns DESC`;
+
+export const sqlPage: Page = async (context) => {
+  const { route } = context;
+  const sessions = await listSessions(route.signal);
+  if (sessions.length === 0) {
+    return empty(
+      "There is no session to query",
+      "Record one with ",
+      code("kernwire run"),
+      ", or drop a profile file on this page.",
+    );
+  }
+  if (!route.get("all") && !route.get("session")) route.set({ session: sessions[0]!.id });
+  const session = route.get("all") ? "" : (await context.session()).id;
+
+  const runs = new Latest(route.signal);
+  const output = h(
+    "div",
+    { class: "card output" },
+    empty(
+      "Nothing has run yet",
+      "Press Ctrl+Enter to run the statement, or pick a table from the reference.",
+    ),
+  );
+  const status = h("span", { class: "muted grow", role: "status" });
+  const editor = h(
+    "textarea",
+    {
+      "aria-label": "SQL",
+      spellcheck: "false",
+      autocapitalize: "off",
+      rows: 7,
+      oninput: () => route.set({ sql: editor.value }),
+      onkeydown: (event) => {
+        if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+        event.preventDefault();
+        void run();
+      },
+    },
+    route.get("sql") || FIRST_STATEMENT,
+  );
+  const cancel = h(
+    "button",
+    {
+      hidden: true,
+      onclick: () => {
+        runs.next();
+        cancel.hidden = true;
+        fill(output, empty("Cancelled"));
+      },
+    },
+    "Cancel",
+  );
+
+  async function run(): Promise<void> {
+    const signal = runs.next();
+    const start = performance.now();
+    route.set({ sql: editor.value });
+    cancel.hidden = false;
+    fill(status);
+    fill(output, loading("Running"));
+    try {
+      const request = session
+        ? { sql: editor.value, sessions: [session] }
+        : { sql: editor.value, all: true };
+      const result = await tables("Query", request, signal);
+      const table = result.tables[0] ?? result.table("");
+      const rows = counted(table.rows.length, "row");
+      fill(
+        status,
+        table.truncated
+          ? `The first ${rows}; kernwire query gives all`
+          : `${rows} in ${duration(1e6 * (performance.now() - start))}`,
+      );
+      fill(output, resultTable(table, session));
+    } catch (error) {
+      if (signal.aborted) return;
+      fill(output, failure(error));
+    }
+    cancel.hidden = true;
+  }
+
+  const choose = (id: string) => {
+    location.hash = href("sql", {
+      ...(id === ALL ? { all: 1 } : { session: id }),
+      sql: editor.value,
+    });
+  };
+  // A statement can only read, so a link may run one.
+  if (route.get("sql")) void run();
+  return h(
+    "div",
+    { class: "console" },
+    h("h1", { class: "unseen" }, "SQL"),
+    h(
+      "div",
+      { class: "stack" },
+      editor,
+      h(
+        "div",
+        { class: "row" },
+        h("button", { class: "primary", title: "Ctrl+Enter", onclick: () => void run() }, "Run"),
+        choice(
+          "Session",
+          [...sessionOptions(sessions), [ALL, "All sessions"]],
+          session || ALL,
+          choose,
+        ),
+        cancel,
+        status,
+      ),
+      output,
+    ),
+    reference((sql) => {
+      editor.value = sql;
+      void run();
+    }),
+  );
+};

@@ -1,0 +1,57 @@
+// The tables' reference. The build renders docs/sql-tables.md into the page's template.
+import { h } from "../dom";
+import { searchBox } from "../widgets/controls";
+
+/** The manual's other pages are not served, and nothing here leads off the collector. */
+function removeLinks(text: DocumentFragment): void {
+  for (const link of text.querySelectorAll("a")) link.replaceWith(...link.childNodes);
+}
+
+function addButtons(text: DocumentFragment, use: (sql: string) => void): void {
+  for (const table of text.querySelectorAll("table")) {
+    if (table.querySelector("th")?.textContent !== "Table") continue;
+    for (const name of table.querySelectorAll("td:first-child code")) {
+      const sql = `SELECT * FROM ${name.textContent} LIMIT 100`;
+      name.replaceWith(
+        h("button", { class: "plain", title: sql, onclick: () => use(sql) }, name.cloneNode(true)),
+      );
+    }
+  }
+  for (const example of text.querySelectorAll("pre")) {
+    example.after(
+      h(
+        "p",
+        {},
+        h("button", { onclick: () => use(example.textContent?.trim() ?? "") }, "Run this example"),
+      ),
+    );
+  }
+}
+
+function narrow(article: HTMLElement, search: string): void {
+  const lacks = (element: Element) =>
+    !element.textContent?.toLowerCase().includes(search.toLowerCase());
+  let heading: HTMLElement | undefined;
+  for (const block of article.children as Iterable<HTMLElement>) {
+    block.hidden = lacks(block);
+    if (block.matches("h2")) heading = block;
+    else if (heading && !block.hidden) heading.hidden = false;
+  }
+  for (const row of article.querySelectorAll<HTMLElement>("tbody tr, li")) row.hidden = lacks(row);
+}
+
+/** `use` is given a statement that was picked from it. */
+export function reference(use: (sql: string) => void): HTMLElement {
+  const template = document.getElementById("sql-reference") as HTMLTemplateElement;
+  const text = document.importNode(template.content, true);
+  text.querySelector("h1")?.remove();
+  removeLinks(text);
+  addButtons(text, use);
+  const article = h("article", {}, text);
+  return h(
+    "aside",
+    { class: "reference", "aria-label": "Table reference" },
+    searchBox("Find a table or column", "", (search) => narrow(article, search.trim())),
+    article,
+  );
+}

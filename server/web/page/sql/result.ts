@@ -1,0 +1,53 @@
+// A query's rows, with every digit.
+import type { ResultTable, Value } from "../api/tables";
+import { type Child, h } from "../dom";
+import { printable } from "../format";
+import { formatValue } from "../widgets/columns";
+import { stretch, timelineLink } from "../widgets/links";
+import { empty } from "../widgets/states";
+import { type Column, Table } from "../widgets/table";
+
+const LONGEST_CELL = 2000;
+
+/** Numbers that JSON can't hold exactly come as digits. */
+function isNumber(value: Value | undefined): boolean {
+  return typeof value === "number" || (typeof value === "string" && /^-?\d+(\.\d+)?$/.test(value));
+}
+
+function column({ rows }: ResultTable, title: string, index: number): Column<Value[]> {
+  const numeric =
+    rows.some((row) => row[index] !== null) &&
+    rows.every((row) => row[index] === null || isNumber(row[index]));
+  const text = (row: Value[]) => printable(String(row[index]).slice(0, LONGEST_CELL));
+  return {
+    key: String(index),
+    title: printable(title),
+    style: numeric ? "numeric" : undefined,
+    value: (row) => (numeric && row[index] !== null ? Number(row[index]) : row[index]),
+    cell: (row) => (row[index] === null ? h("span", { class: "muted" }, "NULL") : text(row)),
+    hint: (row) => (typeof row[index] === "number" ? formatValue(title, row[index]) : text(row)),
+  };
+}
+
+/** Rows with a `start_ns` lead to their place, if they are all of one session. */
+function placeColumn({ columns }: ResultTable, session: string): Column<Value[]>[] {
+  const [start, length] = [columns.indexOf("start_ns"), columns.indexOf("duration_ns")];
+  if (start < 0 || !session) return [];
+  const cell = (row: Value[]) =>
+    typeof row[start] === "number" &&
+    timelineLink(
+      "Show on the timeline",
+      stretch(session, row[start], Math.max(1000, Number(row[length]) || 100e3)),
+    );
+  return [{ key: "timeline", title: "", style: "tight", cell }];
+}
+
+export function resultTable(table: ResultTable, session: string): Child {
+  if (table.rows.length === 0)
+    return empty("No rows", `Its columns are ${printable(table.columns.join(", "))}.`);
+  const columns = [
+    ...placeColumn(table, session),
+    ...table.columns.map((title, index) => column(table, title, index)),
+  ];
+  return new Table({ label: "Result", columns }).show(table.rows);
+}

@@ -1,0 +1,87 @@
+import { type Outline, getOutline } from "../api/timeline";
+import { fill, h } from "../dom";
+import { href } from "../route";
+import type { Context, Page } from "../shell/page";
+import { repeat, sleep } from "../timing";
+import { empty, load, loading } from "../widgets/states";
+import { keepInAddress, restoreSettings, restoreView } from "./address";
+import { attachKeys } from "./keys";
+import { Timeline } from "./model";
+import { selectionPanel } from "./panel";
+import { Finder } from "./search";
+import { Stage } from "./stage";
+import { toolbar } from "./toolbar";
+
+const LIVE_MS = 1000;
+
+/** Waits while the collector builds the index, or a running session has no record yet. */
+async function firstOutline({ route, showSession }: Context, page: HTMLElement): Promise<Outline> {
+  const bar = h("progress", { "aria-label": "Indexed" });
+  for (;;) {
+    const outline = await getOutline(route.get("session") || "last", route.signal);
+    route.set({ session: outline.session.id });
+    showSession(outline.session);
+    if (outline.indexing) {
+      Object.assign(bar, { max: outline.indexing.total, value: outline.indexing.done });
+      if (!bar.isConnected) fill(page, empty("Indexing this session", "That is done once.", bar));
+    } else if (outline.tracks.length === 0 && outline.session.state === "running") {
+      if (page.dataset.waiting === undefined)
+        fill(page, loading("Waiting for the program's first records"));
+      page.dataset.waiting = "";
+      await sleep(LIVE_MS / 2);
+    } else {
+      return outline;
+    }
+  }
+}
+
+function assemble(context: Context, outline: Outline): HTMLElement {
+  const { route } = context;
+  const timeline = new Timeline(outline, route.signal);
+  restoreSettings(timeline, route);
+  const finder = new Finder(timeline);
+  const stage = new Stage(timeline);
+  const element = h(
+    "div",
+    { class: "timeline" },
+    h("h1", { class: "unseen" }, "Timeline"),
+    toolbar(timeline, finder, route),
+    stage.element,
+    selectionPanel(timeline, () => stage.measure()),
+  );
+  attachKeys(timeline, finder);
+
+  // By then it is on the page, and has a size.
+  requestAnimationFrame(() => {
+    stage.measure();
+    restoreView(timeline, route, finder);
+    keepInAddress(timeline, route);
+    void stage.minimap.refresh();
+  });
+  if (timeline.isRunning) {
+    void repeat(route.signal, LIVE_MS, async () => {
+      const latest = await getOutline(timeline.session, route.signal);
+      if (latest.indexing) return true;
+      context.showSession(latest.session);
+      timeline.update(latest);
+      await stage.minimap.refresh();
+      return timeline.isRunning;
+    });
+  }
+  return element;
+}
+
+export const timelinePage: Page = async (context) => {
+  const page = h("div", { class: "timeline-page" });
+  void load(page, "Reading the timeline", context.route.signal, async () => {
+    const outline = await firstOutline(context, page);
+    if (outline.tracks.length > 0) return assemble(context, outline);
+    return empty(
+      "This session has no record with a time",
+      "Its ",
+      h("a", { href: href("overview", { session: outline.session.id }) }, "notes"),
+      " may say why.",
+    );
+  });
+  return page;
+};

@@ -1,0 +1,112 @@
+// What lies over the rows: the selection, its arrows, and the pointer's line.
+import type { Place, Span } from "../../api/timeline";
+import type { Hit } from "../hit";
+import type { Area, Timeline } from "../model";
+import { clamp } from "../viewport";
+import { type Pen, begin, box, snap } from "./canvas";
+import { theme } from "./palette";
+
+const MOST_ARROWS = 200;
+
+interface Rectangle {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}
+
+function rectangleOf(timeline: Timeline, track: string, span: Span): Rectangle | undefined {
+  const { view, rows } = timeline;
+  const row = rows.showing(track);
+  if (!row) return undefined;
+  const { y, height } = row.bands.find((band) => band.track.id === track) ?? row;
+  // Far enough out for an arrow to keep its direction, and near enough to draw.
+  const [left, right] = [span.from, span.until].map((time) =>
+    snap(clamp(view.x(time), -view.width, 2 * view.width)),
+  ) as [number, number];
+  return { x: left, y, width: Math.max(1, right - left), height };
+}
+
+function stroke(pen: Pen, path: Path2D, width: number): void {
+  pen.lineJoin = pen.lineCap = "round";
+  for (const [colour, extra] of [
+    [`${theme().surface}b0`, 2],
+    [theme().text, 0],
+  ] as const) {
+    pen.strokeStyle = colour;
+    pen.lineWidth = width + extra;
+    pen.stroke(path);
+  }
+}
+
+function frame(pen: Pen, rectangle: Rectangle | undefined, width: number): void {
+  if (!rectangle) return;
+  const path = new Path2D();
+  path.rect(
+    rectangle.x - width / 2,
+    rectangle.y - width / 2,
+    rectangle.width + width,
+    rectangle.height + width,
+  );
+  stroke(pen, path, width);
+}
+
+function addArrow(path: Path2D, call: Rectangle, work: Rectangle): void {
+  const [fromX, fromY] = [
+    clamp(work.x - 12, call.x, call.x + call.width),
+    call.y + call.height / 2,
+  ];
+  const [toX, toY] = [work.x - 2, work.y + work.height / 2];
+  const bend = clamp(Math.abs(toX - fromX) / 2, 28, 160);
+  path.moveTo(fromX, fromY);
+  path.bezierCurveTo(fromX + bend / 2, fromY, toX - bend, toY, toX, toY);
+  path.moveTo(toX - 6, toY - 4);
+  path.lineTo(toX, toY);
+  path.lineTo(toX - 6, toY + 4);
+}
+
+function paintPick(pen: Pen, timeline: Timeline, place: Place, related: readonly Place[]): void {
+  const locate = (place: Place) => rectangleOf(timeline, place.track, timeline.spanOf(place));
+  const own = locate(place);
+  const arrows = new Path2D();
+  for (const other of related.slice(0, MOST_ARROWS)) {
+    const theirs = locate(other);
+    frame(pen, theirs, 1);
+    if (own && theirs && other.relation === "launch") addArrow(arrows, theirs, own);
+    else if (own && theirs) addArrow(arrows, own, theirs);
+  }
+  frame(pen, own, 2);
+  stroke(pen, arrows, 1.5);
+}
+
+function paintArea(pen: Pen, timeline: Timeline, area: Area | Span): void {
+  const { view } = timeline;
+  const rows = "first" in area ? timeline.rowsOf(area) : timeline.visibleRows;
+  const [first, last] = [rows[0], rows.at(-1)];
+  if (!first || !last) return;
+  const [left, right] = [area.from, area.until].map((time) =>
+    snap(clamp(view.x(time), -2, view.width + 2)),
+  ) as [number, number];
+  const height = last.y + last.height - first.y;
+  box(pen, theme().accent, left, first.y, right - left, height, 0.18);
+  pen.strokeStyle = theme().accent;
+  pen.lineWidth = 1;
+  pen.strokeRect(left + 0.5, first.y + 0.5, right - left, height - 1);
+}
+
+export function paintOverlay(
+  canvas: HTMLCanvasElement,
+  timeline: Timeline,
+  hit: Hit | undefined,
+): void {
+  const { view, height, pointer, pick, mark } = timeline;
+  const pen = begin(canvas, view.width, height);
+  if (pointer) box(pen, theme().muted, snap(pointer.x), 0, 1, height, 0.45);
+  if (mark !== null) box(pen, theme().bad, snap(view.x(mark)) - 1, 0, 2, height);
+  pen.translate(0, -timeline.scroll);
+  const area = timeline.brush ?? timeline.area;
+  if (area) paintArea(pen, timeline, area);
+  if (hit && "place" in hit)
+    frame(pen, rectangleOf(timeline, hit.track.id, timeline.spanOf(hit.place)), 1);
+  if (pick?.place) paintPick(pen, timeline, pick.place, pick.related);
+}

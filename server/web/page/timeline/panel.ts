@@ -1,0 +1,49 @@
+// The panel under the rows, which is open while something is selected.
+import { h } from "../dom";
+import { Latest } from "../timing";
+import { iconButton } from "../widgets/controls";
+import { showDetails } from "./details";
+import { onDrag } from "./drag";
+import type { Area, Pick, Timeline } from "./model";
+import { showSummary } from "./summary";
+
+/** `resized` is called as soon as it opens or closes. */
+export function selectionPanel(timeline: Timeline, resized: () => void): HTMLElement {
+  const title = h("div", { class: "panel-title grow", "aria-live": "polite" });
+  const body = h("div", { class: "panel-body", tabindex: 0 });
+  const handle = h("div", { class: "handle" });
+  const panel = h(
+    "section",
+    { class: "panel", "aria-label": "Selection", hidden: true },
+    handle,
+    h(
+      "div",
+      { class: "panel-bar" },
+      title,
+      iconButton("fit", "Zoom to the selection", () => timeline.zoomToSelection()),
+      iconButton("close", "Clear the selection", () => timeline.select(null)),
+    ),
+    body,
+  );
+  onDrag(handle, (start) => ({
+    move: ({ y }) => (panel.style.height = `${panel.offsetHeight + start.y - y}px`),
+  }));
+
+  const loads = new Latest(timeline.signal);
+  let shown: Pick | Area | null = null;
+  timeline.on(["selection"], () => {
+    const { pick, area } = timeline;
+    if ((pick ?? area) === shown) return;
+    shown = pick ?? area;
+    const signal = loads.next();
+    if (pick) showDetails(timeline, pick, title, body, signal);
+    else if (area) showSummary(timeline, area, title, body, signal);
+    if (panel.hidden === !shown) return;
+    panel.hidden = !shown;
+    resized();
+    // The panel may have covered it.
+    const row = pick && timeline.rows.showing(pick.track);
+    if (row) timeline.scrollIntoView(row);
+  });
+  return panel;
+}

@@ -1,0 +1,91 @@
+// Finds events by name, anywhere in the session.
+import { type Place, type Search, find } from "../api/timeline";
+import { fill, h } from "../dom";
+import { Latest } from "../timing";
+import { iconButton, searchBox } from "../widgets/controls";
+import { messageOf } from "../widgets/states";
+import type { Timeline } from "./model";
+import { around, lengthOf } from "./viewport";
+
+const LEAST_MATCH_PIXELS = 8;
+
+export class Finder {
+  readonly element: HTMLElement;
+  private readonly status = h("span", { class: "muted", role: "status" });
+  private readonly searches: Latest;
+
+  constructor(private readonly timeline: Timeline) {
+    this.searches = new Latest(timeline.signal);
+    const input = searchBox("Find by name", timeline.search, (text) => {
+      this.searches.next();
+      fill(this.status);
+      timeline.search = text;
+      timeline.changed("data");
+    });
+    input.addEventListener("keydown", (event) => {
+      if (event.key === "Enter") void this.find(event.shiftKey ? "previous" : "next");
+      if (event.key === "Escape") input.blur();
+    });
+    this.element = h(
+      "div",
+      { class: "finder", role: "search" },
+      input,
+      iconButton("up", "Previous match", () => void this.find("previous")),
+      iconButton("down", "Next match", () => void this.find("next")),
+      h(
+        "button",
+        { class: "quiet", title: "The longest match", onclick: () => void this.find("longest") },
+        "Longest",
+      ),
+      this.status,
+    );
+  }
+
+  /** Goes on from the selection or the view, and around the end. */
+  async find(order: Search["order"]): Promise<void> {
+    const { search, pick, view } = this.timeline;
+    const text = search.trim();
+    if (!text) return;
+    const from_ns = pick?.from ?? Math.floor(order === "next" ? view.from : view.until);
+    const anywhere = { text, exact: false, order };
+    await this.run(
+      order === "longest"
+        ? [anywhere]
+        : [{ ...anywhere, from_ns, from_track: pick?.track }, anywhere],
+    );
+  }
+
+  /** For a row of a report. */
+  findLongest(name: string): Promise<void> {
+    return this.run([{ text: name, exact: true, order: "longest" }]);
+  }
+
+  private async run(attempts: Search[]): Promise<void> {
+    const signal = this.searches.next();
+    fill(this.status, "Searching…");
+    try {
+      for (const [attempt, search] of attempts.entries()) {
+        const place = await find(this.timeline.session, search, signal);
+        if (!place) continue;
+        fill(
+          this.status,
+          attempt > 0 && (search.order === "next" ? "From the start again" : "From the end again"),
+        );
+        return this.show(place, search.order === "longest");
+      }
+      fill(this.status, "No match");
+    } catch (error) {
+      if (!signal.aborted) fill(this.status, messageOf(error));
+    }
+  }
+
+  private show(place: Place, alwaysZoom: boolean): void {
+    const { timeline } = this;
+    const span = timeline.spanOf(place);
+    const length = lengthOf(span);
+    if (length > 0 && (alwaysZoom || length < LEAST_MATCH_PIXELS * timeline.view.pixelNs)) {
+      timeline.moveTo(around(span.from + length / 2, length * (alwaysZoom ? 4 : 20)));
+    }
+    timeline.goTo(place);
+  }
+}

@@ -1,0 +1,131 @@
+// Groups the tracks: host, process, then GPU or thread.
+import { type Outline, type Process, type Track, isCurve } from "../api/timeline";
+import { counted, duration, printable, sentence } from "../format";
+
+export type LaneFilter = "" | "gpus" | "threads";
+
+export interface Node {
+  id: string;
+  kind: "host" | "process" | "gpu" | "thread" | "lane";
+  title: string;
+  note: string;
+  parent?: Node;
+  children: Node[];
+  /** Its own, or all below it. */
+  tracks: Track[];
+  process: Process;
+}
+
+export function isOnThread(track: Track): boolean {
+  return track.kind === "range" || track.kind === "api" || track.kind === "mark";
+}
+
+function laneTitle(track: Track): [title: string, note: string] {
+  const stream = `Stream ${track.stream ?? "?"}`;
+  switch (track.kind) {
+    case "stream":
+      return [stream, track.label || duration(track.total_ns)];
+    case "sync":
+      return ["Syncs", track.stream === undefined ? "" : stream.toLowerCase()];
+    case "range":
+      return track.depth === undefined ? ["Start/end ranges", track.name] : ["Ranges", track.name];
+    case "api":
+      return ["API calls", ""];
+    case "mark":
+      return ["Marks", ""];
+    case "memory":
+      return [sentence(`${track.name} memory`.trim()), ""];
+    case "sample":
+      return [track.name, ""];
+  }
+}
+
+function processTitle(
+  { rank, pid, process, command }: Process,
+  host: string,
+): [title: string, note: string] {
+  const title = rank === undefined ? `Process ${pid ?? process}` : `Rank ${rank}`;
+  return [
+    title,
+    [rank !== undefined && pid !== undefined && `pid ${pid}`, host, command]
+      .filter(Boolean)
+      .join(" · "),
+  ];
+}
+
+export function pathOf(node: Node | undefined): Node[] {
+  return node ? [...pathOf(node.parent), node] : [];
+}
+
+/** Returns the roots. */
+export function buildTree(outline: Outline, filter: LaneFilter): Node[] {
+  const processes = new Map(outline.processes.map((process) => [process.process, process]));
+  const devices = new Map(
+    outline.devices.map(({ host, device, name }) => [`${device} ${host}`, name]),
+  );
+  const processOf = ({ process }: Track): Process =>
+    processes.get(process) ?? { process, host: "", command: "" };
+  const hosts = new Map<string, Set<number>>();
+  for (const track of outline.tracks) {
+    const { host } = processOf(track);
+    hosts.set(host, (hosts.get(host) ?? new Set<number>()).add(track.process));
+  }
+  const tracks = outline.tracks
+    .filter((track) => !filter || isOnThread(track) === (filter === "threads"))
+    .sort((a, b) => (processOf(a).rank ?? 2 ** 31) - (processOf(b).rank ?? 2 ** 31));
+
+  const roots: Node[] = [];
+  const nodes = new Map<string, Node>();
+  for (const track of tracks) {
+    const process = processOf(track);
+    let parent: Node | undefined;
+    const enter = (id: string, kind: Node["kind"], [title, note]: [string, string]) => {
+      let node = nodes.get(id);
+      if (!node) {
+        node = {
+          id,
+          kind,
+          title: printable(title),
+          note: printable(note),
+          parent,
+          children: [],
+          tracks: [],
+          process,
+        };
+        nodes.set(id, node);
+        (parent?.children ?? roots).push(node);
+      }
+      node.tracks.push(track);
+      parent = node;
+    };
+    const neighbours = hosts.get(process.host)!;
+    const id = `p${track.process}`;
+    if (hosts.size > 1) {
+      const [first] = neighbours;
+      enter(`h${first}`, "host", [
+        process.host || "Unknown host",
+        counted(neighbours.size, "process", "processes"),
+      ]);
+    }
+    enter(id, "process", processTitle(process, hosts.size > 1 ? "" : process.host));
+    if (isOnThread(track)) {
+      enter(`${id}t${track.thread}`, "thread", [`Thread ${track.thread ?? "?"}`, track.label]);
+    } else if (track.device !== undefined) {
+      enter(`${id}g${track.device}`, "gpu", [
+        `GPU ${track.device}`,
+        devices.get(`${track.device} ${process.host}`) ?? "",
+      ]);
+    }
+    enter(track.id, "lane", laneTitle(track));
+  }
+  return roots;
+}
+
+/** The few tracks that stand for a folded group: its busiest streams, or else its outermost ranges. */
+export function previewOf(tracks: readonly Track[], most: number): Track[] {
+  const streams = tracks.filter((track) => track.kind === "stream");
+  const others = tracks.filter((track) => !isCurve(track) && (track.depth ?? 0) < 2);
+  const candidates = streams.length > 0 ? streams : others;
+  const busiest = new Set([...candidates].sort((a, b) => b.total_ns - a.total_ns).slice(0, most));
+  return candidates.filter((track) => busiest.has(track));
+}

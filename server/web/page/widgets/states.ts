@@ -1,0 +1,64 @@
+// What a part of the page shows while it loads, when it has nothing, and when it fails.
+import { type Child, fill, h } from "../dom";
+import { sentence } from "../format";
+
+export function loading(what: string): HTMLElement {
+  return h(
+    "div",
+    { class: "state loading", role: "status" },
+    h("span", { class: "spinner" }),
+    `${what}…`,
+  );
+}
+
+export function empty(title: string, ...advice: Child[]): HTMLElement {
+  return h(
+    "div",
+    { class: "state" },
+    h("strong", {}, title),
+    advice.length > 0 && h("p", {}, advice),
+  );
+}
+
+export function messageOf(error: unknown): string {
+  return sentence(error instanceof Error ? error.message : String(error));
+}
+
+export function failure(error: unknown, retry?: () => void): HTMLElement {
+  return h(
+    "div",
+    { class: "failure", role: "alert" },
+    h("p", {}, messageOf(error)),
+    retry && h("button", { onclick: retry }, "Try again"),
+  );
+}
+
+/** Fills `parent` with what `make` gives, or with its error and a way to try again. */
+export async function load(
+  parent: HTMLElement,
+  what: string,
+  signal: AbortSignal,
+  make: () => Promise<Child>,
+): Promise<void> {
+  fill(parent, loading(what));
+  try {
+    const contents = await make();
+    if (!signal.aborted) fill(parent, contents);
+  } catch (error) {
+    if (!signal.aborted)
+      fill(
+        parent,
+        failure(error, () => void load(parent, what, signal, make)),
+      );
+  }
+}
+
+export function loaded(what: string, signal: AbortSignal, make: () => Promise<Child>): HTMLElement {
+  const parent = h("div", { class: "loaded" });
+  void load(parent, what, signal, make);
+  return parent;
+}
+
+export function code(text: string): HTMLElement {
+  return h("code", {}, text);
+}
