@@ -68,7 +68,13 @@ function fromTo(key: string, title: string): Column<Fields> {
 }
 
 export function totalColumns(): Column<Fields>[] {
-  return [wide("name", "Total"), ...JUDGEMENT, numeric("base_ns"), numeric("new_ns"), text("per")];
+  return [
+    text("name", "Total"),
+    ...JUDGEMENT,
+    numeric("base_ns"),
+    numeric("new_ns"),
+    wide("per", "Per"),
+  ];
 }
 
 export function changeColumns(

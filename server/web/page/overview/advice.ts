@@ -5,6 +5,7 @@ import { type Settings, href } from "../route";
 import { icon } from "../widgets/icons";
 import { stretch } from "../widgets/links";
 import { empty } from "../widgets/states";
+import { SECTIONS } from "./sections";
 
 const FIRST_FINDINGS = 3;
 
@@ -32,6 +33,22 @@ function placeOf(session: string, { rule, saving_ns, share, rank, start_ns }: Fi
   return stretch(session, start_ns, Math.min(CLOSE_UPS[rule] ?? saving_ns, span / 8), rank);
 }
 
+/** A fix may name a section of the CLI's report, which here is a table. */
+function withLinks(session: string, fix: string): Child {
+  return printable(fix)
+    .split(/(--section \w+)/)
+    .map((part) => {
+      const section = SECTIONS.find(({ name }) => part === `--section ${name}`);
+      return section
+        ? h(
+            "a",
+            { href: href("overview", { session, section: section.name }) },
+            `The ${section.title} table`,
+          )
+        : part;
+    });
+}
+
 function item(session: string, finding: Finding): HTMLElement {
   const { rule, saving_ns, share, evidence, fix, rank, ranks } = finding;
   return h(
@@ -51,7 +68,7 @@ function item(session: string, finding: Finding): HTMLElement {
       "div",
       {},
       h("p", {}, printable(evidence)),
-      h("p", { class: "muted" }, printable(fix)),
+      h("p", { class: "muted" }, withLinks(session, fix)),
       h(
         "p",
         { class: "row" },
@@ -70,7 +87,10 @@ function item(session: string, finding: Finding): HTMLElement {
 
 export function advice(session: string, findings: readonly Finding[]): Child {
   if (findings.length === 0)
-    return empty("Nothing to change", "No rule found a hundredth of the GPU's time to win.");
+    return empty(
+      "No advice",
+      "No rule found a hundredth of the time to win, or no GPU work has a start time.",
+    );
   const list = (some: readonly Finding[]) =>
     h(
       "ol",

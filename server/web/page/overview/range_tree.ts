@@ -5,7 +5,7 @@ import { icon } from "../widgets/icons";
 import { containing } from "../widgets/columns";
 import { type Column, sortRows } from "../widgets/table";
 
-const OPEN_LEVELS = 2;
+const OPEN_LEVELS = 1;
 const INDENT = 16;
 
 export class RangeTree {

@@ -116,7 +116,7 @@ export function sectionTabs(reports: Reports, route: Route): HTMLElement {
     route.set({ section, sort: null, kernel: null, search: (search.value = "") });
     show();
   };
-  return h(
+  const card = h(
     "section",
     { class: "card", "aria-label": "Tables" },
     h(
@@ -133,4 +133,7 @@ export function sectionTabs(reports: Reports, route: Route): HTMLElement {
     ),
     panel,
   );
+  if (route.get("section") || route.get("kernel"))
+    requestAnimationFrame(() => card.scrollIntoView());
+  return card;
 }

@@ -28,6 +28,17 @@ function addButtons(text: DocumentFragment, use: (sql: string) => void): void {
   }
 }
 
+/** Beside a statement, the tables matter more than the introduction. */
+function putTablesFirst(text: DocumentFragment): void {
+  const blocks = [...text.children];
+  const firstTable = blocks.findIndex((block) => block.matches("table"));
+  const heading = blocks
+    .slice(0, firstTable)
+    .filter((block) => block.matches("h2"))
+    .at(-1);
+  if (heading) text.append(h("h2", {}, "Statements"), ...blocks.slice(0, blocks.indexOf(heading)));
+}
+
 function narrow(article: HTMLElement, search: string): void {
   const lacks = (element: Element) =>
     !element.textContent?.toLowerCase().includes(search.toLowerCase());
@@ -45,6 +56,7 @@ export function reference(use: (sql: string) => void): HTMLElement {
   const template = document.getElementById("sql-reference") as HTMLTemplateElement;
   const text = document.importNode(template.content, true);
   text.querySelector("h1")?.remove();
+  putTablesFirst(text);
   removeLinks(text);
   addButtons(text, use);
   const article = h("article", {}, text);

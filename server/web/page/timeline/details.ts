@@ -5,6 +5,7 @@ import { counted, duration, instant, printable } from "../format";
 import { formatValue, headingOf } from "../widgets/columns";
 import { facts } from "../widgets/controls";
 import { empty, load } from "../widgets/states";
+import { enclosingRanges } from "./callers";
 import { type Pick, type Timeline, pickOf } from "./model";
 import { colourOf } from "./paint/palette";
 import { lengthText, whereText } from "./tooltip";
@@ -44,6 +45,31 @@ function fieldList(fields: ReadonlyMap<string, string>, place: Place): HTMLEleme
   ]);
 }
 
+function placeButton(timeline: Timeline, place: Place): HTMLElement {
+  const onclick = () => timeline.goTo(place);
+  return h(
+    "button",
+    { class: "plain link", title: lengthText(place), onclick },
+    printable(place.name.slice(0, 200)),
+  );
+}
+
+function callers(timeline: Timeline, ranges: readonly Place[]): Child {
+  return (
+    ranges.length > 0 &&
+    h(
+      "div",
+      {},
+      h("h3", {}, "Inside"),
+      h(
+        "p",
+        { class: "muted callers" },
+        ranges.map((range, index) => [index > 0 && " › ", placeButton(timeline, range)]),
+      ),
+    )
+  );
+}
+
 function relations(timeline: Timeline, place: Place, related: readonly Place[]): Child {
   const [first] = related;
   if (!first) return null;
@@ -65,11 +91,7 @@ function relations(timeline: Timeline, place: Place, related: readonly Place[]):
     return h(
       "li",
       {},
-      h(
-        "button",
-        { class: "plain link", onclick: () => timeline.goTo(other) },
-        printable(other.name.slice(0, 200)),
-      ),
+      placeButton(timeline, other),
       h(
         "span",
         { class: "muted" },
@@ -79,13 +101,18 @@ function relations(timeline: Timeline, place: Place, related: readonly Place[]):
   };
   return h(
     "div",
-    { class: "related" },
+    {},
     h(
-      "h3",
-      {},
-      first.relation === "launch"
-        ? "Launched by"
-        : `Launched ${counted(related.length, "operation")}`,
+      "div",
+      { class: "row" },
+      h(
+        "h3",
+        { class: "grow" },
+        first.relation === "launch"
+          ? "Launched by"
+          : `Launched ${counted(related.length, "operation")}`,
+      ),
+      h("button", { class: "plain link", onclick: showAll }, "Show together"),
     ),
     h(
       "ul",
@@ -93,7 +120,6 @@ function relations(timeline: Timeline, place: Place, related: readonly Place[]):
       related.slice(0, MOST_LISTED).map(line),
       related.length > MOST_LISTED && h("li", {}, "…"),
     ),
-    h("button", { onclick: showAll }, "Show together"),
   );
 }
 
@@ -128,6 +154,8 @@ export function showDetails(
     });
     timeline.changed("selection");
     fill(title, heading(timeline, pick));
+    const launch = pick.related.find(({ relation }) => relation === "launch");
+    const ranges = await enclosingRanges(timeline, launch ?? place, signal);
     const fields = new Map(details.fields);
     const name = fields.get("name") ?? place.name;
     return h(
@@ -140,7 +168,12 @@ export function showDetails(
         (name !== place.name || name.length > 60) &&
           h("p", { class: "full-name" }, printable(name)),
       ),
-      relations(timeline, place, pick.related),
+      h(
+        "div",
+        { class: "related" },
+        relations(timeline, place, pick.related),
+        callers(timeline, ranges),
+      ),
     );
   });
 }

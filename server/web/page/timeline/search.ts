@@ -62,7 +62,7 @@ export class Finder {
 
   private async run(attempts: Search[]): Promise<void> {
     const signal = this.searches.next();
-    fill(this.status, "Searching…");
+    fill(this.status, h("span", { class: "loading" }, "Searching…"));
     try {
       for (const [attempt, search] of attempts.entries()) {
         const place = await find(this.timeline.session, search, signal);

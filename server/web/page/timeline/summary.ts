@@ -2,14 +2,37 @@
 import { type Fields, numberIn, textIn } from "../api/tables";
 import { type Category, getSummary, isCurve } from "../api/timeline";
 import { fill, h } from "../dom";
-import { counted, duration, instant } from "../format";
+import { count, duration, instant } from "../format";
 import { href } from "../route";
-import { numeric, share, text, wide } from "../widgets/columns";
+import { numeric, share, wide } from "../widgets/columns";
+import { tabs } from "../widgets/controls";
 import { empty, load } from "../widgets/states";
 import { type Column, Table } from "../widgets/table";
 import type { Area, Timeline } from "./model";
 import { colourOf } from "./paint/palette";
 import { lengthOf } from "./viewport";
+
+// Times add up only within each of these.
+const KINDS: [title: string, categories: Category[]][] = [
+  ["GPU work", ["kernel", "communication", "memcpy", "memset"]],
+  ["Ranges", ["range"]],
+  ["API calls", ["api"]],
+  ["Syncs", ["sync"]],
+  ["Marks", ["mark"]],
+];
+
+function sum(rows: readonly Fields[], column: string): number {
+  return rows.reduce((total, row) => total + numberIn(row, column), 0);
+}
+
+function tableOf(rows: readonly Fields[]): HTMLElement {
+  const total = sum(rows, "total_ns");
+  const shares = rows.map((row) => ({
+    ...row,
+    share: total > 0 && row.total_ns !== null ? numberIn(row, "total_ns") / total : null,
+  }));
+  return new Table({ label: "Summary", columns: columns(), sort: "-total_ns" }).show(shares);
+}
 
 function columns(): Column<Fields>[] {
   const names = wide("label", "Name", "name");
@@ -19,8 +42,7 @@ function columns(): Column<Fields>[] {
   };
   return [
     { ...names, cell: (row) => [swatch(row), names.cell(row)] },
-    text("category", "Kind"),
-    share("share", "Of the selection"),
+    share("share", "Time"),
     ...["total_ns", "count", "mean_ns", "min_ns", "max_ns"].map((key) => numeric(key)),
   ];
 }
@@ -37,11 +59,12 @@ export function showSummary(
   const rows = timeline.rowsOf(area).filter(({ node, folded }) => folded || node.kind === "lane");
   const tracks = rows.flatMap((row) => row.node.tracks).filter((track) => !isCurve(track));
   const time = (ns: number) => instant(ns, length / 100, area.until);
-  const tally = h("span", { class: "muted" }, `${time(area.from)} to ${time(area.until)}`);
+  const kindTabs = h("div");
   fill(
     title,
-    h("h2", {}, `${duration(length)} of ${counted(tracks.length, "lane")}`),
-    tally,
+    h("h2", {}, duration(length)),
+    h("span", { class: "muted" }, `What began from ${time(area.from)} to ${time(area.until)}`),
+    kindTabs,
     h(
       "a",
       { href: href("overview", { session, from: area.from, until: area.until }) },
@@ -58,17 +81,19 @@ export function showSummary(
         signal,
       )
     ).rows("summary");
-    if (names.length === 0) return empty("Nothing begins in the selection");
-    tally.append(
-      ` · ${counted(
-        names.reduce((sum, row) => sum + numberIn(row, "count"), 0),
-        "event",
-      )} began`,
+    const kinds = KINDS.map(([title, categories]) => ({
+      title,
+      rows: names.filter((row) => categories.includes(row.category as Category)),
+    })).filter(({ rows }) => rows.length > 0);
+    if (!kinds[0]) return empty("Nothing begins in the selection");
+    const options = kinds.map(
+      ({ title, rows }, index) =>
+        [String(index), `${title} (${count(sum(rows, "count"))})`] as const,
     );
-    const shares = names.map((row) => ({
-      ...row,
-      share: row.total_ns === null ? null : numberIn(row, "total_ns") / length,
-    }));
-    return new Table({ label: "Summary", columns: columns(), sort: "-total_ns" }).show(shares);
+    fill(
+      kindTabs,
+      tabs("Kinds", options, "0", (index) => fill(body, tableOf(kinds[Number(index)]!.rows))),
+    );
+    return tableOf(kinds[0].rows);
   });
 }

@@ -24,7 +24,7 @@ function laneTitle(track: Track): [title: string, note: string] {
   const stream = `Stream ${track.stream ?? "?"}`;
   switch (track.kind) {
     case "stream":
-      return [stream, track.label || duration(track.total_ns)];
+      return [stream, track.label || `${duration(track.total_ns)} of work`];
     case "sync":
       return ["Syncs", track.stream === undefined ? "" : stream.toLowerCase()];
     case "range":
@@ -53,6 +53,11 @@ function processTitle(
   ];
 }
 
+/** GPUs come first, then the main thread. */
+function standing(track: Track, { pid }: Process): number {
+  return !isOnThread(track) ? 0 : track.thread === pid ? 1 : 2;
+}
+
 export function pathOf(node: Node | undefined): Node[] {
   return node ? [...pathOf(node.parent), node] : [];
 }
@@ -70,9 +75,15 @@ export function buildTree(outline: Outline, filter: LaneFilter): Node[] {
     const { host } = processOf(track);
     hosts.set(host, (hosts.get(host) ?? new Set<number>()).add(track.process));
   }
+  const rankOf = (track: Track) => processOf(track).rank ?? Number.MAX_SAFE_INTEGER;
   const tracks = outline.tracks
     .filter((track) => !filter || isOnThread(track) === (filter === "threads"))
-    .sort((a, b) => (processOf(a).rank ?? 2 ** 31) - (processOf(b).rank ?? 2 ** 31));
+    .sort(
+      (a, b) =>
+        rankOf(a) - rankOf(b) ||
+        a.process - b.process ||
+        standing(a, processOf(a)) - standing(b, processOf(b)),
+    );
 
   const roots: Node[] = [];
   const nodes = new Map<string, Node>();

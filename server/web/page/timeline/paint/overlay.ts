@@ -7,6 +7,7 @@ import { type Pen, begin, box, snap } from "./canvas";
 import { theme } from "./palette";
 
 const MOST_ARROWS = 200;
+const OFFSTAGE = 12;
 
 interface Rectangle {
   x: number;
@@ -20,9 +21,9 @@ function rectangleOf(timeline: Timeline, track: string, span: Span): Rectangle |
   const row = rows.showing(track);
   if (!row) return undefined;
   const { y, height } = row.bands.find((band) => band.track.id === track) ?? row;
-  // Far enough out for an arrow to keep its direction, and near enough to draw.
+  // An arrow from far away enters at the height of its row.
   const [left, right] = [span.from, span.until].map((time) =>
-    snap(clamp(view.x(time), -view.width, 2 * view.width)),
+    snap(clamp(view.x(time), -OFFSTAGE, view.width + OFFSTAGE)),
   ) as [number, number];
   return { x: left, y, width: Math.max(1, right - left), height };
 }
