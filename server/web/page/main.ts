@@ -9,6 +9,7 @@ import "./styles/sql.css";
 import { showShell } from "./shell/shell";
 import { signIn } from "./shell/sign_in";
 import { startTheme } from "./theme";
+import { failure } from "./widgets/states";
 
 async function main(): Promise<never> {
   startTheme();
@@ -17,4 +18,5 @@ async function main(): Promise<never> {
   for (;;) await showShell(root, await signIn(root));
 }
 
-void main();
+// As when the browser is set to refuse a site's storage.
+main().catch((error) => document.body.append(failure(error)));

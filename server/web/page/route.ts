@@ -5,6 +5,7 @@ export type Settings = Record<string, string | number | null | undefined>;
 export class Route {
   readonly page: string;
   private readonly settings: URLSearchParams;
+  private address = location.hash;
   private timer: number | undefined;
 
   /** `signal` aborts when the user leaves this page. */
@@ -32,15 +33,18 @@ export class Route {
     }
     if (this.timer !== undefined) return;
     this.save();
-    const address = location.hash;
+    const saved = this.href;
     this.timer = setTimeout(() => {
       this.timer = undefined;
-      if (location.hash === address && this.href !== address) this.set({});
+      if (this.href !== saved) this.set({});
     }, 350);
   }
 
   save(): void {
-    if (!this.signal.aborted) history.replaceState(null, "", this.href);
+    // A link that was just followed has changed the address, before any event says so.
+    if (this.signal.aborted || location.hash !== this.address) return;
+    history.replaceState(null, "", this.href);
+    this.address = location.hash;
   }
 
   get href(): string {

@@ -1,6 +1,6 @@
 import { type Session, getSession, titleOf } from "../api/sessions";
 import { type Fields, numberIn } from "../api/tables";
-import { type Child, h } from "../dom";
+import { type Child, fill, h } from "../dom";
 import { count, date, duration, instant, printable } from "../format";
 import { type Route, href } from "../route";
 import { tagsOf } from "../sessions/filter";
@@ -14,17 +14,20 @@ import { breakdown } from "./breakdown";
 import { Reports } from "./reports";
 import { sectionTabs } from "./section_tabs";
 
-function sessionFacts(session: Session, overview: Fields = {}): HTMLElement {
+function sessionFacts(session: Session, overview?: Fields): HTMLElement {
   const hosts = session.hosts.filter(Boolean);
-  const dropped = count(numberIn(overview, "dropped"));
+  const total = (column: string) => overview && count(numberIn(overview, column));
   return facts([
     ["Started", date(Number(session.started_at_ns))],
     ["Duration", session.duration_ns !== undefined && duration(session.duration_ns)],
     ["Exit status", session.exit_code?.toString()],
-    ["Processes", count(numberIn(overview, "processes"))],
-    ["Kernels", count(numberIn(overview, "kernels"))],
-    ["Ranges", count(numberIn(overview, "ranges"))],
-    ["Records dropped", overview.incomplete ? `${dropped}, and a part is missing` : dropped],
+    ["Kernels", total("kernels") ?? count(session.kernels)],
+    ["Ranges", total("ranges")],
+    ["Processes", total("processes")],
+    [
+      "Records dropped",
+      overview?.incomplete ? `${total("dropped")}, and a part is missing` : total("dropped"),
+    ],
     ["Hosts", hosts.length > 3 ? count(hosts.length) : printable(hosts.join(", "))],
     ["Imported from", session.format],
     ["Tags", printable(tagsOf(session).join(", "))],
@@ -52,9 +55,12 @@ export const overviewPage: Page = async (context) => {
   const { route } = context;
   const reports = new Reports(await context.session(), route);
   const { id, name, command, state } = reports.session;
+  let overview: Fields | undefined;
+  const summary = h("div", {}, sessionFacts(reports.session));
   if (state === "running") {
     void repeat(route.signal, 1000, async () => {
       context.showSession((reports.session = await getSession(id, route.signal)));
+      fill(summary, sessionFacts(reports.session, overview));
       return reports.session.state === "running";
     });
   }
@@ -78,16 +84,15 @@ export const overviewPage: Page = async (context) => {
       ),
     ),
     filterNotice(id, route),
+    summary,
     reports.show({
       sections: ["overview", "notes"],
       activity: "Reading the session",
-      render: (result) =>
-        h(
-          "div",
-          { class: "stack" },
-          sessionFacts(reports.session, result.rows("overview")[0]),
-          notesCard(result.rows("notes")),
-        ),
+      render: (result) => {
+        [overview] = result.rows("overview");
+        fill(summary, sessionFacts(reports.session, overview));
+        return notesCard(result.rows("notes"));
+      },
     }),
     card(
       "Where the GPU time went",

@@ -18,6 +18,13 @@ export interface Part {
   render: (result: Result) => Child;
 }
 
+/** What the user has opened stays open. */
+function refill(element: HTMLElement, contents: Child): void {
+  const isOpen = !!element.querySelector("details[open]");
+  if (contents !== element.firstChild) fill(element, contents);
+  for (const details of element.querySelectorAll("details")) details.open = isOpen;
+}
+
 export class Reports {
   constructor(
     public session: Session,
@@ -52,17 +59,20 @@ export class Reports {
 
   private async follow(element: HTMLElement, part: Part, signal: AbortSignal): Promise<void> {
     let wasRunning = false;
-    const make = async () => {
+    let shown = "";
+    const read = () => {
       wasRunning = this.session.state === "running";
       const request = { session: this.session.id, sections: part.sections, filter: this.filter };
-      return part.render(await tables("Report", request, signal));
+      return tables("Report", request, signal);
     };
-    await load(element, part.activity, signal, make);
+    await load(element, part.activity, signal, async () => part.render(await read()));
     if (!wasRunning) return;
     await repeat(signal, 2000, async () => {
       if (part.costly && this.session.kernels > LARGE_SESSION_KERNELS) return false;
-      const contents = await make();
-      if (contents !== element.firstChild) fill(element, contents);
+      const result = await read();
+      const text = JSON.stringify(result);
+      if (text !== shown) refill(element, part.render(result));
+      shown = text;
       return wasRunning;
     });
   }

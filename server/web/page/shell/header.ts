@@ -51,7 +51,11 @@ export class Header {
   }
 
   show(route: Route, session?: Session): void {
-    if (route.signal.aborted) return;
+    const isSame =
+      route === this.route &&
+      session?.id === this.session?.id &&
+      session?.state === this.session?.state;
+    if (isSame || route.signal.aborted) return;
     if (this.route && this.route !== route) {
       this.views.set(`${this.route.page} ${this.route.get("session")}`, this.route.href);
     }

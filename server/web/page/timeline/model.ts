@@ -175,7 +175,7 @@ export class Timeline {
   }
 
   zoomToSelection(): void {
-    const span = this.area ?? (this.pick?.place && this.spanOf(this.pick.place));
+    const span = this.area ?? (this.pick?.place ? this.spanOf(this.pick.place) : this.pick);
     if (!span) return;
     this.moveTo(
       lengthOf(span) > 0 ? padded(span, this.area ? 0.05 : 0.5) : around(span.from, 10e3),

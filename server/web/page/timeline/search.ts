@@ -24,7 +24,10 @@ export class Finder {
     });
     input.addEventListener("keydown", (event) => {
       if (event.key === "Enter") void this.find(event.shiftKey ? "previous" : "next");
-      if (event.key === "Escape") input.blur();
+      if (event.key !== "Escape") return;
+      // The text stays, for N to search by.
+      event.preventDefault();
+      input.blur();
     });
     this.element = h(
       "div",
