@@ -22,6 +22,10 @@ embed_sql(diff_results reports/diff)
 embed_sql(diff_tables reports/diff/tables)
 embed_sql(migrations store/migrations)
 
+add_library(kernwire_http STATIC http/exchange.cc http/server.cc http/stream.cc)
+target_link_libraries(kernwire_http PUBLIC kernwire_common PRIVATE deps::asio deps::ssl deps::crypto)
+target_link_libraries(kernwire_server PUBLIC kernwire_http)
+
 kernwire_program(kernwire-server bin main.cc)
 target_link_libraries(kernwire-server PRIVATE kernwire_server)
 

@@ -34,3 +34,5 @@ add_dependencies(server_tests kernwire-sql)
 
 kernwire_unit_tests(import_tests kernwire_formats cli/import_test.cc)
 target_link_libraries(import_tests PRIVATE deps::zlib deps::zstd)
+
+kernwire_unit_tests(http_tests kernwire_http server/http_test.cc)
