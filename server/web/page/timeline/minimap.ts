@@ -62,7 +62,10 @@ export class Minimap {
 
   async refresh(): Promise<void> {
     const { session, outline, whole, signal } = this.timeline;
-    const tracks = previewOf(outline.tracks, MOST_TRACKS).map((track) => track.id);
+    // Ranks are much alike, and the busiest streams of them all may be only those that communicate.
+    const { process } = previewOf(outline.tracks, 1)[0] ?? {};
+    const own = outline.tracks.filter((track) => track.process === process);
+    const tracks = previewOf(own, MOST_TRACKS).map((track) => track.id);
     // The rows show the same failure.
     const view = await getView(session, tracks, whole, BUCKETS, signal).catch(() => undefined);
     if (!view) return;

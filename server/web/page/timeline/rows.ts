@@ -5,11 +5,8 @@ import { type Node, previewOf } from "./tree";
 const GROUP_HEIGHT = 24;
 const FOLDED_HEIGHT = 28;
 const PREVIEW_TRACKS = 3;
-/** With more processes than this, only their GPUs are open at first. */
-const MOST_OPEN_PROCESSES = 1;
-/** And with more than this, each is one row. */
-const MOST_UNFOLDED_PROCESSES = 8;
-const MOST_OPEN_THREAD_LANES = 32;
+/** About a screen. Groups are folded at first where that keeps several processes on it. */
+const SCREEN_ROWS = 32;
 
 /** Where one track is drawn. */
 export interface Band {
@@ -44,8 +41,8 @@ export class Rows {
   height = 0;
   private readonly byId = new Map<string, Row>();
   private readonly lanes = new Map<string, Node>();
-  private readonly processes: number;
-  private readonly hasGpus: boolean;
+  private readonly foldsThreads: boolean;
+  private readonly foldsProcesses: boolean;
 
   /** `toggled` has the groups that are not as they are at first. */
   constructor(
@@ -53,18 +50,19 @@ export class Rows {
     private readonly toggled: ReadonlySet<string>,
   ) {
     const tracks = roots.flatMap((root) => root.tracks);
-    this.processes = new Set(tracks.map((track) => track.process)).size;
-    this.hasGpus = tracks.some((track) => track.kind === "stream");
+    const processes = new Set(tracks.map((track) => track.process)).size;
+    const streams = tracks.filter((track) => track.kind === "stream").length;
+    const headings = 3 * processes;
+    this.foldsThreads = processes > 1 && streams > 0 && headings + tracks.length > SCREEN_ROWS;
+    this.foldsProcesses = processes > 2 && headings + streams > SCREEN_ROWS;
     for (const root of roots) this.add(root, 0, true);
   }
 
   isFolded(node: Node): boolean {
     const atFirst =
       node.kind === "process"
-        ? this.processes > MOST_UNFOLDED_PROCESSES
-        : node.kind === "thread" &&
-          ((this.hasGpus && this.processes > MOST_OPEN_PROCESSES) ||
-            node.children.length > MOST_OPEN_THREAD_LANES);
+        ? this.foldsProcesses
+        : node.kind === "thread" && (this.foldsThreads || node.children.length > SCREEN_ROWS);
     return atFirst !== this.toggled.has(node.id);
   }
 

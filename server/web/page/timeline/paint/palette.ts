@@ -1,5 +1,5 @@
-// Kernels are blue, communication orange and copies green, as on the overview. Ranges take Paul
-// Tol's light scheme, which like those stays apart under colour blindness.
+// Kernels are blue, communication orange and copies green, as on the overview. Within a kind,
+// colour only parts neighbours. Ranges follow Paul Tol's light scheme, for colour-blind readers.
 import type { Category, Name } from "../../api/timeline";
 import { isDark } from "../../theme";
 
