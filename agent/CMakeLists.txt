@@ -9,7 +9,7 @@ add_library(kernwire_agent STATIC
   diagnosis/command_notes.cc diagnosis/escape_watcher.cc diagnosis/notes.cc
   diagnosis/process_notes.cc diagnosis/run_notes.cc diagnosis/start_notes.cc
   attendance.cc cupti_finder.cc daemon.cc ending.cc foreground.cc inspector.cc output_capture.cc
-  probe_server.cc process_tree.cc program.cc)
+  launch_policy.cc probe_server.cc process_tree.cc program.cc ssh_guest.cc)
 target_link_libraries(kernwire_agent PUBLIC kernwire_client PRIVATE deps::asio)
 
 kernwire_program(kernwire-agent bin main.cc)

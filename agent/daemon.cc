@@ -10,6 +10,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
 #include "agent/attendance.h"
@@ -28,12 +29,15 @@ namespace asio = boost::asio;
 using asio::use_awaitable;
 using Descriptor = asio::posix::stream_descriptor;
 
+constexpr auto kRecoveryPeriod = std::chrono::seconds(15);
+
 v1::Agent describe_host(const DaemonSettings& settings) {
   v1::Agent agent;
   agent.set_name(settings.name);
   agent.set_host(host_name());
   agent.set_version(std::string(version()));
   agent.mutable_labels()->insert(settings.labels.begin(), settings.labels.end());
+  for (const std::string& user : settings.policy.users) agent.add_allowed_users(valid_utf8(user));
   const Inspector inspector(installed_file("lib/kernwire/kernwire-helper"), settings.environment,
                             {});
   for (v1::Gpu& gpu : inspector.list_gpus()) *agent.add_gpus() = std::move(gpu);
@@ -50,11 +54,14 @@ class Daemon {
   void launch(const v1::Assignment& assignment);
   void recover_spools();
   asio::awaitable<void> follow(internal::Plan plan);
+  asio::awaitable<void> keep_recovering();
   asio::awaitable<void> watch_signals();
 
   const DaemonSettings& settings_;
   SignalQueue signals_{SIGCHLD, SIGTERM, SIGINT};
   asio::io_context loop_;
+  bool recovering_ = false;
+  bool recovery_is_due_ = false;
 };
 
 internal::Plan Daemon::base_plan() const {
@@ -74,16 +81,23 @@ void Daemon::launch(const v1::Assignment& assignment) {
   plan.set_session(assignment.session());
   plan.set_source(assignment.source());
   *plan.mutable_run() = assignment.run();
-  for (const std::string& entry : settings_.environment.entries()) plan.add_environment(entry);
+  plan.set_refusal(valid_utf8(settings_.policy.apply(assignment.user(), *plan.mutable_run())));
+  Environment inherited = settings_.environment;
+  for (const auto& [name, value] : settings_.policy.variables) inherited.set(name, value);
+  for (const std::string& entry : inherited.entries()) plan.add_environment(entry);
   plan.set_host(settings_.name);
   plan.set_user(settings_.user);
   plan.set_assigned(true);
-  log_line(fmt::format("session {}: running {}", plan.session(), shell_join(plan.run().argv())));
+  log_line(fmt::format("session {}: {} for {}: {}", plan.session(),
+                       plan.refusal().empty() ? "running" : "refused", assignment.user(),
+                       shell_join(plan.run().argv())));
   asio::co_spawn(loop_, follow(std::move(plan)), asio::detached);
 }
 
 void Daemon::recover_spools() {
-  if (list_directory(settings_.spool).empty()) return;
+  recovery_is_due_ = recovering_;
+  if (recovering_ || list_directory(settings_.spool).empty()) return;
+  recovering_ = true;
   internal::Plan plan = base_plan();
   plan.mutable_recovery();
   asio::co_spawn(loop_, follow(std::move(plan)), asio::detached);
@@ -110,7 +124,17 @@ asio::awaitable<void> Daemon::follow(internal::Plan plan) {
   } catch (const Error& error) {
     log_line(subject + ": " + error.what());
   }
-  if (plan.assigned() && !delivered) recover_spools();
+  if (!plan.assigned()) recovering_ = false;
+  if (plan.assigned() ? !delivered : recovery_is_due_) recover_spools();
+}
+
+// For what a full or absent collector did not take, and for runs that an earlier daemon started.
+asio::awaitable<void> Daemon::keep_recovering() {
+  for (asio::steady_timer timer(loop_);;) {
+    timer.expires_after(kRecoveryPeriod);
+    co_await timer.async_wait(use_awaitable);
+    recover_spools();
+  }
 }
 
 asio::awaitable<void> Daemon::watch_signals() {
@@ -136,6 +160,7 @@ void Daemon::run() {
        .on_refused =
            [this](const Error& error) { asio::post(loop_, [error] { throw Error(error); }); }});
   asio::co_spawn(loop_, watch_signals(), asio::detached);
+  asio::co_spawn(loop_, keep_recovering(), asio::detached);
   loop_.run();
   log_line("stopping; runs in progress go on");
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "agent/launch_policy.h"
 #include "common/host.h"
 #include "kernwire/internal/foreground.pb.h"
 
@@ -16,6 +17,7 @@ struct DaemonSettings {
   fs::path spool;
   int64_t spool_bytes = 0;
   Environment environment;  // what programs inherit
+  LaunchPolicy policy;
 };
 
 // Takes launch requests until SIGTERM or SIGINT. Each run gets a foreground agent of its own,

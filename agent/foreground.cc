@@ -38,7 +38,12 @@ constexpr auto kDrainPeriodWhileEnding = 1ms;
 constexpr int64_t kShipPeriod = 200 * kMillisecond;
 constexpr int64_t kTrimPeriod = 2 * kSecond;
 constexpr int64_t kRelayPatience = kSecond;
+// Longer than the collector waits for a launch's other agents.
+constexpr auto kLaunchPatience = 60s;
+// A shell or the loader that gives up this soon has not started the program.
+constexpr int64_t kFailedStartWithin = 10 * kSecond;
 constexpr int kExitTimeout = 124;
+constexpr int kExitNotAsAsked = 125;
 
 // Events come from the loop and from the uploader's thread.
 class Parent {
@@ -70,9 +75,10 @@ class Supervisor {
  public:
   Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& signals);
   internal::Outcome run();
+  std::string session() const { return uploader_ ? uploader_->session() : plan_.session(); }
 
  private:
-  bool start_program();
+  bool start_program(const std::string& refusal);
   void step_aside();
   asio::awaitable<void> drain_until_over();
   asio::awaitable<void> watch_signals();
@@ -121,12 +127,15 @@ Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& 
                           [this](const std::string& text) {
                             parent_.tell([&](internal::Event& event) { event.set_message(text); });
                           }}) {
-  const auto tell_connected = [this](bool connected) {
-    parent_.tell([&](internal::Event& event) { event.set_connected(connected); });
+  const auto tell_connected = [this](bool connected, const std::string& session) {
+    parent_.tell([&](internal::Event& event) {
+      event.set_connected(connected);
+      event.set_session(session);
+    });
   };
   if (!plan.recording().empty()) {
     spool_.record_to(plan.recording());
-    tell_connected(true);
+    tell_connected(true, plan.session());
     return;
   }
   uploader_.emplace(spool_, plan.collector(),
@@ -136,7 +145,12 @@ Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& 
                                        }});
 }
 
-bool Supervisor::start_program() {
+bool Supervisor::start_program(const std::string& refusal) {
+  if (!refusal.empty()) {
+    outbox_.add_note(make_note(0, Severity::kError, "launch_refused", refusal));
+    end_.exit_code = kExitNotAsAsked;
+    return false;
+  }
   SpawnOptions options = program_;
   inject_probe(options.environment, probe_, probes_.socket_path());
   if (plan_.run().pytorch())
@@ -187,7 +201,10 @@ std::vector<pid_t> Supervisor::tree() const {
 void Supervisor::reap_children() {
   int status = 0;
   for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-    if (output_ && pid == output_->relay()) relay_running_ = false;
+    if (output_ && pid == output_->relay()) {
+      relay_running_ = false;
+      if (WIFEXITED(status) && WEXITSTATUS(status) != 0) outbox_.add_note(lost_output_note());
+    }
     recorder_.on_child_exit(pid, status);
     if (pid != pid_ || end_.exit_code) continue;
     end_.exit_code = shell_status(status);
@@ -321,12 +338,17 @@ void Supervisor::deliver(internal::Outcome& outcome) {
 
 internal::Outcome Supervisor::run() {
   // A launch that the collector has given up on, or has seen before, must not run.
-  if (plan_.assigned() && !uploader_->wait_until_accepted(15s)) {
-    spool_.remove_files();
-    throw Error(ErrorCode::kUnavailable, "the run was not started: " + uploader_->failure());
+  std::string refusal = plan_.refusal();
+  if (plan_.assigned() && !uploader_->wait_until_accepted(kLaunchPatience)) {
+    refusal = "The run was not started: " + uploader_->failure();
+    if (uploader_->refused() || uploader_->session_removed()) {
+      spool_.remove_files();
+      throw Error(ErrorCode::kUnavailable, refusal);
+    }
   }
   adopt_orphans();
-  const bool started = start_program();
+  const int64_t began = monotonic_ns();
+  const bool started = start_program(refusal);
   if (started) {
     step_aside();
     const auto rethrow = [](const std::exception_ptr& error) {
@@ -344,9 +366,12 @@ internal::Outcome Supervisor::run() {
   }
   v1::SourceEnd end;
   end.set_time_ns(realtime_ns());
+  end.set_not_started(!started || ((end_.exit_code == 126 || end_.exit_code == 127) &&
+                                   monotonic_ns() - began < kFailedStartWithin));
   collect_last_output();
   if (started) {
     end_.left_running = ending_.left_running();
+    end_.ranks_skipped = recorder_.skipped_a_rank();
     end_.escape_seen = escapes_.found_any();
     outbox_.ship();
     for (const v1::Note& note :
@@ -372,10 +397,17 @@ int run_foreground(int parent_socket) {
   Parent parent(parent_socket);
   internal::Plan plan;
   if (!receive_message(parent_socket, plan)) return 1;
+  if (plan.collector().has_link()) fcntl(plan.collector().link(), F_SETFD, FD_CLOEXEC);
   try {
-    const internal::Outcome outcome =
-        plan.has_recovery() ? recover_spools(plan) : Supervisor(plan, parent, signals).run();
-    parent.tell([&](internal::Event& event) { *event.mutable_outcome() = outcome; });
+    internal::Event last;
+    if (plan.has_recovery()) {
+      *last.mutable_outcome() = recover_spools(plan);
+    } else {
+      Supervisor supervisor(plan, parent, signals);
+      *last.mutable_outcome() = supervisor.run();
+      last.set_session(supervisor.session());
+    }
+    parent.tell([&](internal::Event& event) { event = last; });
     return 0;
   } catch (const std::exception& error) {
     parent.tell([&](internal::Event& event) { event.set_message(valid_utf8(error.what())); });

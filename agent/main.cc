@@ -1,5 +1,6 @@
 #include "agent/daemon.h"
 #include "agent/foreground.h"
+#include "agent/ssh_guest.h"
 #include "common/command_line.h"
 #include "common/connection.h"
 #include "common/ids.h"
@@ -26,7 +27,9 @@ void check_account(const std::string& user) {
         "only root can run programs as another user. Leave out --user, or start as root.");
   }
   if (uid == geteuid()) {
-    log_line("programs will run under the agent's own account, so they can read its token");
+    log_line(
+        "warning: programs will run under the agent's own account, so they can read its "
+        "token. To prevent that, start it as root with another --user.");
   }
 }
 
@@ -48,6 +51,9 @@ int run(int argc, char** argv) {
   if (argc == 3 && std::string_view(argv[1]) == "--foreground") {
     return run_foreground(static_cast<int>(parse_integer(argv[2]).value_or(-1)));
   }
+  if (argc == 2 && std::string_view(argv[1]) == "--ssh") return serve_ssh(settings.environment);
+  if (argc == 2 && std::string_view(argv[1]) == "--print-environment")
+    return print_environment(settings.environment);
 
   CLI::App app("Runs and records programs on this host for a Kernwire collector.", kProgram);
   app.footer(
@@ -64,8 +70,19 @@ int run(int argc, char** argv) {
       ->type_name("DIR");
   add_size_option(app, "--spool-size", settings.spool_bytes, "The most for each run (4GiB)");
   app.add_option("--user", settings.user, "Whom programs run as; needed when started as root");
+  LaunchPolicy& policy = settings.policy;
+  add_texts_option(app, "--allow-user", policy.users, "Take launches only from these users")
+      ->type_name("NAME");
+  add_texts_option(app, "--allow-program", policy.programs,
+                   "Run only these, and refuse --cwd, --env and --cupti")
+      ->type_name("PATH");
+  add_pairs_option(app, "--program-env", policy.variables, "A variable for every program");
+  app.add_option("--program-dir", policy.directory, "Where programs start; by default, at home")
+      ->type_name("DIR");
+  add_config_option(app);
   if (const auto status = parse_command_line(app, argc, argv)) return *status;
 
+  policy.check();
   check_label("the agent's name", settings.name);
   settings.collector.set_address(normalise_address(server));
   settings.collector.set_token(read_token(token_file, settings.environment));

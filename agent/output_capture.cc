@@ -8,11 +8,11 @@ namespace {
 
 constexpr size_t kReadBytes = 256 << 10;
 
-// In memory, if the spool has no folder.
+// In memory, if the spool has no folder or no room.
 fs::path make_file(const fs::path& directory, const char* name, UniqueFd& reader) {
   if (!directory.empty()) {
-    reader = open_file(directory / name, O_RDONLY | O_CREAT);
-    return directory / name;
+    reader.reset(open((directory / name).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
+    if (reader) return directory / name;
   }
   reader.reset(memfd_create(name, MFD_CLOEXEC));
   return "/proc/self/fd/" + std::to_string(reader.get());

@@ -22,3 +22,6 @@ kernwire_program(kernwire bin
 target_link_libraries(kernwire PRIVATE kernwire_client kernwire_formats deps::crypto deps::zlib)
 target_sources(kernwire PRIVATE print/diff_text.cc top/activity.cc top/frame.cc top/screen.cc)
 kernwire_embed(kernwire top ${CMAKE_CURRENT_SOURCE_DIR}/top/activity.sql)
+target_sources(kernwire PRIVATE run/job.cc run/ssh_run.cc
+  ssh/carrier.cc ssh/remote_agent.cc ssh/remote_files.cc ssh/remote_shell.cc)
+kernwire_embed(kernwire ssh_scripts ${CMAKE_CURRENT_SOURCE_DIR}/ssh/start_agent.sh)

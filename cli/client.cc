@@ -54,8 +54,9 @@ v1::LaunchRequest Client::get_launch(const std::string& session) {
 }
 
 v1::Session Client::control(const std::string& session, v1::RunControl::Action action,
-                            int64_t duration_ns) {
+                            int64_t duration_ns, const std::string& launch) {
   auto request = about<v1::ControlRequest>(session);
+  request.set_launch(launch);
   request.mutable_control()->set_action(action);
   request.mutable_control()->set_duration_ns(duration_ns);
   return connection().call(&Stub::Control, request);
@@ -133,17 +134,17 @@ void Client::read_logs(const v1::LogsRequest& request,
   connection().stream(&Stub::ReadLogs, request, consume);
 }
 
-uint64_t Client::upload(const v1::SourceHeader& header,
-                        const std::function<std::optional<v1::EncodedBatch>()>& next) {
+v1::UploadReply Client::upload(const v1::SourceHeader& header,
+                               const std::function<std::optional<v1::EncodedBatch>()>& next) {
   UploadStream stream(connection());
   v1::UploadRequest request;
   *request.mutable_header() = header;
   request.set_from_recording(true);
-  const uint64_t received = stream.exchange(request).received();
+  v1::UploadReply before = stream.exchange(request);
   request.Clear();
   size_t bytes = 0;
   while (auto batch = next()) {
-    if (batch->sequence() <= received) continue;
+    if (batch->sequence() <= before.received()) continue;
     bytes += batch->zstd().size();
     *request.add_batches() = std::move(*batch);
     if (bytes < kUploadBytes) continue;
@@ -152,7 +153,7 @@ uint64_t Client::upload(const v1::SourceHeader& header,
     bytes = 0;
   }
   stream.exchange(request);
-  return received;
+  return before;
 }
 
 v1::Identity Client::who_am_i() {
@@ -171,6 +172,15 @@ void Client::revoke_token(const std::string& id) {
   v1::TokenInfo request;
   request.set_id(valid_utf8(id));
   connection().call(&Stub::RevokeToken, request);
+}
+
+void Client::read_audit(const v1::AuditRequest& request,
+                        const std::function<void(const v1::AuditEntry&)>& consume) {
+  connection().stream(&Stub::ReadAudit, request, consume);
+}
+
+void Client::backup(const std::function<void(const v1::FilePart&)>& consume) {
+  connection().stream(&Stub::Backup, v1::Empty(), consume);
 }
 
 void Client::shutdown() {

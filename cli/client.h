@@ -28,7 +28,7 @@ class Client {
   v1::Session launch(const v1::LaunchRequest& request);
   v1::LaunchRequest get_launch(const std::string& session);
   v1::Session control(const std::string& session, v1::RunControl::Action action,
-                      int64_t duration_ns = 0);
+                      int64_t duration_ns = 0, const std::string& launch = {});
   v1::AgentList list_agents();
 
   v1::SessionList list_sessions(const v1::ListSessionsRequest& request);
@@ -49,14 +49,17 @@ class Client {
   void read_logs(const v1::LogsRequest& request,
                  const std::function<void(const v1::LogsReply&)>& consume);
   // Adds a source with no live program behind it. `next` is empty after its last batch.
-  // Returns the last sequence number that the collector had before.
-  uint64_t upload(const v1::SourceHeader& header,
-                  const std::function<std::optional<v1::EncodedBatch>()>& next);
+  // Returns the collector's first reply, which says what it had before.
+  v1::UploadReply upload(const v1::SourceHeader& header,
+                         const std::function<std::optional<v1::EncodedBatch>()>& next);
 
   v1::Identity who_am_i();
   v1::CreatedToken create_token(const v1::TokenInfo& request);
   v1::TokenList list_tokens();
   void revoke_token(const std::string& id);
+  void read_audit(const v1::AuditRequest& request,
+                  const std::function<void(const v1::AuditEntry&)>& consume);
+  void backup(const std::function<void(const v1::FilePart&)>& consume);
   void shutdown();
 
  private:

@@ -21,6 +21,12 @@ constexpr int kAttempts = 3;
 constexpr uintmax_t kLongestLog = 1 << 20;
 constexpr const char* kLogFile = "collector.log";
 
+[[noreturn]] void refuse(const std::string& cause) {
+  throw Error(ErrorCode::kUnavailable,
+              "the local collector did not start: " + cause + (cause.ends_with('.') ? "" : ".") +
+                  " Set KERNWIRE_HOME to keep sessions in another folder.");
+}
+
 }  // namespace
 
 LocalCollector::LocalCollector(const Settings& settings)
@@ -69,14 +75,15 @@ void LocalCollector::ensure_running() {
     const bool late = monotonic_ns() > deadline;
     if (!late && (is_starting() || (attempts > 0 && !holder_on_this_host().empty()))) continue;
     if (!late && ++attempts <= kAttempts) {
-      start();
+      try {
+        start();
+      } catch (const Error& error) {
+        refuse(error.what());
+      }
       continue;
     }
     const std::vector<std::string> log = split(read_file(store_ / kLogFile).value_or(""), '\n');
-    throw Error(
-        ErrorCode::kUnavailable,
-        "the local collector did not start: " + (log.empty() ? "it gave no reason." : log.back()) +
-            " Set KERNWIRE_HOME to keep sessions in another folder.");
+    refuse(log.empty() ? "it gave no reason" : log.back());
   }
 }
 

@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/run/ssh_run.h"
 #include "common/grpc_setup.h"
 #include "common/spawn.h"
 
@@ -8,12 +9,15 @@ int main(int argc, char** argv) {
   reserve_standard_fds();
   const Environment environment = Environment::current();
   prepare_grpc();
+  if (argc == 2 && std::string_view(argv[1]) == kCarryFlag)
+    return carry_detached_run({environment, ""});
 
   Command root("kernwire", "Profiles CUDA programs, here or on another machine.",
                "kernwire run -- ./app\n  kernwire report");
-  for (const auto add : {add_run, add_report, add_diff, add_query, add_sessions, add_show, add_top,
-                         add_logs, add_control, add_rerun, add_tag, add_rm, add_import, add_export,
-                         add_doctor, add_agents, add_login, add_token, add_shutdown}) {
+  for (const auto add :
+       {add_run,    add_report,  add_diff,  add_query, add_sessions, add_show,   add_top,
+        add_logs,   add_control, add_rerun, add_tag,   add_rm,       add_import, add_export,
+        add_doctor, add_agents,  add_login, add_token, add_audit,    add_backup, add_shutdown}) {
     add(root);
   }
   return root.run(argc, argv, environment);

@@ -54,6 +54,11 @@ internal::Endpoint Settings::collector() const {
   return endpoint;
 }
 
+bool Settings::names_a_collector() const {
+  return !server_.empty() || !environment_.get("KERNWIRE_SERVER").empty() ||
+         !trim(read_file(login_file()).value_or("")).empty();
+}
+
 void Settings::save_login(const internal::Endpoint& login) const {
   make_directories(login_file().parent_path());
   write_file_atomically(login_file(), login.address() + "\n" + login.token() + "\n");

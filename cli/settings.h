@@ -19,6 +19,8 @@ class Settings {
 
   // --server, else KERNWIRE_SERVER, else the saved login, else the local collector.
   internal::Endpoint collector() const;
+  // False if that is the local one only for want of another.
+  bool names_a_collector() const;
   fs::path local_store() const;
 
   void save_login(const internal::Endpoint& login) const;

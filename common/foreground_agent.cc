@@ -17,6 +17,7 @@ ForegroundAgent::ForegroundAgent(const internal::Plan& plan, const Environment& 
   options.environment = environment;
   options.environment.unset("KERNWIRE_TOKEN");
   options.keep_fds = {theirs.get()};
+  if (plan.collector().has_link()) options.keep_fds.push_back(plan.collector().link());
   if (plan.detached()) {
     options.stdio = {null.get(), null.get(), null.get()};
     options.close_other_fds = true;

@@ -105,8 +105,9 @@ fs::path runtime_directory(const Environment& environment) {
 }
 
 fs::path default_spool_directory(const Environment& environment) {
-  // /var/tmp is on disk and outlives a reboot, where /tmp often is neither.
-  return private_directory({"/var/tmp", "/tmp", environment.get("TMPDIR"), "/dev/shm"}) / "spool";
+  // /var/tmp is on disk and outlives a reboot, where /tmp often is neither. Never /dev/shm: in a
+  // container it is small, and the program needs it.
+  return private_directory({"/var/tmp", "/tmp", environment.get("TMPDIR")}) / "spool";
 }
 
 }  // namespace kernwire

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/error.h"
+#include "common/rank_list.h"
 #include "common/text.h"
 
 namespace kernwire {
@@ -43,6 +44,8 @@ void check_run(const v1::RunSpec& run) {
   require(run.ByteSizeLong() <= kMaxRunBytes, "the command and its variables exceed 4 MiB.");
   check_label("the session's name", run.name());
   check_tags(run.tags());
+  check_label("the job's key", run.job().key());
+  if (!run.ranks().empty()) RankList::parse(run.ranks());
   require(run.buffer_bytes() == 0 ||
               (run.buffer_bytes() >= kSmallestBuffer && run.buffer_bytes() <= kLargestBuffer),
           "--buffer-size must be from 1MiB to 4GiB.");

@@ -9,7 +9,11 @@ add_library(kernwire_server STATIC
   reports/derived_tables.cc reports/filter.cc reports/reports.cc
   store/journal.cc store/sealer.cc store/segment_store.cc store/sqlite.cc store/sqlite_catalogue.cc
   store/store.cc)
-target_link_libraries(kernwire_server PUBLIC kernwire_client PRIVATE deps::crypto deps::re2 deps::sqlite)
+target_sources(kernwire_server PRIVATE
+  fleet/launch_gates.cc fleet/placement.cc fleet/retention.cc metrics.cc periodic.cc
+  query/session_notes.cc store/alignment.cc store/backup.cc store/clock_track.cc
+  store/segment_checker.cc store/sqlite_access_records.cc store/store_lock.cc)
+target_link_libraries(kernwire_server PUBLIC kernwire_client PRIVATE deps::crypto deps::re2 deps::reflection deps::sqlite)
 function(embed_sql name folder)
   file(GLOB files CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.sql)
   kernwire_embed(kernwire_server ${name} ${files})

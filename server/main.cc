@@ -9,8 +9,10 @@
 #include "common/log.h"
 #include "common/signals.h"
 #include "common/spawn.h"
+#include "common/units.h"
 #include "common/unix_socket.h"
 #include "server/api/grpc_server.h"
+#include "server/store/backup.h"
 
 namespace kernwire::server {
 namespace {
@@ -23,6 +25,9 @@ struct Settings {
   std::string local_socket;
   int64_t idle_ns = 300 * kSecond;
   QueryLimits limits;
+  StoragePolicy policy;
+  int64_t max_calls = GrpcServer::kDefaultMaxCalls;
+  std::string metrics;
 };
 
 void serve_network(const Settings& settings, SignalQueue& signals) {
@@ -30,8 +35,8 @@ void serve_network(const Settings& settings, SignalQueue& signals) {
   Store store(settings.data);
   const TlsIdentity tls = load_tls_identity(fs::path(settings.data) / "tls");
   Access access(store.catalogue(), tls.authority_der);
-  Collector collector(store, access, settings.limits);
-  const GrpcServer server(collector, access, address, tls);
+  Collector collector(store, access, settings.limits, settings.policy);
+  const GrpcServer server(collector, access, address, tls, settings.max_calls);
   // After the port is open, so that a script may wait for this file.
   const fs::path token = fs::path(settings.data) / "admin.token";
   if (access.write_admin_token(token)) log_line("wrote an admin token to " + token.string());
@@ -62,6 +67,18 @@ void serve_local(const Settings& settings, SignalQueue& signals) {
   if (store_exists()) remove_quietly(settings.local_socket);
 }
 
+void add_storage_options(CLI::App& app, StoragePolicy& policy,
+                         std::map<std::string, std::string>& quotas) {
+  add_duration_option(app, "--keep-for", policy.keep_for_ns,
+                      "Delete what is older; by default, nothing");
+  add_size_option(app, "--keep-size", policy.keep_bytes, "Delete the oldest records beyond this");
+  add_size_option(app, "--quota", policy.quota_bytes, "The most that each user may store");
+  add_pairs_option(app, "--user-quota", quotas, "One user's own quota; 0 for none")
+      ->type_name("NAME=SIZE");
+  add_duration_option(app, "--seal-after", policy.seal_after_ns,
+                      "The longest that records stay in a journal (2m)");
+}
+
 int run(int argc, char** argv) {
   reserve_standard_fds();
   block_write_signals();
@@ -82,10 +99,30 @@ int run(int argc, char** argv) {
                       "The most for a query (5m)");
   add_size_option(app, "--query-memory", settings.limits.memory_bytes,
                   "The most for a query (4GiB)");
+  std::map<std::string, std::string> quotas;
+  add_storage_options(app, settings.policy, quotas);
+  app.add_option("--max-calls", settings.max_calls, "The most calls that one user may have open")
+      ->type_name("N")
+      ->check(CLI::PositiveNumber.description(""))
+      ->capture_default_str();
+  app.add_option("--metrics", settings.metrics,
+                 "Where to serve /metrics and /healthz, with no token")
+      ->type_name("HOST:PORT");
+  std::string backup;
+  app.add_option("--restore", backup, "Copy this backup into an empty --data folder, and exit")
+      ->type_name("DIR")
+      ->configurable(false);
+  add_config_option(app);
   // How `kernwire` starts the local collector.
   app.add_option("--local-socket", settings.local_socket)->group("");
   add_duration_option(app, "--idle-timeout", settings.idle_ns, "")->group("");
   if (const auto status = parse_command_line(app, argc, argv)) return *status;
+  for (const auto& [user, size] : quotas) settings.policy.user_quota_bytes[user] = parse_size(size);
+  if (!backup.empty()) {
+    restore_backup(backup, settings.data);
+    log_line("restored " + backup + " into " + settings.data);
+    return 0;
+  }
 
   SignalQueue signals({SIGTERM, SIGINT});
   prepare_grpc();

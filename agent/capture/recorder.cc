@@ -7,6 +7,7 @@
 #include "agent/diagnosis/process_notes.h"
 #include "agent/process_tree.h"
 #include "common/clock.h"
+#include "common/rank_list.h"
 #include "common/text.h"
 
 namespace kernwire::agent {
@@ -50,12 +51,18 @@ void Recorder::add_program(int64_t pid, const std::vector<std::string>& argv,
                            const Environment& environment, int64_t start) {
   Known& known = add_process(pid, argv, start);
   if (const auto rank = rank_in(environment)) known.fact.set_rank(*rank);
+  known.is_listed = !known.fact.has_rank() || wants_rank(known.fact.rank());
   publish(known);
+}
+
+bool Recorder::wants_rank(int64_t rank) const {
+  return run_.ranks().empty() || RankList::parse(run_.ranks()).contains(rank);
 }
 
 int64_t Recorder::add_unprobed(int64_t pid, const std::vector<std::string>& argv) {
   Known* known = latest_with(pid);
   if (known == nullptr || known->yield.probe_loaded) known = &add_process(pid, argv, realtime_ns());
+  known->is_listed = true;
   publish(*known);
   return known->yield.process;
 }
@@ -67,6 +74,11 @@ size_t Recorder::memory_for_next_probe() const {
 }
 
 Recorder::Registration Recorder::register_probe(const ProbeRequest& request) {
+  // With no memory, its probe stays quiet and never loads CUPTI.
+  if (!wants_rank(rank_in(request.environment).value_or(0))) {
+    skipped_a_rank_ = true;
+    return {};
+  }
   std::unique_ptr<ProbeMemory> memory;
   try {
     if (live_.size() >= kMaxLiveProbes || std::ssize(known_) + 1 >= kProcessesPerSource) {
@@ -88,6 +100,7 @@ Recorder::Registration Recorder::register_probe(const ProbeRequest& request) {
   }
   Yield& yield = known->yield;
   yield.probe_loaded = true;
+  known->is_listed = true;
   if (const auto rank = rank_in(request.environment)) known->fact.set_rank(*rank);
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "WORLD_SIZE"}) {
     const auto size = parse_integer(request.environment.get(name));
@@ -148,6 +161,7 @@ void Recorder::on_child_exit(int64_t pid, int wait_status) {
 }
 
 void Recorder::publish(Known& known) {
+  if (!known.is_listed) return;
   const Yield& yield = known.yield;
   if (!yield.cupti_path.empty()) known.fact.set_cupti_path(yield.cupti_path);
   if (yield.cupti_version > 0) known.fact.set_cupti_version(yield.cupti_version);
@@ -221,7 +235,8 @@ bool Recorder::has_probe_in(int64_t pid) const {
 }
 
 bool Recorder::any_probe_loaded() const {
-  return std::ranges::any_of(known_, [](const Known& known) { return known.yield.probe_loaded; });
+  return skipped_a_rank_ ||
+         std::ranges::any_of(known_, [](const Known& known) { return known.yield.probe_loaded; });
 }
 
 std::vector<const Yield*> Recorder::yields() const {

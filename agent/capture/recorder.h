@@ -45,12 +45,15 @@ class Recorder {
   bool has_live_probes() const { return !live_.empty(); }
   bool has_probe_in(int64_t pid) const;
   bool any_probe_loaded() const;
+  // Whether --ranks left out a process that loaded the probe.
+  bool skipped_a_rank() const { return skipped_a_rank_; }
   std::vector<const Yield*> yields() const;
 
  private:
   struct Known {
     Yield yield;
     v1::Process fact;
+    bool is_listed = true;
   };
   struct Live {
     std::unique_ptr<TracedProcess> traced;
@@ -59,6 +62,7 @@ class Recorder {
 
   Known& add_process(int64_t pid, const std::vector<std::string>& argv, int64_t start);
   Known* latest_with(int64_t pid);
+  bool wants_rank(int64_t rank) const;
   size_t memory_for_next_probe() const;
   int64_t number_device(const std::string& uuid, int64_t ordinal, const std::string& visible);
   void end_process(Known& known, TracedProcess& traced);
@@ -68,6 +72,7 @@ class Recorder {
   const v1::RunSpec& run_;
   const Inspector& inspector_;
   bool recording_;
+  bool skipped_a_rank_ = false;
   std::deque<Known> known_;  // by ordinal, from 1
   std::map<int64_t, int64_t> latest_by_pid_;
   std::map<int64_t, Live> live_;

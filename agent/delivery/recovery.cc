@@ -8,6 +8,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/text.h"
+#include "common/upload_channel.h"
 
 namespace kernwire::agent {
 namespace {
@@ -23,6 +24,19 @@ int64_t last_activity(Spool& spool) {
     latest = std::max<int64_t>(latest, std::chrono::nanoseconds(since_1970).count());
   }
   return latest;
+}
+
+// A spool is never synced, so after a power cut the collector may be ahead of it.
+void catch_up_with_collector(Spool& spool, const internal::Endpoint& collector) {
+  v1::UploadRequest request;
+  *request.mutable_header() = spool.header();
+  try {
+    const v1::UploadReply reply = open_upload(collector)->exchange(request);
+    const bool awaits_more = reply.has_sealed();
+    if (awaits_more) spool.number_after(reply.received());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNotFound) throw;
+  }
 }
 
 void end_for_dead_agent(Spool& spool, const internal::Recovery* own, internal::Outcome& outcome) {
@@ -43,10 +57,13 @@ void end_for_dead_agent(Spool& spool, const internal::Recovery* own, internal::O
 }  // namespace
 
 v1::Note keep_undelivered(Spool& spool, const std::string& failure) {
-  const std::string name = "kernwire-" + spool.header().session() + ".kernwire";
+  // A job's tasks share a working directory, and one import takes a whole folder.
+  const bool in_job = spool.header().run().has_job();
+  const std::string name = "kernwire-" + spool.header().session() + (in_job ? "" : ".kernwire");
   std::string remedy;
   try {
-    spool.save_as(name);
+    if (in_job) make_directories(name);
+    spool.save_as(in_job ? name + "/" + spool.header().source() + ".kernwire" : name);
     spool.remove_files();
     remedy = fmt::format("The rest is in {0}. To add it: kernwire import {0}", name);
   } catch (const Error& error) {
@@ -68,6 +85,7 @@ internal::Outcome recover_spools(const internal::Plan& plan) {
     try {
       const std::unique_ptr<Spool> spool = Spool::adopt(directory);
       if (!spool) continue;
+      if (!spool->has_end() && !own) catch_up_with_collector(*spool, plan.collector());
       if (!spool->has_end()) end_for_dead_agent(*spool, own ? &plan.recovery() : nullptr, outcome);
       Uploader uploader(*spool, plan.collector(), {});
       outcome.set_uploaded(uploader.finish([] { return false; }));

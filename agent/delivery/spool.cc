@@ -58,7 +58,7 @@ void Spool::index_file(const fs::path& path) {
   if (file == 0) return;
   last_sequence_ = std::max(last_sequence_, file - 1);
   try {
-    RecordLogReader reader(path);
+    RecordLogReader reader = RecordLogReader::mending(path);
     uint64_t offset = reader.position();
     for (; auto entry = reader.next(); offset = reader.position()) {
       if (entry->has_header()) header_ = entry->header();
@@ -132,8 +132,10 @@ bool Spool::append(const v1::Batch& batch, bool essential) {
   encoded.set_sequence(last_sequence_ + 1);
   if (recording_) return record(encoded);
   Entry entry{encoded.sequence(), encoded.zstd().size(), 0, 0, nullptr};
+  if (bytes_ + entry.bytes > max_bytes_) delete_through(released_);
   if (!essential && bytes_ + entry.bytes > max_bytes_) return false;
   if (!write_to_disk(encoded, entry)) {
+    delete_through(released_);
     if (!essential && memory_bytes_ + entry.bytes > kMaxMemoryBytes) return false;
     memory_bytes_ += entry.bytes;
     entry.in_memory = std::make_unique<v1::EncodedBatch>(std::move(encoded));
@@ -149,7 +151,7 @@ bool Spool::append(const v1::Batch& batch, bool essential) {
 std::optional<v1::EncodedBatch> Spool::read_entry(const Entry& entry) const {
   if (entry.in_memory) return *entry.in_memory;
   try {
-    RecordLogReader reader(file_path(entry.file));
+    RecordLogReader reader = RecordLogReader::mending(file_path(entry.file));
     reader.seek(entry.offset);
     auto batch = reader.next_batch();
     if (batch && batch->sequence() == entry.sequence) return batch;
@@ -178,8 +180,18 @@ std::vector<v1::EncodedBatch> Spool::read_after(uint64_t sequence, size_t max_by
   return batches;
 }
 
-void Spool::release_through(uint64_t sequence) {
+void Spool::release_through(uint64_t sequence, uint64_t keep_after) {
   const std::lock_guard lock(mutex_);
+  released_ = sequence;
+  delete_through(std::min(sequence, keep_after));
+}
+
+void Spool::number_after(uint64_t sequence) {
+  const std::lock_guard lock(mutex_);
+  last_sequence_ = std::max(last_sequence_, sequence);
+}
+
+void Spool::delete_through(uint64_t sequence) {
   for (; !entries_.empty() && entries_.front().sequence <= sequence; entries_.pop_front()) {
     bytes_ -= entries_.front().bytes;
     if (entries_.front().in_memory) memory_bytes_ -= entries_.front().bytes;
@@ -205,7 +217,7 @@ bool Spool::has_end() const {
 
 bool Spool::empty() const {
   const std::lock_guard lock(mutex_);
-  return entries_.empty();
+  return entries_.empty() || entries_.back().sequence <= released_;
 }
 
 void Spool::save_as(const fs::path& path) {

@@ -38,11 +38,15 @@ class Spool {
   // The batches after `sequence`, to about `max_bytes`. Waits up to `patience` for the first.
   std::vector<v1::EncodedBatch> read_after(uint64_t sequence, size_t max_bytes,
                                            std::chrono::milliseconds patience = {});
-  void release_through(uint64_t sequence);
+  // The collector has these. Those after `keep_after` stay as spares until their room is needed.
+  void release_through(uint64_t sequence, uint64_t keep_after = UINT64_MAX);
+  // For a spool that lost its newest batches after they were sent.
+  void number_after(uint64_t sequence);
   // From now on, keeps nothing: the session has been removed.
   void discard();
 
   bool has_end() const;
+  // But for spares.
   bool empty() const;
   // Writes all that is left as a recording. Throws Error.
   void save_as(const fs::path& path);
@@ -61,6 +65,7 @@ class Spool {
   fs::path file_path(uint64_t file) const;
   bool write_to_disk(const v1::EncodedBatch& batch, Entry& entry);
   bool record(const v1::EncodedBatch& batch);
+  void delete_through(uint64_t sequence);
   void index_file(const fs::path& path);
   std::optional<v1::EncodedBatch> read_entry(const Entry& entry) const;
 
@@ -78,6 +83,7 @@ class Spool {
   UniqueFd recording_lock_;
   std::string recording_failure_;
   uint64_t last_sequence_ = 0;
+  uint64_t released_ = 0;
   uint64_t bytes_ = 0;
   uint64_t memory_bytes_ = 0;
   bool has_end_ = false;

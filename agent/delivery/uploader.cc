@@ -1,7 +1,8 @@
 #include "agent/delivery/uploader.h"
 
 #include "common/clock.h"
-#include "common/connection.h"
+#include "common/error.h"
+#include "common/upload_channel.h"
 
 namespace kernwire::agent {
 namespace {
@@ -12,7 +13,10 @@ using std::chrono::system_clock;
 // Instructions come in replies, so this is also how late one can be.
 constexpr auto kHeartbeat = 200ms;
 constexpr size_t kRequestBytes = 1 << 20;
-constexpr int64_t kClockLifetime = 10 * kSecond;
+constexpr int64_t kClockPeriod = 2 * kSecond;
+// The first few wake sleeping threads, which takes longer one way than the other.
+constexpr int kClockTrips = 12;
+constexpr int64_t kClockPatience = 20 * kMillisecond;
 constexpr auto kLongestBackoff = 2000ms;
 
 // How long finish() waits without progress.
@@ -54,17 +58,36 @@ void Uploader::set_state(State state, const std::string& failure) {
   }
   changed_.notify_all();
   lock.unlock();
-  if (first) listener_.on_first_attempt(state == State::kUploading);
+  if (first) listener_.on_first_attempt(state == State::kUploading, session());
 }
 
-void Uploader::measure_clock(int64_t sent, int64_t collector_time) {
-  const int64_t error = (realtime_ns() - sent) / 2;
+v1::UploadReply Uploader::exchange(UploadChannel& channel, const v1::UploadRequest& request) {
+  v1::UploadReply reply = channel.exchange(request);
+  for (const v1::RunControl& control : reply.controls()) listener_.on_control(control);
+  return reply;
+}
+
+// As NTP does: the quickest of several empty round trips, less the collector's own time in it.
+void Uploader::measure_clock(UploadChannel& channel) {
+  const int trips = spool_.header().run().has_job() ? kClockTrips : 1;
+  const int64_t deadline = monotonic_ns() + kClockPatience;
+  v1::ClockSample best;
+  for (int trip = 0; trip < trips && (trip < 3 || monotonic_ns() < deadline); ++trip) {
+    const int64_t sent = realtime_ns();
+    const v1::UploadReply reply = exchange(channel, {});
+    const int64_t back = realtime_ns();
+    const int64_t left = reply.collector_time_ns();
+    const int64_t came = reply.collector_received_ns() != 0 ? reply.collector_received_ns() : left;
+    if (left <= 0 || came <= 0) return;
+    const int64_t error = (back - sent - (left - came) + 1) / 2;
+    if (error < 0 || (best.has_collector_error_ns() && error >= best.collector_error_ns()))
+      continue;
+    best.set_collector_offset_ns(came - sent - error);
+    best.set_collector_error_ns(error);
+    best.set_measured_at_ns(sent + (back - sent) / 2);
+  }
   const std::lock_guard lock(mutex_);
-  const bool stale = monotonic_ns() - clock_measured_at_ > kClockLifetime;
-  if (clock_.has_collector_error_ns() && !stale && error >= clock_.collector_error_ns()) return;
-  clock_.set_collector_offset_ns(collector_time - (sent + error));
-  clock_.set_collector_error_ns(error);
-  clock_measured_at_ = monotonic_ns();
+  if (best.has_collector_error_ns()) clock_ = best;
 }
 
 v1::ClockSample Uploader::collector_clock() const {
@@ -73,31 +96,42 @@ v1::ClockSample Uploader::collector_clock() const {
 }
 
 void Uploader::upload() {
-  const Connection connection(collector_);
-  UploadStream stream(connection);
-  const auto publish = [this](UploadStream* open) {
+  const std::unique_ptr<UploadChannel> channel = open_upload(collector_);
+  const auto publish = [this](UploadChannel* open) {
     const std::lock_guard lock(mutex_);
     stream_ = open;
     if (open != nullptr && stopping_) open->cancel();
   };
-  publish(&stream);
+  publish(channel.get());
   const std::shared_ptr<void> withdraw(nullptr, [&](void*) { publish(nullptr); });
 
   v1::UploadRequest request;
   *request.mutable_header() = spool_.header();
+  request.set_sent_at_ns(realtime_ns());
+  int64_t measured_at = 0;
+  bool measured_at_end = false;
   for (bool opening = true;; opening = false) {
-    const int64_t sent = realtime_ns();
-    const v1::UploadReply reply = stream.exchange(request);
-    measure_clock(sent, reply.collector_time_ns());
+    const v1::UploadReply reply = exchange(*channel, request);
+    if (!reply.session().empty()) {
+      const std::lock_guard lock(mutex_);
+      session_ = reply.session();
+    }
     // An opening that leads nowhere, as on a full disk, must not count as progress for ever.
     if (!opening || !accepted_) set_state(State::kUploading);
-    spool_.release_through(reply.safe_to_delete());
-    for (const v1::RunControl& control : reply.controls()) listener_.on_control(control);
+    spool_.release_through(reply.safe_to_delete(),
+                           reply.has_sealed() ? reply.sealed() : UINT64_MAX);
     if (spool_.has_end() && spool_.empty()) return;
     request.Clear();
-    const auto patience = reply.controls().empty() ? kHeartbeat : 0ms;
+    const auto patience = reply.controls().empty() && !opening ? kHeartbeat : 0ms;
     for (auto& batch : spool_.read_after(reply.received(), kRequestBytes, patience)) {
       *request.add_batches() = std::move(batch);
+    }
+    if (opening || monotonic_ns() - measured_at > kClockPeriod ||
+        (spool_.has_end() && !measured_at_end)) {
+      measured_at_end = spool_.has_end();
+      measure_clock(*channel);
+      measured_at = monotonic_ns();
+      *request.mutable_clock() = collector_clock();
     }
   }
 }
@@ -156,6 +190,16 @@ bool Uploader::finish(const std::function<bool()>& give_up) {
 std::string Uploader::failure() const {
   const std::lock_guard lock(mutex_);
   return failure_;
+}
+
+std::string Uploader::session() const {
+  const std::lock_guard lock(mutex_);
+  return session_;
+}
+
+bool Uploader::refused() const {
+  const std::lock_guard lock(mutex_);
+  return state_ == State::kRefused;
 }
 
 bool Uploader::session_removed() const {

@@ -10,7 +10,7 @@
 #include "kernwire/internal/foreground.pb.h"
 
 namespace kernwire {
-class UploadStream;
+class UploadChannel;
 }
 
 namespace kernwire::agent {
@@ -20,7 +20,8 @@ class Uploader {
  public:
   // Both are called on that thread.
   struct Listener {
-    std::function<void(bool connected)> on_first_attempt = [](bool) {};
+    std::function<void(bool connected, const std::string& session)> on_first_attempt =
+        [](bool, const std::string&) {};
     std::function<void(const v1::RunControl&)> on_control = [](const v1::RunControl&) {};
   };
 
@@ -36,6 +37,9 @@ class Uploader {
   // Why the last attempt failed.
   std::string failure() const;
   bool session_removed() const;
+  bool refused() const;
+  // The one that the collector put the source in. Until it answers, the header's.
+  std::string session() const;
   // The best recent measurement of the collector's clock. Its other fields are unset.
   v1::ClockSample collector_clock() const;
 
@@ -45,7 +49,8 @@ class Uploader {
   void run();
   void upload();
   void set_state(State state, const std::string& failure = {});
-  void measure_clock(int64_t sent, int64_t collector_time);
+  v1::UploadReply exchange(UploadChannel& channel, const v1::UploadRequest& request);
+  void measure_clock(UploadChannel& channel);
   void stop();
 
   Spool& spool_;
@@ -61,8 +66,8 @@ class Uploader {
   bool hurry_ = false;
   int64_t last_progress_ = 0;
   v1::ClockSample clock_;
-  int64_t clock_measured_at_ = 0;
-  UploadStream* stream_ = nullptr;
+  std::string session_ = spool_.header().session();
+  UploadChannel* stream_ = nullptr;
   std::thread thread_;
 };
 

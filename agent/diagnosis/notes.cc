@@ -59,6 +59,12 @@ v1::Note dropped_records_note(const std::map<std::string, int64_t>& by_cause) {
   return make_note(0, Severity::kWarning, "records_dropped", message);
 }
 
+v1::Note lost_output_note() {
+  return make_note(0, Severity::kWarning, "output_lost",
+                   "Some of the program's output was lost, since the spool's disk was full. Make "
+                   "room there, or give the agent another --spool.");
+}
+
 v1::Note missed_process_note(int64_t pid) {
   return make_note(0, Severity::kError, "process_refused",
                    fmt::format("Pid {} was not recorded: it gave up waiting for the agent, which "

@@ -19,6 +19,10 @@ class RunNotes {
 
   std::vector<v1::Note> all() {
     about_ending();
+    if (evidence_.end.ranks_skipped) {
+      about_skipped_ranks();
+      if (!any(&Yield::probe_loaded)) return notes_;
+    }
     const bool range_missed = about_capture_range();
     if (total(&Yield::kernels) > 0) {
       add(partial_launcher_note(evidence_.program));
@@ -71,6 +75,18 @@ class RunNotes {
                     "recorded; to have it, make the program wait for them.",
                     counted(std::ssize(end.left_running), "process", "processes"),
                     fmt::join(end.left_running, ", ")));
+  }
+
+  // One wording for all of a job's tasks, so that reports show it once.
+  void about_skipped_ranks() {
+    const v1::RunSpec& run = evidence_.run;
+    if (any(&Yield::probe_loaded) || run.has_job()) {
+      return add(kInfo, "ranks_skipped",
+                 "Ranks other than " + run.ranks() + " ran unrecorded, as --ranks asked.");
+    }
+    add(kError, "no_kernels",
+        "Nothing was recorded, because no process had a rank in --ranks " + run.ranks() +
+            ". A process's rank is RANK, else MPI's, else Slurm's, else 0.");
   }
 
   bool about_capture_range() {

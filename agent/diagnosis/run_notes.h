@@ -15,6 +15,7 @@ struct RunEnd {
   bool cancelled = false;
   bool escape_seen = false;  // a process had CUDA loaded, and no probe
   std::vector<pid_t> left_running;
+  bool ranks_skipped = false;
 };
 
 struct RunEvidence {

@@ -3,7 +3,6 @@
 #include "cli/commands/commands.h"
 #include "cli/print/narrative.h"
 #include "cli/print/terminal.h"
-#include "cli/run/local_run.h"
 #include "cli/run/remote_run.h"
 #include "common/clock.h"
 #include "common/cupti_versions.h"
@@ -19,7 +18,7 @@ const std::vector<std::string> kOrder = {"collector", "driver", "gpus",   "cupti
                                          "spool",     "clock",  "launch", "trace"};
 
 struct DoctorOptions {
-  std::string agent, cupti;
+  std::string agent, ssh, cupti;
   Pairs variables;
   Format format = Format::kTable;
 };
@@ -72,6 +71,7 @@ class Doctor {
     if (!options_.agent.empty()) request.add_agents(valid_utf8(options_.agent));
     v1::RunSpec& run = *request.mutable_run();
     run.set_self_test(true);
+    run.set_ssh(valid_utf8(options_.ssh));
     run.add_argv("kernwire");
     run.add_argv("doctor");
     run.set_timeout_ns(120 * kSecond);
@@ -82,8 +82,7 @@ class Doctor {
 
   void test_host(const Settings& settings) {
     try {
-      const RunResult result = options_.agent.empty() ? run_locally(settings, request().run(), {})
-                                                      : run_remotely(settings, request(), {});
+      const RunResult result = run_where_asked(settings, request(), {});
       if (!result.stored) {
         return add(
             "trace", "failed",
@@ -166,10 +165,13 @@ void add_doctor(Command& root) {
                              "kernwire doctor --on node17");
   auto& options = command.keep<DoctorOptions>();
   command.text("--on", options.agent, "AGENT", "Check this agent's host, and not this one");
+  command.text("--ssh", options.ssh, "DESTINATION", "Check that host, through your own ssh");
   command.pairs("--env", options.variables, "A variable that the real job will have");
   command.text("--cupti", options.cupti, "PATH", "The libcupti to try, or its folder");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) {
+    if (!options.agent.empty() && !options.ssh.empty())
+      throw UsageError("--on and --ssh both name a host. Give one of them.");
     const Table table = Doctor(options).examine(settings);
     print_listing(table, options.format);
     const auto failed = [&](const Row& row) { return table.text(row, "status") == "failed"; };

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/import/importer.h"
 #include "cli/print/terminal.h"
+#include "cli/ssh/remote_files.h"
 #include "common/error.h"
 
 namespace kernwire::cli {
@@ -9,11 +10,16 @@ void add_import(Command& root) {
   Command command = root.add("import", "Make a session of profile files, and print its id",
                              "kernwire import traces/ --name baseline");
   auto& request = command.keep<ImportRequest>();
-  command.texts("FILE", request.paths, "", "Profiles or .kernwire recordings, or folders of them");
+  command.texts("FILE", request.paths, "",
+                "Profiles or .kernwire recordings, or folders of them; HOST:PATH goes through ssh");
   command.text("--name", request.name, "NAME", "A name for a session that is new here");
+  command.flag("--private", request.is_private,
+               "Hide a new session from everyone but you and admins");
   command.on_run([&request](const Settings& settings) {
     if (request.paths.empty())
       throw UsageError("no file was given. Try: kernwire import trace.json");
+    RemoteFiles copies;
+    for (std::string& path : request.paths) path = copies.fetch(path, settings.environment());
     Client client(settings);
     for (const std::string& session : import_files(client, request)) print_data(session + "\n");
     return 0;

@@ -20,7 +20,15 @@ int rerun(const Settings& settings, const RerunOptions& options) {
     const v1::Session session = client.get_session(options.session);
     request = client.get_launch(session.id());
     const std::string host = session.hosts().empty() ? "" : session.hosts(0);
-    if (request.agents().empty() && !client.is_local() && host != host_name()) {
+    if (request.run().job().tasks() > 1 && request.agents().empty()) {
+      throw Error(ErrorCode::kPrecondition,
+                  "session " + session.id() +
+                      " is a job of several tasks. Start it again with its launcher.");
+    }
+    // Or it would join the session that it repeats.
+    request.mutable_run()->clear_job();
+    if (request.agents().empty() && request.run().ssh().empty() && !client.is_local() &&
+        host != host_name()) {
       throw Error(ErrorCode::kPrecondition,
                   "session " + session.id() + " was started by hand on " + host +
                       ". Rerun it there, or run it here: kernwire run -- " + session.command());

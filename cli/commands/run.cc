@@ -1,6 +1,9 @@
 #include "cli/commands/commands.h"
+#include "cli/run/job.h"
 #include "cli/run/launch.h"
 #include "common/error.h"
+#include "common/rank_list.h"
+#include "common/run_spec.h"
 #include "common/text.h"
 
 namespace kernwire::cli {
@@ -8,10 +11,10 @@ namespace {
 
 struct RunOptions {
   std::vector<std::string> argv, agents, captures;
-  std::string cwd, name, cupti;
+  std::string cwd, name, cupti, ssh, count, job, ranks;
   Pairs variables, tags;
   int64_t timeout = 0, delay = 0, duration = 0, buffer = 0;
-  bool paused = false, pytorch = false;
+  bool paused = false, pytorch = false, no_job = false, is_private = false;
   LaunchOptions launch;
 };
 
@@ -22,8 +25,31 @@ void add_capture_range(v1::RunSpec& run, const std::string& range) {
                    suggestion(range, {"cudaProfilerApi"}));
 }
 
-v1::LaunchRequest request_for(const RunOptions& options) {
+int32_t agent_count(const RunOptions& options) {
+  if (options.count.empty()) return 0;
+  if (options.agents.empty()) throw UsageError("--count is for --on LABEL=VALUE. Give that too.");
+  if (options.count == "all") return -1;
+  const int64_t count = parse_integer(options.count).value_or(0);
+  if (count < 1 || count > INT32_MAX)
+    throw UsageError("--count takes a number from 1, or `all`, and not '" + options.count + "'.");
+  return static_cast<int32_t>(count);
+}
+
+void add_job(v1::RunSpec& run, const RunOptions& options, const Environment& environment,
+             bool runs_here) {
+  if (options.no_job && !options.job.empty())
+    throw UsageError("give --job or --no-job, and not both.");
+  if (options.no_job) return;
+  check_label("the job's key", options.job);
+  // Our own launcher says nothing of a run on another host.
+  const auto job =
+      runs_here ? find_job(environment, options.argv, options.job) : find_job({}, {}, options.job);
+  if (job) *run.mutable_job() = *job;
+}
+
+v1::LaunchRequest request_for(const RunOptions& options, const Environment& environment) {
   v1::LaunchRequest request;
+  request.set_count(agent_count(options));
   for (const std::string& agent : options.agents) request.add_agents(valid_utf8(agent));
   v1::RunSpec& run = *request.mutable_run();
   run.mutable_argv()->Add(options.argv.begin(), options.argv.end());
@@ -31,8 +57,14 @@ v1::LaunchRequest request_for(const RunOptions& options) {
   for (const auto& [key, value] : options.variables) run.add_env(key + "=" + value);
   run.set_name(options.name);
   run.mutable_tags()->insert(options.tags.begin(), options.tags.end());
+  run.set_is_private(options.is_private);
+  check_label("the ssh destination", options.ssh);
+  run.set_ssh(options.ssh);
+  const bool runs_here = options.agents.empty() && options.ssh.empty();
+  add_job(run, options, environment, runs_here);
+  if (!options.ranks.empty()) run.set_ranks(RankList::parse(options.ranks).text());
   // The program may change directory before it needs CUPTI.
-  const bool is_path_here = options.agents.empty() && !options.cupti.empty();
+  const bool is_path_here = runs_here && !options.cupti.empty();
   run.set_cupti(is_path_here ? fs::absolute(options.cupti).native() : options.cupti);
   run.set_buffer_bytes(options.buffer);
   run.set_timeout_ns(options.timeout);
@@ -52,11 +84,21 @@ void add_run(Command& root) {
   auto& options = command.keep<RunOptions>();
   command.rest(options.argv);
   command.texts("--on", options.agents, "AGENT",
-                "Run on this agent, or an idle one with LABEL=VALUE");
+                "Run on this agent, or an idle one with LABEL=VALUE; repeat it for several");
+  command.text("--count", options.count, "N|all", "How many idle agents to take for each label");
+  command.text("--ssh", options.ssh, "DESTINATION",
+               "Run there through your own ssh; nothing need be installed");
   command.text("--cwd", options.cwd, "DIR", "Where the program starts");
   command.pairs("--env", options.variables, "A variable for the program");
   command.text("--name", options.name, "NAME", "A name to find the session by");
   command.pairs("--tag", options.tags, "A tag to find the session by");
+  command.flag("--private", options.is_private,
+               "Hide the session from everyone but you and admins");
+  command.text("--job", options.job, "KEY",
+               "Your runs with one key join one session; by default, srun's or mpirun's");
+  command.flag("--no-job", options.no_job,
+               "Make a session of this run alone, even under a launcher");
+  command.text("--ranks", options.ranks, "LIST", "Record only these ranks, such as 0,8-15");
   command.duration("--timeout", options.timeout, "End the program after this, and keep the data");
   command.duration("--delay", options.delay, "Record nothing for this long");
   command.duration("--duration", options.duration, "Record for this long; the program goes on");
@@ -69,7 +111,7 @@ void add_run(Command& root) {
   command.text("--cupti", options.cupti, "PATH", "The libcupti to use, or its folder");
   command.size("--buffer-size", options.buffer, "The most that a process may buffer (256MiB)");
   command.on_run([&options](const Settings& settings) {
-    return launch(settings, request_for(options), options.launch);
+    return launch(settings, request_for(options, settings.environment()), options.launch);
   });
 }
 

@@ -34,7 +34,7 @@ int list_sessions(const Settings& settings, const SessionsOptions& options) {
   }
   std::vector<std::string> shown = {"session",       "name",        "state",
                                     "started_at_ns", "duration_ns", "kernels"};
-  if (!client.is_local()) shown.insert(shown.end(), {"owner", "hosts"});
+  if (!client.is_local()) shown.insert(shown.end(), {"stored_bytes", "owner", "hosts"});
   shown.insert(shown.end(), {"tags", "command"});
   print_listing(session_table({list.sessions().begin(), list.sessions().end()}), options.format,
                 shown);

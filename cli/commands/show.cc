@@ -3,6 +3,7 @@
 #include "cli/print/narrative.h"
 #include "cli/print/session_table.h"
 #include "cli/print/terminal.h"
+#include "common/units.h"
 
 namespace kernwire::cli {
 namespace {
@@ -14,11 +15,24 @@ struct ShowOptions {
   Format format = Format::kTable;
 };
 
+// Nothing for a session with one clock.
+std::string describe_clocks(const Table& clocks) {
+  const Row& row = clocks.rows.at(0);
+  const int64_t hosts = clocks.integer(row, "hosts").value_or(0);
+  const int64_t unaligned = clocks.integer(row, "unaligned_hosts").value_or(0);
+  const int64_t error = clocks.integer(row, "error_ns").value_or(0);
+  if (error == 0)
+    return hosts > 1 && unaligned > 0 ? "Clocks: not aligned; each host's own is used" : "";
+  return "Clocks: " + counted(hosts - unaligned, "host") + " aligned to the collector, to within " +
+         format_duration(error) +
+         (unaligned > 0 ? "; " + format_count(unaligned) + " not aligned" : "");
+}
+
 int show(const Settings& settings, const ShowOptions& options) {
   Client client(settings);
   const v1::Session session = client.get_session(options.session);
-  std::vector<Table> tables =
-      client.report(session.id(), {"overview", "notes", "processes", "devices", "unfinished"}, 0);
+  std::vector<Table> tables = client.report(
+      session.id(), {"overview", "notes", "processes", "devices", "unfinished", "clocks"}, 0);
   const Table about = session_table({session});
   if (!is_for_people(options.format)) {
     tables.insert(tables.begin(), about);
@@ -31,6 +45,11 @@ int show(const Settings& settings, const ShowOptions& options) {
   const std::string hosts = about.text(row, "hosts");
   out.line("Started: " + local_time(session.started_at_ns()) + " by " + session.owner() +
            (hosts.empty() ? "" : " on " + hosts));
+  if (!session.job().empty()) out.line("Job: " + session.job());
+  if (session.is_private()) out.line("Private: only its owner and admins see it");
+  if (!session.trouble().empty()) out.line("Its records are being refused: " + session.trouble());
+  if (const std::string clocks = describe_clocks(tables.back()); !clocks.empty()) out.line(clocks);
+  tables.pop_back();
   if (!session.tags().empty()) out.line("Tags: " + about.text(row, "tags"));
   if (!session.environment().empty()) out.line("Environment: " + about.text(row, "environment"));
   for (size_t i = 1; i < tables.size(); ++i) {

@@ -9,7 +9,8 @@ namespace kernwire::cli {
 namespace {
 
 struct TokenOptions {
-  std::string role, user, id;
+  std::string role, user, name, agent, id;
+  int64_t lifetime = -1;
   Format format = Format::kTable;
 };
 
@@ -17,7 +18,13 @@ int create(const Settings& settings, const TokenOptions& options) {
   if (options.role.empty())
     throw UsageError("a token needs a --role: read, write, run, agent or admin.");
   check_label("the user's name", options.user);
+  check_label("the token's name", options.name);
+  check_label("the agent's name", options.agent);
+  if (options.lifetime == 0) throw UsageError("--expires needs a duration above 0, such as 30d.");
   v1::TokenInfo request;
+  request.set_name(options.name);
+  request.set_agent(options.agent);
+  request.set_lifetime_ns(std::max<int64_t>(options.lifetime, 0));
   request.set_role(options.role);
   request.set_user(options.user);
   print_data(Client(settings).create_token(request).token() + "\n");
@@ -25,10 +32,13 @@ int create(const Settings& settings, const TokenOptions& options) {
 }
 
 int list(const Settings& settings, const TokenOptions& options) {
-  Table table{"tokens", {"id", "role", "user", "created_at_ns"}};
+  Table table{"tokens", {"id", "role", "user", "created_at_ns", "expires_at_ns", "name", "agent"}};
   const v1::TokenList tokens = Client(settings).list_tokens();
   for (const v1::TokenInfo& token : tokens.tokens()) {
-    table.rows.push_back({token.id(), token.role(), token.user(), token.created_at_ns()});
+    table.rows.push_back(
+        {token.id(), token.role(), token.user(), token.created_at_ns(),
+         token.lifetime_ns() > 0 ? Cell(token.created_at_ns() + token.lifetime_ns()) : Cell(),
+         text_or_null(token.name()), text_or_null(token.agent())});
   }
   print_listing(table, options.format);
   return 0;
@@ -46,6 +56,11 @@ void add_token(Command& root) {
   creating.choice("--role", options.role, {"read", "write", "run", "agent", "admin"},
                   "What it may do");
   creating.text("--user", options.user, "NAME", "Who owns the sessions made with it");
+  creating.text("--name", options.name, "NAME", "What it is for, such as a laptop or a CI job");
+  creating.duration("--expires", options.lifetime,
+                    "How long it works, such as 30d; by default, until revoked");
+  creating.text("--agent", options.agent, "NAME",
+                "The one agent that it is for; it takes that name over");
   creating.on_run([&options](const Settings& settings) { return create(settings, options); });
 
   Command listing =
@@ -55,7 +70,7 @@ void add_token(Command& root) {
 
   Command revoking =
       token.add("revoke", "Make a token stop working", "kernwire token revoke 4hx2m8qa");
-  revoking.required("ID", options.id, "Its id, from `kernwire token list`");
+  revoking.required("ID", options.id, "Its id or name, from `kernwire token list`");
   revoking.on_run([&options](const Settings& settings) {
     Client(settings).revoke_token(options.id);
     say("revoked token " + options.id + ".");

@@ -12,6 +12,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/ids.h"
+#include "common/notes.h"
 #include "common/run_spec.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -58,10 +59,7 @@ std::vector<v1::Note> session_notes(const std::vector<StagedSource>& sources,
                                     const std::vector<std::string>& stubs) {
   std::vector<v1::Note> notes;
   const auto warn = [&notes](const char* code, const std::string& message) {
-    v1::Note& note = notes.emplace_back();
-    note.set_severity("warning");
-    note.set_code(code);
-    note.set_message(message);
+    notes.push_back(warning_note(code, message));
   };
   if (!stubs.empty()) {
     warn("files_skipped",
@@ -156,13 +154,15 @@ std::vector<std::string> import_files(Client& client, const ImportRequest& reque
   }
   bar.wipe();
 
-  std::vector<std::string> sessions = recordings.upload(client, request.name);
+  std::vector<std::string> sessions = recordings.upload(client, request.name, request.is_private);
   std::ranges::stable_sort(sources, {}, &StagedSource::lowest_rank);
   std::vector<v1::Note> notes = session_notes(sources, stubs);
   if (!sources.empty()) {
     sources.front().session_notes = notes;
     join_as_session(sources, seed,
                     request.name.empty() ? default_name(request.paths) : request.name);
+    for (StagedSource& source : sources)
+      source.header.mutable_run()->set_is_private(request.is_private);
     upload_session(client, sources);
     sessions.push_back(sources.front().header.session());
   }

@@ -12,6 +12,7 @@ struct ImportRequest {
   std::string name;                // by default, the first path's
   bool once = false;               // reuse the session that the same contents made before
   bool says_notes = true;
+  bool is_private = false;
 };
 
 // Makes one session of all the profiles, and adds each recording to its own. Returns their ids.

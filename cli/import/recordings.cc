@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cli/formats/source_writer.h"
 #include "cli/print/terminal.h"
@@ -98,7 +99,7 @@ void Recordings::add(std::unique_ptr<Input> input) {
   if (plain != file.name) file.keeper = std::move(input);
 }
 
-uint64_t Recordings::upload(Client& client, const Source& source) const {
+v1::UploadReply Recordings::upload(Client& client, const Source& source) const {
   auto next = source.batches.begin();
   std::optional<RecordLogReader> reader;
   size_t open_file = 0;
@@ -111,9 +112,17 @@ uint64_t Recordings::upload(Client& client, const Source& source) const {
   });
 }
 
-std::vector<std::string> Recordings::upload(Client& client, const std::string& name) {
+std::vector<std::string> Recordings::upload(Client& client, const std::string& name,
+                                            bool is_private) {
+  // A job's session begins with its earliest task, and one folder may hold several jobs of one key.
+  if (std::ranges::all_of(sources_,
+                          [](const Source& source) { return source.header.run().has_job(); }))
+    std::ranges::stable_sort(sources_, {},
+                             [](const Source& source) { return source.header.started_at_ns(); });
   std::vector<std::string> sessions;
+  std::set<std::string> said;
   for (Source& source : sources_) {
+    if (is_private) source.header.mutable_run()->set_is_private(true);
     if (!name.empty()) source.header.mutable_run()->set_name(name);
     if (!source.has_end && source.damage.empty() && !source.header.has_repacking()) {
       source.damage =
@@ -121,7 +130,9 @@ std::vector<std::string> Recordings::upload(Client& client, const std::string& n
           "Every whole batch in it was imported.";
     }
     if (!source.damage.empty()) source.header.set_truncation_note(source.damage);
-    const uint64_t had = upload(client, source);
+    const v1::UploadReply before = upload(client, source);
+    const uint64_t had = before.received();
+    if (!before.session().empty()) source.header.set_session(before.session());
     // The gaps that an export carries are among the numbers of the original's batches.
     if (!source.header.has_repacking() && !source.batches.empty() &&
         source.batches.begin()->first <= had) {
@@ -130,7 +141,8 @@ std::vector<std::string> Recordings::upload(Client& client, const std::string& n
         return found != source.batches.end() && found->first <= last;
       });
     }
-    if (!source.damage.empty()) say(source.damage);
+    // A job that was killed has the same to say of every task.
+    if (!source.damage.empty() && said.insert(source.damage).second) say(source.damage);
     if (std::ranges::count(sessions, source.header.session()) == 0)
       sessions.push_back(source.header.session());
   }

@@ -16,7 +16,7 @@ class Recordings {
   // Checks the file whole. Throws Error.
   void add(std::unique_ptr<Input> input);
   // Returns the sessions' ids. `name`, unless empty, is for those that are new to the collector.
-  std::vector<std::string> upload(Client& client, const std::string& name);
+  std::vector<std::string> upload(Client& client, const std::string& name, bool is_private);
 
  private:
   struct File {
@@ -36,7 +36,7 @@ class Recordings {
   };
 
   Source& source_for(const v1::SourceHeader& header, const Input& input);
-  uint64_t upload(Client& client, const Source& source) const;
+  v1::UploadReply upload(Client& client, const Source& source) const;
 
   std::vector<File> files_;
   std::vector<Source> sources_;

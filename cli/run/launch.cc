@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "cli/client.h"
 #include "cli/print/diff_text.h"
@@ -11,7 +12,9 @@
 #include "cli/run/local_run.h"
 #include "cli/run/recording_file.h"
 #include "cli/run/remote_run.h"
+#include "cli/run/ssh_run.h"
 #include "cli/session_reference.h"
+#include "common/clock.h"
 #include "common/error.h"
 #include "common/run_spec.h"
 #include "common/signals.h"
@@ -22,9 +25,11 @@ namespace kernwire::cli {
 namespace {
 
 constexpr int64_t kSummaryRows = 8;
+constexpr int64_t kPatienceForLateTasks = 3 * kSecond;
 
 bool says_not_started(const v1::Note& note) {
-  return note.code() == "program_not_found" || note.code() == "start_failed";
+  return note.code() == "program_not_found" || note.code() == "start_failed" ||
+         note.code() == "launch_refused";
 }
 
 bool says_data_lost(const v1::Note& note) {
@@ -43,18 +48,35 @@ std::vector<v1::Note> notes_in(const Table& table) {
   return notes;
 }
 
+// Exactly one of a job's tasks is the last to end, and finds nothing running after it.
+bool ends_its_job(Client& client, const RunResult& result, const v1::Job& job) {
+  for (const int64_t deadline = monotonic_ns() + kPatienceForLateTasks;;
+       std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+    const v1::Session session = client.get_session(result.session);
+    if (session.state() == "running" || session.last_source() != result.source) return false;
+    if (session.sources() >= job.tasks() || monotonic_ns() > deadline) return true;
+  }
+}
+
 class Summary {
  public:
-  Summary(const Settings& settings, RunResult result, const LaunchOptions& options,
-          const std::string& base)
+  Summary(const Settings& settings, RunResult result, const v1::RunSpec& run,
+          const LaunchOptions& options, const std::string& base)
       : result_(std::move(result)),
         options_(options),
+        quiet_(options.quiet || (result_.shares_folder && run.job().task() != 0)),
         colour_(wants_colour(STDERR_FILENO, settings.environment())),
         out_(Format::kTable, colour_, print_raw_message) {
     if (!result_.recording.empty()) kernels_ = count_kernels(result_.recording);
     if (!result_.stored) return;
     try {
-      fetch(settings);
+      Client client(settings);
+      const bool leaves_it_to_another =
+          run.has_job() && !result_.source.empty() && !ends_its_job(client, result_, run.job());
+      kernels_ = client.get_session(result_.session).kernels();
+      quiet_ = quiet_ || leaves_it_to_another;
+      if (leaves_it_to_another) return;
+      fetch(client);
       if (!base.empty()) fetch_comparison(settings, base);
     } catch (const Error& error) {
       say("session " + result_.session + " is stored, but has no summary: " + error.what());
@@ -66,17 +88,25 @@ class Summary {
     const auto& notes = result_.notes;
     if (const auto note = std::ranges::find_if(notes, says_not_started); note != notes.end()) {
       out_.note(*note);
+      if (kernels_ > 0) out_.line("Next: kernwire report " + result_.session);
       return result_.exit_code;
     }
-    const bool fails =
-        options_.strict && (kernels_ == 0 || std::ranges::any_of(notes, says_data_lost));
-    const bool tells_of_file = !result_.recording.empty() && !options_.quiet;
-    const std::string file = shell_quote(result_.recording.native());
-    if (tells_of_file) say("recorded " + counted(kernels_, "kernel") + " in " + file);
+    // Another task may have the ranks that were asked for.
+    const bool was_skipped =
+        tables_.empty() && std::ranges::count(notes, "ranks_skipped", &v1::Note::code) > 0;
+    const bool fails = options_.strict && ((kernels_ == 0 && !was_skipped) ||
+                                           std::ranges::any_of(notes, says_data_lost));
+    const bool tells_of_file = !result_.recording.empty() && !quiet_;
+    const std::string file = shell_quote(
+        (result_.shares_folder ? result_.recording.parent_path() : result_.recording).native());
+    if (tells_of_file) {
+      say(result_.shares_folder ? "each task of this job writes a recording in " + file
+                                : "recorded " + counted(kernels_, "kernel") + " in " + file);
+    }
     if (!tables_.empty()) print_tables();
     for (const v1::Note& note : notes) {
       // Without this one, the user would not know where their records are.
-      if (!options_.quiet || fails || note.code() == "upload_incomplete") out_.note(note);
+      if (!quiet_ || fails || note.code() == "upload_incomplete") out_.note(note);
     }
     if (!tables_.empty()) out_.line("Next: kernwire report " + result_.session);
     if (tells_of_file) out_.line("Next: kernwire report " + file);
@@ -88,11 +118,9 @@ class Summary {
   }
 
  private:
-  void fetch(const Settings& settings) {
-    Client client(settings);
-    kernels_ = client.get_session(result_.session).kernels();
+  void fetch(Client& client) {
     std::vector<std::string> sections = {"notes"};
-    if (!options_.quiet) {
+    if (!quiet_) {
       sections.insert(sections.end(), {"overview", kernels_ > 0 ? "kernels" : "ranges"});
       if (kernels_ > 0) sections.emplace_back("busy");
     }
@@ -125,6 +153,7 @@ class Summary {
 
   RunResult result_;
   const LaunchOptions& options_;
+  bool quiet_;
   bool colour_;
   Narrative out_;
   int64_t kernels_ = 0;
@@ -191,6 +220,13 @@ void write_id_file(const LaunchOptions& options, const std::string& session) {
   }
 }
 
+RunResult run_where_asked(const Settings& settings, const v1::LaunchRequest& request,
+                          const LaunchOptions& options) {
+  if (!request.agents().empty()) return run_remotely(settings, request, options);
+  return request.run().ssh().empty() ? run_locally(settings, request.run(), options)
+                                     : run_through_ssh(settings, request.run(), options);
+}
+
 int launch(const Settings& settings, const v1::LaunchRequest& request,
            const LaunchOptions& options) {
   check_run(request.run());
@@ -203,12 +239,14 @@ int launch(const Settings& settings, const v1::LaunchRequest& request,
         "-o writes a file here, and --on runs elsewhere. Leave out -o, and afterwards use "
         "`kernwire export --to kernwire`.");
   }
+  if (!request.run().ssh().empty() && !request.agents().empty())
+    throw UsageError("--on and --ssh both say where to run. Give one of them.");
   const std::string base = find_base(settings, options);
   clear_id_file(options.id_file);
   block_write_signals();
-  RunResult result = request.agents().empty() ? run_locally(settings, request.run(), options)
-                                              : run_remotely(settings, request, options);
-  if (!result.detached) return Summary(settings, std::move(result), options, base).print();
+  RunResult result = run_where_asked(settings, request, options);
+  if (!result.detached)
+    return Summary(settings, std::move(result), request.run(), options, base).print();
   print_data(result.session + "\n");
   return 0;
 }

@@ -25,15 +25,21 @@ struct LaunchOptions {
 
 struct RunResult {
   std::string session;
+  std::string source;
   int exit_code = 0;
-  bool detached = false;  // it goes on
-  bool stored = false;    // the collector has it, and can report on it
-  fs::path recording;     // where it went instead
+  bool detached = false;       // it goes on
+  bool stored = false;         // the collector has it, and can report on it
+  fs::path recording;          // where it went instead
+  bool shares_folder = false;  // with the recordings of its job's other tasks
   // What the agent told us. A stored session has these too.
   std::vector<v1::Note> notes;
 };
 
-// Runs the program here or on the named agent, prints the summary, and returns the exit status.
+// Here, on agents or through ssh.
+RunResult run_where_asked(const Settings& settings, const v1::LaunchRequest& request,
+                          const LaunchOptions& options);
+
+// Runs the program, prints the summary, and returns the exit status.
 int launch(const Settings& settings, const v1::LaunchRequest& request,
            const LaunchOptions& options);
 

@@ -6,10 +6,12 @@
 
 #include "cli/local_collector.h"
 #include "cli/print/terminal.h"
+#include "cli/run/job.h"
 #include "cli/run/recording_file.h"
 #include "common/clock.h"
 #include "common/foreground_agent.h"
 #include "common/ids.h"
+#include "common/notes.h"
 #include "common/signals.h"
 #include "common/spawn.h"
 
@@ -22,18 +24,22 @@ class LocalRun {
  public:
   LocalRun(const Settings& settings, const v1::RunSpec& run, const LaunchOptions& options)
       : settings_(settings), options_(options) {
-    plan_.set_session(new_session_id());
+    plan_.set_session(run.has_job() ? session_id_of(run.job()) : new_session_id());
     plan_.set_source(new_source_id());
     *plan_.mutable_run() = run;
     for (const std::string& entry : settings.environment().entries()) plan_.add_environment(entry);
     plan_.set_detached(options.detach || run.self_test());
     result_.session = plan_.session();
+    result_.source = plan_.source();
   }
 
   RunResult run();
 
  private:
   void prepare();
+  fs::path spool_folder(const std::string& name) const;
+  void record_to(const fs::path& output);
+  void record_in_working_folder();
   void recover_orphans();
   void follow(ForegroundAgent& agent);
   void on_event(const internal::Event& event);
@@ -57,27 +63,65 @@ class LocalRun {
   bool has_outcome_ = false;
 };
 
-void LocalRun::prepare() {
-  if (!options_.output.empty()) {
-    result_.recording = clear_recording_path(options_.output, plan_.session(), plan_.source());
-    plan_.set_recording(fs::absolute(result_.recording));
-    // The program's output passes through a folder there.
-    if (plan_.detached())
-      plan_.set_spool_root(default_spool_directory(settings_.environment()) / "output");
-    return;
-  }
-  *plan_.mutable_collector() = settings_.collector();
-  const internal::Endpoint& endpoint = plan_.collector();
-  // One for each collector, so that nothing is ever delivered to the wrong one.
-  plan_.set_spool_root(default_spool_directory(settings_.environment()) /
-                       short_digest(endpoint.address() + endpoint.socket_path()));
-  if (!endpoint.address().empty()) return;
+// Empty on a host with no writable disk, where the agent spools in memory.
+fs::path LocalRun::spool_folder(const std::string& name) const {
   try {
-    collector_.emplace(settings_).ensure_running();
+    return default_spool_directory(settings_.environment()) / name;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+void LocalRun::record_to(const fs::path& output) {
+  result_.recording = clear_recording_path(output, plan_.session(), plan_.source());
+  result_.shares_folder = plan_.run().has_job() && result_.recording != output;
+  plan_.set_recording(fs::absolute(result_.recording));
+  // The program's output passes through a folder there.
+  plan_.set_spool_root(plan_.detached() ? spool_folder("output") : fs::path());
+}
+
+// Nobody asked for this place, so no fault of it may stop the program.
+void LocalRun::record_in_working_folder() {
+  const std::string name =
+      "kernwire-" + plan_.session() + (plan_.run().has_job() ? "/" : ".kernwire");
+  try {
+    record_to(name);
+  } catch (const UsageError&) {
+    const fs::path elsewhere = spool_folder("recordings");
+    if (elsewhere.empty()) {
+      throw Error(ErrorCode::kPrecondition,
+                  "neither the working directory nor /var/tmp or /tmp can take a recording. Name a "
+                  "folder with -o, or a collector with --server.");
+    }
+    make_directories(elsewhere);
+    say("the working directory can't be written, so the recording goes to " + elsewhere.string() +
+        " on " + host_name() + ".");
+    record_to(elsewhere / name);
+  }
+}
+
+void LocalRun::prepare() {
+  if (!options_.output.empty()) return record_to(options_.output);
+  const v1::RunSpec& run = plan_.run();
+  if (run.has_job() && !settings_.names_a_collector() &&
+      may_span_hosts(settings_.environment(), {run.argv().begin(), run.argv().end()})) {
+    return record_in_working_folder();
+  }
+  const internal::Endpoint endpoint = settings_.collector();
+  // With no home and no /tmp. In a container, that is small, the program's, and gone at its end.
+  if (endpoint.address().empty() &&
+      settings_.local_store().native().starts_with("/dev/shm/kernwire-"))
+    return record_in_working_folder();
+  try {
+    if (endpoint.address().empty()) collector_.emplace(settings_).ensure_running();
   } catch (const Error& error) {
     collector_.reset();
-    say(error.what());
+    say(error.what() + std::string(" This run makes a recording instead."));
+    return record_in_working_folder();
   }
+  *plan_.mutable_collector() = endpoint;
+  // One for each collector, so that nothing is ever delivered to the wrong one.
+  plan_.set_spool_root(spool_folder(short_digest(endpoint.address() + endpoint.socket_path())));
 }
 
 // What earlier runs left when they were killed, agent and all. It goes on without us.
@@ -99,6 +143,7 @@ void LocalRun::reap_children() {
 }
 
 void LocalRun::on_event(const internal::Event& event) {
+  if (!event.session().empty()) result_.session = event.session();
   if (event.has_program_pid()) program_ = event.program_pid();
   if (event.has_message()) say(event.message());
   if (event.has_program_status()) status_ = event.program_status();
@@ -173,10 +218,9 @@ void LocalRun::run_unprofiled() {
 
 void LocalRun::recover_own_spool() {
   if (!plan_.recording().empty()) {
-    v1::Note& note = result_.notes.emplace_back();
-    note.set_severity("error");
-    note.set_code("agent_died");
-    note.set_message("The agent died in mid-run. The recording opens up to its last whole batch.");
+    result_.notes.push_back(
+        error_note("agent_died",
+                   "The agent died in mid-run. The recording opens up to its last whole batch."));
     return;
   }
   if (collector_) collector_->revive();

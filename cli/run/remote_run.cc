@@ -5,7 +5,7 @@
 #include "cli/print/terminal.h"
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/signals.h"
+#include "common/ids.h"
 
 namespace kernwire::cli {
 namespace {
@@ -13,7 +13,26 @@ namespace {
 constexpr int64_t kReconnectPatience = 60 * kSecond;
 constexpr auto kReconnectPeriod = std::chrono::milliseconds(250);
 
-// A closed pipe on our side must not end the run, or hide its status.
+// If the answer is lost, asking again with the same id starts nothing twice.
+std::string launch_once(Client& client, const v1::LaunchRequest& request) {
+  client.who_am_i();  // so that a collector that is down is reported at once
+  for (const int64_t began = monotonic_ns();; std::this_thread::sleep_for(kReconnectPeriod)) {
+    try {
+      return client.launch(request).id();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kUnavailable) throw;
+      if (monotonic_ns() - began > kReconnectPatience) {
+        throw Error(error.code(),
+                    error.what() + std::string(" The program may have started: look in `kernwire "
+                                               "sessions` before you try again."));
+      }
+      client.disconnect();
+    }
+  }
+}
+
+}  // namespace
+
 void print_output(const v1::Output& output) {
   try {
     write_all(output.is_stderr() ? STDERR_FILENO : STDOUT_FILENO, output.data(), "the output");
@@ -21,26 +40,27 @@ void print_output(const v1::Output& output) {
   }
 }
 
-void cancel_on_signal(const std::stop_token& stop, SignalQueue& signals, const Settings& settings,
-                      const std::string& session) {
-  for (bool cancelled = false; !stop.stop_requested();) {
-    const auto signal = signals.next(20);
-    if (!signal) continue;
-    if (std::exchange(cancelled, true)) _exit(128 + signal->number);
-    say("cancelling session " + session + ". Ctrl-C again stops waiting for it.");
-    try {
-      Client(settings).control(session, v1::RunControl::CANCEL);
-    } catch (const Error& error) {
-      say(error.what());
+std::jthread cancel_on_signal(SignalQueue& signals, std::function<void()> cancel) {
+  return std::jthread([&signals, cancel = std::move(cancel)](const std::stop_token& stop) {
+    for (bool cancelled = false; !stop.stop_requested();) {
+      const auto signal = signals.next(20);
+      if (!signal) continue;
+      if (std::exchange(cancelled, true)) _exit(128 + signal->number);
+      say("cancelling the run. Ctrl-C again stops waiting for it.");
+      try {
+        cancel();
+      } catch (const Error& error) {
+        say(error.what());
+      }
     }
-  }
+  });
 }
 
-}  // namespace
-
 v1::Session follow_output(Client& client, const std::string& session,
-                          const std::function<void(const v1::Output&)>& consume) {
+                          const std::function<void(const v1::Output&)>& consume,
+                          const std::string& launch) {
   v1::LogsRequest request;
+  request.set_launch(launch);
   request.set_session(session);
   request.set_follow(true);
   for (int64_t lost_at = 0;; std::this_thread::sleep_for(kReconnectPeriod)) {
@@ -56,6 +76,8 @@ v1::Session follow_output(Client& client, const std::string& session,
         lost_at = 0;
       });
       if (last.has_duration_ns()) return last;
+      if (!last.trouble().empty())
+        trouble = "the collector is not taking the run's records: " + last.trouble();
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kUnavailable) throw;
       trouble = error.what();
@@ -78,16 +100,21 @@ RunResult run_remotely(const Settings& settings, const v1::LaunchRequest& reques
   // From before the launch, so that an early Ctrl-C can't leave a run behind.
   SignalQueue signals({SIGINT, SIGTERM});
   Client client(settings);
-  RunResult result{.session = client.launch(request).id(), .detached = options.detach};
+  v1::LaunchRequest once = request;
+  once.set_id(new_source_id());
+  RunResult result{.session = launch_once(client, once), .detached = options.detach};
   write_id_file(options, result.session);
   if (options.detach) return result;
   {
-    const std::jthread canceller(cancel_on_signal, std::ref(signals), std::cref(settings),
-                                 result.session);
-    const v1::Session session =
-        follow_output(client, result.session, [&](const v1::Output& output) {
+    const std::jthread canceller = cancel_on_signal(signals, [&] {
+      Client(settings).control(result.session, v1::RunControl::CANCEL, 0, once.id());
+    });
+    const v1::Session session = follow_output(
+        client, result.session,
+        [&](const v1::Output& output) {
           if (!request.run().self_test()) print_output(output);
-        });
+        },
+        once.id());
     result.exit_code = session.has_exit_code() ? session.exit_code() : kExitNotAsAsked;
   }
   signals.release();

@@ -11,6 +11,7 @@
 #include "common/run_spec.h"
 #include "common/text.h"
 #include "common/token.h"
+#include "common/units.h"
 #include "server/api/certificates.h"
 
 namespace kernwire::server {
@@ -47,19 +48,41 @@ Rule rule_for(Right right) {
 }  // namespace
 
 Access::Access(Catalogue& catalogue, std::optional<std::string> authority_der)
-    : catalogue_(catalogue), authority_der_(std::move(authority_der)), local_user_(user_name()) {}
+    : records_(catalogue.access()),
+      authority_der_(std::move(authority_der)),
+      local_user_(user_name()) {}
+
+std::optional<v1::TokenInfo> Access::find_token(const std::string& secret) const {
+  const std::string hash = sha256_hex(secret);
+  std::unique_lock lock(mutex_);
+  if (const auto known = known_tokens_.find(hash); known != known_tokens_.end())
+    return known->second;
+  const uint64_t revocations = revocations_;
+  lock.unlock();
+  auto token = records_.find_token(hash);
+  lock.lock();
+  if (token && revocations == revocations_) known_tokens_[hash] = *token;
+  return token;
+}
 
 Caller Access::authorise(std::string_view authorization, Right right) const {
   if (is_local()) return {local_user_, "admin", ""};
   constexpr std::string_view kScheme = "Bearer ";
-  const auto token =
-      authorization.starts_with(kScheme)
-          ? catalogue_.find_token(sha256_hex(std::string(authorization.substr(kScheme.size()))))
-          : std::nullopt;
+  const auto token = authorization.starts_with(kScheme)
+                         ? find_token(std::string(authorization.substr(kScheme.size())))
+                         : std::nullopt;
   if (!token) {
     throw Error(ErrorCode::kUnauthenticated,
                 "the collector does not know this token; it may have been revoked. Ask its "
                 "administrator for one from `kernwire token create`.");
+  }
+  const int64_t age = realtime_ns() - token->created_at_ns();
+  if (token->lifetime_ns() > 0 && age >= token->lifetime_ns()) {
+    throw Error(
+        ErrorCode::kUnauthenticated,
+        fmt::format("this token expired {} ago. Ask the collector's administrator for a new "
+                    "one from `kernwire token create`.",
+                    format_duration(age - token->lifetime_ns())));
   }
   const Rule rule = rule_for(right);
   if (std::ranges::count(rule.roles, token->role()) == 0) {
@@ -68,10 +91,19 @@ Caller Access::authorise(std::string_view authorization, Right right) const {
                             "create --role {}`.",
                             token->role(), rule.action, rule.roles.front()));
   }
-  return {token->user(), token->role(), token->id()};
+  return {token->user(), token->role(), token->id(), token->agent()};
 }
 
 v1::CreatedToken Access::create_token(const std::string& role, const std::string& user) const {
+  v1::TokenInfo wanted;
+  wanted.set_role(role);
+  wanted.set_user(user);
+  return create_token(wanted);
+}
+
+v1::CreatedToken Access::create_token(const v1::TokenInfo& wanted) const {
+  const std::string& role = wanted.role();
+  const std::string& user = wanted.user();
   if (is_local()) {
     throw Error(ErrorCode::kPrecondition,
                 "the local collector has no tokens, since only you can reach it. Start "
@@ -83,17 +115,50 @@ v1::CreatedToken Access::create_token(const std::string& role, const std::string
                             fmt::join(kRoles, ", ")));
   }
   check_label("the user's name", user);
+  check_label("the token's name", wanted.name());
+  check_label("the agent's name", wanted.agent());
+  if (!wanted.agent().empty() && role != "agent")
+    throw Error(ErrorCode::kInvalid, "--agent is only for a token of --role agent.");
+  if (wanted.lifetime_ns() < 0 || wanted.lifetime_ns() > int64_t{1} << 60)
+    throw Error(ErrorCode::kInvalid, "the token's lifetime is out of range.");
   const Token token{random_bytes(kSecretBytes), *authority_der_};
   v1::CreatedToken created;
   created.set_token(token.text());
   v1::TokenInfo& info = *created.mutable_info();
   info.set_id(new_session_id());
   info.set_role(role);
+  info.set_name(wanted.name());
+  info.set_lifetime_ns(wanted.lifetime_ns());
+  info.set_agent(wanted.agent());
   // With no name, it is a user of its own, and so owns nobody else's sessions.
   info.set_user(user.empty() ? role + "-" + info.id() : user);
   info.set_created_at_ns(realtime_ns());
-  catalogue_.add_token({info, sha256_hex(hex(token.secret))});
+  records_.add_token(info, sha256_hex(hex(token.secret)));
   return created;
+}
+
+bool Access::revoke_token(const std::string& id) const {
+  const bool existed = records_.remove_token(id);
+  const std::lock_guard lock(mutex_);
+  ++revocations_;
+  known_tokens_.clear();
+  return existed;
+}
+
+void Access::claim_agent_name(const Caller& caller, const std::string& name) const {
+  if (!caller.agent.empty() && caller.agent != name) {
+    throw Error(
+        ErrorCode::kDenied,
+        fmt::format("this token is for the agent '{0}', and not '{1}'. Start it with --name {0}.",
+                    caller.agent, name));
+  }
+  const std::string holder = records_.claim_agent_name(name, caller.token_id);
+  if (holder == caller.token_id) return;
+  throw Error(
+      ErrorCode::kDenied,
+      fmt::format("the agent name '{0}' belongs to another token ({1}). Use another --name, "
+                  "or a token from `kernwire token create --role agent --agent {2}`.",
+                  name, holder, shell_quote(name)));
 }
 
 bool Access::write_admin_token(const fs::path& path) const {
@@ -102,7 +167,7 @@ bool Access::write_admin_token(const fs::path& path) const {
   try {
     write_file_atomically(path, created.token() + "\n");
   } catch (const Error&) {
-    catalogue_.remove_token(created.info().id());
+    revoke_token(created.info().id());
     throw;
   }
   return true;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -13,8 +15,11 @@ struct Caller {
   std::string user;
   std::string role;
   std::string token_id;
+  std::string agent;  // the only name that an agent's token serves, if it has one
 
   bool is_admin() const { return role == "admin"; }
+  // For Catalogue::Filter. An admin sees private sessions too.
+  std::string viewer() const { return is_admin() ? "" : user; }
   // What a source is bound to. Agents share user names, so theirs is the token.
   std::string identity() const { return role == "agent" ? "token:" + token_id : "user:" + user; }
 };
@@ -30,14 +35,25 @@ class Access {
   // `authorization` is the call's header. Throws Error.
   Caller authorise(std::string_view authorization, Right right) const;
 
+  v1::CreatedToken create_token(const v1::TokenInfo& wanted) const;
   v1::CreatedToken create_token(const std::string& role, const std::string& user) const;
+  // False if there is none of that id.
+  bool revoke_token(const std::string& id) const;
+  // Throws Error if the name is another token's, or this token is for another name.
+  void claim_agent_name(const Caller& caller, const std::string& name) const;
   // Makes an admin token and writes it there, unless the file exists. True if it did.
   bool write_admin_token(const fs::path& path) const;
 
  private:
-  Catalogue& catalogue_;
+  std::optional<v1::TokenInfo> find_token(const std::string& secret) const;
+
+  AccessRecords& records_;
   std::optional<std::string> authority_der_;
   std::string local_user_;
+  // Every message of every stream is checked, and must not wait for the catalogue's disk.
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, v1::TokenInfo> known_tokens_;  // by hash
+  mutable uint64_t revocations_ = 0;
 };
 
 // Throws Error unless the caller owns the session or is an admin.

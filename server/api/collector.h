@@ -4,7 +4,10 @@
 
 #include "server/api/access.h"
 #include "server/fleet/fleet.h"
+#include "server/fleet/launch_gates.h"
 #include "server/fleet/live_sources.h"
+#include "server/fleet/retention.h"
+#include "server/metrics.h"
 #include "server/query/query_runner.h"
 #include "server/store/sealer.h"
 #include "server/store/store.h"
@@ -28,8 +31,16 @@ using Emit = std::function<void(const Reply&)>;
 // Everything throws Error. Thread-safe.
 class Collector {
  public:
-  Collector(Store& store, Access& access, QueryLimits limits)
-      : store_(store), access_(access), queries_(store, live_, limits), sealer_(store) {}
+  Collector(Store& store, Access& access, QueryLimits limits, const StoragePolicy& policy = {})
+      : store_(store),
+        access_(access),
+        queries_(store, live_, limits),
+        retention_(store, live_, policy),
+        sealer_(store, policy.seal_age_ns()) {}
+
+  Counters& counters() { return counters_; }
+  // In Prometheus's text format. It names no user, session or host.
+  std::string metrics();
 
   // uploads.cc. `read` returns false at the end of the stream.
   void upload(const Call& call, const std::function<bool(v1::UploadRequest&)>& read,
@@ -64,17 +75,31 @@ class Collector {
   v1::CreatedToken create_token(const Call& call, const v1::TokenInfo& request);
   v1::TokenList list_tokens(const Call& call, const v1::Empty& request);
   v1::Empty revoke_token(const Call& call, const v1::TokenInfo& request);
+  void read_audit(const Call& call, const v1::AuditRequest& request,
+                  const Emit<v1::AuditEntry>& emit);
+  void backup(const Call& call, const v1::Empty& request, const Emit<v1::FilePart>& emit);
   v1::Empty shutdown(const Call& call, const v1::Empty& request);
 
  private:
-  std::vector<Fleet::Member> members_with_sessions();
+  std::vector<Fleet::Member> members_with_sessions(const std::string& viewer);
+  std::optional<v1::Session> earlier_launch(const Call& call, const std::string& id);
+  Store::Intake admit_upload(const Call& call, v1::UploadRequest& request);
+  uint64_t take_batches(Store::Intake& intake, const v1::UploadRequest& request);
+  void cancel_if_a_peer_failed(const SourceRecord& source);
+  void audit(const Call& call, const std::string& action, const std::string& session,
+             const std::string& detail);
+  // For what has been done already, and must be possible on a full disk.
+  void audit_if_possible(const Call& call, const std::string& action, const SessionRecord& session);
 
   Store& store_;
   Access& access_;
   LiveSources live_;
   Fleet fleet_;
   std::mutex choosing_agent_;
+  LaunchGates gates_;
+  Counters counters_;
   QueryRunner queries_;
+  Retention retention_;
   Sealer sealer_;
 };
 

@@ -9,8 +9,10 @@
 namespace kernwire::server {
 namespace {
 
-std::string run_before(Store& store, const LiveSources& live, const SessionRecord& session) {
-  const std::vector<std::string> ids = store.catalogue().session_ids({.owner = session.owner});
+std::string run_before(Store& store, const Caller& caller, const LiveSources& live,
+                       const SessionRecord& session) {
+  const std::vector<std::string> ids =
+      store.catalogue().session_ids({.owner = session.owner, .viewer = caller.viewer()});
   for (auto id = std::ranges::find(ids, session.id); id != ids.end(); ++id) {
     const auto earlier = *id == session.id ? std::nullopt : store.session(*id);
     if (earlier && earlier->command == session.command &&
@@ -29,13 +31,14 @@ void Collector::diff(const Call& call, const v1::DiffRequest& request,
                      const Emit<v1::TablePart>& emit) {
   const SessionRecord candidate = look_up_session(store_, call.caller, request.candidate());
   const std::string base = request.base().empty()
-                               ? run_before(store_, live_, candidate)
+                               ? run_before(store_, call.caller, live_, candidate)
                                : look_up_session(store_, call.caller, request.base()).id;
   std::vector<std::string> ids = {base};
   if (candidate.id != base) ids.push_back(candidate.id);
   const auto fail_over =
       request.has_fail_over() ? std::optional(request.fail_over()) : std::nullopt;
-  queries_.run(ids, diff_statements(base, candidate.id, fail_over), call.abandoned, emit);
+  queries_.run(ids, diff_statements(base, candidate.id, fail_over), call.abandoned, emit,
+               call.caller.user);
 }
 
 }  // namespace kernwire::server

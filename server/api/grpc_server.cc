@@ -1,5 +1,9 @@
 #include "server/api/grpc_server.h"
 
+#include <fmt/format.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
@@ -17,6 +21,53 @@ using grpc::Status;
 
 // A status travels in a header, which gRPC limits to 8 KiB after escaping.
 constexpr size_t kMaxErrorBytes = 2000;
+constexpr int kMaxCallsOfAConnection = 128;
+constexpr int kMaxIdleMilliseconds = 600'000;
+// For messages on their way in. Near it, gRPC slows its senders down.
+constexpr size_t kMaxBufferedBytes = size_t{1} << 30;
+constexpr const char* kService = "kernwire.v1.Collector";
+
+void add_standard_services() {
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+}
+
+// Cuts off the calls of a token that no longer works, where their handlers are blocked on the
+// caller and so can't notice. Thread-safe.
+class OpenCalls {
+ public:
+  std::shared_ptr<void> add(ServerContext* context, const Call& call) {
+    const std::lock_guard lock(mutex_);
+    calls_[context] = {&call, false};
+    return {nullptr, [this, context](void*) {
+              const std::lock_guard leaving(mutex_);
+              calls_.erase(context);
+            }};
+  }
+
+ private:
+  struct Entry {
+    const Call* call;
+    bool was_refused;
+  };
+
+  void check() {
+    const std::lock_guard lock(mutex_);
+    for (auto& [context, entry] : calls_) {
+      try {
+        entry.call->reauthorise();
+      } catch (const Error& error) {
+        // It has had one period in which to end with the reason.
+        if (error.code() == ErrorCode::kUnauthenticated && std::exchange(entry.was_refused, true))
+          context->TryCancel();
+      }
+    }
+  }
+
+  std::mutex mutex_;
+  std::map<ServerContext*, Entry> calls_;
+  Periodic checking_{kSecond, [this] { check(); }};
+};
 
 template <typename Writer, typename Reply>
 void write_or_throw(Writer* writer, const Reply& reply) {
@@ -32,22 +83,28 @@ Status failure(ErrorCode code, std::string_view message) {
 // Each method names the right that it needs, and there is no way to serve one without.
 class GrpcServer::Implementation final : public v1::Collector::Service {
  public:
-  Implementation(Collector& collector, const Access& access)
-      : collector_(collector), access_(access) {
+  Implementation(Collector& collector, const Access& access, int64_t max_calls)
+      : collector_(collector),
+        access_(access),
+        max_calls_(max_calls),
+        places_(INT64_MAX, max_calls) {
     builder.RegisterService(this);
+    builder.SetResourceQuota(grpc::ResourceQuota().Resize(kMaxBufferedBytes));
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsOfAConnection);
     builder.SetMaxReceiveMessageSize(kMaxRpcMessageBytes);
     // Or a second collector would share the port without a word.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                                kKeepaliveMilliseconds / 2);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-    if (!access.is_local())
-      builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
+    if (access.is_local()) return;
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMilliseconds);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, kMaxIdleMilliseconds);
   }
 
   Status Upload(ServerContext* context,
                 grpc::ServerReaderWriter<v1::UploadReply, v1::UploadRequest>* stream) override {
-    return serve(context, Right::kUpload, [&](const Call& call) {
+    return serve(context, "Upload", Right::kUpload, [&](const Call& call) {
       collector_.upload(
           call, [stream](v1::UploadRequest& request) { return stream->Read(&request); },
           [stream](const v1::UploadReply& reply) { write_or_throw(stream, reply); });
@@ -56,13 +113,13 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
 
 #define KERNWIRE_UNARY(Method, Request, Reply, right, handler)                                   \
   Status Method(ServerContext* context, const v1::Request* request, v1::Reply* reply) override { \
-    return serve(context, Right::right,                                                          \
+    return serve(context, #Method, Right::right,                                                 \
                  [&](const Call& call) { *reply = collector_.handler(call, *request); });        \
   }
 #define KERNWIRE_STREAM(Method, Request, Reply, right, handler)                                   \
   Status Method(ServerContext* context, const v1::Request* request, ServerWriter<v1::Reply>* out) \
       override {                                                                                  \
-    return serve(context, Right::right, [&](const Call& call) {                                   \
+    return serve(context, #Method, Right::right, [&](const Call& call) {                          \
       collector_.handler(call, *request,                                                          \
                          [out](const v1::Reply& reply) { write_or_throw(out, reply); });          \
     });                                                                                           \
@@ -86,6 +143,8 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
   KERNWIRE_UNARY(CreateToken, TokenInfo, CreatedToken, kAdminister, create_token)
   KERNWIRE_UNARY(ListTokens, Empty, TokenList, kAdminister, list_tokens)
   KERNWIRE_UNARY(RevokeToken, TokenInfo, Empty, kAdminister, revoke_token)
+  KERNWIRE_STREAM(ReadAudit, AuditRequest, AuditEntry, kAdminister, read_audit)
+  KERNWIRE_STREAM(Backup, Empty, FilePart, kAdminister, backup)
   KERNWIRE_UNARY(Shutdown, Empty, Empty, kAdminister, shutdown)
 #undef KERNWIRE_UNARY
 #undef KERNWIRE_STREAM
@@ -97,8 +156,15 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
   std::atomic<int64_t> last_active = monotonic_ns();
 
  private:
-  Status serve(ServerContext* context, Right right,
+  Status serve(ServerContext* context, const char* method, Right right,
                const std::function<void(const Call&)>& handle) {
+    Status status = attempt(context, right, handle);
+    collector_.counters().count_call(method, status.error_code());
+    return status;
+  }
+
+  Status attempt(ServerContext* context, Right right,
+                 const std::function<void(const Call&)>& handle) {
     ++calls;
     const std::shared_ptr<void> leave(nullptr, [this](void*) {
       last_active = monotonic_ns();
@@ -110,8 +176,19 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
             ? ""
             : std::string(header->second.data(), header->second.size());
     try {
-      handle({access_.authorise(authorization, right), [context] { return context->IsCancelled(); },
-              [&] { access_.authorise(authorization, right); }, authorization, context->peer()});
+      const auto reauthorise = [&] { access_.authorise(authorization, right); };
+      const Call call{access_.authorise(authorization, right),
+                      [context] { return context->IsCancelled(); }, reauthorise, authorization,
+                      context->peer()};
+      const auto place = places_.take(call.caller.user);
+      if (!place) {
+        throw Error(ErrorCode::kExhausted,
+                    fmt::format("{} has {} calls open at this collector, which is its limit. End "
+                                "some, or have its --max-calls raised.",
+                                call.caller.user, max_calls_));
+      }
+      const auto watch = open_calls_.add(context, call);
+      handle(call);
       return Status::OK;
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kInternal) log_line(error.what());
@@ -124,11 +201,15 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
 
   Collector& collector_;
   const Access& access_;
+  const int64_t max_calls_;
+  Shares places_;
+  OpenCalls open_calls_;
 };
 
 GrpcServer::GrpcServer(Collector& collector, const Access& access, const std::string& address,
-                       const TlsIdentity& tls)
-    : implementation_(std::make_unique<Implementation>(collector, access)) {
+                       const TlsIdentity& tls, int64_t max_calls) {
+  add_standard_services();
+  implementation_ = std::make_unique<Implementation>(collector, access, max_calls);
   grpc::SslServerCredentialsOptions options;
   options.pem_key_cert_pairs.push_back({tls.key_pem, tls.certificate_pem});
   implementation_->builder.AddListeningPort(address.starts_with(':') ? "[::]" + address : address,
@@ -141,14 +222,16 @@ GrpcServer::GrpcServer(Collector& collector, const Access& access, const std::st
                     ": the port is in use or needs root, or the address is not this host's. "
                     "Choose another with --listen.");
   }
+  implementation_->server->GetHealthCheckService()->SetServingStatus(kService, true);
 }
 
 GrpcServer::GrpcServer(Collector& collector, const Access& access)
-    : implementation_(std::make_unique<Implementation>(collector, access)) {
+    : implementation_(std::make_unique<Implementation>(collector, access, kDefaultMaxCalls)) {
   implementation_->server = implementation_->builder.BuildAndStart();
 }
 
 GrpcServer::~GrpcServer() {
+  if (auto* health = implementation_->server->GetHealthCheckService()) health->Shutdown();
   implementation_->server->Shutdown(std::chrono::system_clock::now() +
                                     std::chrono::milliseconds(200));
 }

@@ -12,9 +12,12 @@ namespace kernwire::server {
 // call, and waits for them.
 class GrpcServer {
  public:
-  // On TCP, with TLS. Throws Error if it can't listen there.
+  static constexpr int64_t kDefaultMaxCalls = 4096;  // for each user; a job's task holds one
+
+  // On TCP, with TLS, and with gRPC's health and reflection services. Throws Error if it can't
+  // listen there.
   GrpcServer(Collector& collector, const Access& access, const std::string& address,
-             const TlsIdentity& tls);
+             const TlsIdentity& tls, int64_t max_calls = kDefaultMaxCalls);
   // On no port: connections come from adopt().
   GrpcServer(Collector& collector, const Access& access);
   ~GrpcServer();

@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include <thread>
-
 #include "common/error.h"
 #include "common/ids.h"
 #include "common/log.h"
 #include "common/run_spec.h"
+#include "common/text.h"
 #include "server/api/collector.h"
 #include "server/api/session_lookup.h"
+#include "server/fleet/placement.h"
 #include "server/fleet/session_state.h"
 
 namespace kernwire::server {
@@ -16,6 +16,41 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int64_t kLaunchPatience = 15 * kSecond;
+constexpr int64_t kPatienceForEachAgent = 100 * kMillisecond;
+constexpr int64_t kLongestLaunchPatience = 45 * kSecond;
+constexpr size_t kMostNamed = 8;
+
+std::string some_of(std::vector<std::string> names) {
+  const size_t more = names.size() - std::min(names.size(), kMostNamed);
+  names.resize(names.size() - more);
+  return fmt::format("{}{}", fmt::join(names, ", "),
+                     more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+void check_launch(const v1::LaunchRequest& request) {
+  check_run(request.run());
+  if (request.agents().empty() || request.count() < -1)
+    throw Error(ErrorCode::kInvalid,
+                "name an agent or a label with --on, and a --count of 1 or more.");
+  if (!request.id().empty() && !is_source_id(request.id()))
+    throw Error(ErrorCode::kInvalid, "a launch's id is 32 hexadecimal digits, in lower case.");
+}
+
+// The variables' values may be secrets, and are their owner's alone.
+std::string describe_launch(const v1::LaunchRequest& request,
+                            const std::vector<std::string>& agents) {
+  constexpr size_t kMostBytes = 64 << 10;
+  std::vector<std::string> variables;
+  for (const std::string& entry : request.run().env())
+    variables.push_back(entry.substr(0, entry.find('=')));
+  std::string text = fmt::format("on {}", fmt::join(agents, ", "));
+  if (!request.run().cwd().empty()) text += ", in " + shell_quote(request.run().cwd());
+  if (!request.run().cupti().empty()) text += ", with CUPTI " + shell_quote(request.run().cupti());
+  if (!variables.empty()) text += ", setting " + shell_join(variables);
+  const std::string command =
+      request.run().self_test() ? "(the self-test)" : shell_join(request.run().argv());
+  return text.substr(0, kMostBytes) + ": " + command.substr(0, kMostBytes);
+}
 
 }  // namespace
 
@@ -23,6 +58,7 @@ void Collector::attend(const Call& call, const v1::Agent& agent, const Emit<v1::
   check_label("the agent's name", agent.name());
   check_tags(agent.labels());
   if (agent.name().empty()) throw Error(ErrorCode::kInvalid, "an agent needs a --name.");
+  access_.claim_agent_name(call.caller, agent.name());
   Fleet::Seat seat(fleet_, {agent, call.caller.token_id});
   log_line("agent " + agent.name() + " connected");
   emit({});
@@ -34,71 +70,145 @@ void Collector::attend(const Call& call, const v1::Agent& agent, const Emit<v1::
   log_line("agent " + agent.name() + " left");
 }
 
-std::vector<Fleet::Member> Collector::members_with_sessions() {
-  std::vector<Fleet::Member> members = fleet_.members();
-  for (Fleet::Member& member : members) member.agent.clear_sessions();
+std::vector<Fleet::Member> Collector::members_with_sessions(const std::string& viewer) {
+  std::multimap<std::string, std::string> sessions_by_host;
   for (const std::string& id : live_.sources()) {
     const auto source = store_.catalogue().find_source(id);
     if (!source || source->end) continue;
-    for (Fleet::Member& member : members) {
-      if (member.agent.name() == source->host) member.agent.add_sessions(source->session);
+    const bool hidden =
+        !viewer.empty() &&
+        store_.catalogue().session_ids({.id_prefix = source->session, .viewer = viewer}).empty();
+    sessions_by_host.emplace(source->host, hidden ? "private" : source->session);
+  }
+  std::vector<Fleet::Member> members = fleet_.members();
+  for (Fleet::Member& member : members) {
+    member.agent.clear_sessions();
+    for (auto [at, end] = sessions_by_host.equal_range(member.agent.name()); at != end; ++at) {
+      if (std::ranges::count(member.agent.sessions(), at->second) == 0)
+        member.agent.add_sessions(at->second);
     }
   }
   return members;
 }
 
-v1::AgentList Collector::list_agents(const Call&, const v1::Empty&) {
+v1::AgentList Collector::list_agents(const Call& call, const v1::Empty&) {
   v1::AgentList list;
-  for (Fleet::Member& member : members_with_sessions())
+  for (Fleet::Member& member : members_with_sessions(call.caller.viewer()))
     *list.add_agents() = std::move(member.agent);
   return list;
 }
 
+// A launch's id is also its first source's, so the catalogue remembers it for good.
+std::optional<v1::Session> Collector::earlier_launch(const Call& call, const std::string& id) {
+  const bool started = gates_.pass(id, "");
+  const auto source = store_.catalogue().find_source(id);
+  if (!started || (!source && store_.catalogue().was_removed(id))) {
+    throw Error(ErrorCode::kPrecondition,
+                "this launch was called off, or its session has been removed, and it is not tried "
+                "again. To run the program, repeat the command.");
+  }
+  if (!source) return std::nullopt;
+  const auto session = store_.session(source->session);
+  if (!session || session->owner != call.caller.user || source->launch != id)
+    throw Error(ErrorCode::kExists, "that id is taken. Give each launch a random one.");
+  return describe_session(*session, live_);
+}
+
 v1::Session Collector::launch(const Call& call, const v1::LaunchRequest& request) {
-  check_run(request.run());
+  check_launch(request);
   if (access_.is_local()) {
     throw Error(ErrorCode::kPrecondition,
                 "--on needs a shared collector, and this is the local one, which has no agents. "
                 "Run `kernwire login HOST:PORT` first.");
   }
-  if (request.agents_size() != 1)
-    throw Error(ErrorCode::kInvalid, "name exactly one agent with --on.");
-  v1::Assignment assignment;
-  assignment.set_session(new_session_id());
-  assignment.set_source(new_source_id());
-  *assignment.mutable_run() = request.run();
-  SessionRecord session =
-      new_session(assignment.session(), call.caller, request.run(), realtime_ns());
-  session.launch = request;
-
+  const std::string id = request.id().empty() ? new_source_id() : request.id();
   std::unique_lock choosing(choosing_agent_);
-  const Fleet::Member member = choose_agent(members_with_sessions(), request.agents(0));
-  const std::string& agent = member.agent.name();
-  store_.catalogue().add_source(session,
-                                {.id = assignment.source(),
-                                 .session = session.id,
-                                 .host = agent,
-                                 .creator = Caller{"", "agent", member.token_id}.identity()});
-  live_.expect(assignment.source());
+  if (store_.catalogue().find_source(id) || store_.catalogue().was_removed(id)) {
+    choosing.unlock();
+    if (auto earlier = earlier_launch(call, id)) return *earlier;
+    choosing.lock();
+  }
+  retention_.require_room(call.caller.user);
+  std::vector<Fleet::Member> chosen;
+  try {
+    chosen = choose_agents(members_with_sessions(""), request, call.caller.user);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kDenied)
+      audit(call, "launch_refused", "",
+            describe_launch(request, {request.agents().begin(), request.agents().end()}));
+    throw;
+  }
+  std::vector<SourceRecord> sources;
+  std::vector<std::string> agents;
+  std::set<std::string> source_ids;
+  for (const Fleet::Member& member : chosen) {
+    sources.push_back({.id = sources.empty() ? id : new_source_id(),
+                       .host = member.agent.name(),
+                       .creator = Caller{"", "agent", member.token_id}.identity(),
+                       .launch = id});
+    agents.push_back(member.agent.name());
+    source_ids.insert(sources.back().id);
+  }
+  SessionRecord session = new_session(new_session_id(), call.caller, request.run(), realtime_ns());
+  session.launch = request;
+  session.launch.clear_id();
+  session.id = store_.add_launch(session, sources);
+  const auto gate = gates_.close(id, source_ids);
+  for (const SourceRecord& source : sources) live_.expect(source.id);
   choosing.unlock();
-  log_line(fmt::format("session {}: {} launches on {}: {}", session.id, session.owner, agent,
-                       session.command));
 
-  // The agent starts the program only once it has opened the source. So if we withdraw the launch
-  // first, the program is sure not to run.
-  const bool assigned = fleet_.assign(agent, assignment);
-  const int64_t deadline = monotonic_ns() + kLaunchPatience;
-  while (assigned && monotonic_ns() < deadline && !call.abandoned()) {
-    const auto source = store_.catalogue().find_source(assignment.source());
-    if (!source || source->header) break;
-    std::this_thread::sleep_for(5ms);
+  std::exception_ptr failure;
+  bool all_assigned = true;
+  try {
+    // Nothing is started that the log does not show.
+    audit(call, "launch", session.id, describe_launch(request, agents));
+    log_line(
+        fmt::format("session {}: {} launches on {}", session.id, session.owner, some_of(agents)));
+    for (size_t rank = 0; rank < chosen.size(); ++rank) {
+      v1::Assignment assignment;
+      assignment.set_session(session.id);
+      assignment.set_source(sources[rank].id);
+      assignment.set_user(call.caller.user);
+      *assignment.mutable_run() = run_for_rank(request, chosen, rank);
+      all_assigned = fleet_.assign(agents[rank], assignment) && all_assigned;
+    }
+  } catch (const std::exception&) {
+    failure = std::current_exception();
   }
-  if (store_.withdraw_launch(session.id)) {
-    throw Error(ErrorCode::kTimeout, "agent " + agent +
-                                         " did not take up the run, so nothing was started. Look "
-                                         "at that agent's log.");
+  const int64_t deadline =
+      monotonic_ns() + std::min(kLongestLaunchPatience,
+                                kLaunchPatience + kPatienceForEachAgent * std::ssize(chosen));
+  const std::set<std::string> absent = gates_.wait_for_all(*gate, [&] {
+    return failure || !all_assigned || monotonic_ns() > deadline || call.abandoned();
+  });
+  if (absent.empty())
+    return describe_session(look_up_session(store_, call.caller, session.id), live_);
+
+  store_.withdraw_launch(id);
+  if (failure) std::rethrow_exception(failure);
+  std::erase_if(sources, [&](const SourceRecord& source) { return !absent.contains(source.id); });
+  agents.clear();
+  for (const SourceRecord& source : sources) agents.push_back(source.host);
+  audit(call, "launch_withdrawn", session.id, "not taken up by " + some_of(agents));
+  throw Error(
+      ErrorCode::kTimeout,
+      some_of(agents) +
+          " did not take up the run, so nothing was started anywhere. Look at that agent's log.");
+}
+
+void Collector::cancel_if_a_peer_failed(const SourceRecord& source) {
+  auto session = store_.catalogue().find_session(source.session);
+  if (!session) return;
+  keep_only_launch(*session, source.launch);
+  if (std::ranges::none_of(session->sources, [](const SourceRecord& peer) {
+        return peer.end && peer.end->not_started();
+      }))
+    return;
+  v1::RunControl cancel;
+  cancel.set_action(v1::RunControl::CANCEL);
+  for (const SourceRecord& peer : session->sources) {
+    if (!peer.end) live_.post(peer.id, cancel);
   }
-  return describe_session(look_up_session(store_, call.caller, session.id), live_);
 }
 
 v1::LaunchRequest Collector::get_launch(const Call& call, const v1::SessionRequest& request) {
@@ -120,30 +230,39 @@ v1::LaunchRequest Collector::get_launch(const Call& call, const v1::SessionReque
 }
 
 v1::Session Collector::control(const Call& call, const v1::ControlRequest& request) {
-  const SessionRecord session = look_up_session(store_, call.caller, request.session());
+  SessionRecord session = look_up_session(store_, call.caller, request.session());
   require_owner(call.caller, session, "control it");
+  keep_only_launch(session, request.launch());
   const int64_t duration = request.control().duration_ns();
   if (request.control().action() == v1::RunControl::ACTION_UNSPECIFIED || duration < 0 ||
       duration > int64_t{1} << 60) {
     throw Error(ErrorCode::kInvalid,
                 "the request needs an action, and a duration that is in range.");
   }
-  bool any_running = false;
+  std::vector<std::string> running;
   for (const SourceRecord& source : session.sources) {
-    if (source.end) continue;
-    any_running = true;
-    if (live_.send(source.id, request.control())) continue;
-    const auto now = store_.catalogue().find_source(source.id);
-    if (!now || now->end) continue;
-    throw Error(ErrorCode::kPrecondition,
-                fmt::format("the agent of session {} on {} is not connected. Try again when it is "
-                            "back, or signal the program on that host.",
-                            session.id, source.host));
+    if (!source.end) running.push_back(source.id);
   }
-  if (!any_running) {
+  if (running.empty()) {
     throw Error(ErrorCode::kPrecondition,
                 fmt::format("session {} has ended already. `kernwire rerun {}` runs it again.",
                             session.id, session.id));
+  }
+  std::vector<std::string> unreached;
+  for (const std::string& id : live_.send(running, request.control())) {
+    const auto source = store_.catalogue().find_source(id);
+    if (source && !source->end) unreached.push_back(source->host);
+  }
+  if (request.control().action() == v1::RunControl::CANCEL) {
+    audit_if_possible(call, "cancel", session);
+  }
+  if (!unreached.empty()) {
+    throw Error(
+        ErrorCode::kPrecondition,
+        fmt::format("the agent of session {} on {} is not connected{}. Try again when it is "
+                    "back, or signal the program on that host.",
+                    session.id, some_of(unreached),
+                    unreached.size() < running.size() ? ", though the others were told" : ""));
   }
   return describe_session(session, live_);
 }

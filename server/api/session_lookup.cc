@@ -28,9 +28,11 @@ std::string find_id(Catalogue& catalogue, const Caller& caller, const std::strin
                     : fmt::format("there is no {}: you have only {}.", reference,
                                   counted(std::ssize(own), "session")));
   }
-  std::vector<std::string> ids = catalogue.session_ids({.id_prefix = reference});
+  std::vector<std::string> ids =
+      catalogue.session_ids({.id_prefix = reference, .viewer = caller.viewer()});
   if (ids.size() == 1 && ids.front() == reference) return reference;
-  if (const auto named = catalogue.session_ids({.name = reference}); !named.empty())
+  if (const auto named = catalogue.session_ids({.name = reference, .viewer = caller.viewer()});
+      !named.empty())
     return named.front();
   if (ids.size() == 1) return ids.front();
   if (ids.size() > 1) {
@@ -39,8 +41,8 @@ std::string find_id(Catalogue& catalogue, const Caller& caller, const std::strin
                 fmt::format("'{}' begins several sessions' ids ({}). Give more of it.", reference,
                             fmt::join(ids, ", ")));
   }
-  std::vector<std::string> known = catalogue.session_names();
-  std::ranges::move(catalogue.session_ids({}), std::back_inserter(known));
+  std::vector<std::string> known = catalogue.session_names(caller.viewer());
+  std::ranges::move(catalogue.session_ids({.viewer = caller.viewer()}), std::back_inserter(known));
   known.emplace_back("last");
   throw Error(ErrorCode::kNotFound,
               fmt::format("there is no session '{}'.{} `kernwire sessions` lists them.",
@@ -53,6 +55,14 @@ SessionRecord look_up_session(Store& store, const Caller& caller, const std::str
   const std::string id = find_id(store.catalogue(), caller, reference);
   if (auto session = store.session(id)) return std::move(*session);
   throw Error(ErrorCode::kNotFound, "session " + id + " has just been removed.");
+}
+
+void keep_only_launch(SessionRecord& session, const std::string& launch) {
+  if (launch.empty()) return;
+  std::erase_if(session.sources,
+                [&](const SourceRecord& source) { return source.launch != launch; });
+  if (session.sources.empty())
+    throw Error(ErrorCode::kNotFound, "session " + session.id + " has no launch of that id.");
 }
 
 }  // namespace kernwire::server

@@ -9,4 +9,7 @@ namespace kernwire::server {
 // in that order. Throws Error, with a suggestion where there is one.
 SessionRecord look_up_session(Store& store, const Caller& caller, const std::string& reference);
 
+// Leaves only the sources that this launch started, unless it is empty. Throws Error.
+void keep_only_launch(SessionRecord& session, const std::string& launch);
+
 }  // namespace kernwire::server

@@ -27,10 +27,10 @@ bool matches(const v1::Session& session, const v1::ListSessionsRequest& filter) 
 
 }  // namespace
 
-v1::SessionList Collector::list_sessions(const Call&, const v1::ListSessionsRequest& request) {
+v1::SessionList Collector::list_sessions(const Call& call, const v1::ListSessionsRequest& request) {
   v1::SessionList list;
-  for (const std::string& id :
-       store_.catalogue().session_ids({.name = request.name(), .owner = request.owner()})) {
+  for (const std::string& id : store_.catalogue().session_ids(
+           {.name = request.name(), .owner = request.owner(), .viewer = call.caller.viewer()})) {
     const auto record = store_.session(id);
     if (!record) continue;
     v1::Session session = describe_session(*record, live_);
@@ -62,6 +62,7 @@ v1::Session Collector::remove_session(const Call& call, const v1::SessionRequest
   const SessionRecord session = look_up_session(store_, call.caller, request.session());
   require_owner(call.caller, session, "remove it");
   store_.remove_session(session.id);
+  audit_if_possible(call, "remove", session);
   return describe_session(session, live_);
 }
 
@@ -72,7 +73,7 @@ void Collector::query(const Call& call, const v1::QueryRequest& request,
   }
   std::vector<std::string> ids;
   if (request.all()) {
-    ids = store_.catalogue().session_ids({});
+    ids = store_.catalogue().session_ids({.viewer = call.caller.viewer()});
   } else if (request.sessions().empty()) {
     ids = {look_up_session(store_, call.caller, "last").id};
   }
@@ -82,29 +83,34 @@ void Collector::query(const Call& call, const v1::QueryRequest& request,
   }
   internal::Statement statement;
   statement.set_sql(request.sql());
-  queries_.run(ids, {statement}, call.abandoned, emit);
+  queries_.run(ids, {statement}, call.abandoned, emit, call.caller.user);
 }
 
 void Collector::report(const Call& call, const v1::ReportRequest& request,
                        const Emit<v1::TablePart>& emit) {
   const std::vector<internal::Statement> statements = report_statements(request);
   queries_.run({look_up_session(store_, call.caller, request.session()).id}, statements,
-               call.abandoned, emit);
+               call.abandoned, emit, call.caller.user);
 }
 
 void Collector::read_logs(const Call& call, const v1::LogsRequest& request,
                           const Emit<v1::LogsReply>& emit) {
   const std::string id = look_up_session(store_, call.caller, request.session()).id;
   LogReader reader(store_, request.after());
-  for (; !call.abandoned(); std::this_thread::sleep_for(kFollowPeriod)) {
+  for (auto pause = kFollowPeriod; !call.abandoned(); std::this_thread::sleep_for(pause)) {
     call.reauthorise();
-    const Snapshot snapshot = store_.snapshot({id});
+    Snapshot snapshot = store_.snapshot({id});
     if (snapshot.sessions.empty())
       throw Error(ErrorCode::kNotFound, "session " + id + " has been removed.");
+    keep_only_launch(snapshot.sessions.front(), request.launch());
     reader.read_new(snapshot, emit);
+    // Looking costs in proportion to the sources.
+    pause = kFollowPeriod + std::chrono::milliseconds(snapshot.sessions.front().sources.size());
     v1::LogsReply last;
     *last.mutable_session() = describe_session(snapshot.sessions.front(), live_);
-    if (!request.follow() || last.session().state() != "running") return emit(last);
+    if (!request.follow() || last.session().state() != "running" ||
+        !last.session().trouble().empty())
+      return emit(last);
   }
 }
 
@@ -114,11 +120,13 @@ void Collector::export_session(const Call& call, const v1::ExportRequest& reques
       !v1::ExportRequest::Form_IsValid(request.form())) {
     throw Error(ErrorCode::kInvalid, "this collector does not know that form of export.");
   }
-  queries_.export_session(look_up_session(store_, call.caller, request.session()).id, request,
-                          call.abandoned, [&](const v1::ExportPart& part) {
-                            call.reauthorise();
-                            emit(part);
-                          });
+  queries_.export_session(
+      look_up_session(store_, call.caller, request.session()).id, request, call.abandoned,
+      [&](const v1::ExportPart& part) {
+        call.reauthorise();
+        emit(part);
+      },
+      call.caller.user);
 }
 
 }  // namespace kernwire::server

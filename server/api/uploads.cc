@@ -27,13 +27,21 @@ void check_header(const v1::UploadRequest& request) {
           "its start time is out of range.");
   check_label("the host's name", header.host());
   check_label("the session's name", header.run().name());
+  check_label("the job's key", header.run().job().key());
   check_tags(header.run().tags());
+  require(request.sent_at_ns() >= 0 && request.sent_at_ns() < int64_t{1} << 62,
+          "its time is out of range.");
 }
 
-void authorise_source(const Caller& caller, const SessionRecord* session,
+void authorise_source(Catalogue& catalogue, const Caller& caller, const SessionRecord* session,
                       const SourceRecord* source) {
   if (source != nullptr && source->creator == caller.identity()) return;
   if (caller.role == "agent") {
+    // A host's new token delivers what its old one left in the spool.
+    if (source != nullptr && !source->launch.empty() &&
+        catalogue.access().token_of_agent(source->host) == caller.token_id) {
+      return;
+    }
     throw Error(ErrorCode::kDenied,
                 "an agent's token may add records only to runs that were launched on that agent.");
   }
@@ -64,48 +72,105 @@ SessionRecord new_session(const std::string& id, const Caller& owner, const v1::
                         .owner = owner.user,
                         .command = valid_utf8(shell_join(run.argv()).substr(0, kMaxCommandBytes)),
                         .origin_ns = origin_ns,
-                        .tags = {run.tags().begin(), run.tags().end()}};
+                        .tags = {run.tags().begin(), run.tags().end()},
+                        .job = run.job().key(),
+                        .is_private = run.is_private()};
   *session.launch.mutable_run() = run;
   return session;
+}
+
+Store::Intake Collector::admit_upload(const Call& call, v1::UploadRequest& request) {
+  check_header(request);
+  request.mutable_header()->set_from_recording(request.from_recording());
+  const v1::SourceHeader& header = request.header();
+  int64_t origin = header.started_at_ns();
+  // A job's times are on our clock. Any instant near its start will do.
+  if (header.run().has_job() && request.sent_at_ns() != 0)
+    origin = std::clamp<int64_t>(realtime_ns() - (request.sent_at_ns() - origin), 0, realtime_ns());
+  SessionRecord session = new_session(header.session(), call.caller, header.run(), origin);
+  // A file can say anything, so `rerun` must not take its word for a command.
+  if (request.from_recording()) session.launch.Clear();
+  if (!store_.catalogue().find_source(header.source())) retention_.require_room(call.caller.user);
+  return store_.open_source(
+      session,
+      {.id = header.source(),
+       .host = header.host(),
+       .creator = call.caller.identity(),
+       .header = header},
+      request.from_recording(), [&](const SessionRecord* existing, const SourceRecord* source) {
+        authorise_source(store_.catalogue(), call.caller, existing, source);
+        if (source != nullptr && !source->launch.empty() && source->header &&
+            !header.from_recording() && source->header->started_at_ns() != header.started_at_ns()) {
+          throw Error(ErrorCode::kInvalid,
+                      "this launch has been taken up already, and is never run twice.");
+        }
+      });
 }
 
 void Collector::upload(const Call& call, const std::function<bool(v1::UploadRequest&)>& read,
                        const Emit<v1::UploadReply>& emit) {
   v1::UploadRequest request;
   if (!read(request)) return;
-  check_header(request);
-  request.mutable_header()->set_from_recording(request.from_recording());
-  const v1::SourceHeader& header = request.header();
-  SessionRecord session =
-      new_session(header.session(), call.caller, header.run(), header.started_at_ns());
-  // A file can say anything, so `rerun` must not take its word for a command.
-  if (request.from_recording()) session.launch.Clear();
-  Store::Intake intake = store_.open_source(
-      session,
-      {.id = header.source(),
-       .session = header.session(),
-       .host = header.host(),
-       .creator = call.caller.identity(),
-       .header = header},
-      request.from_recording(), [&](const SessionRecord* session, const SourceRecord* source) {
-        authorise_source(call.caller, session, source);
-      });
-  const bool is_repeat = repeats_other_packing(intake, header);
+  v1::UploadReply reply;
+  reply.set_collector_received_ns(realtime_ns());
+  Store::Intake intake = admit_upload(call, request);
+  const SourceRecord& source = intake.source;
+  const bool is_repeat = repeats_other_packing(intake, request.header());
   std::optional<LiveSources::Line> line;
-  if (!request.from_recording()) line.emplace(live_, header.source());
+  if (!request.from_recording()) line.emplace(live_, source.id);
+  const bool has_peers = !source.launch.empty() && source.header->run().job().tasks() > 1;
+  if (!source.launch.empty() && !gates_.pass(source.launch, source.id))
+    throw Error(ErrorCode::kNotFound,
+                "the launch was called off, since not every agent took it up.");
+  // What was posted before a restart of ours is gone.
+  if (has_peers && intake.journal->received() > 0) cancel_if_a_peer_failed(source);
+  reply.set_session(source.session);
 
-  do {
+  for (;;) {
     call.reauthorise();
-    v1::UploadReply reply;
-    reply.set_received(is_repeat ? UINT64_MAX : store_.append(intake, request.batches()));
-    reply.set_safe_to_delete(reply.received());
+    // First, so that a run can be cancelled even while its records are refused.
     if (line) {
       for (const v1::RunControl& control : line->exchange_controls())
         *reply.add_controls() = control;
     }
+    if (request.has_clock()) intake.journal->note_clock(request.clock());
+    const bool had_ended = source.end.has_value();
+    reply.set_received(is_repeat ? UINT64_MAX : take_batches(intake, request));
+    reply.set_safe_to_delete(reply.received());
+    if (!source.end) reply.set_sealed(intake.journal->sealed());
+    if (source.end && line) line->end();
+    if (source.end && !had_ended && has_peers && source.end->not_started())
+      cancel_if_a_peer_failed(source);
     reply.set_collector_time_ns(realtime_ns());
     emit(reply);
-  } while (read(request));
+    reply.Clear();
+    request = {};  // or an idle stream would keep its largest request's memory
+    if (!read(request)) return;
+    reply.set_collector_received_ns(realtime_ns());
+  }
+}
+
+uint64_t Collector::take_batches(Store::Intake& intake, const v1::UploadRequest& request) {
+  const uint64_t before = intake.journal->received();
+  int64_t batches = 0;
+  int64_t bytes = 0;
+  for (const v1::EncodedBatch& batch : request.batches()) {
+    if (batch.sequence() <= before) continue;
+    ++batches;
+    bytes += std::ssize(batch.zstd());
+  }
+  if (batches == 0) return store_.append(intake, request.batches());
+  try {
+    retention_.require_room(intake.owner);
+    const uint64_t received = store_.append(intake, request.batches());
+    retention_.count_stored(intake.owner, bytes);
+    counters_.count_upload(batches, bytes);
+    live_.set_trouble(intake.source.id, "");
+    return received;
+  } catch (const Error& error) {
+    live_.set_trouble(intake.source.id, valid_utf8(error.what()));
+    throw;
+  }
 }
 
 }  // namespace kernwire::server

@@ -9,6 +9,7 @@
 #include "common/batch_codec.h"
 #include "common/kernel_names.h"
 #include "common/record_log.h"
+#include "server/store/clock_track.h"
 
 namespace kernwire::engine {
 namespace {
@@ -44,13 +45,28 @@ bool is_set(const Message& message, const FieldDescriptor* field) {
   return !field->has_presence() || message.GetReflection()->HasField(message, field);
 }
 
+// Only starts and instants go through this: durations are never rescaled.
+int64_t session_time(int64_t time, const internal::SourceData& source) {
+  const auto& knots = source.clock();
+  if (knots.empty()) return time - source.origin_ns();
+  const auto next = std::partition_point(
+      knots.begin(), knots.end(),
+      [time](const internal::ClockKnot& knot) { return knot.time_ns() <= time; });
+  const auto knot = [](auto at) { return server::ClockKnot{at->time_ns(), at->correction_ns()}; };
+  const int64_t correction = next == knots.begin() ? next->correction_ns()
+                             : next == knots.end()
+                                 ? (next - 1)->correction_ns()
+                                 : server::correction_between(knot(next - 1), knot(next), time);
+  return time + correction - source.origin_ns();
+}
+
 // Processes are numbered apart within the session, and times count from its origin.
 int64_t stored_integer(const Message& message, const FieldDescriptor* field,
                        const internal::SourceData& source) {
   if (!is_set(message, field)) return kNullValue;
   const int64_t value = message.GetReflection()->GetInt64(message, field);
   if (field->name() == "process") return source.position() * kProcessesPerSource + value;
-  if (field->name() == "start_ns" || field->name() == "end_ns") return value - source.origin_ns();
+  if (field->name() == "start_ns" || field->name() == "end_ns") return session_time(value, source);
   return value;
 }
 
@@ -194,7 +210,7 @@ void Loader::add_records(const internal::SourceData& source, const v1::Batch& ba
   const auto stored = [&](ColumnRole role, int64_t value) {
     if (role == ColumnRole::kReal) return stored_real(value);
     if (value < 0) return kNullValue;
-    if (role == ColumnRole::kTime) return value - source.origin_ns();
+    if (role == ColumnRole::kTime) return session_time(value, source);
     if (role == ColumnRole::kShape) return shapes[value];
     if (role != ColumnRole::kName) return value;
     if (names[value] == kNullValue) names[value] = name_id(batch.names(static_cast<int>(value)));
@@ -236,7 +252,7 @@ void Loader::load(const internal::SourceData& source,
                   const std::function<void(uint64_t, v1::Batch&)>& on_batch) {
   uint64_t previous = source.sealed_sequence();
   for (const internal::JournalFile& file : source.journal()) {
-    RecordLogReader reader(file.path(), file.bytes());
+    RecordLogReader reader = RecordLogReader::mending(file.path(), file.bytes());
     while (const auto encoded = reader.next_batch()) {
       const uint64_t sequence = encoded->sequence();
       if (sequence <= previous) continue;

@@ -1,9 +1,6 @@
 #include "server/fleet/fleet.h"
 
-#include <fmt/format.h>
-
 #include "common/error.h"
-#include "common/text.h"
 
 namespace kernwire::server {
 
@@ -47,32 +44,6 @@ bool Fleet::assign(const std::string& name, const v1::Assignment& assignment) {
   entry->second.waiting.push_back(assignment);
   assigned_.notify_all();
   return true;
-}
-
-Fleet::Member choose_agent(const std::vector<Fleet::Member>& members, const std::string& selector) {
-  std::vector<std::string> known;
-  std::vector<std::string> busy;
-  for (const Fleet::Member& member : members) {
-    if (member.agent.name() == selector) return member;
-    known.push_back(member.agent.name());
-    for (const auto& [key, value] : member.agent.labels()) {
-      known.push_back(key + "=" + value);
-      if (known.back() != selector) continue;
-      if (member.agent.sessions().empty()) return member;
-      busy.push_back(member.agent.name());
-    }
-  }
-  if (!busy.empty()) {
-    throw Error(
-        ErrorCode::kPrecondition,
-        fmt::format("every agent with {} is busy ({}). Wait, or name one of them with --on.",
-                    selector, fmt::join(busy, ", ")));
-  }
-  throw Error(ErrorCode::kNotFound,
-              members.empty()
-                  ? "no agent is connected to this collector. Start kernwire-agent on the GPU host."
-                  : fmt::format("no connected agent matches '{}'.{} `kernwire agents` lists them.",
-                                selector, suggestion(selector, known)));
 }
 
 }  // namespace kernwire::server

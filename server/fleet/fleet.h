@@ -50,8 +50,4 @@ class Fleet {
   std::map<std::string, Entry> entries_;
 };
 
-// The agent with this name, or an idle one with this LABEL=VALUE. Throws Error, saying who there
-// is.
-Fleet::Member choose_agent(const std::vector<Fleet::Member>& members, const std::string& selector);
-
 }  // namespace kernwire::server

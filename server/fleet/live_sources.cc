@@ -1,5 +1,7 @@
 #include "server/fleet/live_sources.h"
 
+#include <algorithm>
+
 namespace kernwire::server {
 namespace {
 
@@ -24,7 +26,8 @@ LiveSources::Line::~Line() {
   state.last_seen = now;
   std::erase_if(live_.sources_, [now](const auto& entry) {
     const State& other = entry.second;
-    return other.lines == 0 && other.unconfirmed.empty() && now - other.last_seen > kGrace;
+    return other.lines == 0 && (other.has_ended || other.unconfirmed.empty()) &&
+           now - other.last_seen > kGrace;
   });
 }
 
@@ -53,7 +56,8 @@ std::vector<std::string> LiveSources::sources() const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> live;
   for (const auto& [source, state] : sources_) {
-    if (state.lines > 0 || monotonic_ns() - state.last_seen < kGrace) live.push_back(source);
+    if (!state.has_ended && (state.lines > 0 || monotonic_ns() - state.last_seen < kGrace))
+      live.push_back(source);
   }
   return live;
 }
@@ -63,13 +67,48 @@ void LiveSources::expect(const std::string& source) {
   sources_[source].last_seen = monotonic_ns();
 }
 
-bool LiveSources::send(const std::string& source, const v1::RunControl& control) {
+std::vector<std::string> LiveSources::send(const std::vector<std::string>& sources,
+                                           const v1::RunControl& control) {
   std::unique_lock lock(mutex_);
   const uint64_t number = ++last_control_;
-  sources_[source].unconfirmed[number] = control;
+  for (const std::string& source : sources) sources_[source].unconfirmed[number] = control;
+  const auto is_waiting = [&](const std::string& source) {
+    const State& state = sources_[source];
+    return state.unconfirmed.contains(number) && !state.has_ended;
+  };
   changed_.wait_until(lock, system_clock::now() + kControlPatience,
-                      [&] { return !sources_[source].unconfirmed.contains(number); });
-  return sources_[source].unconfirmed.erase(number) == 0;
+                      [&] { return std::ranges::none_of(sources, is_waiting); });
+  std::vector<std::string> unreached;
+  for (const std::string& source : sources) {
+    if (is_waiting(source)) unreached.push_back(source);
+    sources_[source].unconfirmed.erase(number);
+  }
+  return unreached;
+}
+
+void LiveSources::post(const std::string& source, const v1::RunControl& control) {
+  const std::lock_guard lock(mutex_);
+  auto& unconfirmed = sources_[source].unconfirmed;
+  if (unconfirmed.empty() || unconfirmed.rbegin()->second.action() != control.action())
+    unconfirmed[++last_control_] = control;
+}
+
+void LiveSources::Line::end() {
+  const std::lock_guard lock(live_.mutex_);
+  live_.sources_[source_].has_ended = true;
+  live_.changed_.notify_all();
+}
+
+void LiveSources::set_trouble(const std::string& source, const std::string& trouble) {
+  const std::lock_guard lock(mutex_);
+  if (const auto state = sources_.find(source); state != sources_.end())
+    state->second.trouble = trouble;
+}
+
+std::string LiveSources::trouble(const std::string& source) const {
+  const std::lock_guard lock(mutex_);
+  const auto state = sources_.find(source);
+  return state == sources_.end() ? "" : state->second.trouble;
 }
 
 }  // namespace kernwire::server

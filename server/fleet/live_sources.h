@@ -23,6 +23,8 @@ class LiveSources {
 
     // Call for each request: its arrival confirms the instructions of the reply before it.
     std::vector<v1::RunControl> exchange_controls();
+    // The source has ended, so nobody need wait for it.
+    void end();
 
    private:
     LiveSources& live_;
@@ -31,19 +33,27 @@ class LiveSources {
   };
 
   // True for a while after its line has dropped, and after our own start, for it to redial.
-  // A new collector waits a while for the agents of the one before it.
   bool is_live(const std::string& source, bool had_agent) const;
   // Those that have been on the line lately, or are expected.
   std::vector<std::string> sources() const;
   // A launch is on its way to this source's agent.
   void expect(const std::string& source);
-  // Waits until the agent has it. False if it can't be reached.
-  bool send(const std::string& source, const v1::RunControl& control);
+  // Waits until their agents have it. Returns the sources that can't be reached.
+  std::vector<std::string> send(const std::vector<std::string>& sources,
+                                const v1::RunControl& control);
+  // Does not wait, and holds it for as long as it takes.
+  void post(const std::string& source, const v1::RunControl& control);
+
+  // Why we are not taking its records; empty when we are.
+  void set_trouble(const std::string& source, const std::string& trouble);
+  std::string trouble(const std::string& source) const;
 
  private:
   struct State {
     int lines = 0;
     int64_t last_seen = 0;
+    bool has_ended = false;
+    std::string trouble;
     std::map<uint64_t, v1::RunControl> unconfirmed;
   };
 

@@ -1,6 +1,7 @@
 #include "server/query/engine.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <csignal>
@@ -47,18 +48,24 @@ class EngineProcess {
 
 }  // namespace
 
-internal::SourceData source_data(const SessionRecord& session, const SourceRecord& source,
+internal::SourceData source_data(const Snapshot& snapshot, const SessionRecord& session,
+                                 const SourceRecord& source,
                                  const std::vector<Journal::File>& journal) {
   internal::SourceData data;
   data.set_key(source.key);
   data.set_id(source.id);
-  if (source.header && !source.end && !source.header->truncation_note().empty()) {
-    *data.add_notes() = warning_note("truncated_file", source.header->truncation_note());
-  }
   data.set_session(session.id);
   data.set_host(source.host);
   data.set_position(source.position);
-  if (source.position == 0) data.set_clock_error_ns(0);
+  const Alignment& alignment = snapshot.alignments.at(session.id);
+  if (const auto error = alignment.error(source)) data.set_clock_error_ns(*error);
+  for (const ClockKnot& knot : alignment.track(source)) {
+    internal::ClockKnot& sent = *data.add_clock();
+    sent.set_time_ns(knot.time);
+    sent.set_correction_ns(knot.correction);
+    sent.set_error_ns(knot.error);
+  }
+  if (source.kept_from_ns) data.set_kept_from_ns(*source.kept_from_ns);
   data.set_origin_ns(session.origin_ns);
   data.set_sealed_sequence(source.sealed_sequence);
   for (const Journal::File& file : journal) {
@@ -66,6 +73,14 @@ internal::SourceData source_data(const SessionRecord& session, const SourceRecor
     entry.set_path(file.path);
     entry.set_bytes(file.bytes);
     entry.set_last_sequence(file.last_sequence);
+  }
+  const uint64_t last = journal.empty() ? source.sealed_sequence : journal.back().last_sequence;
+  if (last < source.end_sequence) {
+    *data.add_notes() = error_note(
+        "store_damaged",
+        fmt::format("The collector's disk has lost batches {} to {}, the last of the run on {}, "
+                    "so totals may be too low. Check that disk.",
+                    last + 1, source.end_sequence, source.host));
   }
   return data;
 }

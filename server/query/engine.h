@@ -12,7 +12,8 @@ namespace kernwire::server {
 // The segment file that holds a source's output. It is a record log, not Parquet.
 constexpr const char* kOutputTable = "output";
 
-internal::SourceData source_data(const SessionRecord& session, const SourceRecord& source,
+internal::SourceData source_data(const Snapshot& snapshot, const SessionRecord& session,
+                                 const SourceRecord& source,
                                  const std::vector<Journal::File>& journal);
 
 // Throws Error if the job fails, takes longer than `patience_ns`, or is `abandoned`. Time spent in

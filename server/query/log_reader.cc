@@ -25,7 +25,7 @@ void LogReader::read_new(const Snapshot& snapshot,
 
 void LogReader::read_file(const std::string& source, const fs::path& path, uint64_t bytes,
                           const std::function<void(const v1::LogsReply&)>& emit) {
-  RecordLogReader reader(path, bytes);
+  RecordLogReader reader = RecordLogReader::mending(path, bytes);
   if (positions_[source].first == path) reader.seek(positions_[source].second);
   while (const auto encoded = reader.next_batch()) {
     if (encoded->sequence() <= seen_[source]) continue;

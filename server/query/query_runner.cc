@@ -3,43 +3,56 @@
 #include <thread>
 
 #include "common/error.h"
+#include "common/notes.h"
 #include "server/fleet/session_state.h"
 #include "server/query/engine.h"
+#include "server/query/session_notes.h"
 #include "server/query/source_frames.h"
 #include "server/reports/derived_tables.h"
 
 namespace kernwire::server {
 
-std::shared_ptr<void> QueryRunner::take_turn(std::atomic<int>& running, int limit,
+std::shared_ptr<void> QueryRunner::take_turn(Shares& turns, const std::string& user,
                                              const std::string& what,
                                              const std::function<bool()>& abandoned) const {
   const int64_t deadline = monotonic_ns() + limits_.timeout_ns;
-  while (++running > limit) {
-    --running;
+  for (;;) {
+    if (auto turn = turns.take(user)) return turn;
     if (abandoned() || monotonic_ns() > deadline) {
       throw Error(ErrorCode::kExhausted,
                   "the collector is busy with other " + what + ". Try again.");
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  return {nullptr, [&running](void*) { --running; }};
 }
 
 internal::QueryJob QueryRunner::describe(Snapshot& snapshot) {
   internal::QueryJob query;
   query.set_memory_bytes(limits_.memory_bytes);
+  std::map<int64_t, int> places;
   for (const SessionRecord& session : snapshot.sessions) {
     *query.add_sessions() = describe_session(session, live_);
     for (const SourceRecord& source : session.sources) {
-      *query.add_sources() = source_data(session, source, snapshot.journals[source.key]);
+      places[source.key] = query.sources_size();
+      *query.add_sources() = source_data(snapshot, session, source, snapshot.journals[source.key]);
     }
+    for (v1::Note& note : session_notes(session, snapshot.alignments.at(session.id)))
+      *query.mutable_sources()->rbegin()->add_notes() = std::move(note);
   }
   for (const SegmentFile& file : snapshot.segment_files) {
     if (file.table == kOutputTable) continue;
+    const fs::path path = store_.segments().open(file.key);
+    if (!checker_.is_intact(file, path)) {
+      *query.mutable_sources(places.at(file.source))->add_notes() = error_note(
+          "store_damaged", "The collector's file segments/" + file.key +
+                               " is missing or has changed on its disk, and is left out, so totals "
+                               "may be too low. Restore that file from a backup.");
+      continue;
+    }
     internal::TableFile& entry = *query.add_files();
     entry.set_table(file.table);
     entry.set_source(file.source);
-    entry.set_path(store_.segments().open(file.key));
+    entry.set_path(path);
   }
   return query;
 }
@@ -47,8 +60,9 @@ internal::QueryJob QueryRunner::describe(Snapshot& snapshot) {
 void QueryRunner::run(const std::vector<std::string>& session_ids,
                       const std::vector<internal::Statement>& statements,
                       const std::function<bool()>& abandoned,
-                      const std::function<void(const v1::TablePart&)>& on_part) {
-  const auto turn = take_turn(queries_, kConcurrentQueries, "queries", abandoned);
+                      const std::function<void(const v1::TablePart&)>& on_part,
+                      const std::string& user) {
+  const auto turn = take_turn(queries_, user, "queries", abandoned);
   Snapshot snapshot = store_.snapshot(session_ids);
   internal::EngineJob job;
   *job.mutable_query() = describe(snapshot);
@@ -61,8 +75,9 @@ void QueryRunner::run(const std::vector<std::string>& session_ids,
 
 void QueryRunner::export_session(const std::string& session_id, const v1::ExportRequest& request,
                                  const std::function<bool()>& abandoned,
-                                 const std::function<void(const v1::ExportPart&)>& on_part) {
-  const auto turn = take_turn(exports_, kConcurrentExports, "exports", abandoned);
+                                 const std::function<void(const v1::ExportPart&)>& on_part,
+                                 const std::string& user) {
+  const auto turn = take_turn(exports_, user, "exports", abandoned);
   Snapshot snapshot = store_.snapshot({session_id});
   if (snapshot.sessions.empty()) {
     throw Error(ErrorCode::kNotFound, "session " + session_id + " has been removed.");

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 
 #include "common/clock.h"
 #include "kernwire/internal/engine.pb.h"
 #include "server/fleet/live_sources.h"
+#include "server/shares.h"
+#include "server/store/segment_checker.h"
 #include "server/store/store.h"
 
 namespace kernwire::server {
@@ -25,26 +26,27 @@ class QueryRunner {
   void run(const std::vector<std::string>& session_ids,
            const std::vector<internal::Statement>& statements,
            const std::function<bool()>& abandoned,
-           const std::function<void(const v1::TablePart&)>& on_part);
+           const std::function<void(const v1::TablePart&)>& on_part, const std::string& user = {});
   // The same. `request.session` is not read.
   void export_session(const std::string& session_id, const v1::ExportRequest& request,
                       const std::function<bool()>& abandoned,
-                      const std::function<void(const v1::ExportPart&)>& on_part);
+                      const std::function<void(const v1::ExportPart&)>& on_part,
+                      const std::string& user);
+
+  int64_t running() const { return queries_.taken() + exports_.taken(); }
 
  private:
-  static constexpr int kConcurrentQueries = 8;
-  // Counted apart, since an export lasts as long as its reader likes.
-  static constexpr int kConcurrentExports = 4;
-
-  std::shared_ptr<void> take_turn(std::atomic<int>& running, int limit, const std::string& what,
+  std::shared_ptr<void> take_turn(Shares& turns, const std::string& user, const std::string& what,
                                   const std::function<bool()>& abandoned) const;
   internal::QueryJob describe(Snapshot& snapshot);
 
   Store& store_;
   const LiveSources& live_;
   const QueryLimits limits_;
-  std::atomic<int> queries_ = 0;
-  std::atomic<int> exports_ = 0;
+  Shares queries_{8, 4};
+  // Counted apart, since an export lasts as long as its reader likes.
+  Shares exports_{4, 2};
+  SegmentChecker checker_;
 };
 
 }  // namespace kernwire::server

@@ -26,6 +26,7 @@ v1::SourceHeader public_header(const SessionRecord& session, const v1::SourceHea
   run.Clear();
   *run.mutable_argv() = original.run().argv();
   run.set_name(session.name);
+  run.set_is_private(session.is_private);
   run.mutable_tags()->insert(session.tags.begin(), session.tags.end());
   return header;
 }
@@ -52,6 +53,8 @@ void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot, Segme
           last_sequence(job.snapshot().sources(static_cast<int>(i))));
     }
     header.mutable_repacking()->set_id(packing);
+    if (const auto error = snapshot.alignments.at(session.id).error(source))
+      header.set_clock_error_ns(*error);
     if (source.end) *frame.mutable_end() = *source.end;
   }
   for (const SegmentFile& file : snapshot.segment_files) {

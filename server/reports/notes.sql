@@ -1,4 +1,4 @@
--- The diagnoses, gravest first.
-SELECT severity, code, process, message
+-- The diagnoses, gravest first. The tasks of a job often give the same one.
+SELECT DISTINCT severity, code, process, message
 FROM notes
-ORDER BY list_position(['error', 'warning'], severity) NULLS LAST, process NULLS FIRST, code
+ORDER BY list_position(['error', 'warning'], severity) NULLS LAST, process NULLS FIRST, code, message

@@ -5,5 +5,6 @@ SELECT
   (SELECT count(*) FROM kernels) AS kernels,
   (SELECT count(*) FROM ranges) AS ranges,
   (SELECT coalesce(sum(records), 0) FROM losses) AS dropped,
-  EXISTS (FROM notes WHERE code IN ('truncated_file', 'upload_incomplete', 'files_skipped')) AS incomplete
+  EXISTS (FROM notes WHERE code IN ('truncated_file', 'upload_incomplete', 'files_skipped',
+                                    'store_damaged', 'tasks_missing')) AS incomplete
 FROM sessions

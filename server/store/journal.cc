@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <semaphore>
+#include <thread>
+
 #include "common/batch_codec.h"
 #include "common/batch_columns.h"
 #include "common/clock.h"
@@ -14,9 +17,21 @@ namespace {
 // These bound what a query must decode, and the memory that sealing takes.
 constexpr int64_t kSealRecords = 1'000'000;
 constexpr uint64_t kSealBytes = 16 << 20;
-constexpr int64_t kSealAge = 120 * kSecond;
 // Leaves the cores to the summary that a user is waiting for.
 constexpr int64_t kSealDelayAfterEnd = kSecond;
+constexpr size_t kMostClockReadings = 1024;
+constexpr int64_t kLargestClockOffset = int64_t{1} << 60;
+
+// A batch may unpack to a hundred megabytes, so however many uploads there are, few unpack at once.
+std::shared_ptr<void> turn_to_unpack() {
+  static std::counting_semaphore<> turns(std::clamp(std::thread::hardware_concurrency(), 2U, 16U));
+  turns.acquire();
+  return {nullptr, [](void*) { turns.release(); }};
+}
+
+bool is_time(int64_t time) {
+  return time > 0 && time < kLatestTime;
+}
 
 bool is_full(const Journal::File& file) {
   return file.records >= kSealRecords || file.bytes >= kSealBytes;
@@ -32,15 +47,49 @@ void Journal::Contents::count(uint64_t sequence, const v1::Batch& batch) {
   file.records += std::max(count_records(batch),
                            static_cast<int64_t>(batch.ByteSizeLong()) / kBytesLikeOneRecord);
   file.kernels += batch.kernels().gpu().start_delta_size();
+  for (const v1::ClockSample& sample : batch.clock_samples()) {
+    if (is_time(sample.realtime_ns())) file.until = std::max(file.until, sample.realtime_ns());
+  }
   if (!batch.has_end()) return;
   end = batch.end();
   ended_at = monotonic_ns();
 }
 
+void Journal::take(uint64_t sequence, const v1::Batch& batch, Contents& contents) {
+  contents.count(sequence, batch);
+  for (const v1::ClockSample& sample : batch.clock_samples()) note_clock(sample);
+}
+
+void Journal::note_clock(const v1::ClockSample& sample) {
+  ClockKnot reading{sample.has_measured_at_ns() ? sample.measured_at_ns() : sample.realtime_ns(),
+                    sample.collector_offset_ns(), sample.collector_error_ns()};
+  if (!header_.run().has_job() || !sample.has_collector_error_ns() || !is_time(reading.time) ||
+      reading.error < 0 || reading.error > kLargestClockOffset ||
+      reading.correction < -kLargestClockOffset || reading.correction > kLargestClockOffset) {
+    return;
+  }
+  const std::lock_guard lock(contents_mutex_);
+  if (std::ranges::any_of(clock_readings_, [&](const ClockKnot& known) {
+        return known.time == reading.time ||
+               (!sample.has_measured_at_ns() && known.correction == reading.correction);
+      })) {
+    return;
+  }
+  if (clock_readings_.size() == kMostClockReadings) {
+    std::erase_if(clock_readings_, [odd = true](const ClockKnot&) mutable { return odd = !odd; });
+  }
+  clock_readings_.push_back(reading);
+}
+
+ClockEvidence Journal::clock_evidence() const {
+  const std::lock_guard lock(contents_mutex_);
+  return {clock_readings_, contents_.files.empty() ? 0 : contents_.files.back().until};
+}
+
 Journal::Journal(fs::path directory, v1::SourceHeader header, uint64_t sealed_sequence,
                  const std::optional<v1::SourceEnd>& known_end)
     : directory_(std::move(directory)), header_(std::move(header)) {
-  contents_.received = sealed_sequence;
+  contents_.received = contents_.sealed = sealed_sequence;
   for (const fs::path& path : list_directory(directory_)) {
     if (path.extension() == ".kernwire") recover_file(path);
   }
@@ -51,10 +100,10 @@ void Journal::recover_file(const fs::path& path) {
   contents_.files.push_back({.path = path, .opened_at = monotonic_ns()});
   bool damaged = false;
   try {
-    RecordLogReader reader(path);
+    RecordLogReader reader = RecordLogReader::mending(path);
     while (const auto batch = reader.next_batch()) {
       if (batch->sequence() <= contents_.received) continue;
-      contents_.count(batch->sequence(), decode_batch(*batch));
+      take(batch->sequence(), decode_batch(*batch), contents_);
       contents_.files.back().bytes = reader.position();
     }
     if (reader.damaged_bytes() > 0) {
@@ -76,7 +125,6 @@ void Journal::recover_file(const fs::path& path) {
 }
 
 void Journal::write(const v1::EncodedBatch& batch, Contents& next) {
-  const v1::Batch decoded = decode_batch(batch);
   if (next.end) {
     throw Error(ErrorCode::kInvalid,
                 fmt::format("batch {} was refused: its source has ended.", batch.sequence()));
@@ -88,8 +136,11 @@ void Journal::write(const v1::EncodedBatch& batch, Contents& next) {
     writer_.emplace(path, header_);
     next.files.push_back({.path = path, .opened_at = monotonic_ns()});
   }
+  {
+    const auto turn = turn_to_unpack();
+    take(batch.sequence(), decode_batch(batch), next);
+  }
   writer_->append(batch);
-  next.count(batch.sequence(), decoded);
   next.files.back().bytes = writer_->size();
 }
 
@@ -131,6 +182,11 @@ uint64_t Journal::received() const {
   return contents_.received;
 }
 
+uint64_t Journal::sealed() const {
+  const std::lock_guard lock(contents_mutex_);
+  return contents_.sealed;
+}
+
 std::optional<v1::SourceEnd> Journal::end() const {
   const std::lock_guard lock(contents_mutex_);
   return contents_.end;
@@ -141,7 +197,7 @@ std::vector<Journal::File> Journal::files() const {
   return contents_.files;
 }
 
-std::optional<Journal::File> Journal::file_to_seal(bool without_delay) {
+std::optional<Journal::File> Journal::file_to_seal(bool without_delay, int64_t oldest_ns) {
   const std::lock_guard writing(write_mutex_);
   if (contents_.files.empty()) return std::nullopt;
   const File& oldest = contents_.files.front();
@@ -149,13 +205,16 @@ std::optional<Journal::File> Journal::file_to_seal(bool without_delay) {
   const int64_t now = monotonic_ns();
   const bool complete =
       contents_.end && (without_delay || now - contents_.ended_at >= kSealDelayAfterEnd);
-  if (!complete && !is_full(oldest) && now - oldest.opened_at < kSealAge) return std::nullopt;
+  if (!complete && !is_full(oldest) && now - oldest.opened_at < oldest_ns) return std::nullopt;
   writer_.reset();
   return oldest;
 }
 
 void Journal::forget_oldest_file() {
   const std::scoped_lock lock(write_mutex_, contents_mutex_);
+  contents_.sealed = contents_.files.front().last_sequence;
+  // The sealed track covers them all.
+  clock_readings_.clear();
   contents_.files.erase(contents_.files.begin());
 }
 

@@ -4,7 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "common/clock.h"
 #include "common/record_log.h"
+#include "server/store/alignment.h"
 
 namespace kernwire::server {
 
@@ -12,6 +14,8 @@ namespace kernwire::server {
 // of which becomes one segment. Thread-safe.
 class Journal {
  public:
+  static constexpr int64_t kDefaultSealAge = 120 * kSecond;
+
   struct File {
     fs::path path;
     uint64_t bytes = 0;  // that are synced
@@ -19,6 +23,7 @@ class Journal {
     int64_t records = 0;
     int64_t kernels = 0;
     int64_t opened_at = 0;  // monotonic
+    int64_t until = 0;      // on the source's clock: its records were made by then. 0 if unknown
   };
 
   // Takes up what an earlier collector left in `directory`. `known_end` is the catalogue's.
@@ -31,24 +36,31 @@ class Journal {
   // Makes append() refuse from now on.
   void close();
 
+  // For a source of a job. Those in batches are noted without this.
+  void note_clock(const v1::ClockSample& sample);
+  ClockEvidence clock_evidence() const;
+
   uint64_t received() const;
+  uint64_t sealed() const;
   std::optional<v1::SourceEnd> end() const;
   std::vector<File> files() const;
 
   // The oldest file, if it is large, old or complete enough to seal. No more is added to it.
-  std::optional<File> file_to_seal(bool without_delay);
+  std::optional<File> file_to_seal(bool without_delay, int64_t oldest_ns = kDefaultSealAge);
   void forget_oldest_file();
 
  private:
   struct Contents {
     std::vector<File> files;
     uint64_t received = 0;
+    uint64_t sealed = 0;
     std::optional<v1::SourceEnd> end;
     int64_t ended_at = 0;  // monotonic
 
     void count(uint64_t sequence, const v1::Batch& batch);
   };
 
+  void take(uint64_t sequence, const v1::Batch& batch, Contents& contents);
   void recover_file(const fs::path& path);
   void write(const v1::EncodedBatch& batch, Contents& next);
 
@@ -62,6 +74,7 @@ class Journal {
 
   mutable std::mutex contents_mutex_;
   Contents contents_;
+  std::vector<ClockKnot> clock_readings_;
 };
 
 }  // namespace kernwire::server

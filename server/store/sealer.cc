@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/checksum.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/log.h"
@@ -17,7 +18,8 @@ constexpr int64_t kStopPatience = 5 * kSecond;
 
 }  // namespace
 
-Sealer::Sealer(Store& store) : store_(store), thread_([this] { run(); }) {}
+Sealer::Sealer(Store& store, int64_t seal_age_ns)
+    : store_(store), seal_age_ns_(seal_age_ns), thread_([this] { run(); }) {}
 
 Sealer::~Sealer() {
   {
@@ -49,12 +51,14 @@ bool Sealer::seal_what_is_due(bool stopping) {
   bool sealed = false;
   for (const auto& [source, journal] : store_.journals()) {
     if (retry_at_.contains(source) || out_of_time()) continue;
-    const auto file = journal->file_to_seal(stopping);
+    const auto file = journal->file_to_seal(stopping, seal_age_ns_);
     if (!file) continue;
     try {
       seal(source, *journal, *file);
       sealed = true;
+      ++sealed_;
     } catch (const std::exception& error) {
+      ++failures_;
       retry_at_[source] = monotonic_ns() + kRetryDelay;
       log_line(fmt::format("did not seal {}: {}", file->path.native(), error.what()));
     }
@@ -64,27 +68,37 @@ bool Sealer::seal_what_is_due(bool stopping) {
 
 void Sealer::seal(const std::string& source_id, Journal& journal, const Journal::File& file) {
   const auto source = store_.catalogue().find_source(source_id);
-  const auto session = source ? store_.session(source->session) : std::nullopt;
-  if (!session) return;
+  if (!source) return;
+  const Snapshot snapshot = store_.snapshot({source->session});
+  if (snapshot.sessions.empty()) return;
+  const SessionRecord& session = snapshot.sessions.front();
+  const Alignment& alignment = snapshot.alignments.at(session.id);
   const int64_t segment = store_.catalogue().reserve_segment_id();
   const fs::path scratch = store_.scratch_directory() / std::to_string(segment);
   internal::EngineJob job;
-  *job.mutable_seal()->mutable_source() = source_data(*session, *source, {file});
+  *job.mutable_seal()->mutable_source() = source_data(snapshot, session, *source, {file});
   job.mutable_seal()->set_segment(segment);
   job.mutable_seal()->set_directory(scratch);
 
-  std::vector<SegmentFile> files;
+  Segment sealed{.last_sequence = file.last_sequence, .kernels = file.kernels};
+  alignment.freeze(*source, sealed);
+  if (file.until != 0) {
+    sealed.until_ns =
+        file.until + correction_at(alignment.track(*source), file.until) - session.origin_ns;
+  }
+  std::vector<SegmentFile>& files = sealed.files;
   try {
     make_directories(scratch);
     run_engine(job, kSealPatience, [this] { return out_of_time(); }, {});
     for (const fs::path& made : list_directory(scratch)) {
       const std::string table = made.stem();
-      files.push_back({source->key, segment, file.last_sequence, table,
-                       fmt::format("{}/session={}/{}{}", table, session->id, segment,
-                                   made.extension().native())});
+      files.push_back(
+          {source->key, segment, file.last_sequence, table,
+           fmt::format("{}/session={}/{}{}", table, session.id, segment, made.extension().native()),
+           fs::file_size(made), crc_of_file(made)});
       store_.segments().put(made, files.back().key);
     }
-    store_.publish_segment(*source, journal, file, files);
+    store_.publish_segment(*source, journal, file, sealed);
   } catch (...) {
     for (const SegmentFile& unlisted : files) store_.segments().remove(unlisted.key);
     remove_quietly(scratch);

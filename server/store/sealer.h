@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -13,9 +14,12 @@ namespace kernwire::server {
 // journal stays, queries read it, and sealing is tried again later.
 class Sealer {
  public:
-  explicit Sealer(Store& store);
+  explicit Sealer(Store& store, int64_t seal_age_ns = Journal::kDefaultSealAge);
   // Seals the sources that have ended, for a short while.
   ~Sealer();
+
+  int64_t sealed() const { return sealed_; }
+  int64_t failures() const { return failures_; }
 
  private:
   void run();
@@ -25,6 +29,9 @@ class Sealer {
   bool out_of_time();
 
   Store& store_;
+  const int64_t seal_age_ns_;
+  std::atomic<int64_t> sealed_ = 0;
+  std::atomic<int64_t> failures_ = 0;
   std::map<std::string, int64_t> retry_at_;
   std::mutex mutex_;
   std::condition_variable stop_requested_;

@@ -55,8 +55,8 @@ bool Sqlite::step(sqlite3_stmt* statement) {
   return result == SQLITE_ROW;
 }
 
-void Sqlite::bind(sqlite3_stmt* statement, int index, int64_t value) const {
-  check(sqlite3_bind_int64(statement, index, value));
+void Sqlite::bind(sqlite3_stmt* statement, int index, std::optional<int64_t> value) const {
+  check(value ? sqlite3_bind_int64(statement, index, *value) : sqlite3_bind_null(statement, index));
 }
 
 // The parameters outlive the statement, so SQLite need not copy them.

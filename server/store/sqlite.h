@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,10 @@ class Sqlite {
     bool is_null(int column) const;
     int64_t integer(int column) const;
     std::string text(int column) const;  // blobs too
+    std::optional<int64_t> integer_or_null(int column) const {
+      return is_null(column) ? std::nullopt : std::optional(integer(column));
+    }
+    static std::string first_text(const Row& row) { return row.text(0); }
 
    private:
     friend class Sqlite;
@@ -73,12 +78,17 @@ class Sqlite {
   bool step(sqlite3_stmt* statement);
   void roll_back();
   void check(int result) const;
-  void bind(sqlite3_stmt* statement, int index, int64_t value) const;
+  void bind(sqlite3_stmt* statement, int index, std::optional<int64_t> value) const;
   void bind(sqlite3_stmt* statement, int index, const std::string& text) const;
   void bind(sqlite3_stmt* statement, int index, const Blob& blob) const;
 
   fs::path path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
 };
+
+template <typename T>
+std::optional<T> first_of(std::vector<T> rows) {
+  return rows.empty() ? std::nullopt : std::optional(std::move(rows.front()));
+}
 
 }  // namespace kernwire::server

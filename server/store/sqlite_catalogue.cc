@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "common/clock.h"
 #include "common/error.h"
 #include "server/store/catalogue.h"
 #include "server/store/sqlite.h"
@@ -19,15 +20,15 @@ const std::map<std::string, std::string> kMigrations = {
 
 const std::string kSelectSources =
     "SELECT key, id, session, position, host, creator, header, sealed_sequence, sealed_kernels, "
-    "source_end FROM sources ";
-const std::string kSelectTokens = "SELECT id, role, user, created_at_ns FROM tokens ";
+    "source_end, launch, active_at_ns, clock, kept_from_ns, (SELECT total(bytes) FROM "
+    "segment_files WHERE source = sources.key), end_sequence FROM sources ";
+// What says who ran where, and what went wrong, lasts as long as its session.
+const std::string kExpirable =
+    " until_ns IS NOT NULL AND table_name NOT IN ('processes', 'devices', 'windows', 'labels', "
+    "'losses', 'notes', 'gaps') ";
 
 Sqlite::Blob blob_of(const google::protobuf::MessageLite& message) {
   return {message.SerializeAsString()};
-}
-
-std::string read_text(const Row& row) {
-  return row.text(0);
 }
 
 SourceRecord read_source(const Row& row) {
@@ -37,27 +38,21 @@ SourceRecord read_source(const Row& row) {
   source.sealed_sequence = row.integer(7);
   source.kernels = row.integer(8);
   if (!row.is_null(9)) source.end.emplace().ParseFromString(row.text(9));
+  source.launch = row.text(10);
+  source.active_at_ns = row.integer(11);
+  source.clock = row.integer_or_null(12);
+  source.kept_from_ns = row.integer_or_null(13);
+  source.bytes = row.integer(14);
+  source.end_sequence = row.integer(15);
   return source;
 }
 
 SessionRecord read_session(const Row& row) {
   SessionRecord session{row.text(0), row.text(1), row.text(2), row.text(3), row.integer(4)};
   session.launch.ParseFromString(row.text(5));
+  session.job = row.text(6);
+  session.is_private = row.integer(7) != 0;
   return session;
-}
-
-v1::TokenInfo read_token(const Row& row) {
-  v1::TokenInfo token;
-  token.set_id(row.text(0));
-  token.set_role(row.text(1));
-  token.set_user(row.text(2));
-  token.set_created_at_ns(row.integer(3));
-  return token;
-}
-
-template <typename T>
-std::optional<T> first_of(std::vector<T> rows) {
-  return rows.empty() ? std::nullopt : std::optional(std::move(rows.front()));
 }
 
 class SqliteCatalogue final : public Catalogue {
@@ -83,42 +78,52 @@ class SqliteCatalogue final : public Catalogue {
     }
   }
 
-  SourceRecord add_source(const SessionRecord& session, SourceRecord source) override {
+  AccessRecords& access() override { return *access_; }
+
+  void add_sources(const SessionRecord& session,
+                   const std::vector<SourceRecord>& sources) override {
     const std::lock_guard lock(mutex_);
     db_.transaction([&] {
       const auto added = db_.run(
           "INSERT INTO sessions VALUES (?, ?, ?, ?, ?, (SELECT coalesce(max(position), 0) + 1 FROM "
-          "sessions), ?) ON CONFLICT (id) DO NOTHING RETURNING 1",
+          "sessions), ?, ?, 0) ON CONFLICT (id) DO NOTHING RETURNING 1",
           session.id, session.name, session.owner, session.command, session.origin_ns,
-          blob_of(session.launch));
+          blob_of(session.launch), session.job);
       if (!added.empty()) write_tags(session.id, session.tags);
-      source.position =
-          db_.run("SELECT count(*) FROM sources WHERE session = ?", session.id).front();
-      source.key = db_.run(
-                          "INSERT INTO sources (id, session, position, host, creator) VALUES "
-                          "(?, ?, ?, ?, ?) RETURNING key",
-                          source.id, session.id, source.position, source.host, source.creator)
-                       .front();
-      if (source.header) write_header(source.key, *source.header);
-      db_.run("DELETE FROM removed_sources WHERE id = ?", source.id);
+      if (session.is_private)
+        db_.run("UPDATE sessions SET is_private = 1 WHERE id = ?", session.id);
+      for (const SourceRecord& source : sources) {
+        const auto key = db_.run(
+            "INSERT INTO sources (id, session, position, host, creator, launch, active_at_ns) "
+            "VALUES (?1, ?2, (SELECT coalesce(max(position) + 1, 0) FROM sources WHERE session = "
+            "?2), ?3, ?4, ?5, ?6) RETURNING key",
+            source.id, session.id, source.host, source.creator, source.launch, realtime_ns());
+        if (source.header) write_header(key.front(), *source.header);
+        db_.run("DELETE FROM removed_sources WHERE id = ?", source.id);
+      }
     });
-    return source;
   }
 
   void set_header(const SourceRecord& source, const v1::SourceHeader& header) override {
     const std::lock_guard lock(mutex_);
     db_.transaction([&] {
-      db_.run(
-          "UPDATE sessions SET origin_ns = ?1 WHERE id = ?2 AND NOT EXISTS (SELECT 1 FROM "
-          "sources WHERE session = ?2 AND header IS NOT NULL)",
-          header.started_at_ns(), source.session);
+      if (!header.run().has_job()) {
+        db_.run("UPDATE sessions SET origin_ns = ? WHERE id = ?", header.started_at_ns(),
+                source.session);
+      }
       write_header(source.key, header);
     });
   }
 
-  void set_end(int64_t source, const v1::SourceEnd& end) override {
+  void set_end(int64_t source, const v1::SourceEnd& end, uint64_t sequence) override {
     const std::lock_guard lock(mutex_);
-    db_.run("UPDATE sources SET source_end = ? WHERE key = ?", blob_of(end), source);
+    // Ends keep their order of arrival, even if our clock is set back.
+    db_.run(
+        "UPDATE sources SET source_end = ?, end_sequence = ?, active_at_ns = max(?, (SELECT "
+        "max(active_at_ns) + 1 "
+        "FROM "
+        "sources o WHERE o.session = sources.session)) WHERE key = ? AND source_end IS NULL",
+        blob_of(end), static_cast<int64_t>(sequence), realtime_ns(), source);
   }
 
   std::optional<SourceRecord> find_source(const std::string& id) override {
@@ -131,11 +136,31 @@ class SqliteCatalogue final : public Catalogue {
     return !db_.run("SELECT 1 FROM removed_sources WHERE id = ?", source_id).empty();
   }
 
+  std::vector<std::string> pending_launches() override {
+    const std::lock_guard lock(mutex_);
+    return db_.select(Row::first_text,
+                      "SELECT DISTINCT launch FROM sources WHERE header IS NULL AND launch != ''");
+  }
+
+  void remove_sources(const std::string& session, const std::string& launch) override {
+    const std::lock_guard lock(mutex_);
+    db_.transaction([&] {
+      const std::string chosen = " FROM sources WHERE session = ? AND launch = ?";
+      db_.run("INSERT OR IGNORE INTO removed_sources SELECT id" + chosen, session, launch);
+      db_.run("DELETE" + chosen, session, launch);
+      db_.run(
+          "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM sources WHERE session "
+          "= ?1)",
+          session);
+    });
+  }
+
   std::optional<SessionRecord> find_session(const std::string& id) override {
     const std::lock_guard lock(mutex_);
-    auto session = first_of(db_.select(
-        read_session,
-        "SELECT id, name, owner, command, origin_ns, launch FROM sessions WHERE id = ?", id));
+    auto session = first_of(db_.select(read_session,
+                                       "SELECT id, name, owner, command, origin_ns, launch, job, "
+                                       "is_private FROM sessions WHERE id = ?",
+                                       id));
     if (!session) return std::nullopt;
     const auto tags = db_.select([](const Row& row) { return std::pair(row.text(0), row.text(1)); },
                                  "SELECT key, value FROM tags WHERE session = ?", id);
@@ -147,15 +172,19 @@ class SqliteCatalogue final : public Catalogue {
 
   std::vector<std::string> session_ids(const Filter& filter) override {
     const std::lock_guard lock(mutex_);
-    return db_.select(read_text,
-                      "SELECT id FROM sessions WHERE substr(id, 1, length(?1)) = ?1 AND ?2 IN ('', "
-                      "name) AND ?3 IN ('', owner) ORDER BY position DESC",
-                      filter.id_prefix, filter.name, filter.owner);
+    return db_.select(
+        Row::first_text,
+        "SELECT id FROM sessions WHERE substr(id, 1, length(?1)) = ?1 AND ?2 IN ('', "
+        "name) AND ?3 IN ('', owner) AND ?4 IN ('', job) AND (NOT is_private OR ?5 IN "
+        "('', owner)) ORDER BY position DESC",
+        filter.id_prefix, filter.name, filter.owner, filter.job, filter.viewer);
   }
 
-  std::vector<std::string> session_names() override {
+  std::vector<std::string> session_names(const std::string& viewer) override {
     const std::lock_guard lock(mutex_);
-    return db_.select(read_text, "SELECT DISTINCT name FROM sessions");
+    return db_.select(Row::first_text,
+                      "SELECT DISTINCT name FROM sessions WHERE NOT is_private OR ? IN ('', owner)",
+                      viewer);
   }
 
   void set_tags(const std::string& session,
@@ -177,55 +206,115 @@ class SqliteCatalogue final : public Catalogue {
     return db_.run("UPDATE last_segment SET id = id + 1 RETURNING id").front();
   }
 
-  void publish_segment(int64_t source, uint64_t last_sequence, int64_t kernels,
-                       const std::vector<SegmentFile>& files) override {
+  void publish_segment(const SourceRecord& source, const Segment& segment) override {
     const std::lock_guard lock(mutex_);
-    const auto last = static_cast<int64_t>(last_sequence);
+    const auto last = static_cast<int64_t>(segment.last_sequence);
     db_.transaction([&] {
-      for (const SegmentFile& file : files) {
-        db_.run("INSERT INTO segment_files VALUES (?, ?, ?, ?, ?)", source, file.segment, last,
-                file.table, file.key);
+      for (const SegmentFile& file : segment.files) {
+        db_.run("INSERT INTO segment_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", source.key,
+                file.segment, last, file.table, file.key, file.bytes, file.checksum, realtime_ns(),
+                segment.until_ns, file.table == "kernels" ? segment.kernels : 0);
+      }
+      for (const ClockKnot& knot : segment.new_knots) {
+        db_.run("INSERT INTO clock_knots VALUES (?, ?, ?, ?, ?)", source.session, segment.clock,
+                knot.time, knot.correction, knot.error);
       }
       db_.run(
-          "UPDATE sources SET sealed_sequence = ?, sealed_kernels = sealed_kernels + ? WHERE key = "
-          "?",
-          last, kernels, source);
+          "UPDATE sources SET sealed_sequence = ?, sealed_kernels = sealed_kernels + ?, clock = ? "
+          "WHERE key = ?",
+          last, segment.kernels, segment.clock, source.key);
     });
   }
 
   std::vector<SegmentFile> segment_files(const std::string& session) override {
     const std::lock_guard lock(mutex_);
     const auto read = [](const Row& row) {
-      return SegmentFile{row.integer(0), row.integer(1), static_cast<uint64_t>(row.integer(2)),
-                         row.text(3), row.text(4)};
+      return SegmentFile{
+          row.integer(0),        row.integer(1), static_cast<uint64_t>(row.integer(2)),
+          row.text(3),           row.text(4),    row.integer_or_null(5),
+          row.integer_or_null(6)};
     };
     const std::string all =
-        "SELECT source, segment, last_sequence, table_name, key FROM segment_files ";
+        "SELECT source, segment, last_sequence, table_name, key, bytes, checksum FROM "
+        "segment_files ";
     if (session.empty()) return db_.select(read, all + "ORDER BY segment");
     return db_.select(
         read, all + "WHERE source IN (SELECT key FROM sources WHERE session = ?) ORDER BY segment",
         session);
   }
 
-  void add_token(const TokenRecord& token) override {
+  void set_sizes(const std::vector<SegmentFile>& files) override {
     const std::lock_guard lock(mutex_);
-    db_.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?)", token.info.id(), token.secret_hash,
-            token.info.role(), token.info.user(), token.info.created_at_ns());
+    db_.transaction([&] {
+      for (const SegmentFile& file : files) {
+        db_.run(
+            "UPDATE segment_files SET bytes = ? WHERE source = ? AND segment = ? AND table_name = "
+            "?",
+            file.bytes, file.source, file.segment, file.table);
+      }
+    });
   }
 
-  std::optional<v1::TokenInfo> find_token(const std::string& secret_hash) override {
+  std::map<int64_t, ClockTrack> clock_tracks(const std::string& session) override {
     const std::lock_guard lock(mutex_);
-    return first_of(db_.select(read_token, kSelectTokens + "WHERE secret_hash = ?", secret_hash));
+    const auto read = [](const Row& row) {
+      return std::pair(row.integer(0), ClockKnot{row.integer(1), row.integer(2), row.integer(3)});
+    };
+    std::map<int64_t, ClockTrack> tracks;
+    for (const auto& [clock, knot] : db_.select(read,
+                                                "SELECT clock, time_ns, correction_ns, error_ns "
+                                                "FROM clock_knots WHERE session = ? ORDER BY 1, 2",
+                                                session)) {
+      tracks[clock].push_back(knot);
+    }
+    return tracks;
   }
 
-  std::vector<v1::TokenInfo> tokens() override {
+  std::vector<SessionUsage> session_usage() override {
     const std::lock_guard lock(mutex_);
-    return db_.select(read_token, kSelectTokens + "ORDER BY created_at_ns");
+    const auto read = [](const Row& row) {
+      return SessionUsage{row.text(0), row.text(1), row.integer(2), row.integer(3),
+                          row.integer(4) != 0};
+    };
+    return db_.select(read,
+                      "SELECT session, owner, total(bytes), max(max(active_at_ns, "
+                      "coalesce(sealed_at_ns, 0))), min(source_end IS NOT NULL) FROM sessions JOIN "
+                      "sources ON session = sessions.id LEFT JOIN segment_files ON source = "
+                      "sources.key GROUP BY session");
   }
 
-  bool remove_token(const std::string& id) override {
+  std::vector<SegmentUsage> expirable_segments() override {
     const std::lock_guard lock(mutex_);
-    return !db_.run("DELETE FROM tokens WHERE id = ? RETURNING 1", id).empty();
+    const auto read = [](const Row& row) {
+      return SegmentUsage{row.text(0), row.integer(1), row.integer(2), row.integer(3),
+                          row.integer(4)};
+    };
+    return db_.select(read,
+                      "SELECT session, source, segment, max(sealed_at_ns), total(bytes) FROM "
+                      "sources JOIN segment_files ON source = sources.key WHERE session IN (SELECT "
+                      "session FROM sources WHERE source_end IS NULL) AND" +
+                          kExpirable + "GROUP BY source, segment ORDER BY segment");
+  }
+
+  std::vector<std::string> expire_segment(int64_t source, int64_t segment) override {
+    const std::lock_guard lock(mutex_);
+    const std::string chosen =
+        " FROM segment_files WHERE source = ?1 AND segment = ?2 AND" + kExpirable;
+    std::vector<std::string> keys;
+    db_.transaction([&] {
+      db_.run(
+          "UPDATE sources SET (sealed_kernels, kept_from_ns) = (SELECT sealed_kernels - "
+          "coalesce(sum(kernels), 0), coalesce(max(until_ns), kept_from_ns)" +
+              chosen + ") WHERE key = ?1",
+          source, segment);
+      keys = db_.select(Row::first_text, "DELETE" + chosen + "RETURNING key", source, segment);
+    });
+    return keys;
+  }
+
+  void copy_to(const fs::path& path) override {
+    const std::lock_guard lock(mutex_);
+    db_.run("VACUUM INTO ?", path.string());
   }
 
  private:
@@ -242,6 +331,7 @@ class SqliteCatalogue final : public Catalogue {
 
   std::mutex mutex_;
   Sqlite db_;
+  const std::unique_ptr<AccessRecords> access_ = sqlite_access_records(db_, mutex_);
 };
 
 }  // namespace

@@ -4,28 +4,27 @@
 
 #include <set>
 
+#include "common/batch_columns.h"
 #include "common/error.h"
-#include "common/host.h"
-#include "common/text.h"
+#include "common/ids.h"
 
 namespace kernwire::server {
 namespace {
 
-UniqueFd lock_store(const fs::path& directory) {
-  make_directories(directory);
-  const fs::path path = directory / "lock";
-  UniqueFd lock = try_lock(path);
-  if (!lock) {
-    throw Error(ErrorCode::kExists,
-                fmt::format("another collector ({}) is using {}. Stop it, or use another folder.",
-                            trim(read_file(path).value_or("")), directory.native()));
-  }
-  const std::string holder = fmt::format("pid {} on {}\n", getpid(), host_name());
-  // Only for the message above, so a full disk must not stop us here.
-  if (ftruncate(lock.get(), 0) == 0) {
-    [[maybe_unused]] const ssize_t written = write(lock.get(), holder.data(), holder.size());
-  }
-  return lock;
+constexpr int64_t kLongestRendezvous = 15 * 60 * kSecond;
+
+// If the disk lost the last batches, the journal must take them again from whoever has them.
+std::optional<v1::SourceEnd> sealed_end(const SourceRecord& source) {
+  return source.sealed_sequence >= source.end_sequence ? source.end : std::nullopt;
+}
+
+bool is_same_job(const SessionRecord& session, const v1::SourceHeader& header) {
+  const v1::Job& job = header.run().job();
+  return !job.key_recurs() || std::ranges::none_of(session.sources, [&](const SourceRecord& other) {
+    return other.header &&
+           ((other.host == header.host() && other.header->run().job().task() == job.task()) ||
+            std::abs(other.header->started_at_ns() - header.started_at_ns()) > kLongestRendezvous);
+  });
 }
 
 }  // namespace
@@ -44,9 +43,7 @@ struct Store::Era {
 };
 
 Store::Store(const fs::path& directory)
-    : directory_(fs::absolute(directory)),
-      lock_(lock_store(directory_)),
-      era_(std::make_shared<Era>()) {
+    : directory_(fs::absolute(directory)), lock_(directory_), era_(std::make_shared<Era>()) {
   const fs::path catalogue = directory_ / "catalogue.sqlite";
   // Recovery deletes whatever the catalogue does not list, which with a new one is everything.
   std::error_code missing;
@@ -72,7 +69,15 @@ fs::path Store::journal_directory(const std::string& source_id) const {
 void Store::recover() {
   remove_quietly(scratch_directory());
   std::set<std::string> listed;
-  for (SegmentFile& file : catalogue_->segment_files({})) listed.insert(std::move(file.key));
+  std::vector<SegmentFile> unmeasured;
+  for (SegmentFile& file : catalogue_->segment_files({})) {
+    listed.insert(file.key);
+    if (file.bytes) continue;
+    std::error_code missing;
+    file.bytes = fs::file_size(segments_->open(file.key), missing);
+    if (!missing) unmeasured.push_back(std::move(file));
+  }
+  if (!unmeasured.empty()) catalogue_->set_sizes(unmeasured);
   for (const std::string& key : segments_->keys()) {
     if (!listed.contains(key)) segments_->remove(key);
   }
@@ -82,11 +87,44 @@ void Store::recover() {
       remove_quietly(path);
       continue;
     }
-    auto journal =
-        std::make_shared<Journal>(path, *source->header, source->sealed_sequence, source->end);
-    if (journal->end() && !source->end) catalogue_->set_end(source->key, *journal->end());
+    auto journal = std::make_shared<Journal>(path, *source->header, source->sealed_sequence,
+                                             sealed_end(*source));
+    record_end(*source, *journal);
     journals_[source->id] = std::move(journal);
   }
+  for (const std::string& launch : catalogue_->pending_launches()) withdraw_launch(launch);
+}
+
+void Store::record_end(const SourceRecord& source, const Journal& journal) {
+  std::optional<v1::SourceEnd> end = journal.end();
+  if (!end || source.end) return;
+  ClockTrack track;
+  extend_track(track, journal.clock_evidence().readings, end->time_ns(), end->time_ns());
+  if (track.empty()) {
+    const auto known = catalogue_->find_source(source.id);
+    if (known && known->clock) track = catalogue_->clock_tracks(source.session)[*known->clock];
+  }
+  end->set_time_ns(std::clamp<int64_t>(end->time_ns() + correction_at(track, end->time_ns()), 0,
+                                       kLatestTime - 1));
+  catalogue_->set_end(source.key, *end, journal.received());
+}
+
+std::string Store::session_to_join(const SessionRecord& session, const v1::SourceHeader* header) {
+  if (session.job.empty()) return session.id;
+  const auto ids = catalogue_->session_ids({.owner = session.owner, .job = session.job});
+  if (!ids.empty() && (header == nullptr || !header->run().job().key_recurs() ||
+                       is_same_job(*catalogue_->find_session(ids.front()), *header))) {
+    return ids.front();
+  }
+  // The id that the job's tasks agreed on may be another owner's, or an earlier job's.
+  return catalogue_->find_session(session.id) ? new_session_id() : session.id;
+}
+
+std::string Store::add_launch(SessionRecord session, const std::vector<SourceRecord>& sources) {
+  const std::lock_guard lock(mutex_);
+  session.id = session_to_join(session, nullptr);
+  catalogue_->add_sources(session, sources);
+  return session.id;
 }
 
 Store::Intake Store::open_source(
@@ -97,7 +135,9 @@ Store::Intake Store::open_source(
   if (!known && !restore_removed && catalogue_->was_removed(source.id)) {
     throw Error(ErrorCode::kNotFound, "session " + session.id + " has been removed.");
   }
-  const auto existing = catalogue_->find_session(known ? known->session : session.id);
+  SessionRecord joined = session;
+  joined.id = known ? known->session : session_to_join(session, &*source.header);
+  const auto existing = catalogue_->find_session(joined.id);
   authorise(existing ? &*existing : nullptr, known ? &*known : nullptr);
   if (!known) {
     // A removed session's journal may still be there, for a query that began before.
@@ -105,7 +145,8 @@ Store::Intake Store::open_source(
       throw Error(ErrorCode::kPrecondition,
                   "session " + session.id + " is still being removed. Try again in a moment.");
     }
-    known = catalogue_->add_source(session, source);
+    catalogue_->add_sources(joined, {source});
+    known = catalogue_->find_source(source.id);
   } else if (!known->header) {
     catalogue_->set_header(*known, *source.header);
     known->header = source.header;
@@ -113,16 +154,16 @@ Store::Intake Store::open_source(
   std::shared_ptr<Journal>& journal = journals_[source.id];
   if (!journal) {
     journal = std::make_shared<Journal>(journal_directory(source.id), *known->header,
-                                        known->sealed_sequence, known->end);
+                                        known->sealed_sequence, sealed_end(*known));
   }
-  return {*known, journal};
+  return {*known, journal, existing ? existing->owner : session.owner};
 }
 
 uint64_t Store::append(Intake& intake,
                        const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) {
   intake.journal->append(batches);
   if (const auto end = intake.journal->end(); end && !intake.source.end) {
-    catalogue_->set_end(intake.source.key, *end);
+    record_end(intake.source, *intake.journal);
     intake.source.end = end;
   }
   return intake.journal->received();
@@ -134,7 +175,10 @@ std::optional<SessionRecord> Store::session_locked(const std::string& id) {
   for (SourceRecord& source : session->sources) {
     const auto journal = journals_.find(source.id);
     if (journal == journals_.end()) continue;
-    for (const Journal::File& file : journal->second->files()) source.kernels += file.kernels;
+    for (const Journal::File& file : journal->second->files()) {
+      source.kernels += file.kernels;
+      source.bytes += static_cast<int64_t>(file.bytes);
+    }
   }
   return session;
 }
@@ -151,10 +195,14 @@ Snapshot Store::snapshot(const std::vector<std::string>& session_ids) {
     auto session = session_locked(id);
     if (!session) continue;
     std::ranges::move(catalogue_->segment_files(id), std::back_inserter(snapshot.segment_files));
+    std::map<int64_t, ClockEvidence> evidence;
     for (const SourceRecord& source : session->sources) {
       const auto journal = journals_.find(source.id);
-      if (journal != journals_.end()) snapshot.journals[source.key] = journal->second->files();
+      if (journal == journals_.end()) continue;
+      snapshot.journals[source.key] = journal->second->files();
+      evidence[source.key] = journal->second->clock_evidence();
     }
+    snapshot.alignments[id] = Alignment(*session, catalogue_->clock_tracks(id), evidence);
     snapshot.sessions.push_back(std::move(*session));
   }
   return snapshot;
@@ -166,31 +214,65 @@ void Store::delete_when_unused(std::function<void()> deletion) {
   era_ = std::shared_ptr(era_->next);
 }
 
-void Store::remove_locked(const SessionRecord& session) {
-  std::vector<SegmentFile> files = catalogue_->segment_files(session.id);
-  catalogue_->remove_session(session.id);
+void Store::close_journals(const std::vector<SourceRecord>& sources) {
   std::vector<fs::path> folders;
-  for (const SourceRecord& source : session.sources) {
+  for (const SourceRecord& source : sources) {
     if (auto journal = journals_.extract(source.id)) journal.mapped()->close();
     folders.push_back(journal_directory(source.id));
   }
-  delete_when_unused([this, files = std::move(files), folders] {
-    for (const SegmentFile& file : files) segments_->remove(file.key);
-    for (const fs::path& folder : folders) remove_quietly(folder);
-  });
+  delete_when_unused([folders] { std::ranges::for_each(folders, remove_quietly); });
 }
 
 void Store::remove_session(const std::string& id) {
   const std::lock_guard lock(mutex_);
-  if (const auto session = catalogue_->find_session(id)) remove_locked(*session);
+  const auto session = catalogue_->find_session(id);
+  if (!session) return;
+  std::vector<SegmentFile> files = catalogue_->segment_files(id);
+  catalogue_->remove_session(id);
+  close_journals(session->sources);
+  delete_when_unused([this, files = std::move(files)] {
+    for (const SegmentFile& file : files) segments_->remove(file.key);
+  });
 }
 
-bool Store::withdraw_launch(const std::string& id) {
+void Store::withdraw_launch(const std::string& launch) {
   const std::lock_guard lock(mutex_);
-  const auto session = catalogue_->find_session(id);
-  if (session && session->sources.front().header) return false;
-  if (session) remove_locked(*session);
-  return true;
+  const auto first = catalogue_->find_source(launch);
+  if (!first) return;
+  std::vector<SourceRecord> sources = catalogue_->find_session(first->session)->sources;
+  std::erase_if(sources, [&](const SourceRecord& source) { return source.launch != launch; });
+  catalogue_->remove_sources(first->session, launch);
+  close_journals(sources);
+}
+
+void Store::expire_segment(int64_t source, int64_t segment) {
+  const std::lock_guard lock(mutex_);
+  delete_when_unused([this, keys = catalogue_->expire_segment(source, segment)] {
+    for (const std::string& key : keys) segments_->remove(key);
+  });
+}
+
+std::vector<SessionUsage> Store::usage() {
+  const std::lock_guard lock(mutex_);
+  std::map<std::string, int64_t> unsealed;
+  for (const auto& [id, journal] : journals_) {
+    const auto source = catalogue_->find_source(id);
+    for (const Journal::File& file : journal->files())
+      unsealed[source ? source->session : ""] += static_cast<int64_t>(file.bytes);
+  }
+  std::vector<SessionUsage> sessions = catalogue_->session_usage();
+  for (SessionUsage& session : sessions) session.bytes += unsealed[session.id];
+  return sessions;
+}
+
+Store::FileList Store::freeze(const fs::path& catalogue_copy) {
+  const std::lock_guard lock(mutex_);
+  // First, so that the journals hold every end that it knows of.
+  catalogue_->copy_to(catalogue_copy);
+  FileList list{.segment_files = catalogue_->segment_files({}), .pin = era_};
+  for (const auto& [id, journal] : journals_)
+    std::ranges::move(journal->files(), std::back_inserter(list.journals));
+  return list;
 }
 
 std::vector<std::pair<std::string, std::shared_ptr<Journal>>> Store::journals() {
@@ -205,15 +287,15 @@ std::vector<std::pair<std::string, std::shared_ptr<Journal>>> Store::journals() 
 }
 
 void Store::publish_segment(const SourceRecord& source, Journal& journal,
-                            const Journal::File& sealed, const std::vector<SegmentFile>& files) {
+                            const Journal::File& sealed, const Segment& segment) {
   const std::lock_guard lock(mutex_);
   const auto current = journals_.find(source.id);
   if (current == journals_.end() || current->second.get() != &journal) {
     throw Error(ErrorCode::kNotFound, "the session has been removed.");
   }
   // The end must be in the catalogue before the journal that holds it goes.
-  if (journal.end() && !source.end) catalogue_->set_end(source.key, *journal.end());
-  catalogue_->publish_segment(source.key, sealed.last_sequence, sealed.kernels, files);
+  record_end(source, journal);
+  catalogue_->publish_segment(source, segment);
   journal.forget_oldest_file();
   delete_when_unused([path = sealed.path] { remove_quietly(path); });
 }

@@ -52,7 +52,7 @@ class LocalOutages(KernwireTest):
     def test_a_store_that_cannot_be_made(self):
         self.write("file", "")
         session = self.profile(STEPS, "work:2", "exit:3", status=3, env={"KERNWIRE_HOME": "file/home"})
-        self.assertIn("[upload_incomplete]", self.done.stderr)
+        self.assertRegex(self.done.stderr, "cannot create the folder .*KERNWIRE_HOME.*makes a recording instead")
         self.kernwire("import", f"kernwire-{session}.kernwire")
         self.assertEqual(self.kernels(), {"work": 2})
 

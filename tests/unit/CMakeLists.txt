@@ -15,7 +15,9 @@ endfunction()
 
 kernwire_unit_tests(common_tests kernwire_client
   common/batch_test.cc common/kernel_names_test.cc common/record_log_test.cc common/spawn_test.cc
-  common/text_test.cc)
+  common/protocol_test.cc common/text_test.cc)
+set_source_files_properties(common/protocol_test.cc PROPERTIES
+  COMPILE_DEFINITIONS KERNWIRE_STORED_SAMPLES="${PROJECT_SOURCE_DIR}/tests/e2e/stored")
 
 kernwire_unit_tests(export_tests kernwire_common cli/lanes_test.cc)
 
@@ -28,7 +30,7 @@ kernwire_unit_tests(server_tests kernwire_server
   server/api_test.cc server/query_test.cc server/reports_test.cc server/store_fixture.cc
   server/nsys_reports_test.cc server/store_test.cc)
 target_sources(server_tests PRIVATE server/scene.cc server/structure_test.cc server/timeline_test.cc)
-target_sources(server_tests PRIVATE server/diff_test.cc)
+target_sources(server_tests PRIVATE server/clocks_test.cc server/diff_test.cc server/retention_test.cc)
 target_link_libraries(server_tests PRIVATE kernwire_sandbox)
 add_dependencies(server_tests kernwire-sql)
 

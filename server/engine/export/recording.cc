@@ -37,9 +37,9 @@ void send_source(Selection& selection, const internal::SourceData& source,
   if (selection.is_whole()) {
     uint64_t last = 0;
     for (const std::string& path : frame.output_files())
-      last = send_output(RecordLogReader(path), last, send);
+      last = send_output(RecordLogReader::mending(path), last, send);
     for (const internal::JournalFile& file : source.journal())
-      last = send_output(RecordLogReader(file.path(), file.bytes()), last, send);
+      last = send_output(RecordLogReader::mending(file.path(), file.bytes()), last, send);
   }
   if (!frame.has_end()) return;
   v1::Batch end;

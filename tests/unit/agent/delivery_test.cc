@@ -125,7 +125,22 @@ TEST_F(SpoolTest, PassesOverABatchThatTheDiskDamaged) {
   std::string bytes = *read_file(first_file());
   bytes[1500] ^= 1;
   write_file_atomically(first_file(), bytes);
+  EXPECT_THAT(sequences_in(*spool), ElementsAre(1, 2, 3));
+  bytes[1600] ^= 1;
+  write_file_atomically(first_file(), bytes);
   EXPECT_THAT(sequences_in(*spool), ElementsAre(1, 3));
+}
+
+TEST_F(SpoolTest, KeepsSparesUntilTheirRoomIsNeeded) {
+  const auto spool = spool_with(3, 1000, 3500);
+  spool->release_through(3, 1);
+  EXPECT_TRUE(spool->empty());
+  EXPECT_THAT(sequences_in(*spool), ElementsAre(2, 3));
+  // A collector that lost its last batch says so when it is back.
+  spool->release_through(2, 1);
+  EXPECT_FALSE(spool->empty());
+  for (const bool kept : {true, true, false}) EXPECT_EQ(spool->append(batch_of(1000), false), kept);
+  EXPECT_THAT(sequences_in(*spool), ElementsAre(3, 4, 5));
 }
 
 TEST_F(SpoolTest, SavesWhatIsLeftAsARecording) {

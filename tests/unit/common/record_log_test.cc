@@ -6,6 +6,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "common/batch_codec.h"
 #include "common/text.h"
 #include "tests/unit/support.h"
 
@@ -53,6 +54,34 @@ class RecordLog : public testing::Test {
   std::vector<uint64_t> ends_;  // of each entry
   std::string bytes_;
 };
+
+TEST(MendingReader, PutsRightAnyOneByteAndNeverInventsABatch) {
+  const TemporaryFolder folder;
+  v1::Batch batch;
+  batch.add_output()->set_data("what the program printed");
+  RecordLogWriter writer(folder / "log", {});
+  for (const int sequence : {1, 2}) writer.append(encode_batch(batch, sequence));
+  const std::string whole = *read_file(folder / "log");
+  const auto read = [&](const std::string& bytes) {
+    std::ofstream(folder / "log", std::ios::binary) << bytes;
+    RecordLogReader reader = RecordLogReader::mending(folder / "log");
+    std::vector<uint64_t> sequences;
+    while (const auto found = reader.next_batch()) {
+      EXPECT_EQ(found->SerializeAsString(),
+                encode_batch(batch, found->sequence()).SerializeAsString());
+      sequences.push_back(found->sequence());
+    }
+    return sequences;
+  };
+  for (size_t at = 0; at < whole.size(); ++at) {
+    std::string bytes = whole;
+    bytes[at] = static_cast<char>(bytes[at] ^ (1 + at * 37 % 255));
+    EXPECT_THAT(read(bytes), ElementsAre(1, 2)) << at;
+    if (at < whole.size() - 30 || at + 1 == whole.size()) continue;
+    bytes[at + 1] ^= 1;
+    EXPECT_THAT(read(bytes), ElementsAre(1)) << at;
+  }
+}
 
 TEST_F(RecordLog, GivesBackWhatWasWritten) {
   RecordLogReader reader(path_);

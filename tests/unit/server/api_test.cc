@@ -7,6 +7,7 @@
 #include <future>
 
 #include "common/connection.h"
+#include "common/ids.h"
 #include "common/text.h"
 #include "common/token.h"
 #include "server/api/grpc_server.h"
@@ -35,6 +36,52 @@ v1::SessionRequest naming(const std::string& session) {
   v1::SessionRequest request;
   request.set_session(session);
   return request;
+}
+
+// An agent daemon as the first release's was: it knows of nothing that was added since.
+class PlainAgent {
+ public:
+  PlainAgent(Connection connection, const std::string& name) : connection_(std::move(connection)) {
+    v1::Agent self;
+    self.set_name(name);
+    assignments_ = connection_.stub().Attend(context_.get(), self);
+    if (v1::Assignment greeting; !assignments_->Read(&greeting))
+      connection_.check(assignments_->Finish());
+  }
+  ~PlainAgent() {
+    context_->TryCancel();
+    assignments_->Finish();
+  }
+
+  // The header with which it would take up its next launch.
+  v1::SourceHeader next_run() {
+    v1::Assignment assignment;
+    EXPECT_TRUE(assignments_->Read(&assignment));
+    v1::SourceHeader header = source_header(assignment.session());
+    header.set_source(assignment.source());
+    *header.mutable_run() = assignment.run();
+    return header;
+  }
+
+  const Connection& connection() const { return connection_; }
+
+ private:
+  Connection connection_;
+  std::unique_ptr<grpc::ClientContext> context_ = connection_.context();
+  std::unique_ptr<grpc::ClientReader<v1::Assignment>> assignments_;
+};
+
+v1::LaunchRequest launch_on(const std::vector<std::string>& agents) {
+  v1::LaunchRequest launch;
+  launch.set_id(new_source_id());
+  for (const std::string& agent : agents) launch.add_agents(agent);
+  launch.mutable_run()->add_argv("./app");
+  return launch;
+}
+
+std::future<v1::Session> start(const Connection& user, const v1::LaunchRequest& launch) {
+  return std::async(std::launch::async,
+                    [&user, launch] { return user.call(&Stub::Launch, launch); });
 }
 
 class Api : public testing::Test {
@@ -126,6 +173,9 @@ TEST_F(Api, EachRoleMayCallJustItsOwnMethods) {
                                                        {"Report", readers},
                                                        {"ReadLogs", readers},
                                                        {"Export", readers},
+                                                       {"OpenUi", readers},
+                                                       {"ReadAudit", "admin"},
+                                                       {"Backup", "admin"},
                                                        {"WhoAmI", readers + " agent"},
                                                        {"CreateToken", "admin"},
                                                        {"ListTokens", "admin"},
@@ -247,34 +297,108 @@ TEST_F(Api, OnlyItsOwnerOrAnAdminChangesASession) {
 }
 
 TEST_F(Api, AnAgentAddsOnlyToTheRunsThatItWasGiven) {
-  const Connection agent = connect("agent", "fleet");
+  PlainAgent agent(connect("agent", "fleet"), "node1");
   const Connection rival = connect("agent", "fleet");
   const Connection user = connect("run", "fleet");
-  v1::Agent self;
-  self.set_name("node1");
-  const auto context = agent.context();
-  const auto assignments = agent.stub().Attend(context.get(), self);
-  v1::Assignment assignment;
-  ASSERT_TRUE(assignments->Read(&assignment));
-
-  v1::LaunchRequest launch;
-  launch.add_agents("node1");
-  launch.mutable_run()->add_argv("./app");
-  auto launched = std::async(std::launch::async, [&] { return user.call(&Stub::Launch, launch); });
-  ASSERT_TRUE(assignments->Read(&assignment));
-  EXPECT_THAT(assignment.run().argv(), ElementsAre("./app"));
-  v1::SourceHeader header = source_header(assignment.session());
-  header.set_source(assignment.source());
+  auto launched = start(user, launch_on({"node1"}));
+  const v1::SourceHeader header = agent.next_run();
+  EXPECT_THAT(header.run().argv(), ElementsAre("./app"));
 
   const std::string refusal = "only to runs that were launched on that agent";
   EXPECT_ERROR(upload(rival, upload_of(header, {kernel_batch("forged")})), kDenied, refusal);
-  EXPECT_ERROR(add_session(agent, assignment.session()), kDenied, refusal);
-  EXPECT_ERROR(add_session(agent, "session2"), kDenied, refusal);
-  upload(agent, upload_of(header, {kernel_batch("gemm")}));
-  EXPECT_EQ(launched.get().id(), assignment.session());
+  EXPECT_ERROR(add_session(agent.connection(), header.session()), kDenied, refusal);
+  EXPECT_ERROR(add_session(agent.connection(), "session2"), kDenied, refusal);
+  upload(agent.connection(), upload_of(header, {kernel_batch("gemm")}));
+  EXPECT_EQ(launched.get().id(), header.session());
   EXPECT_THAT(query(user, "SELECT host, name FROM kernels"), ElementsAre("node1|gemm"));
-  context->TryCancel();
-  assignments->Finish();
+}
+
+TEST_F(Api, ALaunchIsNeverRunTwice) {
+  PlainAgent agent(connect("agent"), "node1");
+  const Connection user = connect("run");
+  const v1::LaunchRequest launch = launch_on({"node1"});
+  auto first = start(user, launch);
+  v1::SourceHeader header = agent.next_run();
+  auto repeat = start(user, launch);
+  upload(agent.connection(), upload_of(header, {}));
+  EXPECT_EQ(first.get().id(), header.session());
+  EXPECT_EQ(repeat.get().id(), header.session());
+  EXPECT_EQ(user.call(&Stub::Launch, launch).id(), header.session());
+  EXPECT_EQ(user.call(&Stub::ListSessions, v1::ListSessionsRequest()).sessions_size(), 1);
+  EXPECT_ERROR(connect("run", "bob").call(&Stub::Launch, launch), kExists, "id is taken");
+
+  header.set_started_at_ns(header.started_at_ns() + 1);
+  EXPECT_ERROR(upload(agent.connection(), upload_of(header, {})), kInvalid, "never run twice");
+  user.call(&Stub::RemoveSession, naming(header.session()));
+  EXPECT_ERROR(user.call(&Stub::Launch, launch), kPrecondition, "not tried again");
+}
+
+TEST_F(Api, NoAgentOfALaunchHearsBackUntilAllHaveCome) {
+  PlainAgent early(connect("agent"), "node1");
+  PlainAgent late(connect("agent"), "node2");
+  const Connection user = connect("run");
+  auto launched = start(user, launch_on({"node1", "node2"}));
+  auto answer = std::async(std::launch::async, [&] {
+    return upload(early.connection(),
+                  upload_of(early.next_run(), {with_end(kernel_batch("gemm"))}));
+  });
+  const v1::SourceHeader header = late.next_run();
+  EXPECT_THAT(header.run().env(), Contains("RANK=1"));
+  EXPECT_EQ(answer.wait_for(std::chrono::milliseconds(300)), std::future_status::timeout);
+  upload(late.connection(), upload_of(header, {with_end(kernel_batch("gemm"))}));
+  EXPECT_EQ(answer.get().safe_to_delete(), 1);
+  EXPECT_EQ(launched.get().sources(), 2);
+}
+
+TEST_F(Api, AnAgentsNameIsItsTokensAlone) {
+  const v1::CreatedToken first = access_.create_token("agent", "");
+  std::optional<PlainAgent>(std::in_place, connect_with(first.token()), "node1").reset();
+  EXPECT_ERROR(PlainAgent(connect("agent"), "node1"), kDenied, "belongs to another token");
+  EXPECT_NO_THROW(PlainAgent(connect_with(first.token()), "node2"));
+
+  v1::TokenInfo wanted;
+  wanted.set_role("agent");
+  wanted.set_agent("node3");
+  const std::string bound = access_.create_token(wanted).token();
+  EXPECT_ERROR(PlainAgent(connect_with(first.token()), "node3"), kDenied,
+               "belongs to another token");
+  EXPECT_ERROR(PlainAgent(connect_with(bound), "node4"), kDenied, "is for the agent 'node3'");
+  EXPECT_NO_THROW(PlainAgent(connect_with(bound), "node3"));
+}
+
+TEST_F(Api, RevokingATokenCutsOffAStreamThatIsSilent) {
+  const v1::CreatedToken created = access_.create_token("write", "");
+  const Connection client = connect_with(created.token());
+  const auto context = client.context(std::chrono::seconds(60));
+  const auto stream = client.stub().Upload(context.get());
+  v1::UploadReply reply;
+  ASSERT_TRUE(stream->Write(upload_of(source_header("session1"), {})) && stream->Read(&reply));
+  access_.revoke_token(created.info().id());
+  EXPECT_FALSE(stream->Read(&reply));
+  EXPECT_EQ(stream->Finish().error_code(), grpc::CANCELLED);
+}
+
+TEST_F(Api, OneOwnersRunsOfOneKeyJoin) {
+  const auto join = [this](const std::string& user, const std::string& key, int task,
+                           bool recurs = false) {
+    v1::SourceHeader header = source_header("proposed");
+    v1::Job& job = *header.mutable_run()->mutable_job();
+    job.set_key(key);
+    job.set_task(task);
+    job.set_key_recurs(recurs);
+    return upload(connect("write", user), upload_of(header, {})).session();
+  };
+  EXPECT_EQ(join("ada", "a", 0), "proposed");
+  EXPECT_EQ(join("ada", "a", 0), "proposed");
+  const std::string bobs = join("bob", "a", 0);
+  EXPECT_NE(bobs, "proposed");
+  EXPECT_EQ(join("bob", "a", 1), bobs);
+
+  const std::string first = join("ada", "b", 0, true);
+  EXPECT_EQ(join("ada", "b", 1, true), first);
+  const std::string second = join("ada", "b", 1, true);
+  EXPECT_NE(second, first);
+  EXPECT_EQ(join("ada", "b", 0, true), second);
 }
 
 TEST_F(Api, FindsASessionByIdPrefixNameOrAge) {

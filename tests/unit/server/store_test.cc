@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "common/host.h"
 #include "server/query/log_reader.h"
 #include "server/store/sqlite.h"
 #include "tests/unit/server/store_fixture.h"
@@ -307,6 +308,55 @@ TEST_F(StoreTest, RefusesANewerCatalogue) {
   store_.reset();
   Sqlite(data_ / "catalogue.sqlite").script("PRAGMA user_version = 1000");
   EXPECT_ERROR(open(data_), kPrecondition, "format version 1000");
+}
+
+TEST_F(StoreTest, RespectsAnotherHostsLeaseUntilItIsStale) {
+  store_.reset();
+  EXPECT_FALSE(fs::exists(data_ / "holder"));
+  write_file_atomically(data_ / "holder", "node9 another-boot\n");
+  EXPECT_ERROR(open(data_), kExists, "on node9");
+  fs::last_write_time(data_ / "holder",
+                      fs::last_write_time(data_ / "holder") - std::chrono::seconds(70));
+  open(data_);
+  EXPECT_THAT(*read_file(data_ / "holder"), HasSubstr(boot_id()));
+}
+
+TEST_F(StoreTest, LeavesOutAndNamesASegmentThatChanged) {
+  add({with_end(kernel_batch("first"))});
+  add({with_end(kernel_batch("second"))});
+  seal();
+  const fs::path path = list_directory(data_ / "segments/kernels/session=session1").front();
+  std::string bytes = *read_file(path);
+  bytes[40] ^= 4;
+  write_file_atomically(path, bytes);
+  EXPECT_THAT(rows("SELECT count(*) FROM kernels"), ElementsAre("1"));
+  EXPECT_THAT(rows("SELECT code, message FROM notes"),
+              ElementsAre(AllOf(HasSubstr("store_damaged"), HasSubstr(path.filename()))));
+}
+
+TEST_F(StoreTest, NamesAnEndThatTheDiskLostAndTakesItAgain) {
+  const v1::SourceHeader header = source_header(kSession);
+  const Batches batches = numbered(1, {with_end(kernel_batch("k"))});
+  Store::Intake intake = open_source(header);
+  store_->append(intake, batches);
+  fs::resize_file(intake.journal->files().at(0).path, 20);
+  open(data_);
+  EXPECT_THAT(rows("SELECT code FROM notes"), ElementsAre("store_damaged"));
+  intake = open_source(header);
+  store_->append(intake, batches);
+  EXPECT_THAT(rows("SELECT count(*), (SELECT count(*) FROM notes) FROM kernels"),
+              ElementsAre("1|0"));
+}
+
+TEST_F(StoreTest, WithdrawsALaunchThatACrashLeftHalfTakenUp) {
+  const v1::SourceHeader header = source_header(kSession);
+  store_->add_launch({.id = kSession},
+                     {{.id = header.source(), .launch = header.source()},
+                      {.id = source_header(kSession).source(), .launch = header.source()}});
+  open_source(header);
+  open(data_);
+  EXPECT_FALSE(store_->session(kSession));
+  EXPECT_ERROR(open_source(header), kNotFound, "removed");
 }
 
 TEST_F(StoreTest, RefusesASecondCollector) {

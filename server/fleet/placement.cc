@@ -1,0 +1,145 @@
+#include "server/fleet/placement.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/error.h"
+#include "common/text.h"
+#include "common/units.h"
+
+namespace kernwire::server {
+namespace {
+
+using Members = std::vector<Fleet::Member>;
+
+constexpr size_t kMostNamed = 8;
+
+bool admits(const v1::Agent& agent, const std::string& user) {
+  return agent.allowed_users().empty() || std::ranges::count(agent.allowed_users(), user) > 0;
+}
+
+bool is_among(const Members& members, const std::string& name) {
+  return std::ranges::any_of(
+      members, [&](const Fleet::Member& member) { return member.agent.name() == name; });
+}
+
+std::vector<std::string> labels_of(const v1::Agent& agent) {
+  std::vector<std::string> labels;
+  for (const auto& [key, value] : agent.labels()) labels.push_back(key + "=" + value);
+  return labels;
+}
+
+[[noreturn]] void refuse_unknown(const Members& members, const std::string& selector) {
+  std::vector<std::string> known;
+  for (const Fleet::Member& member : members) {
+    known.push_back(member.agent.name());
+    std::ranges::move(labels_of(member.agent), std::back_inserter(known));
+  }
+  throw Error(ErrorCode::kNotFound,
+              members.empty()
+                  ? "no agent is connected to this collector. Start kernwire-agent on the GPU host."
+                  : fmt::format("no connected agent matches '{}'.{} `kernwire agents` lists them.",
+                                selector, suggestion(selector, known)));
+}
+
+void take_by_name(const Fleet::Member& member, const std::string& user, Members& chosen) {
+  const std::string& name = member.agent.name();
+  if (is_among(chosen, name))
+    throw Error(ErrorCode::kInvalid, "--on names the agent " + name + " twice. Name each once.");
+  if (!admits(member.agent, user)) {
+    throw Error(ErrorCode::kDenied,
+                fmt::format("the agent {} does not let {} launch on it. Ask whoever runs it to add "
+                            "--allow-user {}.",
+                            name, user, shell_quote(user)));
+  }
+  chosen.push_back(member);
+}
+
+void take_by_label(const Members& members, const v1::LaunchRequest& request,
+                   const std::string& label, const std::string& user, Members& chosen) {
+  const int64_t wanted = request.count() == 0 ? 1 : request.count();
+  int64_t taken = 0;
+  std::vector<std::string> passed_over;
+  for (const Fleet::Member& member : members) {
+    const v1::Agent& agent = member.agent;
+    if (taken == wanted || std::ranges::count(labels_of(agent), label) == 0) continue;
+    const bool named =
+        is_among(chosen, agent.name()) || std::ranges::count(request.agents(), agent.name()) > 0;
+    const char* obstacle = named                       ? "is in this run already"
+                           : !admits(agent, user)      ? "is not open to you"
+                           : !agent.sessions().empty() ? "is busy"
+                                                       : nullptr;
+    if (obstacle != nullptr) {
+      passed_over.push_back(agent.name() + " " + obstacle);
+    } else {
+      chosen.push_back(member);
+      ++taken;
+    }
+  }
+  if (taken >= std::max<int64_t>(wanted, 1)) return;
+  if (taken == 0 && passed_over.empty()) refuse_unknown(members, label);
+  passed_over.resize(std::min(passed_over.size(), kMostNamed));
+  throw Error(
+      ErrorCode::kPrecondition,
+      fmt::format(
+          "the run needs {} with {}, and there {}{}{}. Wait, {}or name agents with --on.",
+          counted(std::max<int64_t>(wanted, 1), "idle agent"), label,
+          taken == 0 ? "is none" : fmt::format("{} only {}", taken == 1 ? "is" : "are", taken),
+          passed_over.empty() ? "" : ": ", fmt::join(passed_over, ", "),
+          wanted > 1 ? "lower --count, " : ""));
+}
+
+}  // namespace
+
+Members choose_agents(const Members& members, const v1::LaunchRequest& request,
+                      const std::string& user) {
+  Members chosen;
+  bool has_label = false;
+  for (const std::string& selector : request.agents()) {
+    const auto named = std::ranges::find(
+        members, selector, [](const Fleet::Member& member) { return member.agent.name(); });
+    if (named != members.end()) {
+      take_by_name(*named, user, chosen);
+    } else {
+      take_by_label(members, request, selector, user, chosen);
+      has_label = true;
+    }
+  }
+  if (request.count() != 0 && request.count() != 1 && !has_label)
+    throw Error(ErrorCode::kInvalid,
+                "--count is for --on LABEL=VALUE. Leave it out, or give a label.");
+  return chosen;
+}
+
+v1::RunSpec run_for_rank(const v1::LaunchRequest& request, const Members& chosen, size_t rank) {
+  v1::RunSpec run = request.run();
+  // Agents take these as our word that the first variables are ours.
+  if (run.has_job()) run.mutable_job()->clear_tasks();
+  // With `--count all` a script must not depend on how many were idle.
+  if (chosen.size() == 1 && request.count() == 0) return run;
+  run.mutable_job()->set_task(static_cast<int64_t>(rank));
+  run.mutable_job()->set_tasks(std::ssize(chosen));
+  const auto value_of = [&](const std::string& name, std::string value) {
+    for (const std::string& entry : request.run().env()) {
+      if (entry.starts_with(name + "=")) value = entry.substr(name.size() + 1);
+    }
+    return value;
+  };
+  const std::string place = std::to_string(rank);
+  const std::string count = std::to_string(chosen.size());
+  const std::string address = value_of("MASTER_ADDR", chosen.front().agent.host());
+  const std::string port = value_of("MASTER_PORT", "29500");
+  // The user's own come after these, and so replace them. torchrun reads PET_ variables as flags.
+  run.clear_env();
+  for (const std::string& entry :
+       {"RANK=" + place, "NODE_RANK=" + place, "WORLD_SIZE=" + count, std::string("LOCAL_RANK=0"),
+        "MASTER_ADDR=" + address, "MASTER_PORT=" + port, "PET_NNODES=" + count,
+        "PET_NODE_RANK=" + place, "PET_MASTER_ADDR=" + address, "PET_MASTER_PORT=" + port}) {
+    run.add_env(entry);
+  }
+  run.mutable_env()->MergeFrom(request.run().env());
+  return run;
+}
+
+}  // namespace kernwire::server

@@ -1,0 +1,103 @@
+#include "server/fleet/retention.h"
+
+#include <fmt/format.h>
+
+#include <variant>
+
+#include "common/error.h"
+#include "common/log.h"
+#include "common/units.h"
+#include "server/fleet/session_state.h"
+
+namespace kernwire::server {
+namespace {
+
+constexpr int64_t kSweepPause = 2 * kSecond;
+// A session that has been silent for less may be behind a broken link, with its program running.
+constexpr int64_t kPresumedDeadAfter = 24 * 3600 * kSecond;
+constexpr int64_t kUsageLifetime = 10 * kSecond;
+// Someone who is refused will remove a session and try again at once.
+constexpr int64_t kRefusalLifetime = 50 * kMillisecond;
+
+}  // namespace
+
+Retention::Retention(Store& store, const LiveSources& live, StoragePolicy policy)
+    : store_(store), live_(live), policy_(std::move(policy)) {
+  if (policy_.keep_for_ns > 0 || policy_.keep_bytes > 0)
+    sweeping_.emplace(kSweepPause, [this] { sweep(realtime_ns()); });
+}
+
+void Retention::require_room(const std::string& user) {
+  const auto own = policy_.user_quota_bytes.find(user);
+  const int64_t quota = own == policy_.user_quota_bytes.end() ? policy_.quota_bytes : own->second;
+  if (quota == 0) return;
+  const std::lock_guard lock(mutex_);
+  if (monotonic_ns() - measured_at_ >
+      (bytes_by_user_[user] >= quota ? kRefusalLifetime : kUsageLifetime)) {
+    bytes_by_user_.clear();
+    for (const SessionUsage& session : store_.usage())
+      bytes_by_user_[session.owner] += session.bytes;
+    measured_at_ = monotonic_ns();
+  }
+  if (bytes_by_user_[user] < quota) return;
+  throw Error(
+      ErrorCode::kExhausted,
+      fmt::format("{} has {} stored, and a quota of {}. Make room with `kernwire rm`, or ask "
+                  "the collector's administrator for a larger --user-quota.",
+                  user, format_size(bytes_by_user_[user]), format_size(quota)));
+}
+
+void Retention::count_stored(const std::string& user, int64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  bytes_by_user_[user] += bytes;
+}
+
+bool Retention::may_go_whole(const SessionUsage& session, int64_t now_ns) const {
+  if (session.has_ended) return true;
+  const int64_t silence = now_ns - session.active_at_ns;
+  if (silence < kPresumedDeadAfter && (policy_.keep_for_ns == 0 || silence < policy_.keep_for_ns))
+    return false;
+  const auto record = store_.session(session.id);
+  return record && describe_session(*record, live_).state() != "running";
+}
+
+void Retention::remove(const SessionUsage& session, const char* reason) {
+  store_.remove_session(session.id);
+  expired_bytes_ += session.bytes;
+  log_line(fmt::format("removed session {} of {}, for {}", session.id, session.owner, reason));
+  v1::AuditEntry entry;
+  entry.set_time_ns(realtime_ns());
+  entry.set_action("expire");
+  entry.set_session(session.id);
+  entry.set_detail(fmt::format("of {}, for {}", session.owner, reason));
+  store_.catalogue().access().add_audit_entry(entry);
+}
+
+// Oldest first, be it a session that is over or a segment of one that is not.
+void Retention::sweep(int64_t now_ns) {
+  std::map<std::string, SessionUsage> whole;
+  std::multimap<int64_t, std::variant<const SessionUsage*, SegmentUsage>> by_age;
+  int64_t total = 0;
+  for (const SessionUsage& session : store_.usage()) {
+    total += session.bytes;
+    if (may_go_whole(session, now_ns))
+      by_age.emplace(session.active_at_ns, &(whole[session.id] = session));
+  }
+  for (const SegmentUsage& segment : store_.catalogue().expirable_segments()) {
+    if (!whole.contains(segment.session)) by_age.emplace(segment.sealed_at_ns, segment);
+  }
+  for (const auto& [time, candidate] : by_age) {
+    const bool too_old = policy_.keep_for_ns > 0 && now_ns - time > policy_.keep_for_ns;
+    if (!too_old && (policy_.keep_bytes == 0 || total <= policy_.keep_bytes)) return;
+    if (const auto* segment = std::get_if<SegmentUsage>(&candidate)) {
+      store_.expire_segment(segment->source, segment->segment);
+      expired_bytes_ += segment->bytes;
+      total -= segment->bytes;
+    } else {
+      remove(*std::get<0>(candidate), too_old ? "--keep-for" : "--keep-size");
+      total -= std::get<0>(candidate)->bytes;
+    }
+  }
+}
+
+}  // namespace kernwire::server

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+
+#include "server/fleet/live_sources.h"
+#include "server/periodic.h"
+#include "server/store/store.h"
+
+namespace kernwire::server {
+
+// A limit of 0 is none.
+struct StoragePolicy {
+  int64_t keep_for_ns = 0;
+  int64_t keep_bytes = 0;
+  int64_t quota_bytes = 0;  // for each user
+  std::map<std::string, int64_t> user_quota_bytes;
+  int64_t seal_after_ns = Journal::kDefaultSealAge;
+
+  // Retention takes only what is sealed.
+  int64_t seal_age_ns() const {
+    return keep_for_ns > 0 ? std::min(seal_after_ns, keep_for_ns / 2) : seal_after_ns;
+  }
+};
+
+// Deletes the oldest data as the policy says, and knows who is over their quota. Thread-safe.
+class Retention {
+ public:
+  Retention(Store& store, const LiveSources& live, StoragePolicy policy);
+
+  // Throws Error if the user may store no more.
+  void require_room(const std::string& user);
+  void count_stored(const std::string& user, int64_t bytes);
+
+  // It does this by itself too, every few seconds.
+  void sweep(int64_t now_ns);
+  int64_t expired_bytes() const { return expired_bytes_; }
+
+ private:
+  bool may_go_whole(const SessionUsage& session, int64_t now_ns) const;
+  void remove(const SessionUsage& session, const char* reason);
+
+  Store& store_;
+  const LiveSources& live_;
+  const StoragePolicy policy_;
+  std::atomic<int64_t> expired_bytes_ = 0;
+
+  std::mutex mutex_;
+  std::map<std::string, int64_t> bytes_by_user_;
+  int64_t measured_at_ = 0;
+
+  std::optional<Periodic> sweeping_;
+};
+
+}  // namespace kernwire::server

@@ -1,0 +1,61 @@
+#include "server/query/session_notes.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "common/notes.h"
+#include "common/units.h"
+
+namespace kernwire::server {
+
+std::vector<v1::Note> session_notes(const SessionRecord& session, const Alignment& alignment) {
+  std::vector<v1::Note> notes;
+  std::set<std::string> hosts;
+  std::set<std::string> unaligned;
+  std::set<int64_t> tasks_seen;
+  int64_t tasks = 0;
+  bool all_ended = true;
+  std::optional<int64_t> kept_from;
+  for (const SourceRecord& source : session.sources) {
+    all_ended = all_ended && source.end;
+    if (!source.header) continue;
+    if (!source.end && !source.header->truncation_note().empty())
+      notes.push_back(warning_note("truncated_file", source.header->truncation_note()));
+    kept_from = std::max(kept_from, source.kept_from_ns);
+    if (source.header->has_imported()) continue;
+    hosts.insert(source.host);
+    if (!alignment.error(source) && (source.end || source.header->from_recording()))
+      unaligned.insert(source.host);
+    tasks = std::max(tasks, source.header->run().job().tasks());
+    tasks_seen.insert(source.header->run().job().task());
+  }
+  if (hosts.size() > 1 && !unaligned.empty()) {
+    notes.push_back(warning_note(
+        "clocks_unaligned",
+        fmt::format(
+            "No collector measured the clock of {}{}, so times across hosts are only as "
+            "close as the hosts' own clocks. Durations and totals are exact. To align them, "
+            "run the job with a shared collector.",
+            *unaligned.begin(),
+            unaligned.size() > 1 ? " and " + counted(std::ssize(unaligned) - 1, "other host")
+                                 : "")));
+  }
+  if (all_ended && std::ssize(tasks_seen) < tasks) {
+    notes.push_back(warning_note(
+        "tasks_missing",
+        fmt::format("This session has {} of its job's {} tasks. The others were not started under "
+                    "`kernwire run`, or left recordings that are still to be imported.",
+                    tasks_seen.size(), tasks)));
+  }
+  if (kept_from) {
+    notes.push_back(warning_note(
+        "records_expired",
+        fmt::format("The collector's retention has taken records and output from the first {} of "
+                    "this session. To keep more, raise its --keep-for or --keep-size.",
+                    format_duration(*kept_from))));
+  }
+  return notes;
+}
+
+}  // namespace kernwire::server
