@@ -156,6 +156,10 @@ v1::UploadReply Client::upload(const v1::SourceHeader& header,
   return before;
 }
 
+v1::UiLink Client::open_ui(const v1::UiRequest& request) {
+  return connection().call(&Stub::OpenUi, request);
+}
+
 v1::Identity Client::who_am_i() {
   return connection().call(&Stub::WhoAmI, v1::Empty());
 }

@@ -53,6 +53,7 @@ class Client {
   v1::UploadReply upload(const v1::SourceHeader& header,
                          const std::function<std::optional<v1::EncodedBatch>()>& next);
 
+  v1::UiLink open_ui(const v1::UiRequest& request);
   v1::Identity who_am_i();
   v1::CreatedToken create_token(const v1::TokenInfo& request);
   v1::TokenList list_tokens();

@@ -24,3 +24,16 @@ add_library(kernwire_service STATIC ${service}.grpc.pb.cc)
 target_link_libraries(kernwire_service PUBLIC kernwire_messages deps::grpc)
 
 install(DIRECTORY kernwire/v1 DESTINATION share/kernwire/proto/kernwire)
+
+# Apart from the rest, since only the collector needs them.
+set(page_protos kernwire/v1/web kernwire/internal/timeline)
+foreach(proto IN LISTS page_protos)
+  add_custom_command(
+    OUTPUT ${proto}.pb.cc ${proto}.pb.h
+    COMMAND ${KERNWIRE_PROTOC} --cpp_out=${generated} ${proto}.proto
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${proto}.proto)
+endforeach()
+list(TRANSFORM page_protos APPEND .pb.cc)
+add_library(kernwire_page_messages STATIC ${page_protos})
+target_link_libraries(kernwire_page_messages PUBLIC kernwire_messages)

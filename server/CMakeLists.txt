@@ -30,8 +30,20 @@ add_library(kernwire_http STATIC http/exchange.cc http/server.cc http/stream.cc)
 target_link_libraries(kernwire_http PUBLIC kernwire_common PRIVATE deps::asio deps::ssl deps::crypto)
 target_link_libraries(kernwire_server PUBLIC kernwire_http)
 
+add_library(kernwire_timeline_index STATIC timeline/buckets.cc timeline/index.cc timeline/track_key.cc)
+target_link_libraries(kernwire_timeline_index PUBLIC kernwire_common kernwire_page_messages PRIVATE deps::zstd)
+
+add_library(kernwire_web STATIC
+  timeline/curve.cc timeline/library.cc timeline/lookups.cc timeline/readers.cc timeline/tracks.cc
+  timeline/view.cc
+  web/api.cc web/guards.cc web/importer.cc web/json.cc web/page_files.cc web/passes.cc web/site.cc)
+target_link_libraries(kernwire_web PUBLIC kernwire_server kernwire_timeline_index PRIVATE deps::re2)
+file(GLOB timeline_sql CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/timeline/sql/*.sql)
+kernwire_embed(kernwire_web timeline_sql ${timeline_sql})
+kernwire_embed_page(kernwire_web)
+
 kernwire_program(kernwire-server bin main.cc)
-target_link_libraries(kernwire-server PRIVATE kernwire_server)
+target_link_libraries(kernwire-server PRIVATE kernwire_web)
 
 add_library(kernwire_sandbox STATIC engine/sandbox.cc)
 target_link_libraries(kernwire_sandbox PUBLIC kernwire_common PRIVATE deps::seccomp)
@@ -43,6 +55,8 @@ kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR}
   engine/export/recording.cc engine/export/repacker.cc engine/export/selection.cc
   engine/export/slices.cc engine/export/tables.cc engine/export/timeline.cc)
 target_link_libraries(kernwire-sql PRIVATE kernwire_common kernwire_sandbox deps::duckdb)
+target_sources(kernwire-sql PRIVATE engine/timeline/indexer.cc engine/timeline/stored_rows.cc)
+target_link_libraries(kernwire-sql PRIVATE kernwire_timeline_index)
 file(GLOB scripts CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/engine/*.sql)
 kernwire_embed(kernwire-sql scripts ${scripts})
 set_target_properties(kernwire-sql PROPERTIES INSTALL_RPATH $ORIGIN/duckdb)

@@ -13,6 +13,7 @@
 #include "common/unix_socket.h"
 #include "server/api/grpc_server.h"
 #include "server/store/backup.h"
+#include "server/web/site.h"
 
 namespace kernwire::server {
 namespace {
@@ -28,6 +29,7 @@ struct Settings {
   StoragePolicy policy;
   int64_t max_calls = GrpcServer::kDefaultMaxCalls;
   std::string metrics;
+  web::SiteOptions web;
 };
 
 void serve_network(const Settings& settings, SignalQueue& signals) {
@@ -36,7 +38,10 @@ void serve_network(const Settings& settings, SignalQueue& signals) {
   const TlsIdentity tls = load_tls_identity(fs::path(settings.data) / "tls");
   Access access(store.catalogue(), tls.authority_der);
   Collector collector(store, access, settings.limits, settings.policy);
+  std::optional<web::Site> site;
+  if (!settings.web.address.empty()) site.emplace(store, access, collector, settings.web, address);
   const GrpcServer server(collector, access, address, tls, settings.max_calls);
+  if (site) site->import_through(server.port(), tls.authority_der);
   // After the port is open, so that a script may wait for this file.
   const fs::path token = fs::path(settings.data) / "admin.token";
   if (access.write_admin_token(token)) log_line("wrote an admin token to " + token.string());
@@ -50,6 +55,7 @@ void serve_local(const Settings& settings, SignalQueue& signals) {
   Store store(settings.data);
   Access access(store.catalogue(), std::nullopt);
   Collector collector(store, access, settings.limits);
+  const web::Site site(store, access, collector);
   GrpcServer server(collector, access);
   const UniqueFd listener = listen_unix(settings.local_socket, SOCK_STREAM);
   // Held open, so that its inode can't be reused. A store that is deleted must not be served on.
@@ -58,7 +64,8 @@ void serve_local(const Settings& settings, SignalQueue& signals) {
     struct stat status{};
     return fstat(folder.get(), &status) == 0 && status.st_nlink > 0;
   };
-  while (!signals.next() && server.idle_ns() < settings.idle_ns && store_exists()) {
+  while (!signals.next() && std::min(server.idle_ns(), site.idle_ns()) < settings.idle_ns &&
+         store_exists()) {
     UniqueFd socket(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (socket && peer_of(socket.get()).uid == geteuid()) server.adopt(std::move(socket));
     std::array<pollfd, 2> waiting = {{{listener.get(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
@@ -79,6 +86,19 @@ void add_storage_options(CLI::App& app, StoragePolicy& policy,
                       "The longest that records stay in a journal (2m)");
 }
 
+void add_web_options(CLI::App& app, web::SiteOptions& web) {
+  CLI::Option* http = app.add_option("--http", web.address, "Where to serve the web page");
+  http->type_name("HOST:PORT");
+  CLI::Option* certificate =
+      app.add_option("--http-cert", web.certificate_file, "Serve it as HTTPS, with this PEM chain");
+  CLI::Option* key = app.add_option("--http-key", web.key_file, "And this PEM key");
+  certificate->type_name("FILE")->needs(http)->needs(key);
+  key->type_name("FILE")->needs(certificate);
+  app.add_option("--http-url", web.public_url, "Its address for browsers, such as a proxy's")
+      ->type_name("URL")
+      ->needs(http);
+}
+
 int run(int argc, char** argv) {
   reserve_standard_fds();
   block_write_signals();
@@ -95,6 +115,7 @@ int run(int argc, char** argv) {
   app.add_option("--listen", settings.listen, "Where to serve gRPC; :PORT for every interface")
       ->type_name("HOST:PORT")
       ->capture_default_str();
+  add_web_options(app, settings.web);
   add_duration_option(app, "--query-timeout", settings.limits.timeout_ns,
                       "The most for a query (5m)");
   add_size_option(app, "--query-memory", settings.limits.memory_bytes,

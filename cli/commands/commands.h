@@ -26,5 +26,6 @@ void add_shutdown(Command& root);
 void add_tag(Command& root);
 void add_token(Command& root);
 void add_top(Command& root);
+void add_ui(Command& root);
 
 }  // namespace kernwire::cli

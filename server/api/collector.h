@@ -38,6 +38,7 @@ class Collector {
         retention_(store, live_, policy),
         sealer_(store, policy.seal_age_ns()) {}
 
+  QueryRunner& queries() { return queries_; }
   Counters& counters() { return counters_; }
   // In Prometheus's text format. It names no user, session or host.
   std::string metrics();
@@ -64,7 +65,9 @@ class Collector {
   void export_session(const Call& call, const v1::ExportRequest& request,
                       const Emit<v1::ExportPart>& emit);
 
-  // ui.cc
+  // ui.cc. The web site gives the function, before any call is served.
+  using LinkMaker = std::function<v1::UiLink(const Call&, uint32_t port, const std::string& id)>;
+  void set_link_maker(LinkMaker make_link) { make_link_ = std::move(make_link); }
   v1::UiLink open_ui(const Call& call, const v1::UiRequest& request);
 
   // comparisons.cc
@@ -98,6 +101,7 @@ class Collector {
   std::mutex choosing_agent_;
   LaunchGates gates_;
   Counters counters_;
+  LinkMaker make_link_;
   QueryRunner queries_;
   Retention retention_;
   Sealer sealer_;

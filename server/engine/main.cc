@@ -9,9 +9,15 @@
 #include "common/message_pipe.h"
 #include "common/text.h"
 #include "server/engine/jobs.h"
+#include "server/engine/timeline/indexer.h"
 
-int main() {
+int main(int argc, char** argv) {
   using namespace kernwire;
+  // This kind outlives the thread that started it, and ends with its socket.
+  if (argc == 2 && std::string_view(argv[1]) == "--timeline") {
+    engine::serve_index_jobs(STDIN_FILENO);
+    _exit(0);
+  }
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::signal(SIGXFSZ, SIG_IGN);
   internal::EngineJob job;

@@ -42,8 +42,7 @@ SELECT session, process, host, rank, device, context, stream, correlation, graph
        coalesce(shared_bytes, static_shared_bytes + dynamic_shared_bytes) AS shared_bytes,
        estimated_occupancy_ppm / 1e6 AS estimated_occupancy, is_communication
 FROM stored.kernels
-JOIN (SELECT *, regexp_matches(name, '(?i)^(void )?([nr]ccl|msccl|nvshmem|deep_ep::|dpsk::ep::)|'
-                                     '^[^(<]*cross_device_reduce') AS is_communication
+JOIN (SELECT *, communicates(name) AS is_communication
       FROM stored.shapes JOIN stored.kernel_names USING (kernel_name)) USING (shape)
 JOIN snapshot.sources USING (source)
 LEFT JOIN snapshot.ranks USING (source, process);

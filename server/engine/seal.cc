@@ -6,6 +6,7 @@
 #include "common/record_log.h"
 #include "server/engine/jobs.h"
 #include "server/engine/loader.h"
+#include "server/engine/timeline/indexer.h"
 
 namespace kernwire::engine {
 namespace {
@@ -36,6 +37,7 @@ void seal(const internal::SealJob& job) {
         name, order.empty() ? "" : " ORDER BY " + order,
         sql_text((directory / (name + ".parquet")).native())));
   }
+  write_timeline_index(database, directory);
 }
 
 }  // namespace kernwire::engine

@@ -75,6 +75,10 @@ std::vector<internal::TableFile> enter_folder_of_files(const internal::QueryJob&
 
 }  // namespace
 
+void define_kernel_kinds(Database& database) {
+  database.execute(kScripts.at("kernel_kinds"));
+}
+
 // Columns go by name, so a segment from before a column was added reads as NULL there.
 std::string stored_rows(const std::string& table, const std::vector<internal::TableFile>& files) {
   std::vector<std::string> paths;
@@ -98,6 +102,7 @@ std::vector<internal::TableFile> open_snapshot(Database& database, const interna
   for (const StoredTable& table : stored_tables()) {
     sql += fmt::format("CREATE VIEW stored.{} AS {};", table.name, stored_rows(table.name, files));
   }
+  define_kernel_kinds(database);
   database.execute(sql + kScripts.at("public_tables"));
   database.execute(kScripts.at("nsys_macros"));
   return files;

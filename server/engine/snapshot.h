@@ -9,6 +9,9 @@ namespace kernwire::engine {
 // job's files with their paths from there.
 std::vector<internal::TableFile> open_snapshot(Database& database, const internal::QueryJob& job);
 
+// Defines the macro communicates(name), of a kernel.
+void define_kernel_kinds(Database& database);
+
 // The SQL of a stored table: its rows in the journals and in these files.
 std::string stored_rows(const std::string& table, const std::vector<internal::TableFile>& files);
 

@@ -176,8 +176,15 @@ void serve_connection(Stream& stream, const std::string& peer, int64_t patience_
     set_busy(true);
     Request request = exchange.request();
     request.peer = peer;
-    if (!exchange.respond(answer(handler, request))) return;
+    request.read = [&set_busy, read = request.read](std::span<char> buffer) {
+      set_busy(false);
+      const size_t got = read(buffer);
+      set_busy(true);
+      return got;
+    };
+    const Response response = answer(handler, request);
     set_busy(false);
+    if (!exchange.respond(response)) return;
   }
 }
 

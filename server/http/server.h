@@ -42,7 +42,7 @@ struct ServerOptions {
   // PEM files. With them, it serves HTTPS alone.
   std::string certificate_file;
   std::string key_file;
-  // At the limit, a new connection displaces the one that has waited longest for a request.
+  // At the limit, a new connection displaces the one that has waited longest for its client.
   size_t max_connections = 256;
   // For a request's head, and for each 64 KiB of a body or a response.
   int64_t patience_ns = 30 * kSecond;

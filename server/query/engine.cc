@@ -1,45 +1,17 @@
 #include "server/query/engine.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 
-#include <csignal>
-
 #include "common/clock.h"
+#include "common/error.h"
 #include "common/message_pipe.h"
 #include "common/notes.h"
-#include "common/spawn.h"
 #include "common/units.h"
-#include "common/unix_socket.h"
+#include "server/query/engine_process.h"
 
 namespace kernwire::server {
 namespace {
-
-class EngineProcess {
- public:
-  EngineProcess() {
-    auto [ours, theirs] = make_socket_pair();
-    const UniqueFd null = open_file("/dev/null", O_RDWR);
-    // With no environment and none of our descriptors, it has no secrets to give away.
-    pid_ = spawn({.argv = {installed_file("lib/kernwire/kernwire-sql")},
-                  .cwd = "/",
-                  .stdio = {theirs.get(), null.get(), null.get()},
-                  .close_other_fds = true});
-    socket_ = std::move(ours);
-  }
-  EngineProcess(const EngineProcess&) = delete;
-  ~EngineProcess() {
-    kill(pid_, SIGKILL);
-    wait_for_exit(pid_);
-  }
-
-  int socket() const { return socket_.get(); }
-
- private:
-  UniqueFd socket_;
-  pid_t pid_;
-};
 
 [[noreturn]] void fail_for_memory(const std::string& what) {
   throw Error(ErrorCode::kExhausted,

@@ -62,8 +62,14 @@ void QueryRunner::run(const std::vector<std::string>& session_ids,
                       const std::function<bool()>& abandoned,
                       const std::function<void(const v1::TablePart&)>& on_part,
                       const std::string& user) {
+  run_on(store_.snapshot(session_ids), statements, abandoned, on_part, user);
+}
+
+void QueryRunner::run_on(Snapshot snapshot, const std::vector<internal::Statement>& statements,
+                         const std::function<bool()>& abandoned,
+                         const std::function<void(const v1::TablePart&)>& on_part,
+                         const std::string& user) {
   const auto turn = take_turn(queries_, user, "queries", abandoned);
-  Snapshot snapshot = store_.snapshot(session_ids);
   internal::EngineJob job;
   *job.mutable_query() = describe(snapshot);
   for (internal::Statement& statement : with_derived_tables(statements)) {

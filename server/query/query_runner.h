@@ -27,6 +27,10 @@ class QueryRunner {
            const std::vector<internal::Statement>& statements,
            const std::function<bool()>& abandoned,
            const std::function<void(const v1::TablePart&)>& on_part, const std::string& user = {});
+  // The same, on a snapshot from which files may have been taken out.
+  void run_on(Snapshot snapshot, const std::vector<internal::Statement>& statements,
+              const std::function<bool()>& abandoned,
+              const std::function<void(const v1::TablePart&)>& on_part, const std::string& user);
   // The same. `request.session` is not read.
   void export_session(const std::string& session_id, const v1::ExportRequest& request,
                       const std::function<bool()>& abandoned,

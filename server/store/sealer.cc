@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/log.h"
 #include "server/query/engine.h"
+#include "server/timeline/index_file.h"
 
 namespace kernwire::server {
 namespace {
@@ -90,6 +91,7 @@ void Sealer::seal(const std::string& source_id, Journal& journal, const Journal:
   try {
     make_directories(scratch);
     run_engine(job, kSealPatience, [this] { return out_of_time(); }, {});
+    timeline::keep_new_index(scratch, store_.directory(), segment);
     for (const fs::path& made : list_directory(scratch)) {
       const std::string table = made.stem();
       files.push_back(
@@ -101,6 +103,7 @@ void Sealer::seal(const std::string& source_id, Journal& journal, const Journal:
     store_.publish_segment(*source, journal, file, sealed);
   } catch (...) {
     for (const SegmentFile& unlisted : files) store_.segments().remove(unlisted.key);
+    remove_quietly(timeline::index_path(store_.directory(), segment));
     remove_quietly(scratch);
     throw;
   }

@@ -7,6 +7,7 @@
 #include "common/batch_columns.h"
 #include "common/error.h"
 #include "common/ids.h"
+#include "server/timeline/index_file.h"
 
 namespace kernwire::server {
 namespace {
@@ -72,6 +73,7 @@ void Store::recover() {
   std::vector<SegmentFile> unmeasured;
   for (SegmentFile& file : catalogue_->segment_files({})) {
     listed.insert(file.key);
+    listed.insert(timeline::index_path(directory_, file.segment));
     if (file.bytes) continue;
     std::error_code missing;
     file.bytes = fs::file_size(segments_->open(file.key), missing);
@@ -80,6 +82,9 @@ void Store::recover() {
   if (!unmeasured.empty()) catalogue_->set_sizes(unmeasured);
   for (const std::string& key : segments_->keys()) {
     if (!listed.contains(key)) segments_->remove(key);
+  }
+  for (const fs::path& index : list_directory(timeline::index_folder(directory_))) {
+    if (!listed.contains(index)) remove_quietly(index);
   }
   for (const fs::path& path : list_directory(directory_ / "journal")) {
     const auto source = catalogue_->find_source(path.filename());
@@ -231,7 +236,10 @@ void Store::remove_session(const std::string& id) {
   catalogue_->remove_session(id);
   close_journals(session->sources);
   delete_when_unused([this, files = std::move(files)] {
-    for (const SegmentFile& file : files) segments_->remove(file.key);
+    for (const SegmentFile& file : files) {
+      segments_->remove(file.key);
+      remove_quietly(timeline::index_path(directory_, file.segment));
+    }
   });
 }
 
@@ -247,7 +255,8 @@ void Store::withdraw_launch(const std::string& launch) {
 
 void Store::expire_segment(int64_t source, int64_t segment) {
   const std::lock_guard lock(mutex_);
-  delete_when_unused([this, keys = catalogue_->expire_segment(source, segment)] {
+  delete_when_unused([this, segment, keys = catalogue_->expire_segment(source, segment)] {
+    remove_quietly(timeline::index_path(directory_, segment));
     for (const std::string& key : keys) segments_->remove(key);
   });
 }

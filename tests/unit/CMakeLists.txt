@@ -38,3 +38,6 @@ kernwire_unit_tests(import_tests kernwire_formats cli/import_test.cc)
 target_link_libraries(import_tests PRIVATE deps::zlib deps::zstd)
 
 kernwire_unit_tests(http_tests kernwire_http server/http_test.cc)
+
+kernwire_unit_tests(web_tests kernwire_web server/store_fixture.cc server/timeline_view_test.cc)
+add_dependencies(web_tests kernwire-sql)

@@ -107,9 +107,11 @@ TEST(Http, DropsAClientThatStalls) {
               HasSubstr("stopped short"));
 }
 
-TEST(Http, IdleConnectionsGiveWayToNewOnes) {
+TEST(Http, StalledConnectionsGiveWayToNewOnes) {
   const Server server({.address = "127.0.0.1:0", .max_connections = 2}, echo);
   Client oldest(server);
+  oldest.send("POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 5\r\n\r\n")
+      .read("\r\n\r\n");
   const Client second(server);
   EXPECT_THAT(Client(server).send("GET /" + kLast + "\r\n").read(), StartsWith("HTTP/1.1 200"));
   EXPECT_EQ(oldest.read(), "");

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "common/files.h"
+#include "server/engine/database.h"
+
+namespace kernwire::engine {
+
+// Of the segment that a Loader has just put in the database. Throws nothing: an index that is
+// missing is made when it is first needed.
+void write_timeline_index(Database& database, const fs::path& directory);
+
+// Answers IndexJobs on the socket, until it closes or has long been quiet.
+void serve_index_jobs(int socket);
+
+}  // namespace kernwire::engine

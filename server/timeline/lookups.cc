@@ -1,0 +1,244 @@
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+
+#include "common/text.h"
+#include "server/api/session_lookup.h"
+#include "server/reports/derived_tables.h"
+#include "server/timeline/timeline.h"
+#include "server/timeline/track_key.h"
+
+namespace kernwire::timeline {
+namespace {
+
+using internal::IndexRun;
+using Statements = std::vector<internal::Statement>;
+
+const std::map<std::string, std::string> kSql = {
+#include "timeline_sql.inc"
+};
+
+constexpr int kMaxTracks = 1024;
+constexpr int kMaxLaunched = 1000;
+constexpr size_t kMaxTextBytes = 64 << 10;
+// The index only points the way here, and SQL reads a journal to its end.
+constexpr int64_t kJournalStaleness = 2 * kSecond;
+
+// In hexadecimal, since a name may hold NULs, and words that would be taken for tables.
+std::string literal(const std::string& text) {
+  if (text.size() > kMaxTextBytes)
+    throw Error(ErrorCode::kInvalid, "the name is longer than the limit of 64 KiB.");
+  return fmt::format("decode(unhex('{}'))", hex(text));
+}
+
+internal::Statement statement(const std::string& name, const std::string& sql) {
+  internal::Statement made;
+  made.set_name(name);
+  made.set_sql(sql);
+  return made;
+}
+
+// The files that one lookup reads. Each one that is left out makes the engine's start quicker.
+class Scope {
+ public:
+  explicit Scope(const Pieces& pieces) : pieces_(pieces) {}
+
+  void add(const Piece& piece, const IndexRun& run) {
+    if (!piece.segment) {
+      journals_.insert(piece.source);
+      return;
+    }
+    files_.emplace(*piece.segment, run.table());
+    if (run.table() != "kernels") {
+      files_.emplace(*piece.segment, "names");
+      return;
+    }
+    files_.emplace(*piece.segment, "shapes");
+    files_.emplace(*piece.segment, "kernel_names");
+  }
+
+  // Returns the runs that it added.
+  std::vector<const IndexRun*> add_if(const std::function<bool(const IndexRun&)>& is_wanted) {
+    std::vector<const IndexRun*> added;
+    for (const Piece& piece : pieces_.all) {
+      for (const IndexRun& run : piece.index->head().runs()) {
+        if (!is_wanted(run)) continue;
+        add(piece, run);
+        added.push_back(&run);
+      }
+    }
+    return added;
+  }
+
+  // The statements may use the view timeline_events.
+  void run(server::Collector& collector, const server::Call& call, Statements statements,
+           const Timeline::Emit& emit) const {
+    server::Snapshot snapshot = pieces_.snapshot;
+    std::erase_if(snapshot.segment_files, [this](const server::SegmentFile& file) {
+      return !files_.contains({file.segment, file.table});
+    });
+    std::erase_if(snapshot.journals,
+                  [this](const auto& journal) { return !journals_.contains(journal.first); });
+    statements.insert(statements.begin(),
+                      server::setup_statement("timeline_events", kSql.at("events")));
+    collector.queries().run_on(std::move(snapshot), statements, call.abandoned, emit,
+                               call.caller.user);
+  }
+
+ private:
+  const Pieces& pieces_;
+  std::set<std::pair<int64_t, std::string>> files_;  // segment and table
+  std::set<int64_t> journals_;
+};
+
+bool has_starts_in(const IndexRun& run, int64_t from, int64_t until) {
+  return run.first_start_ns() < until && run.last_start_ns() >= from;
+}
+
+bool may_be_partners(const IndexRun& a, const IndexRun& b) {
+  return a.process() == b.process() && (a.table() == "api_calls") != (b.table() == "api_calls") &&
+         a.has_least_correlation() && b.has_least_correlation() &&
+         a.least_correlation() <= b.greatest_correlation() &&
+         b.least_correlation() <= a.greatest_correlation();
+}
+
+std::string search_sql(const v1::TimelineSearchRequest& request, const std::string& order) {
+  std::string condition =
+      fmt::format(fmt::runtime(request.exact() ? "name = {0} OR label = {0} OR "
+                                                 "(category = 'range' AND range_label(name) = {0})"
+                                               : "contains(lower(name), lower({0})) OR "
+                                                 "contains(lower(label), lower({0}))"),
+                  literal(request.text()));
+  if (request.has_from_ns() && order != "longest") {
+    condition =
+        fmt::format("({0}) AND start_ns {1}= {2} AND (start_ns <> {2} OR track {1} {3})", condition,
+                    order == "next" ? '>' : '<', request.from_ns(), literal(request.from_track()));
+  }
+  return fmt::format(
+      "SELECT 'self' AS relation, track, start_ns, drawn_ns AS duration_ns, "
+      "coalesce(label, '') AS name, category FROM timeline_events e WHERE {} ORDER BY {} LIMIT 1",
+      condition,
+      order == "longest" ? "drawn_ns DESC, start_ns"
+      : order == "next"  ? "start_ns, track"
+                         : "start_ns DESC, track DESC");
+}
+
+}  // namespace
+
+void Timeline::event(const Call& call, const v1::TimelineEventRequest& request, const Emit& emit) {
+  check_window(request.from_ns(), request.until_ns());
+  const Pieces pieces = open(call, request.session(), kJournalStaleness);
+  Scope scope(pieces);
+  const std::vector<const IndexRun*> own = scope.add_if([&](const IndexRun& run) {
+    return run.track() == request.track() &&
+           has_starts_in(run, request.from_ns(), request.until_ns());
+  });
+  scope.add_if([&own](const IndexRun& run) {
+    return std::ranges::any_of(own, [&run](const IndexRun* a) { return may_be_partners(*a, run); });
+  });
+  const std::string kind = TrackKey::parse(request.track()).value_or(TrackKey()).kind;
+  const std::string choice = fmt::format(
+      "CREATE TABLE chosen_event AS FROM timeline_events WHERE track_kind = {} AND track = {} "
+      "AND start_ns >= {} AND start_ns < {} {} ORDER BY drawn_ns = -2 DESC, drawn_ns DESC, "
+      "start_ns "
+      "LIMIT 1",
+      literal(kind), literal(request.track()), request.from_ns(), request.until_ns(),
+      request.has_duration_ns() ? fmt::format("AND drawn_ns = {}", request.duration_ns()) : "");
+  const std::string places =
+      fmt::format(fmt::runtime(kSql.at("places")),
+                  fmt::arg("partners", kind == "api" ? "'stream', 'sync'" : "'api'"),
+                  fmt::arg("limit", kind == "api" ? kMaxLaunched : 1));
+  scope.run(collector_, call,
+            {server::setup_statement("chosen_event", choice), statement("event", kSql.at("event")),
+             statement("places", places)},
+            emit);
+}
+
+void Timeline::summary(const Call& call, const v1::TimelineSummaryRequest& request,
+                       const Emit& emit) {
+  check_window(request.from_ns(), request.until_ns());
+  if (request.tracks_size() > kMaxTracks)
+    throw Error(ErrorCode::kInvalid, fmt::format("a summary has at most {} tracks.", kMaxTracks));
+  const std::set<std::string> tracks(request.tracks().begin(), request.tracks().end());
+  const Pieces pieces = open(call, request.session(), kJournalStaleness);
+  Scope scope(pieces);
+  scope.add_if([&](const IndexRun& run) {
+    return has_starts_in(run, request.from_ns(), request.until_ns()) &&
+           tracks.contains(run.track());
+  });
+  std::string list = "''";
+  for (const std::string& track : tracks) list += ", " + literal(track);
+  const std::string sql =
+      fmt::format(fmt::runtime(kSql.at("summary")), fmt::arg("from", request.from_ns()),
+                  fmt::arg("until", request.until_ns()), fmt::arg("tracks", list));
+  scope.run(collector_, call, {statement("summary", sql)}, emit);
+}
+
+// It reads the nearest pieces first, and more at each try, until no other can hold a nearer match.
+void Timeline::search(const Call& call, const v1::TimelineSearchRequest& request,
+                      const Emit& emit) {
+  const std::string order = request.order().empty() ? "next" : request.order();
+  if (order != "next" && order != "previous" && order != "longest")
+    throw Error(ErrorCode::kInvalid, "a search's order is next, previous or longest.");
+  const internal::Statement search = statement("places", search_sql(request, order));
+  const Pieces pieces = open(call, request.session(), kJournalStaleness);
+
+  // Less is nearer.
+  const auto distance = [&order](int64_t time) { return order == "previous" ? ~time : time; };
+  const int64_t here =
+      request.has_from_ns() && order != "longest" ? distance(request.from_ns()) : INT64_MIN;
+  std::multimap<int64_t, const Piece*> unread;
+  for (const Piece& piece : pieces.all) {
+    int64_t nearest = INT64_MAX;
+    for (const IndexRun& run : piece.index->head().runs()) {
+      const int64_t first = distance(run.first_start_ns());
+      const int64_t last = distance(run.last_start_ns());
+      if (std::max(first, last) >= here) nearest = std::min({nearest, first, last});
+    }
+    if (nearest < INT64_MAX) unread.emplace(order == "longest" ? here : nearest, &piece);
+  }
+
+  constexpr int kTrackColumn = 1;
+  constexpr int kStartColumn = 2;
+  const auto start_of = [&](const v1::Row& row) {
+    return distance(row.values(kStartColumn).integer());
+  };
+  const auto is_nearer = [&](const v1::Row& a, const v1::Row& b) {
+    if (start_of(a) != start_of(b)) return start_of(a) < start_of(b);
+    return (a.values(kTrackColumn).text() < b.values(kTrackColumn).text()) == (order == "next");
+  };
+  v1::TablePart best;
+  const auto may_improve = [&] {
+    return !unread.empty() &&
+           (best.rows().empty() || unread.begin()->first <= start_of(best.rows(0)));
+  };
+  for (int64_t allowance = 2; best.columns().empty() || may_improve(); allowance *= 8) {
+    Scope scope(pieces);
+    for (int64_t left = allowance; may_improve() && left > 0; unread.erase(unread.begin())) {
+      const auto& [nearest, piece] = *unread.begin();
+      for (const IndexRun& run : piece->index->head().runs()) scope.add(*piece, run);
+      if (nearest > here && piece->segment && best.rows().empty()) --left;
+    }
+    v1::TablePart found;
+    scope.run(collector_, call, {search},
+              [&](const v1::TablePart& part) { found.MergeFrom(part); });
+    if (best.rows().empty() || (!found.rows().empty() && is_nearer(found.rows(0), best.rows(0))))
+      best = std::move(found);
+  }
+  emit(best);
+}
+
+void Timeline::histogram(const Call& call, const v1::HistogramRequest& request, const Emit& emit) {
+  server::Snapshot snapshot =
+      store_.snapshot({server::look_up_session(store_, call.caller, request.session()).id});
+  std::erase_if(snapshot.segment_files, [](const server::SegmentFile& file) {
+    return file.table != "kernels" && file.table != "shapes" && file.table != "kernel_names";
+  });
+  const std::string sql =
+      fmt::format(fmt::runtime(kSql.at("histogram")), fmt::arg("name", literal(request.name())));
+  collector_.queries().run_on(std::move(snapshot), {statement("histogram", sql)}, call.abandoned,
+                              emit, call.caller.user);
+}
+
+}  // namespace kernwire::timeline

@@ -1,0 +1,2 @@
+add_executable(training_recording training_recording.cc)
+target_link_libraries(training_recording PRIVATE kernwire_common)
