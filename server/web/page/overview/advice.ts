@@ -28,6 +28,8 @@ const CLOSE_UPS: Record<string, number> = {
 };
 
 function placeOf(session: string, { rule, saving_ns, share, rank, start_ns }: Finding): Settings {
+  if (start_ns === null && rule === "exposed_communication")
+    return { session, work: `communication,${rank ?? ""}` };
   if (start_ns === null) return { session, rank };
   const span = saving_ns / share;
   return stretch(session, start_ns, Math.min(CLOSE_UPS[rule] ?? saving_ns, span / 8), rank);

@@ -1,7 +1,7 @@
 // How one kernel's durations are spread, on a logarithmic axis.
 import { type Fields, tables, textIn } from "../api/tables";
 import { h, percentage } from "../dom";
-import { count, counted, duration, printable } from "../format";
+import { count, counted, duration, printable, sqlText } from "../format";
 import { href } from "../route";
 import { longest } from "../widgets/links";
 import { empty, loaded } from "../widgets/states";
@@ -45,7 +45,7 @@ function chart(buckets: readonly Bucket[]): HTMLElement {
 
 export function kernelDetail(session: string, kernel: Fields, signal: AbortSignal): HTMLElement {
   const name = textIn(kernel, "name");
-  const sql = `SELECT start_ns, duration_ns, rank, stream, grid_x, grid_y, grid_z, block_x, registers, shared_bytes\nFROM kernels\nWHERE name = '${name.replaceAll("'", "''")}'\nORDER BY duration_ns DESC LIMIT 100`;
+  const sql = `SELECT start_ns, duration_ns, rank, stream, grid_x, grid_y, grid_z, block_x, registers, shared_bytes\nFROM kernels\nWHERE name = ${sqlText(name)}\nORDER BY duration_ns DESC LIMIT 100`;
   return h(
     "div",
     { class: "stack" },

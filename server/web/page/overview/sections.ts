@@ -44,8 +44,10 @@ export const SECTIONS: Section[] = [
     name: "transfers",
     title: "Transfers",
     absence: "No copy or memset was recorded.",
-    place: (session, { direction }) =>
-      longest(session, direction === "memset" ? "Memset" : `Memcpy ${direction}`),
+    place: (session, { direction, source_kind, destination_kind }) =>
+      direction === "memset"
+        ? longest(session, "Memset")
+        : { session, work: ["memcpy", direction, source_kind, destination_kind].join() },
     columns: [
       wide("direction", "Direction"),
       text("source_kind", "From"),

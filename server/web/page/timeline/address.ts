@@ -30,7 +30,7 @@ function showRank(timeline: Timeline, rank: number): void {
   timeline.scrollTo(timeline.rows.withId(node.id)?.y ?? 0);
 }
 
-/** Needs the timeline's size. `rank` and `longest` are for links from other pages. */
+/** Needs the timeline's size. `rank`, `longest` and `work` are for links from other pages. */
 export function restoreView(timeline: Timeline, route: Route, finder: Finder): void {
   const number = (name: string) => route.number(name);
   const [from, until, at, start, end, rank] = [
@@ -64,6 +64,7 @@ export function restoreView(timeline: Timeline, route: Route, finder: Finder): v
   timeline.scrollTo(timeline.rows.withId(top)?.y ?? 0);
   if (rank !== null) showRank(timeline, rank);
   if (longest) void finder.findLongest(longest);
+  else if (route.get("work")) void finder.findWork(route.get("work"));
 }
 
 export function keepInAddress(timeline: Timeline, route: Route): void {
@@ -88,7 +89,7 @@ export function keepInAddress(timeline: Timeline, route: Route): void {
       first: area?.first,
       last: area?.last,
       rank: null,
-      longest: pick || area ? null : route.get("longest"),
+      ...((pick || area) && { longest: null, work: null }),
     });
   });
 }

@@ -78,7 +78,7 @@ function stepDown(timeline: Timeline, direction: number): void {
   if (direction < 0 && current) ahead.reverse();
   for (const row of ahead) {
     const [band] = row.bands;
-    if (!band || row.folded || isCurve(band.track)) continue;
+    if (!band || row.bands.length > 1 || isCurve(band.track)) continue;
     const lane = lanes.get(band.track.id);
     const next =
       lane && pickOfHit(nearest(lane, band, time, Math.max(time - view.from, view.until - time)));

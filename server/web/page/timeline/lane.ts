@@ -73,8 +73,8 @@ export class Lane implements Span {
 
   /** A box a pixel wide would overstate it, so it counts as density. */
   isShort(index: number): boolean {
-    const duration = this.events.duration_ns[index]!;
-    return duration > 0 && duration < this.bucket;
+    const isMark = this.names[this.events.name[index]!]!.category === "mark";
+    return !isMark && this.endOf(index) - this.startOf(index) < this.bucket;
   }
 
   place(index: number): Place {
@@ -111,7 +111,8 @@ export class Lane implements Span {
       // A box's ends count too, or a bucket that it shares would look partly idle.
       for (let bucket = Math.floor(first); ; bucket = Math.floor(last)) {
         const share = Math.min(last, bucket + 1) - Math.max(first, bucket);
-        if (share > 0) this.fill(bucket, share, isShort ? this.events.name[index]! : -1);
+        if (share > 0 || start === end)
+          this.fill(bucket, share, isShort ? this.events.name[index]! : -1);
         if (bucket === Math.floor(last)) break;
       }
       if (isShort) continue;

@@ -85,7 +85,7 @@ export class Minimap {
     pen.fillStyle = theme().muted;
     pen.globalAlpha = 0.5;
     data?.activity.forEach((share, bucket) => {
-      const height = share > 0 ? Math.max(1, Math.round(share * (HEIGHT - 8))) : 0;
+      const height = share > 0 ? Math.max(3, Math.round(share * (HEIGHT - 8))) : 0;
       pen.fillRect(edge(bucket), HEIGHT - 2 - height, edge(bucket + 1) - edge(bucket), height);
     });
     pen.globalAlpha = 1;

@@ -2,6 +2,7 @@
 import { type Track, isCurve } from "../api/timeline";
 import { type Node, previewOf } from "./tree";
 
+const LANE_HEIGHT = 19;
 const GROUP_HEIGHT = 24;
 const FOLDED_HEIGHT = 28;
 const PREVIEW_TRACKS = 3;
@@ -27,11 +28,11 @@ export interface Row {
 }
 
 function laneHeight(track: Track): number {
-  return isCurve(track) ? 44 : track.kind === "stream" ? 24 : 19;
+  return isCurve(track) ? 44 : track.kind === "stream" ? 24 : LANE_HEIGHT;
 }
 
 function bandsOf(tracks: readonly Track[], y: number, height: number): Band[] {
-  const each = Math.min(height, Math.floor((height - 4) / Math.max(2, tracks.length)));
+  const each = Math.min(LANE_HEIGHT, Math.floor((height - 4) / tracks.length));
   const top = y + Math.round((height - each * tracks.length) / 2);
   return tracks.map((track, index) => ({ track, y: top + index * each, height: each - 1 }));
 }
@@ -59,11 +60,7 @@ export class Rows {
   }
 
   isFolded(node: Node): boolean {
-    const atFirst =
-      node.kind === "process"
-        ? this.foldsProcesses
-        : node.kind === "thread" && (this.foldsThreads || node.children.length > SCREEN_ROWS);
-    return atFirst !== this.toggled.has(node.id);
+    return this.startsFolded(node) !== this.toggled.has(node.id);
   }
 
   withId(id: string): Row | undefined {
@@ -88,6 +85,13 @@ export class Rows {
 
   within(top: number, bottom: number): Row[] {
     return this.all.slice(this.indexAt(top), this.indexAt(bottom) + 1);
+  }
+
+  private startsFolded({ kind, tracks, process }: Node): boolean {
+    if (kind === "process") return this.foldsProcesses;
+    if (kind !== "thread") return kind === "extras";
+    const isHelper = tracks.every(({ kind, thread }) => kind === "api" && thread !== process.pid);
+    return this.foldsThreads || isHelper;
   }
 
   private indexAt(y: number): number {

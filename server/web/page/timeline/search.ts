@@ -4,6 +4,7 @@ import { fill, h } from "../dom";
 import { Latest } from "../timing";
 import { iconButton, searchBox } from "../widgets/controls";
 import { messageOf } from "../widgets/states";
+import { longestWork } from "./longest_work";
 import type { Timeline } from "./model";
 import { around, lengthOf } from "./viewport";
 
@@ -46,37 +47,43 @@ export class Finder {
 
   /** Goes on from the selection or the view, and around the end. */
   async find(order: Search["order"]): Promise<void> {
-    const { search, pick, view } = this.timeline;
+    const { session, search, pick, view } = this.timeline;
     const text = search.trim();
     if (!text) return;
     const from_ns = pick?.from ?? Math.floor(order === "next" ? view.from : view.until);
     const anywhere = { text, exact: false, order };
-    await this.run(
-      order === "longest"
-        ? [anywhere]
-        : [{ ...anywhere, from_ns, from_track: pick?.track }, anywhere],
-    );
+    await this.run(order === "longest", async (signal) => {
+      const onward =
+        order !== "longest" &&
+        (await find(session, { ...anywhere, from_ns, from_track: pick?.track }, signal));
+      if (onward) return onward;
+      if (order !== "longest")
+        fill(this.status, h("span", { class: "loading" }, "Searching from the other end…"));
+      return find(session, anywhere, signal);
+    });
   }
 
   /** For a row of a report. */
-  findLongest(name: string): Promise<void> {
-    return this.run([{ text: name, exact: true, order: "longest" }]);
+  findLongest(text: string): Promise<void> {
+    return this.run(true, (signal) =>
+      find(this.timeline.session, { text, exact: true, order: "longest" }, signal),
+    );
   }
 
-  private async run(attempts: Search[]): Promise<void> {
+  findWork(kind: string): Promise<void> {
+    return this.run(true, (signal) => longestWork(this.timeline.outline, kind, signal));
+  }
+
+  private async run(
+    alwaysZoom: boolean,
+    search: (signal: AbortSignal) => Promise<Place | undefined>,
+  ): Promise<void> {
     const signal = this.searches.next();
     fill(this.status, h("span", { class: "loading" }, "Searching…"));
     try {
-      for (const [attempt, search] of attempts.entries()) {
-        const place = await find(this.timeline.session, search, signal);
-        if (!place) continue;
-        fill(
-          this.status,
-          attempt > 0 && (search.order === "next" ? "From the start again" : "From the end again"),
-        );
-        return this.show(place, search.order === "longest");
-      }
-      fill(this.status, "No match");
+      const place = await search(signal);
+      fill(this.status, !place && "No match");
+      if (place) this.show(place, alwaysZoom);
     } catch (error) {
       if (!signal.aborted) fill(this.status, messageOf(error));
     }

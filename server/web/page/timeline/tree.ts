@@ -2,11 +2,13 @@
 import { type Outline, type Process, type Track, isCurve } from "../api/timeline";
 import { counted, duration, printable, sentence } from "../format";
 
+const LAST = Number.MAX_SAFE_INTEGER;
+
 export type LaneFilter = "" | "gpus" | "threads";
 
 export interface Node {
   id: string;
-  kind: "host" | "process" | "gpu" | "thread" | "lane";
+  kind: "host" | "process" | "gpu" | "extras" | "thread" | "lane";
   title: string;
   note: string;
   parent?: Node;
@@ -20,13 +22,17 @@ export function isOnThread(track: Track): boolean {
   return track.kind === "range" || track.kind === "api" || track.kind === "mark";
 }
 
+function isPython(track: Track): boolean {
+  return track.kind === "range" && track.name === "python";
+}
+
 function laneTitle(track: Track): [title: string, note: string] {
   const stream = `Stream ${track.stream ?? "?"}`;
   switch (track.kind) {
     case "stream":
       return [stream, track.label || `${duration(track.total_ns)} of work`];
     case "sync":
-      return ["Syncs", track.stream === undefined ? "" : stream.toLowerCase()];
+      return [track.stream === undefined ? "On the context" : `On ${stream.toLowerCase()}`, ""];
     case "range":
       return track.depth === undefined ? ["Start/end ranges", track.name] : ["Ranges", track.name];
     case "api":
@@ -53,9 +59,33 @@ function processTitle(
   ];
 }
 
-/** GPUs come first, then the main thread. */
-function standing(track: Track, { pid }: Process): number {
-  return !isOnThread(track) ? 0 : track.thread === pid ? 1 : 2;
+/** By rank. In a process, GPUs come first, then the main thread, then those that have ranges. */
+function inOrder(tracks: readonly Track[], processOf: (track: Track) => Process): Track[] {
+  const threadOf = ({ process, thread }: Track) => `${process} ${thread}`;
+  const withRanges = new Set(tracks.filter(({ kind }) => kind === "range").map(threadOf));
+  const keyOf = (track: Track) => {
+    const { rank = LAST, pid } = processOf(track);
+    const place = isOnThread(track)
+      ? [
+          1,
+          Number(track.thread !== pid),
+          Number(!withRanges.has(threadOf(track))),
+          Number(track.thread ?? 0),
+          Number(!isPython(track)),
+        ]
+      : [0, track.device ?? LAST, isCurve(track) ? 2 : Number(track.kind === "sync")];
+    return [rank, track.process, ...place];
+  };
+  return tracks
+    .map((track) => ({ track, key: keyOf(track) }))
+    .sort((a, b) => a.key.map((part, index) => part - b.key[index]!).find(Boolean) ?? 0)
+    .map(({ track }) => track);
+}
+
+/** PyTorch calls a thread `thread 12 (python)`. */
+function threadName({ label, thread }: Track): string {
+  const prefix = `thread ${thread} (`;
+  return label.startsWith(prefix) && label.endsWith(")") ? label.slice(prefix.length, -1) : label;
 }
 
 export function pathOf(node: Node | undefined): Node[] {
@@ -75,19 +105,13 @@ export function buildTree(outline: Outline, filter: LaneFilter): Node[] {
     const { host } = processOf(track);
     hosts.set(host, (hosts.get(host) ?? new Set<number>()).add(track.process));
   }
-  const rankOf = (track: Track) => processOf(track).rank ?? Number.MAX_SAFE_INTEGER;
-  const tracks = outline.tracks
-    .filter((track) => !filter || isOnThread(track) === (filter === "threads"))
-    .sort(
-      (a, b) =>
-        rankOf(a) - rankOf(b) ||
-        a.process - b.process ||
-        standing(a, processOf(a)) - standing(b, processOf(b)),
-    );
+  const tracks = outline.tracks.filter(
+    (track) => !filter || isOnThread(track) === (filter === "threads"),
+  );
 
   const roots: Node[] = [];
   const nodes = new Map<string, Node>();
-  for (const track of tracks) {
+  for (const track of inOrder(tracks, processOf)) {
     const process = processOf(track);
     let parent: Node | undefined;
     const enter = (id: string, kind: Node["kind"], [title, note]: [string, string]) => {
@@ -120,13 +144,18 @@ export function buildTree(outline: Outline, filter: LaneFilter): Node[] {
     }
     enter(id, "process", processTitle(process, hosts.size > 1 ? "" : process.host));
     if (isOnThread(track)) {
-      enter(`${id}t${track.thread}`, "thread", [`Thread ${track.thread ?? "?"}`, track.label]);
+      enter(`${id}t${track.thread}`, "thread", [
+        `Thread ${track.thread ?? "?"}`,
+        threadName(track),
+      ]);
     } else if (track.device !== undefined) {
       enter(`${id}g${track.device}`, "gpu", [
         `GPU ${track.device}`,
         devices.get(`${track.device} ${process.host}`) ?? "",
       ]);
     }
+    if (track.kind === "sync") enter(`${id}s${track.device}`, "extras", ["Syncs", ""]);
+    if (isPython(track)) enter(`${id}y${track.thread}`, "extras", ["Python frames", ""]);
     enter(track.id, "lane", laneTitle(track));
   }
   return roots;
@@ -136,7 +165,9 @@ export function buildTree(outline: Outline, filter: LaneFilter): Node[] {
 export function previewOf(tracks: readonly Track[], most: number): Track[] {
   const streams = tracks.filter((track) => track.kind === "stream");
   const others = tracks.filter((track) => !isCurve(track) && (track.depth ?? 0) < 2);
-  const candidates = streams.length > 0 ? streams : others;
+  const candidates =
+    [streams, others.filter((track) => !isPython(track)), others].find((some) => some.length > 0) ??
+    [];
   const busiest = new Set([...candidates].sort((a, b) => b.total_ns - a.total_ns).slice(0, most));
   return candidates.filter((track) => busiest.has(track));
 }

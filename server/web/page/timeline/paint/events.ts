@@ -9,7 +9,7 @@ import { colourOf, densityColour, theme } from "./palette";
 
 const DIMMED = 0.18;
 /** The wash that shows where there is anything at all. */
-const PRESENCE = 0.25;
+const PRESENCE = 0.28;
 const LEAST_LABEL_WIDTH = 26;
 const LEAST_LABEL_HEIGHT = 12;
 

@@ -1,0 +1,42 @@
+"""The web page, in real Chromium. Each class runs one file of page/ against a collector of its own."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import BUILD, PATIENCE, REPOSITORY, KernwireTest
+from readers import require
+
+PLAYWRIGHT = REPOSITORY / ".deps/node/node_modules/playwright-core"
+
+
+class InBrowser:
+    def browse(self, script: str, **variables: object) -> None:
+        require(shutil.which("node") and shutil.which("chromium") and PLAYWRIGHT.is_dir(),
+                "Chromium, Node.js and Playwright")
+        done = subprocess.run(
+            ["node", Path(__file__).resolve().parent / "page" / script], cwd=self.folder,
+            env=self.environment({"KERNWIRE_BUILD_DIR": BUILD, **variables}),
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", errors="replace",
+            timeout=4 * PATIENCE)
+        self.assertEqual(done.returncode, 0, done.stdout)
+
+
+class PageReports(InBrowser, KernwireTest):
+    def test_sessions_overview_compare_and_sql_of_real_traces(self):
+        self.browse("reports.mjs", CORPUS=self.corpus())
+
+
+class PageTimeline(InBrowser, KernwireTest):
+    def test_timeline_of_real_traces(self):
+        self.browse("timeline.mjs", CORPUS=self.corpus())
+
+
+class PageExtremes(InBrowser, KernwireTest):
+    def test_hostile_names_long_sessions_and_failures(self):
+        self.browse("extremes.mjs")
+
+
+class PageLive(InBrowser, KernwireTest):
+    def test_a_running_session(self):
+        self.browse("live.mjs")
