@@ -1,6 +1,7 @@
 add_subdirectory(simulated_gpu)
 add_subdirectory(programs)
 add_subdirectory(unit)
+add_subdirectory(deploy)
 add_subdirectory(e2e)
 add_subdirectory(bench)
 add_subdirectory(fuzz)

@@ -6,7 +6,8 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import KERNWIRE, STEPS, FleetTest, KernwireTest, process_status, wait_until
+from harness import KERNWIRE, STEPS, FleetTest, KernwireTest, wait_until
+from hosts import descendants
 
 NAMESPACES = ["unshare", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc"]
 # It has no entry in /etc/passwd, and no capabilities.
@@ -37,18 +38,6 @@ def can_make_containers() -> bool:
         return False
 
 
-def descendants(pid: int) -> dict:
-    """The state of each process under this one, parents first."""
-    statuses = {int(path.name): process_status(path.name) for path in Path("/proc").glob("[0-9]*")}
-    found, parents = {}, [pid]
-    for parent in parents:
-        for child, status in statuses.items():
-            if status and int(status[1]) == parent:
-                found[child] = status[0]
-                parents.append(child)
-    return found
-
-
 needs_containers = unittest.skipUnless(can_make_containers(), "needs root, and namespaces")
 
 
@@ -58,7 +47,7 @@ class AsProcessOne(KernwireTest):
         """Returns the container, and the CLI's pid out here, once the program has touched `ready`."""
         run = self.spawn(*container(), KERNWIRE, "run", *options, "--", *argv, env=env)
         self.wait_for("ready")
-        cli = next(iter(descendants(run.pid)))
+        cli = descendants(run.pid)[0]
         self.assertRegex(Path(f"/proc/{cli}/status").read_text(), r"NSpid:.*\t1\n")
         return run, cli
 

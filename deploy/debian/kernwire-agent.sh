@@ -1,0 +1,7 @@
+unit=kernwire-agent.service
+# Whom launched programs run as. On some distributions the GPUs belong to these groups.
+user=kernwire-job
+home=/var/lib/kernwire-job
+groups="video render"
+data="$home /var/spool/kernwire"
+secret=/etc/kernwire/agent.token

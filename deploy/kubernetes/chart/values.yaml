@@ -1,0 +1,54 @@
+# Made from deploy/container/Containerfile, and pushed to a registry of yours.
+image:
+  repository: kernwire
+  # By default, the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+collector:
+  # Turn it off to run only agents, with agent.server.
+  enabled: true
+  # Options of kernwire-server, such as `keep-for: 90d`. Keep keep-size under the volume's size.
+  settings:
+    keep-size: 80GiB
+    query-memory: 2GiB
+  storage:
+    size: 100Gi
+    # By default, the cluster's. It must be a block device or a local disk, and not NFS.
+    className: ""
+  service:
+    type: ClusterIP
+    port: 7117
+    annotations: {}
+  # The web page, in plain HTTP on port 7118. Behind an Ingress, set http-url in settings.
+  web: false
+  # Whether the pod has the prometheus.io/ annotations. The Service NAME-metrics is always there.
+  scrapeAnnotations: true
+  resources:
+    requests: {cpu: 500m, memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+
+agent:
+  # A Secret whose key `token` holds a token of the role `agent`. With none, there are no agents.
+  tokenSecret: ""
+  # By default, this release's collector.
+  server: ""
+  # The image that has the programs to launch. Kernwire is copied into it. By default, Kernwire's own.
+  image: ""
+  # Options of kernwire-agent, such as `label: [gpu=h100]`. The user must exist in the image.
+  settings:
+    user: kernwire-job
+  # On each node: where records wait for the collector, so that they outlive the pod.
+  spoolPath: /var/spool/kernwire
+  # The agent sees every GPU of its node through NVIDIA's runtime, and reserves none.
+  runtimeClassName: ""
+  nodeSelector:
+    nvidia.com/gpu.present: "true"
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+  resources: {}
+  # For the programs' code and data.
+  volumes: []
+  volumeMounts: []

@@ -1,0 +1,106 @@
+"""The chart and the init container's recipe, against a real API server."""
+
+import json
+
+from images import build_our_image, start_with_podman
+from pods import start_pod
+from systems import CACHE, SystemTest
+
+TOOLS = CACHE / "kubernetes"
+CHART = "/mnt/deploy/kubernetes/chart"
+START_API_SERVER = f"""
+    ln -s {TOOLS}/bin/{{etcd,helm,kube-apiserver,kubectl}} /usr/local/bin/
+    mkdir /run/kubernetes; cd /run/kubernetes
+    openssl genrsa -out accounts.key 2048
+    echo dummy,admin,admin,system:masters >tokens
+    etcd --data-dir etcd >etcd.log 2>&1 &
+    kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir . --token-auth-file tokens \\
+      --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \\
+      --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \\
+      --service-account-issuer test --service-cluster-ip-range 192.0.2.0/24 \\
+      --disable-admission-plugins ServiceAccount >api.log 2>&1 &
+    kubectl config set-cluster test --server https://127.0.0.1:6443 --certificate-authority $PWD/apiserver.crt
+    kubectl config set-credentials admin --token dummy
+    kubectl config set-context test --cluster test --user admin
+    kubectl config use-context test
+"""
+EVERY_VALUE = {
+    "imagePullSecrets": [{"name": "registry"}],
+    "collector": {"web": True, "scrapeAnnotations": False, "settings": {"max-calls": 10000000},
+                  "storage": {"className": "fast", "size": "1Ti"}, "nodeSelector": {"disk": "ssd"},
+                  "service": {"type": "LoadBalancer", "port": 443, "annotations": {"a": "b"}},
+                  "tolerations": [{"operator": "Exists"}]},
+    "agent": {"tokenSecret": "123", "image": "theirs", "runtimeClassName": "nvidia",
+              "settings": {"label": ["gpu=h100", "note=a: \"b\" $(NODE_NAME)"]},
+              "resources": {"limits": {"memory": "64Gi"}},
+              "volumes": [{"name": "data", "hostPath": {"path": "/data"}}],
+              "volumeMounts": [{"name": "data", "mountPath": "/data"}]},
+}
+VALIDATE = "kubectl apply --dry-run=server --validate=strict -f -"
+
+
+class Kubernetes(SystemTest):
+    def setUp(self):
+        self.system = start_with_podman(self, {TOOLS: str(TOOLS)})
+        self.system.run(START_API_SERVER)
+        self.system.wait_for("kubectl get --raw /readyz && kubectl get namespace default")
+
+    def template_of(self, resource):
+        return json.loads(self.system.run(f"kubectl get {resource} -o json"))["spec"]["template"]
+
+    def test_the_api_server_takes_the_chart(self):
+        run = self.system.run
+        run(f"helm lint --strict {CHART}")
+        self.system.write("/tmp/every.json", json.dumps(EVERY_VALUE))
+        for values in ("", "-f every.json", "--set collector.enabled=false,agent.tokenSecret=a,agent.server=hub:7117"):
+            run(f"helm template {'x' * 53} {CHART} {values} | {VALIDATE}")
+        self.assertIn("set agent.server", run(
+            f"helm template x {CHART} --set collector.enabled=false,agent.tokenSecret=a 2>&1", status=1))
+        # The check itself can fail.
+        self.assertIn("unknown field", run(
+            f"helm template x {CHART} | sed s/fsGroup:/fsGruop:/ | {VALIDATE} 2>&1", status=1))
+
+        run(f"helm install kernwire {CHART} -f every.json")
+        collector = self.template_of("statefulset/kernwire")["spec"]
+        self.assertIn("--max-calls=10000000", collector["containers"][0]["args"])
+        self.assertIn("--server=kernwire:443", self.template_of("daemonset/kernwire-agent")["spec"]["containers"][0]["args"])
+        collector["volumes"].append({"name": "store", "persistentVolumeClaim": {"claimName": "store"}})
+        self.system.write("/tmp/pod.json", json.dumps(
+            {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "collector"}, "spec": collector}))
+        run(f"kubectl label namespace default pod-security.kubernetes.io/enforce=restricted; {VALIDATE} <pod.json")
+
+    def test_the_pods_run_the_main_job(self):
+        system = self.system
+        system.install("kernwire", "kernwire-agent-core")
+        system.run(f"echo 127.0.0.1 kernwire >>/etc/hosts; helm install kernwire {CHART}")
+        collector = self.template_of("statefulset/kernwire")["spec"]
+        container = collector["containers"][0]
+        build_our_image(system, container["image"])
+        start_pod(system, "collector", collector, {})
+        ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+        for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+            request = container[probe]["httpGet"]
+            system.wait_for(f"curl --fail 127.0.0.1:{ports[request['port']]}{request['path']}")
+        self.assertIn("# TYPE kernwire_", system.run(f"curl --fail 127.0.0.1:{ports['metrics']}/metrics"))
+
+        # As the chart's notes say.
+        system.run(f"""
+            podman exec collector cat /var/lib/kernwire/store/admin.token | kernwire login localhost:7117
+            kernwire token create --role agent | kubectl create secret generic agent --from-file=token=/dev/stdin
+            helm upgrade kernwire {CHART} --reuse-values --set agent.tokenSecret=agent""")
+        start_pod(system, "agent", self.template_of("daemonset/kernwire-agent")["spec"], {"spec.nodeName": "gpu1"})
+        system.wait_for("kernwire agents | grep gpu1")
+        system.run("kernwire run --strict --on gpu1 -- sh -ec 'test ! -r /etc/kernwire/token; exec /opt/gpu/saxpy'")
+        self.assertEqual(system.kernels(), {"saxpy": 10})
+
+        system.run("""
+            kernwire token create --role write >write.token
+            kubectl create secret generic kernwire-token --from-file=token=write.token
+            sed 's/your-image/theirs/; s|python, train.py|/opt/gpu/steps, work:4|' \\
+              /mnt/deploy/kubernetes/init-container.yaml | kubectl apply --validate=strict -f -""")
+        job = self.template_of("job/train")
+        labels = {f"metadata.labels['{name}']": value for name, value in job["metadata"]["labels"].items()}
+        system.run("podman rm --force agent; rm -r /var/tmp/volumes/{kernwire,spool}")
+        start_pod(system, "train", job["spec"], labels)
+        self.assertEqual(system.run("podman wait train"), "0\n")
+        self.assertEqual(system.kernels(session="train"), {"work": 4})
