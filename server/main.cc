@@ -12,6 +12,7 @@
 #include "common/units.h"
 #include "common/unix_socket.h"
 #include "server/api/grpc_server.h"
+#include "server/http/server.h"
 #include "server/store/backup.h"
 #include "server/web/site.h"
 
@@ -32,6 +33,16 @@ struct Settings {
   web::SiteOptions web;
 };
 
+http::Response answer_monitor(Collector& collector, const http::Request& request) {
+  if (request.path == "/healthz") return {.body = "ok\n"};
+  if (request.path != "/metrics") return {.status = 404, .body = "Try /metrics or /healthz.\n"};
+  return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = collector.metrics()};
+}
+
+void announce(const char* what, const std::string& address, int port) {
+  log_line(fmt::format("{} on {}:{}", what, address.substr(0, address.rfind(':')), port));
+}
+
 void serve_network(const Settings& settings, SignalQueue& signals) {
   const std::string address = normalise_address(settings.listen);
   Store store(settings.data);
@@ -42,10 +53,16 @@ void serve_network(const Settings& settings, SignalQueue& signals) {
   if (!settings.web.address.empty()) site.emplace(store, access, collector, settings.web, address);
   const GrpcServer server(collector, access, address, tls, settings.max_calls);
   if (site) site->import_through(server.port(), tls.authority_der);
+  std::optional<http::Server> monitor;
+  if (!settings.metrics.empty()) {
+    monitor.emplace(http::ServerOptions{.address = settings.metrics, .max_connections = 16},
+                    [&](http::Request& request) { return answer_monitor(collector, request); });
+    announce("metrics", settings.metrics, monitor->port());
+  }
   // After the port is open, so that a script may wait for this file.
   const fs::path token = fs::path(settings.data) / "admin.token";
   if (access.write_admin_token(token)) log_line("wrote an admin token to " + token.string());
-  log_line(fmt::format("listening on {}:{}", address.substr(0, address.rfind(':')), server.port()));
+  announce("listening", address, server.port());
   while (!signals.next(-1)) {
   }
   log_line("stopping");

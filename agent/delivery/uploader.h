@@ -7,11 +7,8 @@
 #include <thread>
 
 #include "agent/delivery/spool.h"
+#include "common/upload_channel.h"
 #include "kernwire/internal/foreground.pb.h"
-
-namespace kernwire {
-class UploadChannel;
-}
 
 namespace kernwire::agent {
 

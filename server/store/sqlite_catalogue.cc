@@ -120,9 +120,8 @@ class SqliteCatalogue final : public Catalogue {
     // Ends keep their order of arrival, even if our clock is set back.
     db_.run(
         "UPDATE sources SET source_end = ?, end_sequence = ?, active_at_ns = max(?, (SELECT "
-        "max(active_at_ns) + 1 "
-        "FROM "
-        "sources o WHERE o.session = sources.session)) WHERE key = ? AND source_end IS NULL",
+        "max(active_at_ns) + 1 FROM sources o WHERE o.session = sources.session)) "
+        "WHERE key = ? AND source_end IS NULL",
         blob_of(end), static_cast<int64_t>(sequence), realtime_ns(), source);
   }
 

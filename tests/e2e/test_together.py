@@ -57,12 +57,12 @@ class SeveralAgents(FleetTest):
         self.assertFalse((self.folder / "finished").exists())
 
     def test_a_program_that_fails_later_cancels_nothing(self):
-        run = self.begin("sh", "-c", f'[ $RANK = 0 ] || exit 127; exec "{STEPS}" work:1 wait:go print:finished',
+        run = self.begin("sh", "-c", f'[ $RANK = 0 ] || exit 3; exec "{STEPS}" work:1 wait:go print:finished',
                          options=["--on", "node17", "--on", "node18"])
-        wait_until(lambda: (127,) in self.rows("SELECT exit_code FROM processes"), "the failure")
+        wait_until(lambda: (3,) in self.rows("SELECT exit_code FROM processes"), "the failure")
         time.sleep(0.5)
         self.touch("go")
-        self.finish(run, 127)
+        self.finish(run, 3)
         self.assertEqual(self.done.stdout, "finished\n")
 
     def test_none_starts_until_all_are_ready(self):
