@@ -164,7 +164,9 @@ bool Supervisor::start_program(const std::string& refusal) {
     parent_.tell([](internal::Event& event) { event.set_program_pid(0); });
     pid_ = spawn(options);
   } catch (const Error& error) {
-    const StartFailure failure = diagnose_start(error, program_);
+    StartFailure failure = diagnose_start(error, program_);
+    if (plan_.run().has_job())
+      failure.note.set_message("On " + spool_.header().host() + ": " + failure.note.message());
     outbox_.add_note(failure.note);
     end_.exit_code = failure.exit_code;
   }

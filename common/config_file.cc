@@ -45,21 +45,31 @@ class ConfigFile final : public CLI::ConfigTOML {
   }
 
   // CLI11 2.1 cuts a value at a # even in quotes, and reads a key with no value as true.
-  static std::string without_comments(const std::string& text) {
+  std::string without_comments(const std::string& text) const {
     std::string kept;
     int open_lists = 0;
     for (const std::string& whole : split(text, '\n')) {
-      const std::string line(trim(whole.substr(0, whole.find('#'))));
+      std::string line(trim(whole.substr(0, whole.find('#'))));
       if (line.empty() || line.starts_with(';')) continue;
       if (std::ranges::count(line, '"') % 2 != 0)
         refuse("has an open quote, or a # within quotes, in: " + whole);
       if (open_lists == 0 && !line.starts_with('[') && line.find('=') == std::string::npos)
         refuse("has a line that is not KEY = VALUE: " + line);
+      if (open_lists == 0) quote_single_value(line);
       open_lists += static_cast<int>(std::ranges::count(line, '[') - std::ranges::count(line, ']'));
       kept += line + (open_lists > 0 ? " " : "\n");
     }
     if (open_lists > 0) refuse("has a [ with no ].");
     return kept;
+  }
+
+  // CLI11 would make several values of `keep-size = 1 TiB`.
+  void quote_single_value(std::string& line) const {
+    const size_t equals = line.find('=');
+    if (line.find_first_of("\"'[") != std::string::npos) return;
+    const std::string name = option_name(std::string(trim(line.substr(0, equals))));
+    if (app_.get_option("--" + name)->get_items_expected_max() == 1)
+      line = name + " = \"" + std::string(trim(line.substr(equals + 1))) + '"';
   }
 
   std::string option_name(const std::string& key) const {

@@ -43,7 +43,7 @@ kernwire_embed(kernwire_web timeline_sql ${timeline_sql})
 kernwire_embed_page(kernwire_web)
 
 kernwire_program(kernwire-server bin main.cc)
-target_link_libraries(kernwire-server PRIVATE kernwire_web)
+target_link_libraries(kernwire-server PRIVATE kernwire_web kernwire_health_description)
 
 add_library(kernwire_sandbox STATIC engine/sandbox.cc)
 target_link_libraries(kernwire_sandbox PUBLIC kernwire_common PRIVATE deps::seccomp)

@@ -15,11 +15,15 @@ is_whole() {
   done
 }
 
-# Ours alone, with room for a file that may be executed.
+is_ours() {
+  # shellcheck disable=SC3067
+  [ -O "$1" ] && [ ! -L "$1" ]
+}
+
+# With room for a file that may be executed.
 is_usable() (
   umask 077
-  # shellcheck disable=SC3067
-  mkdir -p "$1" && [ -O "$1" ] && [ ! -L "$1" ] && echo >"$1/test.$$" && chmod +x "$1/test.$$" && [ -x "$1/test.$$" ]
+  mkdir -p "$1" && is_ours "$1" && echo >"$1/test.$$" && chmod +x "$1/test.$$" && [ -x "$1/test.$$" ]
   status=$?
   rm -f "$1/test.$$"
   exit $status
@@ -33,25 +37,29 @@ copy_to() (
   trap exit HUP PIPE TERM
   for file in $files; do
     path=${file#*:}
-    mkdir -p "$new/${path%/*}" && say send "$path" && head -c "${file%%:*}" >"$new/$path" &&
-      chmod +x "$new/$path" || exit
+    mkdir -p "$new/${path%/*}" || exit
+    say send "$path"
+    # What does not fit must be read all the same, so that we can try another folder.
+    head -c "${file%%:*}" | { cat >"$new/$path" && chmod +x "$new/$path" || ! cat >/dev/null; } || exit
   done
   is_whole "$new" || exit
   is_whole "$1" || { rm -rf "$1" && mv "$new" "$1"; }
 )
 
-for cache in "${XDG_CACHE_HOME:-$HOME/.cache}/kernwire" "/var/tmp/kernwire-$(id -u)" "/tmp/kernwire-$(id -u)"; do
-  is_usable "$cache" || continue
-  if ! is_whole "$cache/$release" && ! copy_to "$cache/$release"; then
-    say failed "copying into $cache failed. Is its disk full?"
-    exit
-  fi
-  agent=$cache/$release/bin/kernwire-agent
-  if ! complaint=$("$agent" --version 2>&1 </dev/null); then
+start_from() {
+  if ! complaint=$("$1/bin/kernwire-agent" --version 2>&1 </dev/null); then
     say failed "it does not run there: $complaint"
     exit
   fi
   say ready
-  exec "$agent" --ssh
+  exec "$1/bin/kernwire-agent" --ssh
+}
+
+set -- "${XDG_CACHE_HOME:-$HOME/.cache}/kernwire" "/var/tmp/kernwire-$(id -u)" "/tmp/kernwire-$(id -u)"
+for cache; do
+  is_ours "$cache" && is_whole "$cache/$release" && start_from "$cache/$release"
 done
-say failed "none of ~/.cache, /var/tmp and /tmp has room for programs, and lets them run."
+for cache; do
+  is_usable "$cache" && copy_to "$cache/$release" 2>/dev/null && start_from "$cache/$release"
+done
+say failed "none of ~/.cache, /var/tmp and /tmp has space for programs, and lets them run. Set XDG_CACHE_HOME there to a folder that does."

@@ -79,7 +79,7 @@ struct SessionUsage {
   std::string id;
   std::string owner;
   int64_t bytes = 0;
-  int64_t active_at_ns = 0;  // when a source last began, was sealed or ended
+  int64_t active_at_ns = 0;  // when a source last began, ended, or was sealed while running
   bool has_ended = false;
 };
 

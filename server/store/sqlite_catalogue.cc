@@ -275,11 +275,12 @@ class SqliteCatalogue final : public Catalogue {
       return SessionUsage{row.text(0), row.text(1), row.integer(2), row.integer(3),
                           row.integer(4) != 0};
     };
-    return db_.select(read,
-                      "SELECT session, owner, total(bytes), max(max(active_at_ns, "
-                      "coalesce(sealed_at_ns, 0))), min(source_end IS NOT NULL) FROM sessions JOIN "
-                      "sources ON session = sessions.id LEFT JOIN segment_files ON source = "
-                      "sources.key GROUP BY session");
+    return db_.select(
+        read,
+        "SELECT session, owner, total(bytes), max(max(active_at_ns, CASE WHEN "
+        "source_end IS NULL THEN coalesce(sealed_at_ns, 0) ELSE 0 END)), "
+        "min(source_end IS NOT NULL) FROM sessions JOIN sources ON session = "
+        "sessions.id LEFT JOIN segment_files ON source = sources.key GROUP BY session");
   }
 
   std::vector<SegmentUsage> expirable_segments() override {

@@ -19,6 +19,8 @@ from harness import STEPS, FleetTest
 
 SECONDS = int(os.environ.get("CLOCK_SECONDS", 30))
 TARGET_NS = 200_000
+# As fast and as slow as NTP ever steers a clock.
+CLOCKS = {"ahead": "+7.3 x1.0005", "behind": "-4.1 x0.9995", "right": "+0"}
 
 
 class ClockAlignment(WithWrongClocks, FleetTest):
@@ -30,7 +32,7 @@ class ClockAlignment(WithWrongClocks, FleetTest):
         return gap
 
     def test_hosts_line_up(self) -> None:
-        self.start_wrong_agents()
+        self.start_wrong_agents(CLOCKS)
         run = self.begin("sh", "-c", f'"{TRUE_TIME}" {SECONDS}; exec "{STEPS}" sleep:1000 print:made wait:go')
         run.stdout.readline()
         gaps = [self.measure("while running")]

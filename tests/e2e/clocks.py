@@ -5,8 +5,8 @@ from __future__ import annotations
 from harness import PROGRAMS
 from hosts import Isolated, faked_clock
 
-# Seconds off, and as fast and as slow as NTP ever steers a clock.
-CLOCKS = {"ahead": "+7.3 x1.0005", "behind": "-4.1 x0.9995", "right": "+0"}
+# Seconds off, and drifting about as much as the stated error allows for between measurements.
+CLOCKS = {"ahead": "+7.3 x1.000045", "behind": "-4.1 x0.999955", "right": "+0"}
 TRUE_TIME = PROGRAMS / "true_time"
 
 # A mark is named after the true time just before it, so the least difference in each burst is
@@ -25,8 +25,8 @@ def worst_gap(first: dict, second: dict) -> int:
 
 
 class WithWrongClocks(Isolated):
-    def start_wrong_agents(self) -> None:
-        for name, clock in CLOCKS.items():
+    def start_wrong_agents(self, clocks: dict[str, str] = CLOCKS) -> None:
+        for name, clock in clocks.items():
             # libfaketime shares a clock among a host's processes through /dev/shm.
             self.agent_prefix = [*self.new_host(name).prefix, *faked_clock(self, f"FAKETIME={clock}")]
             self.start_agent(name, "--label", "clock=wrong")

@@ -25,6 +25,7 @@ class Diff(KernwireTest):
         self.profile(STEPS, "work:3")
         new = self.record(14, 15)
         result = self.json("diff")
+        self.assertEqual([key for key in result["kernels"][0] if "label" in key], ["label"])
         self.assertEqual(list(result), ["verdict", "notes", "totals", "kernels", "ranges"])
         self.assertEqual([result["verdict"][0][key] for key in ("base_session", "new_session", "verdict", "gate")],
                          [base, new, "slower", None])

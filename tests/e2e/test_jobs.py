@@ -24,7 +24,8 @@ class Ranks:
         messages = self.done.stderr if messages is None else messages
         self.assertEqual(self.ranks(), [(rank, rank + 1) for rank in ranks], messages)
         ((session, state),) = self.rows("SELECT session, state FROM sessions")
-        self.assertEqual((state, self.notes()), ("finished", {}))
+        skipped = ["ranks_skipped"] if list(ranks) != list(range(len(ranks))) else []
+        self.assertEqual((state, list(self.notes())), ("finished", skipped))
         summaries = re.findall(r"session (\w+) finished .* (\d+) kernels?\b", messages)
         self.assertEqual(summaries, [(session, str(sum(rank + 1 for rank in ranks)))], messages)
 
@@ -37,7 +38,7 @@ class Ranks:
 
 class SlurmJobs(Ranks, WithSlurm, FleetTest):
     def srun(self, *options, tasks=4, steps=()):
-        return ["srun", "--nodes=2", f"--ntasks={tasks}", "--distribution=cyclic", KERNWIRE, "run", *options, "--",
+        return ["srun", "--nodes=2", f"--ntasks-per-node={tasks // 2}", "--distribution=cyclic", KERNWIRE, "run", *options, "--",
                 *by_rank("SLURM_PROCID", *steps)]
 
     def test_srun(self):
@@ -56,7 +57,9 @@ class SlurmJobs(Ranks, WithSlurm, FleetTest):
     def test_a_rank_that_ends_before_another_starts(self):
         late = f'[ $SLURM_PROCID = 0 ] || "{STEPS}" wait:first; "$@"; touch first'
         self.slurm("srun", "--nodes=2", "sh", "-c", late, "sh", KERNWIRE, "run", *by_rank("SLURM_PROCID"))
-        self.assert_one_session(range(2))
+        early, _, late = self.done.stderr.partition("Next:")
+        self.assertIn("[tasks_missing]", early)
+        self.assert_one_session(range(2), late)
 
     def test_each_step_of_a_batch_job_is_a_session(self):
         step = 'srun "$1" run --name "step$n" sh -c "exec $2 work:\\$((SLURM_PROCID + 1))"'

@@ -81,7 +81,7 @@ class SshRuns(WithSshd, KernwireTest):
         self.profile("no-such-program", status=127)
         self.assert_note("program_not_found")
         self.assertIn("/no/such", self.kernwire("run", *self.where, "--cwd", "/no/such", "true", status=125).stderr)
-        self.assertIn("Permission denied", self.kernwire("run", "--ssh", "root@gpubox", "true", status=125).stderr)
+        self.assertIn("Permission denied", self.kernwire("run", "--ssh", "stranger@gpubox", "true", status=125).stderr)
         # A destination is never one of ssh's options.
         self.kernwire("run", "--ssh=-oProxyCommand=touch pwned", "true", status=None)
         self.assertFalse((self.folder / "pwned").exists())
@@ -103,12 +103,9 @@ class SshRuns(WithSshd, KernwireTest):
     def test_a_home_that_is_full(self):
         self.add_to(".cache/file", "")
         self.gpubox.run("mount", "-t", "tmpfs", "-o", "size=1m,mode=777", "none", self.home / ".cache")
-        done = self.kernwire("run", *self.where, "--strict", "steps", "work:1", status=None)
-        if done.returncode != 0:
-            self.assertEqual(done.returncode, 125)
-            self.assertRegex(done.stderr, r"(?s)space.*XDG_CACHE_HOME|XDG_CACHE_HOME.*space")
-        self.gpubox.run("mount", "-o", "remount,size=200m", self.home / ".cache")
-        self.profile("steps", "work:1", options=["--strict"])
+        for copies in (True, False):
+            self.profile("steps", "work:1", options=["--strict"])
+            self.assertEqual("copying" in self.done.stderr, copies)
 
     def test_doctor(self):
         checks = {c["check"]: c["status"] for c in self.json("doctor", *self.where)}
@@ -204,7 +201,7 @@ class SshAndCollector(WithSshd, FleetTest):
         with (self.folder / "ssh.config").open("a") as config:
             config.write("SendEnv *\n")
         real_ssh = (self.folder / "path/ssh").rename(self.folder / "path/real-ssh")
-        self.write("path/ssh", f'#!/bin/bash\nexec {real_ssh} "$@" < <(exec tee {self.folder}/sent)\n')
+        self.write("path/ssh", f'#!/bin/bash\nexec {real_ssh} "$@" < <(exec tee {self.folder}/sent) > >(exec cat)\n')
         run = self.begin("steps", "work:3", "wait:go")
         self.wait_for_kernels(3)
         seen = [Path(f"/proc/{pid}/{part}").read_bytes() for pid in self.gpubox.processes() for part in ("environ", "cmdline")]

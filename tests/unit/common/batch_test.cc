@@ -149,9 +149,11 @@ TEST(Batch, RefusesBadFrames) {
     EXPECT_ERROR(decode_frame(good.zstd().substr(0, size)), kInvalid, "zstd");
   }
   EXPECT_ERROR(decode_frame(good.zstd() + good.zstd()), kInvalid, "zstd says");
-  // So short a batch is stored as it is: this makes its name run past the end.
-  std::string overlong = good.zstd();
-  ++overlong[overlong.size() - 2];
+  std::string changed = good.zstd();
+  ++changed[changed.size() - 5];
+  EXPECT_ERROR(decode_frame(changed), kInvalid, "checksum");
+  // A frame with no checksum and one raw block, in which a name runs past the end.
+  const std::string overlong("\x28\xB5\x2F\xFD\x20\x03\x19\x00\x00\x0A\x02\x61", 12);
   EXPECT_ERROR(decode_frame(overlong), kInvalid, "not a kernwire.v1.Batch");
   for (const uint64_t sequence : {uint64_t{0}, UINT64_MAX}) {
     EXPECT_ERROR(decode_batch(encode_batch({}, sequence)), kInvalid, "sequence number");

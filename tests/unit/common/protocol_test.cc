@@ -13,8 +13,11 @@ using namespace google::protobuf;  // NOLINT(google-build-using-namespace)
 template <typename Described>
 std::vector<std::string> parts_of(const Described& whole, int count, auto part) {
   std::vector<std::string> texts(count);
-  for (int i = 0; i < count; ++i)
-    texts[i] = whole.full_name() + ": " + (whole.*part)(i)->DebugString();
+  for (int i = 0; i < count; ++i) {
+    // protoc spells each field's default JSON name out, and generated code does not.
+    const std::string text = (whole.*part)(i)->DebugString();
+    texts[i] = whole.full_name() + ": " + text.substr(0, std::min(text.find(" ["), text.find(';')));
+  }
   return texts;
 }
 
