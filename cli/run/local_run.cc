@@ -86,12 +86,12 @@ void LocalRun::record_in_working_folder() {
       "kernwire-" + plan_.session() + (plan_.run().has_job() ? "/" : ".kernwire");
   try {
     record_to(name);
-  } catch (const UsageError&) {
+  } catch (const UsageError& refusal) {
     const fs::path elsewhere = spool_folder("recordings");
     if (elsewhere.empty()) {
       throw Error(ErrorCode::kPrecondition,
-                  "neither the working directory nor /var/tmp or /tmp can take a recording. Name a "
-                  "folder with -o, or a collector with --server.");
+                  refusal.what() + std::string(" /var/tmp and /tmp can't take a recording either. "
+                                               "A run with --server needs no disk."));
     }
     make_directories(elsewhere);
     say("the working directory can't be written, so the recording goes to " + elsewhere.string() +

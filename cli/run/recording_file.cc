@@ -20,6 +20,11 @@ bool may_replace(const fs::path& path) {
   }
 }
 
+UsageError cannot_write(const fs::path& path, int cause) {
+  return UsageError(
+      fmt::format("cannot write {}: {}. Give -o another place.", path.native(), errno_text(cause)));
+}
+
 }  // namespace
 
 fs::path clear_recording_path(const fs::path& output, const std::string& session,
@@ -28,12 +33,13 @@ fs::path clear_recording_path(const fs::path& output, const std::string& session
   fs::path path = output;
   if (!output.has_filename() || fs::is_directory(output, error)) {
     fs::create_directories(output, error);
+    // Another task may have made it at the same moment.
+    if (const int cause = error.value(); cause != 0 && !fs::is_directory(output, error)) {
+      throw cannot_write(output, cause);
+    }
     path /= fmt::format("kernwire-{}-{}.kernwire", session, source.substr(0, 8));
   }
-  if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0) {
-    throw UsageError(fmt::format("cannot write {}: {}. Give -o another place.", path.native(),
-                                 errno_text(errno)));
-  }
+  if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0) throw cannot_write(path, errno);
   if (fs::exists(path, error) && !may_replace(path)) {
     throw UsageError(path.native() +
                      " exists and is no recording, so it was left alone. Give -o another name.");

@@ -50,6 +50,8 @@ class Command:
     options: list[Parameter] = field(default_factory=list)
     subcommands: list[Command] = field(default_factory=list)
     example: list[str] = field(default_factory=list)
+    # The lines of every other part.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -104,7 +106,7 @@ def read_command(folder: Path, words: list[str]) -> Command:
         elif lines and lines[0].startswith("  -"):
             command.options += [read_option(*entry) for entry in entries(lines)]
         else:
-            raise ValueError(f"`{command.name} --help` has a part that help_text.py does not know: {title}")
+            command.notes += [title, *lines]
     return command
 
 

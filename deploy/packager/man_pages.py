@@ -44,8 +44,9 @@ def man_page(command: Command, version: str, date: str) -> str:
     section("OPTIONS", [line for option in command.options for line in describe(option)])
     section("COMMANDS", [line for subcommand in command.subcommands for line in (
         ".TP", f".BR {escape(page_name(subcommand.words))} (1)", escape(subcommand.summary + "."))])
-    if command.example:
-        section("EXAMPLES", [".nf", *map(escape, command.example), ".fi"])
+    for title, text in (("NOTES", command.notes), ("EXAMPLES", command.example)):
+        if text:
+            section(title, [".nf", *map(escape, text), ".fi"])
     related = [page_name(command.words[:-1])] if len(command.words) > 1 else PROGRAMS
     section("SEE ALSO", [", ".join(rf"\fB{escape(page)}\fR(1)" for page in related if page != name),
                          ".PP", r"The full manual is installed in \fIshare/doc/kernwire/docs/\fR."])

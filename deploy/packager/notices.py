@@ -10,7 +10,7 @@ from pathlib import Path
 # The Debian packages whose code is linked or compiled into the programs.
 LINKED = ["libabsl-dev", "libc-ares-dev", "libcli11-dev", "libcsv-dev", "libfmt-dev", "libgrpc++-dev",
           "libiberty-dev", "libprotobuf-dev", "libre2-dev", "libseccomp-dev", "libsqlite3-dev",
-          "libssl-dev", "libutfcpp-dev", "libzstd-dev", "rapidjson-dev", "zlib1g-dev"]
+          "libssl-dev", "libstdc++6", "libutfcpp-dev", "libzstd-dev", "rapidjson-dev", "zlib1g-dev"]
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 
 INTRODUCTION = """\
@@ -19,15 +19,17 @@ see /usr/share/common-licenses/Apache-2.0.
 
 Its programs contain the libraries below, each under its own licence.
 
-libcsv (in kernwire) and libseccomp (in kernwire-sql) are under the GNU LGPL 2.1
+libcsv (in kernwire), libseccomp (in kernwire-sql) and libiberty's demangler (in
+kernwire-agent and kernwire-sql) are under the GNU LGPL 2.1
 (/usr/share/common-licenses/LGPL-2.1), and are linked statically. To use other
 versions of them, install those and build Kernwire again from its source. Their
 own source is in the source packages named below.
 
 lib/kernwire/duckdb/ holds DuckDB (MIT licence) and, where it needs them, ICU
-(Unicode licence) and GCC's runtime libraries (GPL 3 with the GCC Runtime Library
-Exception). The programs also use GCC's runtime, Boost (Boost Software License 1.0)
-and NVIDIA's CUDA, CUPTI and NVTX headers. None of NVIDIA's libraries is included.
+(Unicode licence) and GCC's runtime libraries (/usr/share/common-licenses/GPL-3,
+with the GCC Runtime Library Exception, which is under gcc below). The programs also
+use GCC's runtime, Boost (Boost Software License 1.0) and NVIDIA's headers for CUDA,
+CUPTI, NVML and NVTX. None of NVIDIA's libraries is included.
 """
 
 

@@ -1,4 +1,5 @@
-"""Throwaway Debian systems, with a loopback-only network. scripts/test-deploy installs their bases.
+"""Throwaway Debian systems, with a loopback-only network. scripts/test-deploy installs their bases,
+and removes their folders and control groups.
 
 The checkout and the build are not in them: only the packages, in /mnt/dist, and the simulated GPU
 with two programs for it, in /opt/gpu.
@@ -8,7 +9,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -22,21 +22,17 @@ from hosts import descendants
 
 CACHE = Path(os.environ["KERNWIRE_DEPLOY_CACHE"])
 DIST = Path(os.environ["KERNWIRE_DIST"])
+CONTROL_GROUP = Path(os.environ["KERNWIRE_DEPLOY_GROUP"])
 ENVIRONMENT = ["PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "LANG=C.UTF-8",
                "LD_LIBRARY_PATH=/opt/gpu", "DEBIAN_FRONTEND=noninteractive"]
 AS_NOBODY = "setpriv --reuid=nobody --regid=nogroup --clear-groups env HOME=/tmp"
-
-
-def own_control_group() -> Path:
-    mount = re.search(r"^\S+ (\S+) cgroup2 ", Path("/proc/mounts").read_text(), re.MULTILINE)[1]
-    return Path(mount, re.search(r"^0::/(.*)", Path("/proc/self/cgroup").read_text(), re.MULTILINE)[1])
 
 
 class System:
     def __init__(self, base: str, init: str = "bash", mounts: dict[Path, str] | None = None) -> None:
         self.scratch = tempfile.mkdtemp(prefix="kernwire-test-")
         # The system sees this one as its root, and so can touch no other.
-        self.group = own_control_group() / Path(self.scratch).name
+        self.group = CONTROL_GROUP / Path(self.scratch).name
         self.group.mkdir()
         pairs = [word for pair in {DIST: "/mnt/dist", **(mounts or {})}.items() for word in pair]
         self.holder = subprocess.Popen(
@@ -57,9 +53,6 @@ class System:
         self.holder.kill()
         self.holder.communicate()
         wait_until(lambda: "populated 0" in (self.group / "cgroup.events").read_text(), "the system to end")
-        os.rmdir(self.scratch)
-        for folder, _, _ in os.walk(self.group, topdown=False):
-            os.rmdir(folder)
 
     def path(self, inside: str) -> Path:
         return Path(f"/proc/{self.pid}/root{inside}")

@@ -8,7 +8,7 @@ from images import build_our_image, start_with_podman
 from systems import CACHE, SystemTest
 
 APPTAINER = CACHE / "apptainer"
-ENROOT = Path(os.environ.get("ENROOT_PREFIX", "/nonexistent"))
+ENROOT = Path(os.environ.get("ENROOT_PREFIX") or "/nonexistent")
 AS_A_USER = "setpriv --reuid=1000 --regid=1000 --clear-groups env HOME=/home/ada"
 
 

@@ -13,7 +13,8 @@ from completion_cases import CASES
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 sys.path.append(str(REPOSITORY / "deploy/packager"))
-from help_text import read_programs
+from help_text import read_command, read_programs
+from man_pages import man_page
 from notices import LINKED
 from tree import write_manuals
 
@@ -86,6 +87,24 @@ class Manuals(unittest.TestCase):
             text = (REPOSITORY / f"deploy/systemd/{program}.toml").read_text()
             options = {name for option in self.commands[f"kernwire-{program}"].options for name in option.names}
             self.assertEqual({f"--{key}" for key in re.findall(r"^#?([\w-]+) = ", text, re.MULTILINE)} - options, set())
+
+
+class UnfamiliarHelp(unittest.TestCase):
+    def test_a_group_of_options_and_a_closing_remark_reach_the_man_page(self):
+        with tempfile.TemporaryDirectory() as folder:
+            program = Path(folder, "tool")
+            program.write_text(f"""#!/bin/sh
+echo 'Does it
+Usage: tool [OPTIONS]
+
+Tuning:
+  {"--depth N":28}How deep
+
+Sets: wide, narrow.'""")
+            program.chmod(0o755)
+            command = read_command(Path(folder), ["tool"])
+        self.assertEqual([(option.names, option.value) for option in command.options], [(["--depth"], "N")])
+        self.assertIn(".SH NOTES\n.nf\nSets: wide, narrow.\n", man_page(command, "1", "2001-02-03"))
 
 
 class Notices(unittest.TestCase):

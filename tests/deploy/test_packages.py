@@ -3,6 +3,7 @@
 from systems import AS_NOBODY, SystemTest
 
 ALL = ("kernwire", "kernwire-agent-core", "kernwire-agent", "kernwire-server")
+NOTICES = ("libcsv (= ", "libiberty (= ", "libseccomp (= ", "GCC RUNTIME LIBRARY EXCEPTION", "openssl (= ")
 LEFT_BEHIND = "find / -xdev -name '*kernwire*' -not -path '/mnt/*' -not -path '/var/lib/dpkg/*'"
 
 
@@ -13,6 +14,9 @@ class Packages(SystemTest):
         self.assert_main_job(system, f"{AS_NOBODY} kernwire")
         self.assertEqual(system.run("find /etc /lib/systemd -name '*kernwire*'; grep kernwire /etc/passwd || :"), "")
         self.assertEqual(system.run("dpkg --verify kernwire kernwire-agent-core"), "")
+        for package in ("kernwire", "kernwire-agent-core"):
+            notices = system.path(f"/usr/share/doc/{package}/copyright").read_text()
+            self.assertEqual([text for text in NOTICES if text not in notices], [])
 
     def test_each_package_asks_for_what_it_starts(self):
         system = self.start("old")

@@ -5,6 +5,7 @@ import subprocess
 import unittest
 
 from systems import AS_NOBODY, BUILD, REPOSITORY, SystemTest
+from test_packages import NOTICES
 
 OLD_GLIBC = REPOSITORY / ".deps/sysroot/lib64"
 
@@ -38,8 +39,8 @@ class Tarball(SystemTest):
                      "doc/kernwire/deploy/container/run-in"):
             self.assertTrue((share / name).is_file(), name)
         notices = (share / "doc/kernwire/copyright").read_text()
-        for text in ("libcsv (= ", "libseccomp (= ", "GNU LESSER GENERAL PUBLIC LICENSE", "END OF TERMS"):
-            self.assertIn(text, notices)
+        for text in (*NOTICES, "GNU LESSER GENERAL PUBLIC LICENSE", "GNU GENERAL PUBLIC LICENSE", "Apache License\n"):
+            self.assertTrue(text in notices, text)
 
 
 class InstalledByCmake(SystemTest):

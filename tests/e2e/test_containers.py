@@ -121,9 +121,10 @@ class WithNowhereToWrite(KernwireTest):
                 self.assertEqual(self.kernels("--session", "run.kernwire"), {"work": 50000})
 
     def test_with_no_folder_at_all_the_program_runs_and_the_loss_is_named(self):
-        for shared_memory in ("rw", "ro"):
-            with self.subTest(shared_memory):
-                done = self.kernwire("run", "--", STEPS, "work:3", "print:done", "exit:3", status=3,
+        # A job's recordings go in a new folder, so it is making that which fails.
+        for shared_memory, options in (("rw", []), ("ro", []), ("rw", ["--job", "a"])):
+            with self.subTest(shared_memory, options=options):
+                done = self.kernwire("run", *options, "--", STEPS, "work:3", "print:done", "exit:3", status=3,
                                      prefix=container("ro", shared_memory), env=HOMELESS)
                 self.assertEqual(done.stdout, "done\n")
                 self.assertRegex(done.stderr, "Read-only file system")
