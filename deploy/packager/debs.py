@@ -10,7 +10,7 @@ import subprocess
 from fnmatch import fnmatch
 from pathlib import Path
 
-from notices import LINKED, source_of
+from notices import LINKED, OWN_NOTICE, source_of
 from tree import DEPLOY, binaries_in, files_in, requirements, version_of, write
 
 DEBIAN = DEPLOY / "debian"
@@ -94,7 +94,7 @@ def make_debs(tree: Path, output: Path, notices: str, maintainer: str, timestamp
                                      ("lintian", f"usr/share/lintian/overrides/{package}", 0o644)):
             if (own := DEBIAN / f"{package}.{suffix}").exists():
                 write(root / target, own.read_text(), mode)
-        write(root / "usr/share/doc" / package / "copyright", notices)
+        write(root / "usr/share/doc" / package / "copyright", notices if binaries_in(root) else OWN_NOTICE)
         write_compressed(root / "usr/share/doc" / package / "changelog", changelog)
         add_control_files(root, description, fields)
         made.append(output / f"{package}_{version}_{architecture}.deb")

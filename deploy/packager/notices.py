@@ -13,10 +13,11 @@ LINKED = ["libabsl-dev", "libc-ares-dev", "libcli11-dev", "libcsv-dev", "libfmt-
           "libssl-dev", "libstdc++6", "libutfcpp-dev", "libzstd-dev", "rapidjson-dev", "zlib1g-dev"]
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 
-INTRODUCTION = """\
-Copyright the Kernwire contributors. Kernwire is under the Apache License 2.0:
+OWN_NOTICE = """\
+Copyright 2026 the Kernwire contributors. Kernwire is under the Apache License 2.0:
 see /usr/share/common-licenses/Apache-2.0.
-
+"""
+INTRODUCTION = OWN_NOTICE + """
 Its programs contain the libraries below, each under its own licence.
 
 libcsv (in kernwire), libseccomp (in kernwire-sql) and libiberty's demangler (in

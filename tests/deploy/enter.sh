@@ -26,7 +26,8 @@ ln -s pts/ptmx dev/ptmx
 ln -s /proc/self/fd dev/fd
 ln -s fd/0 dev/stdin
 cp -a /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty dev/
-[ ! -e /dev/fuse ] || cp -a /dev/fuse dev/
+# With the mode that udev would give it.
+[ ! -e /dev/fuse ] || { cp -a /dev/fuse dev/ && chmod 666 dev/fuse; }
 while [ $# -gt 0 ]; do
   mkdir -p "./$2"
   mount --bind -o ro "$1" "./$2"

@@ -61,8 +61,9 @@ class Podman(Recipe, SystemTest):
 class Apptainer(Recipe, SystemTest):
     def test_its_recipe(self):
         system = start_with_podman(self, {APPTAINER: str(APPTAINER)})
-        system.run('cp -a "$(podman image mount theirs)" /var/tmp/theirs')
-        self.check(system, "apptainer", "/var/tmp/theirs",
+        system.run(f'PATH=$PATH:{APPTAINER}/bin TMPDIR=/var/tmp apptainer build /var/tmp/theirs.sif '
+                   '"$(podman image mount theirs)"')
+        self.check(system, "apptainer", "/var/tmp/theirs.sif",
                    f"{AS_A_USER} PATH=\"$PATH:{APPTAINER}/bin\" APPTAINERENV_LD_LIBRARY_PATH=/opt/gpu")
 
 

@@ -72,7 +72,7 @@ class Kubernetes(SystemTest):
     def test_the_pods_run_the_main_job(self):
         system = self.system
         system.install("kernwire", "kernwire-agent-core")
-        system.run(f"echo 127.0.0.1 kernwire >>/etc/hosts; helm install kernwire {CHART}")
+        system.run(f"echo 127.0.0.1 kernwire >>/etc/hosts; helm install kernwire {CHART} --set collector.web=true")
         collector = self.template_of("statefulset/kernwire")["spec"]
         container = collector["containers"][0]
         build_our_image(system, container["image"])
@@ -82,6 +82,7 @@ class Kubernetes(SystemTest):
             request = container[probe]["httpGet"]
             system.wait_for(f"curl --fail 127.0.0.1:{ports[request['port']]}{request['path']}")
         self.assertIn("# TYPE kernwire_", system.run(f"curl --fail 127.0.0.1:{ports['metrics']}/metrics"))
+        self.assertIn("<title>Kernwire", system.run(f"curl --fail kernwire:{ports['web']}"))
 
         # As the chart's notes say.
         system.run(f"""

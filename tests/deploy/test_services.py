@@ -122,6 +122,25 @@ class OnNewDebian(Services, SystemTest):
             self.system.run(f"systemd-analyze security --offline=true --threshold={most} "
                             f"/lib/systemd/system/{unit}.service")
 
+    def test_every_sample_setting_works_and_a_backup_restores(self):
+        system = self.boot()
+        system.run("""install -D /opt/gpu/saxpy /opt/benchmarks/gemm
+                      sed -Ei 's/^#([a-z])/\\1/' /etc/kernwire/*.toml
+                      kernwire token create --role run --user ada >ada.token""")
+        system.run(f"systemctl restart {UNITS}")
+        system.wait_for("kernwire agents | grep gpu=h100")
+        system.run("curl --fail localhost:7119/healthz")
+        system.run("KERNWIRE_TOKEN=$(cat ada.token) kernwire run --strict --name a --on gpu=h100 -- /opt/benchmarks/gemm")
+        # As docs/install.md says.
+        system.run("""kernwire backup -o /srv/backup
+                      systemctl stop kernwire-server
+                      mv /var/lib/kernwire /srv/old
+                      kernwire-server --data /var/lib/kernwire --restore /srv/backup
+                      chown -R kernwire: /var/lib/kernwire
+                      systemctl start kernwire-server""")
+        system.wait_for("kernwire sessions")
+        self.assertEqual(system.kernels(session="a"), {"saxpy": 10})
+
     def test_the_confined_collector_imports_a_file_from_its_web_page(self):
         self.system.run("""sed -i 's/^#http/http/' /etc/kernwire/server.toml; systemctl restart kernwire-server
                            kernwire run -o dropped.kernwire -- /opt/gpu/steps other:6""")
