@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import random
+import subprocess
 import shutil
 from pathlib import Path
 
@@ -27,8 +29,12 @@ class Disk:
         command("umount", "--lazy", self.root, self.notes)
 
     def fill(self, spare_pages: int) -> None:
-        status = os.statvfs(self.root)
-        self.resize((status.f_blocks - status.f_bfree + spare_pages) * status.f_frsize)
+        for _ in range(100):
+            status = os.statvfs(self.root)
+            # It fails if more has been written meanwhile. A size of 0 would be no limit.
+            with contextlib.suppress(subprocess.CalledProcessError):
+                return self.resize(max(1, status.f_blocks - status.f_bfree + spare_pages) * status.f_frsize)
+        raise RuntimeError(f"could not fill {self.root}")
 
     def make_room(self) -> None:
         self.resize(128 << 20)
