@@ -9,6 +9,7 @@
 #include "common/log.h"
 #include "common/signals.h"
 #include "common/spawn.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "common/unix_socket.h"
 #include "server/api/grpc_server.h"
@@ -91,11 +92,25 @@ void serve_local(const Settings& settings, SignalQueue& signals) {
   if (store_exists()) remove_quietly(settings.local_socket);
 }
 
+// Taken for seconds, minutes or bytes, such a limit would empty the store at once.
+auto needs_clear_unit(std::vector<std::string> unclear, const char* examples) {
+  return [unclear = std::move(unclear), examples](const std::string& text) {
+    const std::string_view unit =
+        trim(std::string_view(text).substr(text.find_last_of("0123456789.") + 1));
+    return text.find_first_of("123456789") != std::string::npos &&
+                   std::ranges::count(unclear, unit) > 0
+               ? fmt::format("'{}' needs a clear unit, as in {}", text, examples)
+               : "";
+  };
+}
+
 void add_storage_options(CLI::App& app, StoragePolicy& policy,
                          std::map<std::string, std::string>& quotas) {
   add_duration_option(app, "--keep-for", policy.keep_for_ns,
-                      "Delete what is older; by default, nothing");
-  add_size_option(app, "--keep-size", policy.keep_bytes, "Delete the oldest records beyond this");
+                      "Delete what is older; by default, nothing")
+      ->check(needs_clear_unit({"", "m", "M"}, "90d, 12h or 30min"));
+  add_size_option(app, "--keep-size", policy.keep_bytes, "Delete the oldest records beyond this")
+      ->check(needs_clear_unit({""}, "500GiB"));
   add_size_option(app, "--quota", policy.quota_bytes, "The most that each user may store");
   add_pairs_option(app, "--user-quota", quotas, "One user's own quota; 0 for none")
       ->type_name("NAME=SIZE");
@@ -128,6 +143,7 @@ int run(int argc, char** argv) {
   app.add_option("--data", settings.data,
                  "The store; admin.token is written here on the first start")
       ->type_name("DIR")
+      ->check([](const std::string& path) { return path.empty() ? "name a folder" : ""; })
       ->required();
   app.add_option("--listen", settings.listen, "Where to serve gRPC; :PORT for every interface")
       ->type_name("HOST:PORT")
@@ -141,7 +157,7 @@ int run(int argc, char** argv) {
   add_storage_options(app, settings.policy, quotas);
   app.add_option("--max-calls", settings.max_calls, "The most calls that one user may have open")
       ->type_name("N")
-      ->check(CLI::PositiveNumber.description(""))
+      ->check(CLI::Range(1, INT32_MAX).description(""))
       ->capture_default_str();
   app.add_option("--metrics", settings.metrics,
                  "Where to serve /metrics and /healthz, with no token")

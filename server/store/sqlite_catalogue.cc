@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/ids.h"
 #include "server/store/catalogue.h"
 #include "server/store/sqlite.h"
 
@@ -55,6 +56,14 @@ SessionRecord read_session(const Row& row) {
   return session;
 }
 
+// Removing a session takes a write, and must work on a full disk. SQLite reuses its log from the
+// start once that has reached 4 MiB.
+void reserve_room_for_log(const fs::path& catalogue) {
+  constexpr off_t kBytes = 6 << 20;
+  const UniqueFd log(open((catalogue.native() + "-wal").c_str(), O_WRONLY | O_CLOEXEC));
+  if (log) fallocate(log.get(), FALLOC_FL_KEEP_SIZE, 0, kBytes);
+}
+
 class SqliteCatalogue final : public Catalogue {
  public:
   explicit SqliteCatalogue(const fs::path& path) : db_(path) {
@@ -76,6 +85,7 @@ class SqliteCatalogue final : public Catalogue {
         db_.script(fmt::format("PRAGMA user_version = {}", next));
       });
     }
+    reserve_room_for_log(path);
   }
 
   AccessRecords& access() override { return *access_; }
@@ -171,11 +181,16 @@ class SqliteCatalogue final : public Catalogue {
 
   std::vector<std::string> session_ids(const Filter& filter) override {
     const std::lock_guard lock(mutex_);
+    // Each task of a job asks in one of these ways, so they must use an index.
+    const char* indexed = is_session_id(filter.id_prefix)                ? "id = ?1"
+                          : !filter.owner.empty() && !filter.job.empty() ? "owner = ?3 AND job = ?4"
+                                                                         : "TRUE";
     return db_.select(
         Row::first_text,
-        "SELECT id FROM sessions WHERE substr(id, 1, length(?1)) = ?1 AND ?2 IN ('', "
-        "name) AND ?3 IN ('', owner) AND ?4 IN ('', job) AND (NOT is_private OR ?5 IN "
-        "('', owner)) ORDER BY position DESC",
+        fmt::format("SELECT id FROM sessions WHERE {} AND substr(id, 1, length(?1)) = ?1 AND ?2 IN "
+                    "('', name) AND ?3 IN ('', owner) AND ?4 IN ('', job) AND (NOT is_private OR "
+                    "?5 IN ('', owner)) ORDER BY position DESC",
+                    indexed),
         filter.id_prefix, filter.name, filter.owner, filter.job, filter.viewer);
   }
 

@@ -7,7 +7,9 @@ import shutil
 import subprocess
 import urllib.request
 
+from disk import Disk
 from harness import BUILD, REPOSITORY, STEPS, FleetTest, KernwireTest, wait_until
+from hosts import Isolated
 
 SERVER = BUILD / "bin/kernwire-server"
 GRPCURL = shutil.which("grpcurl") or shutil.which("grpcurl", path=str(REPOSITORY / ".deps/grpcurl/bin"))
@@ -24,6 +26,7 @@ class Operations(FleetTest):
         plain = 'name = "node18"\nlabel = ["gpu=h100", "room=b 2"]\nspool-size = "1GiB"\nallow-user = ["ada"]\n'
         variants = (
             plain,
+            "# An agent\r" + plain.replace("\n", "\r"),
             "\ufeff# An agent\r\n\r\n[agent]\r\n" + plain.replace("\n", "  # why\r\n"),
             'Label = gpu=h100\nNAME=node18\nspool_size = 1 GiB\nlabel = [\n  "room=b 2",\n]\nallow_user = ada')
         for number, text in enumerate(variants):
@@ -34,13 +37,26 @@ class Operations(FleetTest):
             agent.kill()
         for text, cause in (('data = "d"\nkeep-fro = "1d"', "Did you mean 'keep-for'"), ("data d", "not KEY = VALUE"),
                             ('data = "d"\nquota = "lots"', "'lots' is not a size"), ('data = "d', "open quote"),
-                            ('data = "d"'.encode("utf-16"), "UTF-8"), (None, "absent.toml")):
+                            ('data = "d"'.encode("utf-16"), "UTF-8"), (None, "absent.toml"),
+                            ("data = 'd", "open quote"), ("data = d#1", "needs quotes"), ("data = “d”", "curly"),
+                            (r'data = "C:\d"', "single quotes"), ('data = ""', "name a folder"),
+                            ('data = "d"\nkeep-for = 90', "as in 90d"), ('data = "d"\nkeep-for = "6M"', "clear unit"),
+                            ('data = "d"\nkeep-size = 500', "as in 500GiB")):
             path = "absent.toml" if text is None else self.write("server.toml", text)
             self.finish(self.spawn(SERVER, "--config", path), 2)
             self.assertIn(cause, self.done.stderr)
-        self.write("server.toml", 'data = "my data"\nlisten = "127.0.0.1:0"\nuser-quota = ["ada=1TiB"]')
+        self.write("server.toml", 'data = "my data"\nlisten = "127.0.0.1:0"\nuser-quota = ["ada=1TiB"]\nkeep-for = 0')
         self.start_daemon("second", [SERVER, "--config", "server.toml"], "listening on")
         self.assertTrue((self.folder / "my data/admin.token").exists())
+
+    def test_quoted_values_in_a_configuration_file_arrive_whole(self):
+        self.write("agent.toml", r"""label = ["a=#1", 'b=[x#"',  # it's "why
+                                              "c=]\"\\", 'd=\n', "e=0,1"]""")
+        self.start_agent("quoted", "--config", "agent.toml")
+        self.assertEqual(self.json("agents")[1]["labels"], {"a": "#1", "b": '[x#"', "c": ']"\\', "d": "\\n", "e": "0,1"})
+        self.write("agent.toml", "allow-program = [\n]")
+        self.finish(self.spawn(BUILD / "bin/kernwire-agent", "--config", "agent.toml"), 2)
+        self.assertIn("empty list for allow-program", self.done.stderr)
 
     def test_a_quota_holds_records_back_and_loses_none(self):
         self.write("old", os.urandom(200000))
@@ -137,6 +153,25 @@ class Operations(FleetTest):
         self.touch("end")
         self.finish(run)
         self.assertEqual((self.kernels(), self.notes()), ({"work": 2, "other": 4}, {}))
+
+
+class FullDisk(Isolated, FleetTest):
+    def start_server(self, *options):
+        self.disk = Disk(self.folder / "data")
+        self.addCleanup(self.disk.close)
+        super().start_server(*options)
+
+    def test_rm_makes_room(self):
+        self.write("noise", os.urandom(500000))
+        old = self.profile("cat", "noise")
+        run = self.begin(STEPS, "wait:go", "work:5")
+        wait_until(lambda: len(list(self.disk.root.glob("journal/*/*"))) == 1 and list(self.disk.root.glob("segments/*/*/*")),
+                   "sealing")
+        self.disk.fill(0)
+        self.kernwire("rm", old)
+        self.touch("go")
+        self.finish(run)
+        self.assertEqual((self.kernels(), self.notes()), ({"work": 5}, {}))
 
 
 class LocalBackup(KernwireTest):
