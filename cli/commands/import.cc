@@ -14,7 +14,7 @@ void add_import(Command& root) {
                 "Profiles or .kernwire recordings, or folders of them; HOST:PATH goes through ssh");
   command.text("--name", request.name, "NAME", "A name for a session that is new here");
   command.flag("--private", request.is_private,
-               "Hide a new session from everyone but you and admins");
+               "Hide the session from everyone but you and admins");
   command.on_run([&request](const Settings& settings) {
     if (request.paths.empty())
       throw UsageError("no file was given. Try: kernwire import trace.json");

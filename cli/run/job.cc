@@ -71,8 +71,11 @@ std::optional<v1::Job> other_mpi_job(const Environment& environment, const Words
 
 std::optional<v1::Job> torchrun_worker(const Environment& environment) {
   if (!environment.has("TORCHELASTIC_RUN_ID")) return std::nullopt;
+  // A job of one host meets at localhost, as those of all other hosts do.
+  const bool is_on_one_host = environment.get("LOCAL_WORLD_SIZE") == environment.get("WORLD_SIZE");
   return job_of(fmt::format("torchrun:{}:{}:{}", environment.get("TORCHELASTIC_RUN_ID"),
-                            environment.get("MASTER_ADDR"), environment.get("MASTER_PORT")),
+                            is_on_one_host ? host_name() : environment.get("MASTER_ADDR"),
+                            environment.get("MASTER_PORT")),
                 environment.get("RANK"), environment.get("WORLD_SIZE"), true);
 }
 
@@ -128,7 +131,8 @@ std::optional<v1::Job> find_job(const Environment& environment, const Words& arg
                 slurm, other_mpi, node})
           .value_or(job_of("", environment.get("RANK"), ""));
   job.set_key(key.empty() ? named->key() : key);
-  job.set_key_recurs(named->key_recurs());
+  // A launcher's only task has nobody to join, and may be a script or a notebook with many runs.
+  job.set_key_recurs(named->key_recurs() || (key.empty() && job.tasks() == 1));
   return job;
 }
 
@@ -140,6 +144,7 @@ bool may_span_hosts(const Environment& environment, const Words& argv) {
 
 // By number, since compute nodes often can't look a user's name up.
 std::string session_id_of(const v1::Job& job) {
+  if (job.key_recurs() && job.tasks() == 1) return new_session_id();
   return session_id_from(Sha256().add(fmt::format("{} {}", geteuid(), job.key())).finish());
 }
 

@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 constexpr int64_t kLaunchPatience = 15 * kSecond;
 constexpr int64_t kPatienceForEachAgent = 100 * kMillisecond;
 constexpr int64_t kLongestLaunchPatience = 45 * kSecond;
+constexpr int64_t kClaimPeriod = kSecond;
 constexpr size_t kMostNamed = 8;
 
 std::string some_of(std::vector<std::string> names) {
@@ -62,9 +63,14 @@ void Collector::attend(const Call& call, const v1::Agent& agent, const Emit<v1::
   Fleet::Seat seat(fleet_, {agent, call.caller.token_id});
   log_line("agent " + agent.name() + " connected");
   emit({});
-  while (!call.abandoned()) {
+  for (int64_t claimed_at = monotonic_ns(); !call.abandoned();) {
     const auto assignment = seat.next(200ms);
     call.reauthorise();
+    // A new token may have taken the name over.
+    if (assignment || monotonic_ns() - claimed_at > kClaimPeriod) {
+      access_.claim_agent_name(call.caller, agent.name());
+      claimed_at = monotonic_ns();
+    }
     if (assignment) emit(*assignment);
   }
   log_line("agent " + agent.name() + " left");

@@ -14,6 +14,8 @@ namespace {
 
 constexpr size_t kMaxSqlBytes = 1 << 20;
 constexpr auto kFollowPeriod = std::chrono::milliseconds(50);
+constexpr auto kLongestFollowPause = std::chrono::milliseconds(1000);
+constexpr int kRestsPerLook = 10;
 
 bool matches(const v1::Session& session, const v1::ListSessionsRequest& filter) {
   const auto has_tag = [&](const auto& wanted) {
@@ -99,13 +101,16 @@ void Collector::read_logs(const Call& call, const v1::LogsRequest& request,
   LogReader reader(store_, request.after());
   for (auto pause = kFollowPeriod; !call.abandoned(); std::this_thread::sleep_for(pause)) {
     call.reauthorise();
+    const auto began = std::chrono::steady_clock::now();
     Snapshot snapshot = store_.snapshot({id});
+    // Looking holds up the store, and for longer as the session grows.
+    pause = kFollowPeriod + std::min(kLongestFollowPause,
+                                     kRestsPerLook * duration_cast<std::chrono::milliseconds>(
+                                                         std::chrono::steady_clock::now() - began));
     if (snapshot.sessions.empty())
       throw Error(ErrorCode::kNotFound, "session " + id + " has been removed.");
     keep_only_launch(snapshot.sessions.front(), request.launch());
     reader.read_new(snapshot, emit);
-    // Looking costs in proportion to the sources.
-    pause = kFollowPeriod + std::chrono::milliseconds(snapshot.sessions.front().sources.size());
     v1::LogsReply last;
     *last.mutable_session() = describe_session(snapshot.sessions.front(), live_);
     if (!request.follow() || last.session().state() != "running" ||

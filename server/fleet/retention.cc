@@ -18,6 +18,8 @@ constexpr int64_t kPresumedDeadAfter = 24 * 3600 * kSecond;
 constexpr int64_t kUsageLifetime = 10 * kSecond;
 // Someone who is refused will remove a session and try again at once.
 constexpr int64_t kRefusalLifetime = 50 * kMillisecond;
+// Measuring holds up every upload, and each refused task asks again and again.
+constexpr int64_t kRestsPerMeasurement = 20;
 
 }  // namespace
 
@@ -32,12 +34,12 @@ void Retention::require_room(const std::string& user) {
   const int64_t quota = own == policy_.user_quota_bytes.end() ? policy_.quota_bytes : own->second;
   if (quota == 0) return;
   const std::lock_guard lock(mutex_);
-  if (monotonic_ns() - measured_at_ >
-      (bytes_by_user_[user] >= quota ? kRefusalLifetime : kUsageLifetime)) {
+  const int64_t now = monotonic_ns();
+  if (now - fresh_until_ > (bytes_by_user_[user] >= quota ? kRefusalLifetime : kUsageLifetime)) {
     bytes_by_user_.clear();
     for (const SessionUsage& session : store_.usage())
       bytes_by_user_[session.owner] += session.bytes;
-    measured_at_ = monotonic_ns();
+    fresh_until_ = now + std::min(kUsageLifetime, kRestsPerMeasurement * (monotonic_ns() - now));
   }
   if (bytes_by_user_[user] < quota) return;
   throw Error(
@@ -90,7 +92,7 @@ void Retention::sweep(int64_t now_ns) {
     const bool too_old = policy_.keep_for_ns > 0 && now_ns - time > policy_.keep_for_ns;
     if (!too_old && (policy_.keep_bytes == 0 || total <= policy_.keep_bytes)) return;
     if (const auto* segment = std::get_if<SegmentUsage>(&candidate)) {
-      store_.expire_segment(segment->source, segment->segment);
+      store_.expire_segment(*segment);
       expired_bytes_ += segment->bytes;
       total -= segment->bytes;
     } else {

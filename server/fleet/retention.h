@@ -46,7 +46,7 @@ class Retention {
 
   std::mutex mutex_;
   std::map<std::string, int64_t> bytes_by_user_;
-  int64_t measured_at_ = 0;
+  int64_t fresh_until_ = 0;  // the figures age from then on
 
   std::optional<Periodic> sweeping_;
 };

@@ -7,13 +7,15 @@ namespace kernwire::server {
 
 void LogReader::read_new(const Snapshot& snapshot,
                          const std::function<void(const v1::LogsReply&)>& emit) {
+  std::map<int64_t, std::vector<const SegmentFile*>> sealed_output;
+  for (const SegmentFile& file : snapshot.segment_files) {
+    if (file.table == kOutputTable) sealed_output[file.source].push_back(&file);
+  }
   for (const SourceRecord& source : snapshot.sessions.front().sources) {
-    for (const SegmentFile& file : snapshot.segment_files) {
-      if (file.source == source.key && file.table == kOutputTable &&
-          file.last_sequence > seen_[source.id]) {
-        read_file(source.id, store_.segments().open(file.key), RecordLogReader::kWholeFile, emit);
-        seen_[source.id] = file.last_sequence;
-      }
+    for (const SegmentFile* file : sealed_output[source.key]) {
+      if (file->last_sequence <= seen_[source.id]) continue;
+      read_file(source.id, store_.segments().open(file->key), RecordLogReader::kWholeFile, emit);
+      seen_[source.id] = file->last_sequence;
     }
     const auto journal = snapshot.journals.find(source.key);
     if (journal == snapshot.journals.end()) continue;

@@ -7,12 +7,14 @@
 #include "common/batch_columns.h"
 #include "common/error.h"
 #include "common/ids.h"
+#include "common/sha256.h"
 #include "server/timeline/index_file.h"
 
 namespace kernwire::server {
 namespace {
 
 constexpr int64_t kLongestRendezvous = 15 * 60 * kSecond;
+constexpr const char* kEverySession = "";
 
 // If the disk lost the last batches, the journal must take them again from whoever has them.
 std::optional<v1::SourceEnd> sealed_end(const SourceRecord& source) {
@@ -21,30 +23,42 @@ std::optional<v1::SourceEnd> sealed_end(const SourceRecord& source) {
 
 bool is_same_job(const SessionRecord& session, const v1::SourceHeader& header) {
   const v1::Job& job = header.run().job();
-  return !job.key_recurs() || std::ranges::none_of(session.sources, [&](const SourceRecord& other) {
-    return other.header &&
-           ((other.host == header.host() && other.header->run().job().task() == job.task()) ||
-            std::abs(other.header->started_at_ns() - header.started_at_ns()) > kLongestRendezvous);
+  if (job.tasks() > 0 && std::ssize(session.sources) >= job.tasks()) return false;
+  return std::ranges::none_of(session.sources, [&](const SourceRecord& other) {
+    if (!other.header) return false;
+    // Tasks that are not told their number all say 0.
+    const bool is_same_task = other.header->run().job().task() == job.task() &&
+                              (job.task() != 0 || other.host == header.host());
+    return is_same_task ||
+           std::abs(other.header->started_at_ns() - header.started_at_ns()) > kLongestRendezvous;
   });
+}
+
+// A job's id follows from its key, so another collector may have given it to another session. All
+// of an export's sources begin at their session's origin, and so agree on the new id.
+std::string id_for_export(Catalogue& catalogue, const SessionRecord& session) {
+  const auto namesake = catalogue.find_session(session.id);
+  if (!namesake || namesake->origin_ns == session.origin_ns) return session.id;
+  return session_id_from(
+      Sha256().add(fmt::format("{} {}", session.id, session.origin_ns)).finish());
 }
 
 }  // namespace
 
-// A snapshot holds the era in which it was taken, and each era holds the next. So a deletion runs
-// only when every snapshot that could see its files has gone.
+// A snapshot holds the era of each of its sessions in which it was taken, and each era holds the
+// next. So a deletion runs only when every snapshot that could see its files has gone, and a reader
+// who stalls holds up no other session's.
 struct Store::Era {
   ~Era() {
-    if (deletion) deletion();
     // One by one, since a long query can leave a chain too long to destroy by recursion.
     while (next && next.use_count() == 1) next = std::exchange(next->next, nullptr);
   }
 
-  std::function<void()> deletion;
+  std::shared_ptr<void> deletion;  // runs when its last holder goes
   std::shared_ptr<Era> next;
 };
 
-Store::Store(const fs::path& directory)
-    : directory_(fs::absolute(directory)), lock_(directory_), era_(std::make_shared<Era>()) {
+Store::Store(const fs::path& directory) : directory_(fs::absolute(directory)), lock_(directory_) {
   const fs::path catalogue = directory_ / "catalogue.sqlite";
   // Recovery deletes whatever the catalogue does not list, which with a new one is everything.
   std::error_code missing;
@@ -115,6 +129,7 @@ void Store::record_end(const SourceRecord& source, const Journal& journal) {
 }
 
 std::string Store::session_to_join(const SessionRecord& session, const v1::SourceHeader* header) {
+  if (header != nullptr && header->has_repacking()) return id_for_export(*catalogue_, session);
   if (session.job.empty()) return session.id;
   const auto ids = catalogue_->session_ids({.owner = session.owner, .job = session.job});
   if (!ids.empty() && (header == nullptr || !header->run().job().key_recurs() ||
@@ -142,8 +157,13 @@ Store::Intake Store::open_source(
   }
   SessionRecord joined = session;
   joined.id = known ? known->session : session_to_join(session, &*source.header);
-  const auto existing = catalogue_->find_session(joined.id);
+  // Only its owner matters here. Reading all of a job's sources for each one takes quadratic time.
+  const bool is_own =
+      !catalogue_->session_ids({.id_prefix = joined.id, .owner = joined.owner}).empty();
+  const auto existing = is_own ? joined : catalogue_->find_session(joined.id);
   authorise(existing ? &*existing : nullptr, known ? &*known : nullptr);
+  // `import --private` hides a session that is here already, too.
+  if (known && restore_removed && session.is_private) catalogue_->add_sources(joined, {});
   if (!known) {
     // A removed session's journal may still be there, for a query that began before.
     if (fs::exists(journal_directory(source.id))) {
@@ -195,10 +215,12 @@ std::optional<SessionRecord> Store::session(const std::string& id) {
 
 Snapshot Store::snapshot(const std::vector<std::string>& session_ids) {
   const std::lock_guard lock(mutex_);
-  Snapshot snapshot{.pin = era_};
+  const auto eras = std::make_shared<std::vector<std::shared_ptr<Era>>>();
+  Snapshot snapshot{.pin = eras};
   for (const std::string& id : session_ids) {
     auto session = session_locked(id);
     if (!session) continue;
+    eras->push_back(current_era(id));
     std::ranges::move(catalogue_->segment_files(id), std::back_inserter(snapshot.segment_files));
     std::map<int64_t, ClockEvidence> evidence;
     for (const SourceRecord& source : session->sources) {
@@ -213,19 +235,28 @@ Snapshot Store::snapshot(const std::vector<std::string>& session_ids) {
   return snapshot;
 }
 
-void Store::delete_when_unused(std::function<void()> deletion) {
-  era_->deletion = std::move(deletion);
-  era_->next = std::make_shared<Era>();
-  era_ = std::shared_ptr(era_->next);
+std::shared_ptr<Store::Era> Store::current_era(const std::string& session) {
+  std::shared_ptr<Era>& era = eras_[session];
+  if (!era) era = std::make_shared<Era>();
+  return era;
 }
 
-void Store::close_journals(const std::vector<SourceRecord>& sources) {
+void Store::delete_when_unused(const std::string& session, std::function<void()> deletion) {
+  const std::shared_ptr<void> pending(nullptr, [run = std::move(deletion)](void*) { run(); });
+  for (const std::string& scope : {session, std::string(kEverySession)}) {
+    const std::shared_ptr<Era> era = current_era(scope);
+    era->deletion = pending;
+    eras_[scope] = era->next = std::make_shared<Era>();
+  }
+}
+
+void Store::close_journals(const std::string& session, const std::vector<SourceRecord>& sources) {
   std::vector<fs::path> folders;
   for (const SourceRecord& source : sources) {
     if (auto journal = journals_.extract(source.id)) journal.mapped()->close();
     folders.push_back(journal_directory(source.id));
   }
-  delete_when_unused([folders] { std::ranges::for_each(folders, remove_quietly); });
+  delete_when_unused(session, [folders] { std::ranges::for_each(folders, remove_quietly); });
 }
 
 void Store::remove_session(const std::string& id) {
@@ -234,8 +265,8 @@ void Store::remove_session(const std::string& id) {
   if (!session) return;
   std::vector<SegmentFile> files = catalogue_->segment_files(id);
   catalogue_->remove_session(id);
-  close_journals(session->sources);
-  delete_when_unused([this, files = std::move(files)] {
+  close_journals(id, session->sources);
+  delete_when_unused(id, [this, files = std::move(files)] {
     for (const SegmentFile& file : files) {
       segments_->remove(file.key);
       remove_quietly(timeline::index_path(directory_, file.segment));
@@ -250,13 +281,14 @@ void Store::withdraw_launch(const std::string& launch) {
   std::vector<SourceRecord> sources = catalogue_->find_session(first->session)->sources;
   std::erase_if(sources, [&](const SourceRecord& source) { return source.launch != launch; });
   catalogue_->remove_sources(first->session, launch);
-  close_journals(sources);
+  close_journals(first->session, sources);
 }
 
-void Store::expire_segment(int64_t source, int64_t segment) {
+void Store::expire_segment(const SegmentUsage& segment) {
   const std::lock_guard lock(mutex_);
-  delete_when_unused([this, segment, keys = catalogue_->expire_segment(source, segment)] {
-    remove_quietly(timeline::index_path(directory_, segment));
+  std::vector<std::string> keys = catalogue_->expire_segment(segment.source, segment.segment);
+  delete_when_unused(segment.session, [this, id = segment.segment, keys = std::move(keys)] {
+    remove_quietly(timeline::index_path(directory_, id));
     for (const std::string& key : keys) segments_->remove(key);
   });
 }
@@ -278,7 +310,7 @@ Store::FileList Store::freeze(const fs::path& catalogue_copy) {
   const std::lock_guard lock(mutex_);
   // First, so that the journals hold every end that it knows of.
   catalogue_->copy_to(catalogue_copy);
-  FileList list{.segment_files = catalogue_->segment_files({}), .pin = era_};
+  FileList list{.segment_files = catalogue_->segment_files({}), .pin = current_era(kEverySession)};
   for (const auto& [id, journal] : journals_)
     std::ranges::move(journal->files(), std::back_inserter(list.journals));
   return list;
@@ -286,6 +318,7 @@ Store::FileList Store::freeze(const fs::path& catalogue_copy) {
 
 std::vector<std::pair<std::string, std::shared_ptr<Journal>>> Store::journals() {
   const std::lock_guard lock(mutex_);
+  std::erase_if(eras_, [](const auto& entry) { return entry.second.use_count() == 1; });
   // One that is all sealed, and has no upload holding it, is made again when it is needed.
   std::erase_if(journals_, [this](const auto& entry) {
     if (entry.second.use_count() > 1 || !entry.second->files().empty()) return false;
@@ -306,7 +339,7 @@ void Store::publish_segment(const SourceRecord& source, Journal& journal,
   record_end(source, journal);
   catalogue_->publish_segment(source, segment);
   journal.forget_oldest_file();
-  delete_when_unused([path = sealed.path] { remove_quietly(path); });
+  delete_when_unused(source.session, [path = sealed.path] { remove_quietly(path); });
 }
 
 }  // namespace kernwire::server

@@ -61,7 +61,7 @@ class Store {
   Snapshot snapshot(const std::vector<std::string>& session_ids);
   void remove_session(const std::string& id);
   // Takes a segment's records out of a session that goes on.
-  void expire_segment(int64_t source, int64_t segment);
+  void expire_segment(const SegmentUsage& segment);
   // With the journals counted too.
   std::vector<SessionUsage> usage();
 
@@ -87,8 +87,9 @@ class Store {
   std::optional<SessionRecord> session_locked(const std::string& id);
   std::string session_to_join(const SessionRecord& session, const v1::SourceHeader* header);
   void record_end(const SourceRecord& source, const Journal& journal);
-  void close_journals(const std::vector<SourceRecord>& sources);
-  void delete_when_unused(std::function<void()> deletion);
+  void close_journals(const std::string& session, const std::vector<SourceRecord>& sources);
+  std::shared_ptr<Era> current_era(const std::string& session);
+  void delete_when_unused(const std::string& session, std::function<void()> deletion);
 
   const fs::path directory_;
   StoreLock lock_;
@@ -97,7 +98,7 @@ class Store {
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Journal>> journals_;  // by source id
-  std::shared_ptr<Era> era_;
+  std::map<std::string, std::shared_ptr<Era>> eras_;          // by session
 };
 
 }  // namespace kernwire::server

@@ -36,6 +36,9 @@ class Users(FleetTest):
         self.kernwire("import", "--private", "trace.json")
         self.assertEqual(len(self.json("sessions")), 3)
         self.assertEqual(len(self.json("sessions", env=self.grace)), 1)
+        self.kernwire("export", public, "--to", "kernwire", "-o", "public.kernwire")
+        self.kernwire("import", "--private", "public.kernwire")
+        self.assertEqual((len(self.json("sessions")), self.json("sessions", env=self.grace)), (3, []))
 
     def test_tokens_have_names_and_expire(self):
         create = ("token", "create", "--role", "read", "--user", "lin")
@@ -53,6 +56,14 @@ class Users(FleetTest):
         self.finish(following, 1)
         self.assertIn("revoked", self.done.stderr)
         self.kernwire("cancel")
+
+    def test_a_token_for_one_agent_takes_its_name_from_one_that_is_connected(self):
+        bound = self.kernwire("token", "create", "--role", "agent", "--agent", "node17", env=self.admin).stdout
+        self.assertEqual(self.agent.wait(timeout=30), 1)
+        self.assertIn("belongs to another token", (self.folder / "node17.log").read_text())
+        self.write("agent.token", bound, 0o600)
+        self.start_agent("node17")
+        self.profile(STEPS, "work:1")
 
     def test_an_agent_limits_who_launches_what(self):
         (self.folder / "fixed").mkdir()

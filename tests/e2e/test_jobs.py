@@ -156,6 +156,51 @@ class MpiJobs(Ranks, Isolated, FleetTest):
                          [("a", 2)])
 
 
+class JobsOfOneKey(Isolated, FleetTest):
+    """The launchers' variables are set by hand here."""
+
+    def setUp(self):
+        super().setUp()
+        self.where = ()
+
+    def sizes(self):
+        return [session["kernels"] for session in self.json("sessions")]
+
+    def test_each_run_of_a_lone_task_is_a_session(self):
+        step = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 1, "SLURM_PROCID": 0}
+        for work in ("work:1", "work:2"):
+            self.profile(STEPS, work, env=step)
+            self.profile(STEPS, work, env={**step, "KERNWIRE_SERVER": None})
+        self.assertEqual((self.sizes(), len(list(self.folder.glob("kernwire-*")))), ([2, 1], 2))
+
+    def test_torchrun_on_two_hosts_that_know_nothing_of_each_other(self):
+        hosts = [self.new_host("n1"), self.new_host("n2")]
+        for rank in range(2):
+            for host, work in zip(hosts, ("work:1", "work:10")):
+                self.profile(STEPS, work, prefix=host.prefix, env={
+                    "TORCHELASTIC_RUN_ID": "none", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 29500, "RANK": rank,
+                    "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2}, options=["--detach"])
+        wait_until(lambda: sum(self.sizes()) == 22, "every rank")
+        self.assertEqual(self.sizes(), [20, 2])
+
+    def test_the_next_job_of_another_mpi_is_on_other_hosts(self):
+        for name, work in (("n1", "work:1"), ("n2", "work:10")):
+            host = self.new_host(name)
+            for rank in range(2):
+                self.profile(STEPS, work, prefix=host.prefix, env={"PMI_RANK": rank, "PMI_SIZE": 2}, options=["--detach"])
+        wait_until(lambda: sum(self.sizes()) == 22, "every rank")
+        self.assertEqual(self.sizes(), [20, 2])
+
+    def test_an_export_stays_apart_from_a_session_of_the_same_id(self):
+        local = {"KERNWIRE_SERVER": None}
+        session = self.profile(STEPS, "work:1", options=["--job", "a"])
+        for _ in range(2):
+            self.assertEqual(self.profile(STEPS, "work:10", options=["--job", "a"], env=local), session)
+        self.kernwire("export", "--to", "kernwire", "-o", "local.kernwire", env=local)
+        imported = [self.kernwire("import", "local.kernwire").stdout for _ in range(2)]
+        self.assertEqual((self.sizes(), imported[0]), ([20, 1], imported[1]))
+
+
 class TorchrunJobs(Ranks, WithPyTorch, Isolated, FleetTest):
     TORCHRUN = (PYTHON, PYTHON.with_name("torchrun"), "--no-python", "--nproc-per-node=2")
 

@@ -271,6 +271,21 @@ TEST_F(StoreTest, KeepsASnapshotsFilesUntilItHasGone) {
   EXPECT_EQ(files_under("segments"), 0);
 }
 
+TEST_F(StoreTest, ASnapshotKeepsOnlyItsOwnSessionsFilesAndABackupKeepsAll) {
+  add({with_end(kernel_batch("k"))}, "session2");
+  seal();
+  const Snapshot stalled = store_->snapshot({"session2"});
+  add({with_end(kernel_batch("k"))});
+  seal();
+  EXPECT_EQ(files_under("journal"), 0);
+  std::optional<Store::FileList> backup = store_->freeze(folder_ / "copy");
+  store_->remove_session(kSession);
+  store_->remove_session("session2");
+  EXPECT_EQ(files_under("segments"), 6);
+  backup.reset();
+  EXPECT_EQ(files_under("segments"), 3);
+}
+
 TEST_F(StoreTest, OnlyAnImportBringsARemovedSessionBack) {
   const v1::SourceHeader header = source_header(kSession);
   Store::Intake intake = open_source(header);
