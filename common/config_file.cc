@@ -81,8 +81,11 @@ class ConfigFile final : public CLI::ConfigTOML {
         kept += line[i];
         continue;
       }
-      if (quote == '"' && line[i] == '\\' && line[++i] != '"' && line[i] != '\\')
-        refuse(R"(has an escape other than \" and \\. Use single quotes in: )" + line);
+      if (quote == '"' && line[i] == '\\') {
+        ++i;
+        if (line[i] != '"' && line[i] != '\\')
+          refuse(R"(has an escape other than \" and \\. Use single quotes in: )" + line);
+      }
       kept += swapped(line[i], kSyntax, kStandIns);
     }
     if (quote != 0) refuse("has an open quote in: " + line);
