@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Times the collector's answers to the timeline, on a made-up session that comes through `import`.
+"""Times the timeline on a made-up session that comes through `import`: by HTTP, then in Chromium.
 
-A time runs from sending the request to having its JSON parsed. It fails if a target is missed, or
-if a view's counts are wrong. The collector is restarted first, so it has nothing in memory.
+By HTTP, a time runs from sending the request to having its JSON parsed. It fails if a target is
+missed, or if a view's counts are wrong. The collector is restarted before each part, so it has
+nothing in memory.
 """
 
 from __future__ import annotations
@@ -190,6 +191,12 @@ def measure(home: Path, env: dict[str, str], dives: int) -> bool:
     return all(results)
 
 
+def measure_in_browser(env: dict[str, str]) -> bool:
+    kernwire(env, "shutdown")
+    script = Path(__file__).resolve().parent / "page_speed.mjs"
+    return subprocess.run(["node", script], env=env).returncode == 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=100_000_000)
@@ -203,7 +210,8 @@ def main() -> int:
         try:
             if not (home / "counts").exists():
                 fill_store(home, env, options.records, options.ranks)
-            return 0 if measure(home, env, options.dives) else 1
+            results = [measure(home, env, options.dives), measure_in_browser(env)]
+            return 0 if all(results) else 1
         finally:
             kernwire(env, "shutdown")
 

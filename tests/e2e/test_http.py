@@ -10,7 +10,7 @@ import subprocess
 import unittest
 from urllib.parse import parse_qs, urlsplit
 
-from harness import BUILD, STEPS, FleetTest, KernwireTest, is_alive, wait_until
+from harness import BUILD, REPOSITORY, STEPS, FleetTest, KernwireTest, is_alive, wait_until
 
 NO_DESKTOP = dict.fromkeys(["BROWSER", "DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION", "SSH_CLIENT"])
 
@@ -238,18 +238,37 @@ class SharedHttp(WithPage, FleetTest):
         writer.call("SignIn", 403, token=self.token("agent"))
         shared = writer.drop([("a.json", TRACE)])[1]["sessions"][0]
         self.assertEqual(reader.call("GetSession", session=shared)["owner"], "eve")
-        private = writer.drop([("a.json", TRACE)], is_private=True)[1]["sessions"][0]
-        window = {"from_ns": 0, "until_ns": 9}
-        for method, request in {"GetSession": {}, "TimelineTracks": {}, "TimelineSearch": {},
-                                "KernelHistogram": {}, "TimelineView": {**window, "width": 9},
-                                "TimelineEvent": window, "TimelineSummary": window}.items():
-            writer.call(method, session=private, **request)
-            reader.call(method, 404, session=private, **request)
 
         admin = {"KERNWIRE_TOKEN": self.admin_token}
         bobs = next(row["id"] for row in self.json("token", "list", env=admin) if row["user"] == "bob")
         self.kernwire("token", "revoke", bobs, env=admin)
         self.assertIn("revoked", reader.call("ListSessions", 401))
+
+    def test_a_private_session_is_hidden_from_every_method(self):
+        self.restart("--http", "127.0.0.1:0")
+        owner, other = (Page(self.link()).sign_in(token=self.token("write", user))
+                        for user in ("eve", "bob"))
+        shared = owner.drop([("a.json", TRACE)])[1]["sessions"][0]
+        private = owner.drop([("a.json", TRACE)], name="secret", is_private=True)[1]["sessions"][0]
+        window = {"from_ns": 0, "until_ns": 9}
+        for session in (private, "secret"):
+            requests = [(method, {"session": session, **more}) for method, more in {
+                "GetSession": {}, "Report": {"sections": ["kernels"]}, "KernelHistogram": {},
+                "TimelineTracks": {}, "TimelineView": {**window, "width": 9}, "TimelineSearch": {},
+                "TimelineEvent": window, "TimelineSummary": window}.items()]
+            requests += [("Query", {"sql": "FROM kernels", "sessions": [shared, session]}),
+                         ("Diff", {"base": session, "candidate": shared}),
+                         ("Diff", {"base": shared, "candidate": session})]
+            for method, request in requests:
+                owner.call(method, **request)  # which also fills the collector's caches
+                self.assertIn("there is no session", other.call(method, 404, **request))
+        self.assertNotIn("secret", other.call("GetSession", 404, session="secre"))
+        self.assertEqual([row["id"] for row in other.call("ListSessions")["sessions"]], [shared])
+        self.assertEqual(other.table("Query", all=True, sql="SELECT session FROM kernels"),
+                         [{"session": shared}])
+
+        methods = re.findall(r'{"(\w+)", {Right::kRead', (REPOSITORY / "server/web/api.cc").read_text())
+        self.assertEqual(set(methods), {"ListSessions", *dict(requests)})
 
     def test_behind_a_proxy(self):
         self.restart("--http", "127.0.0.1:0", "--http-url", "https://Hub.example/kernwire")

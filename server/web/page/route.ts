@@ -14,6 +14,8 @@ export class Route {
     this.page = page || "sessions";
     this.settings = new URLSearchParams(query);
     signal.addEventListener("abort", () => clearTimeout(this.timer));
+    // Before a link is followed, so that Back returns to the very latest view.
+    addEventListener("click", () => this.save(), { capture: true, signal });
   }
 
   get(name: string): string {
@@ -43,7 +45,7 @@ export class Route {
   save(): void {
     // A link that was just followed has changed the address, before any event says so.
     if (this.signal.aborted || location.hash !== this.address) return;
-    history.replaceState(null, "", this.href);
+    if (this.href !== location.hash) history.replaceState(null, "", this.href);
     this.address = location.hash;
   }
 
