@@ -19,7 +19,7 @@ function watchPictures() {
   let input = 0;
   let picture;
   let drawn;
-  const expect = () => (picture = new Promise((resolve) => (drawn = resolve)));
+  const expect = () => void (picture = new Promise((resolve) => (drawn = resolve)));
   for (const type of ["wheel", "pointerup"])
     addEventListener(type, (event) => (input = event.timeStamp), true);
   new MutationObserver(() => {
@@ -28,7 +28,9 @@ function watchPictures() {
     requestAnimationFrame(() => resolve(performance.now() - input));
   }).observe(document, { subtree: true, attributeFilter: ["aria-busy"] });
   expect();
-  window.nextPicture = () => picture.finally(expect);
+  const tooLate = () =>
+    new Promise((_, reject) => setTimeout(reject, 30_000, new Error("no picture came in 30 s")));
+  window.nextPicture = () => Promise.race([picture, tooLate()]).finally(expect);
 }
 
 /** Dives towards nanoseconds and back out, again and again, with pans and jumps on the way. */
@@ -68,13 +70,18 @@ async function unfold(page) {
   }
 }
 
-async function peakRendererMib(browser) {
+/** The largest renderer is the tab's. Its peak includes Chromium's own code, which tabs share. */
+async function rendererMib(browser) {
   const { processInfo } = await (
     await browser.newBrowserCDPSession()
   ).send("SystemInfo.getProcessInfo");
-  const peak = ({ id }) =>
-    Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${id}/status`, "utf8"))[1]) / 1024;
-  return Math.max(...processInfo.filter(({ type }) => type === "renderer").map(peak));
+  const sizes = ({ id }) => {
+    const status = readFileSync(`/proc/${id}/status`, "utf8");
+    const mib = (field) => Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)[1]) / 1024;
+    return { peak: mib("VmHWM"), code: mib("RssFile") };
+  };
+  const renderers = processInfo.filter(({ type }) => type === "renderer").map(sizes);
+  return renderers.sort((a, b) => b.peak - a.peak)[0];
 }
 
 function judge(what, value, limit, unit, more = "") {
@@ -99,7 +106,11 @@ try {
     openings.push(await page.evaluate(() => window.nextPicture()));
   }
   await unfold(page);
-  const lanes = await page.locator(".label.lane").evaluateAll((lanes) => lanes.filter((lane) => lane.getBoundingClientRect().top < innerHeight).length);
+  const lanes = await page
+    .locator(".label.lane")
+    .evaluateAll(
+      (lanes) => lanes.filter((lane) => lane.getBoundingClientRect().top < innerHeight).length,
+    );
   const moves = await wander(page);
   const percentile = (share) => moves[Math.ceil(share * moves.length) - 1];
   console.log(`Chromium ${browser.version()}, ${SCREEN.width} × ${SCREEN.height}, ${lanes} lanes`);
@@ -117,7 +128,14 @@ try {
     "ms",
     ` (median ${percentile(0.5).toFixed(0)}, slowest ${percentile(1).toFixed(0)})`,
   );
-  judge("the tab's peak resident memory", await peakRendererMib(browser), TARGETS.tabMib, "MiB");
+  const { peak, code } = await rendererMib(browser);
+  judge(
+    "the tab's peak resident memory",
+    peak,
+    TARGETS.tabMib,
+    "MiB",
+    ` (${code.toFixed(0)} is Chromium's code)`,
+  );
 } finally {
   await browser.close();
 }

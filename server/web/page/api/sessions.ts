@@ -14,6 +14,10 @@ export interface Session {
   hosts: string[];
   kernels: number;
   format: string;
+  is_private: boolean;
+  stored_bytes: number;
+  /** Why the collector is not taking its records now. */
+  trouble: string;
 }
 
 export interface Identity {

@@ -143,7 +143,10 @@ export const comparePage: Page = async (context) => {
   }
   if (!route.get("session")) route.set({ session: sessions[0]!.id });
   const candidate = await context.session();
-  const base = route.get("base") || runBefore(sessions, candidate) || "";
+  const named =
+    sessions.find(({ id }) => id === route.get("base")) ??
+    sessions.find(({ name }) => name && name === route.get("base"));
+  const base = named?.id ?? (route.get("base") || runBefore(sessions, candidate) || "");
   route.set({ base });
   const go = (base: string, session: string) =>
     (location.hash = href("compare", { session, base }));

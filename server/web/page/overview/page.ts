@@ -14,6 +14,9 @@ import { breakdown } from "./breakdown";
 import { Reports } from "./reports";
 import { sectionTabs } from "./section_tabs";
 
+/** The breakdown sorts all GPU work, which past this may not fit in a query's memory. */
+const MOST_SWEPT_KERNELS = 10_000_000;
+
 function sessionFacts(session: Session, overview?: Fields): HTMLElement {
   const hosts = session.hosts.filter(Boolean);
   const total = (column: string) => overview && count(numberIn(overview, column));
@@ -29,6 +32,7 @@ function sessionFacts(session: Session, overview?: Fields): HTMLElement {
       overview?.incomplete ? `${total("dropped")}, and a part is missing` : total("dropped"),
     ],
     ["Hosts", hosts.length > 3 ? count(hosts.length) : printable(hosts.join(", "))],
+    ["Not being stored", printable(session.trouble)],
     ["Imported from", session.format],
     ["Tags", printable(tagsOf(session).join(", "))],
   ]);
@@ -48,6 +52,16 @@ function filterNotice(session: string, route: Route): Child {
     ),
     h("a", { href: href("timeline", { session, from, until }) }, "Show on the timeline"),
     h("a", { href: href("overview", { session }) }, "Report on the whole session"),
+  );
+}
+
+function sizeNotice(session: string): HTMLElement {
+  return h(
+    "p",
+    { class: "notice large" },
+    "This session is large, and its reports take a while. ",
+    h("a", { href: href("timeline", { session }) }, "The timeline"),
+    " opens at once, and can report on any part that you select.",
   );
 }
 
@@ -84,6 +98,7 @@ export const overviewPage: Page = async (context) => {
       ),
     ),
     filterNotice(id, route),
+    reports.isLarge && sizeNotice(id),
     summary,
     reports.show({
       sections: ["overview", "notes"],
@@ -99,6 +114,7 @@ export const overviewPage: Page = async (context) => {
       reports.show({
         sections: ["utilization"],
         activity: "Adding up the GPUs' time",
+        costly: MOST_SWEPT_KERNELS,
         render: (result) => breakdown(id, result.rows("utilization")),
       }),
     ),

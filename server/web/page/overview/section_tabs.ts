@@ -105,7 +105,7 @@ export function sectionTabs(reports: Reports, route: Route): HTMLElement {
     const shown = (table = new SectionTable(section, reports.session.id, route));
     const part = {
       sections: [section.name],
-      activity: "Reading the session",
+      activity: "Adding up the table",
       costly: section.costly,
       render: (result: Result) => shown.render(result),
     };

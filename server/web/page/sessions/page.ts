@@ -57,7 +57,11 @@ function columns(withOwner: boolean, filterByTag: (tag: string) => void): Column
       key: "state",
       title: "State",
       value: (s) => s.state,
-      cell: (s) => [badge(s.state), !!s.exit_code && ` exit ${s.exit_code}`],
+      cell: (s) => [
+        badge(s.state),
+        !!s.exit_code && ` exit ${s.exit_code}`,
+        s.is_private && [" ", badge("private")],
+      ],
     },
     { key: "format", title: "Source", value: (s) => s.format, cell: (s) => s.format || "run" },
     { key: "host", title: "Host", value: hostsOf, cell: hostsOf, hint: (s) => s.hosts.join("\n") },

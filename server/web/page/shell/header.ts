@@ -81,7 +81,12 @@ export class Header {
     const name = shown && printable(titleOf(shown));
     fill(
       this.current,
-      shown && [h("strong", { title: name }, name), h("code", {}, shown.id), badge(shown.state)],
+      shown && [
+        h("strong", { title: name }, name),
+        h("code", {}, shown.id),
+        badge(shown.state),
+        shown.is_private && badge("private"),
+      ],
     );
     document.title = [TITLES.get(route.page), name, "Kernwire"].filter(Boolean).join(" · ");
   }

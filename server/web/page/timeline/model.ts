@@ -146,6 +146,12 @@ export class Timeline {
     this.changed("selection");
   }
 
+  /** Dims what does not match. */
+  searchFor(text: string): void {
+    this.search = text;
+    this.changed("data");
+  }
+
   /** Opens what hides the track, and scrolls to it. */
   reveal(track: string): void {
     if (!this.rows.laneOf(track)) {

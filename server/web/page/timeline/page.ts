@@ -5,6 +5,7 @@ import type { Context, Page } from "../shell/page";
 import { repeat, sleep } from "../timing";
 import { empty, load, loading } from "../widgets/states";
 import { keepInAddress, restoreSettings, restoreView } from "./address";
+import { Footer } from "./footer";
 import { attachKeys } from "./keys";
 import { Timeline } from "./model";
 import { selectionPanel } from "./panel";
@@ -41,6 +42,7 @@ function assemble(context: Context, outline: Outline): HTMLElement {
   restoreSettings(timeline, route);
   const finder = new Finder(timeline);
   const stage = new Stage(timeline);
+  const footer = new Footer(timeline);
   const element = h(
     "div",
     { class: "timeline" },
@@ -48,6 +50,7 @@ function assemble(context: Context, outline: Outline): HTMLElement {
     toolbar(timeline, finder, route),
     stage.element,
     selectionPanel(timeline, () => stage.measure()),
+    footer.element,
   );
   attachKeys(timeline, finder);
 
@@ -58,6 +61,7 @@ function assemble(context: Context, outline: Outline): HTMLElement {
     keepInAddress(timeline, route);
     void stage.minimap.refresh();
   });
+  void footer.watchNotes();
   if (timeline.isRunning) {
     void repeat(route.signal, LIVE_MS, async () => {
       const latest = await getOutline(timeline.session, route.signal);

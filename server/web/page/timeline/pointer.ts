@@ -41,12 +41,12 @@ function brush(timeline: Timeline, start: Point, onRows: boolean): Gesture {
     move: ({ x, y }) => {
       const span = between(anchor, timeline.view.time(clamp(x, 0, timeline.view.width)));
       timeline.brush = onRows ? { ...span, first, last: rowAt(y) } : span;
-      timeline.changed("pointer");
+      timeline.changed("selection");
     },
     end: (isDone) => {
       const { brush } = timeline;
       timeline.brush = null;
-      if (!isDone || !brush || brush.from === brush.until) timeline.changed("pointer");
+      if (!isDone || !brush || brush.from === brush.until) timeline.changed("selection");
       else if (onRows)
         timeline.select(null, {
           ...(brush as Area),

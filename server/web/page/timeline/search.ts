@@ -20,8 +20,10 @@ export class Finder {
     const input = searchBox("Find by name", timeline.search, (text) => {
       this.searches.next();
       fill(this.status);
-      timeline.search = text;
-      timeline.changed("data");
+      timeline.searchFor(text);
+    });
+    timeline.on(["data"], () => {
+      if (input.value !== timeline.search) input.value = timeline.search;
     });
     input.addEventListener("keydown", (event) => {
       if (event.key === "Enter") void this.find(event.shiftKey ? "previous" : "next");

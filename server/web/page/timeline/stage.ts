@@ -7,7 +7,7 @@ import { Labels } from "./labels";
 import { Minimap } from "./minimap";
 import type { Timeline } from "./model";
 import { paintLanes } from "./paint/lanes";
-import { paintOverlay } from "./paint/overlay";
+import { Overlay } from "./paint/overlay";
 import { axisOf, originText, paintRuler } from "./paint/ruler";
 import { attachPointer } from "./pointer";
 import { showTooltip } from "./tooltip";
@@ -20,17 +20,16 @@ export class Stage {
   readonly minimap: Minimap;
   private readonly feed: Feed;
   private readonly labels: Labels;
+  private readonly overlay: Overlay;
   private readonly ruler = h("canvas", { class: "ruler", "aria-hidden": "true" });
   private readonly lanes = h("canvas", { class: "lanes" });
-  private readonly overlay = h("canvas");
   private readonly tooltip = h("div", { class: "tooltip", role: "tooltip", hidden: true });
-  private readonly plot = h(
-    "div",
-    { class: "plot-area", tabindex: 0, role: "application", "aria-label": DESCRIPTION },
-    this.lanes,
-    this.overlay,
-    this.tooltip,
-  );
+  private readonly plot = h("div", {
+    class: "plot-area",
+    tabindex: 0,
+    role: "application",
+    "aria-label": DESCRIPTION,
+  });
   private readonly crumbs = h("span", { class: "grow" });
   private readonly origin = h("span", { class: "origin" });
   private readonly problem = h("div", { class: "problem" });
@@ -40,12 +39,15 @@ export class Stage {
   private shownError: unknown;
   private frame = 0;
   private isStale = true;
+  private isSelectionStale = true;
   private scrolled = 0;
 
   constructor(private readonly timeline: Timeline) {
     this.feed = new Feed(timeline);
     this.labels = new Labels(timeline);
     this.minimap = new Minimap(timeline);
+    this.overlay = new Overlay(timeline);
+    this.plot.append(this.lanes, ...this.overlay.elements, this.tooltip);
     this.screen.append(h("div", { class: "labels" }, this.labels.element), this.plot);
     this.element = h(
       "div",
@@ -79,6 +81,7 @@ export class Stage {
     observer.observe(this.scroller);
     timeline.signal.addEventListener("abort", () => observer.disconnect());
     timeline.on(["rows", "view", "data"], () => this.redraw(true));
+    timeline.on(["selection"], () => (this.isSelectionStale = true));
     timeline.on(["selection", "pointer"], () => this.redraw(false));
     addEventListener("themechange", () => this.redraw(true), { signal: timeline.signal });
   }
@@ -100,12 +103,14 @@ export class Stage {
     cancelAnimationFrame(this.frame);
     this.frame = 0;
     if (timeline.signal.aborted || timeline.view.width === 0) return;
+    if (this.isStale || this.isSelectionStale) this.overlay.paint();
+    this.isSelectionStale = false;
     if (this.isStale) this.drawRows();
     const hit =
       timeline.pointer && timeline.pointer.y >= 0 && !timeline.brush
         ? hitAt(timeline, timeline.pointer)
         : undefined;
-    paintOverlay(this.overlay, timeline, hit);
+    this.overlay.point(hit);
     paintRuler(this.ruler, timeline);
     this.minimap.paint();
     showTooltip(this.tooltip, timeline, hit);

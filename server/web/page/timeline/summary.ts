@@ -25,23 +25,34 @@ function sum(rows: readonly Fields[], column: string): number {
   return rows.reduce((total, row) => total + numberIn(row, column), 0);
 }
 
-function tableOf(rows: readonly Fields[]): HTMLElement {
+function tableOf(rows: readonly Fields[], highlight: (name: string) => void): HTMLElement {
   const total = sum(rows, "total_ns");
   const shares = rows.map((row) => ({
     ...row,
     share: total > 0 && row.total_ns !== null ? numberIn(row, "total_ns") / total : null,
   }));
-  return new Table({ label: "Summary", columns: columns(), sort: "-total_ns" }).show(shares);
+  return new Table({ label: "Summary", columns: columns(highlight), sort: "-total_ns" }).show(
+    shares,
+  );
 }
 
-function columns(): Column<Fields>[] {
+function columns(highlight: (name: string) => void): Column<Fields>[] {
   const names = wide("label", "Name", "name");
   const swatch = (row: Fields) => {
     const { fill } = colourOf({ text: textIn(row, "label"), category: row.category as Category });
     return h("span", { class: "swatch", style: { background: fill } });
   };
   return [
-    { ...names, cell: (row) => [swatch(row), names.cell(row)] },
+    {
+      ...names,
+      cell: (row) =>
+        h(
+          "button",
+          { class: "plain", onclick: () => highlight(textIn(row, "label")) },
+          swatch(row),
+          names.cell(row),
+        ),
+    },
     share("share", "Time"),
     ...["total_ns", "count", "mean_ns", "min_ns", "max_ns"].map((key) => numeric(key)),
   ];
@@ -60,6 +71,7 @@ export function showSummary(
   const tracks = rows.flatMap((row) => row.node.tracks).filter((track) => !isCurve(track));
   const time = (ns: number) => instant(ns, length / 100, area.until);
   const kindTabs = h("div");
+  const highlight = (name: string) => timeline.searchFor(name === timeline.search ? "" : name);
   fill(
     title,
     h("h2", {}, duration(length)),
@@ -92,8 +104,10 @@ export function showSummary(
     );
     fill(
       kindTabs,
-      tabs("Kinds", options, "0", (index) => fill(body, tableOf(kinds[Number(index)]!.rows))),
+      tabs("Kinds", options, "0", (index) =>
+        fill(body, tableOf(kinds[Number(index)]!.rows, highlight)),
+      ),
     );
-    return tableOf(kinds[0].rows);
+    return tableOf(kinds[0].rows, highlight);
   });
 }

@@ -2,12 +2,27 @@
 import { type Child, fill, h } from "../dom";
 import { sentence } from "../format";
 
+const COUNTED_FROM_SECONDS = 3;
+
+/** Shows how long a slow answer has taken so far, until it leaves the page. */
+function stopwatch(): HTMLElement {
+  const element = h("span", { class: "stopwatch", "aria-hidden": "true" });
+  const start = performance.now();
+  const timer = setInterval(() => {
+    const seconds = Math.round((performance.now() - start) / 1000);
+    if (!element.isConnected) clearInterval(timer);
+    else if (seconds >= COUNTED_FROM_SECONDS) element.textContent = ` ${seconds} s`;
+  }, 1000);
+  return element;
+}
+
 export function loading(what: string): HTMLElement {
   return h(
     "div",
     { class: "state loading", role: "status" },
     h("span", { class: "spinner" }),
     `${what}…`,
+    stopwatch(),
   );
 }
 

@@ -2,27 +2,40 @@ import { theme } from "./palette";
 
 export type Pen = CanvasRenderingContext2D;
 
-/** Sizes and clears the canvas. The pen works in CSS pixels. */
-export function begin(canvas: HTMLCanvasElement, width: number, height: number): Pen {
-  const [across, down] = [
-    Math.round(width * devicePixelRatio),
-    Math.round(height * devicePixelRatio),
-  ];
+/** As of the last `begin`. The browser's own is too slow to ask for each box. */
+let pixelRatio = 1;
+
+/** Sizes the canvas, and clears it or fills it with `ground`. The pen works in CSS pixels. */
+export function begin(
+  canvas: HTMLCanvasElement,
+  width: number,
+  height: number,
+  ground?: string,
+): Pen {
+  pixelRatio = devicePixelRatio;
+  const [across, down] = [Math.round(width * pixelRatio), Math.round(height * pixelRatio)];
   if (canvas.width !== across || canvas.height !== down) {
     Object.assign(canvas, { width: across, height: down });
     Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   }
-  const pen = canvas.getContext("2d")!;
-  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  pen.clearRect(0, 0, width, height);
+  const pen = canvas.getContext("2d", { alpha: !ground })!;
+  pen.resetTransform();
+  if (ground) box(pen, ground, 0, 0, across, down);
+  else pen.clearRect(0, 0, across, down);
+  pen.scale(pixelRatio, pixelRatio);
   pen.font = `11px ${theme().sans}`;
+  pen.textRendering = "optimizeSpeed"; // which also leaves out ligatures
   pen.textBaseline = "middle";
   return pen;
 }
 
 /** To a whole pixel of the screen, so that neighbours leave no seam. */
 export function snap(position: number): number {
-  return Math.round(position * devicePixelRatio) / devicePixelRatio;
+  return Math.round(position * pixelRatio) / pixelRatio;
+}
+
+export function hairline(): number {
+  return 1 / pixelRatio;
 }
 
 export function box(

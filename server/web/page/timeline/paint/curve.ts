@@ -1,9 +1,10 @@
 // A value that changes in steps. Where several changes share a pixel, its line spans their extremes.
 import type { Curve, Track } from "../../api/timeline";
 import { formatValue } from "../../widgets/columns";
+import type { Lane } from "../lane";
 import type { Band } from "../rows";
 import { type Viewport, clamp } from "../viewport";
-import { type Pen, plate } from "./canvas";
+import { type Pen, plate, snap } from "./canvas";
 import { theme } from "./palette";
 
 export function curveValue(track: Track, value: number): string {
@@ -22,46 +23,45 @@ function rangeOf(curve: Curve, view: Viewport): [least: number, most: number] {
   return [Math.min(least, entering), Math.max(most, entering)];
 }
 
-/** The last value holds until `end`. */
-export function paintCurve(
-  pen: Pen,
-  view: Viewport,
-  curve: Curve,
-  band: Band,
-  begin: number,
-  end: number,
-): void {
-  if (curve.before === undefined && curve.time_ns.length === 0) return;
+/** The last value holds until `end`. It is all boxes, since a path this jagged is slow to draw. */
+export function paintCurve(pen: Pen, view: Viewport, lane: Lane, band: Band, end: number): void {
+  const { curve, bucket } = lane;
+  if (!curve || (curve.before === undefined && curve.time_ns.length === 0)) return;
+  const { time_ns, min, max, last } = curve;
   const [least, most] = rangeOf(curve, view);
-  const x = (time: number) => clamp(view.x(time), -2, view.width + 2);
+  const x = (time: number) => snap(clamp(view.x(time), -2, view.width + 2));
   const y = (value: number) =>
-    band.y +
-    2 +
-    (band.height - 4) * clamp((most - value) / (most - least || 1) + Number(most === least), 0, 1);
-  const left = x(curve.before === undefined ? curve.time_ns[0]! : begin);
-  let level = y(curve.before ?? curve.last[0]!);
-  const line = new Path2D();
-  line.moveTo(left, level);
-  curve.time_ns.forEach((time, index) => {
-    const at = x(time);
-    line.lineTo(at, level);
-    level = y(curve.last[index]!);
-    if (curve.min[index] !== curve.max[index]) {
-      line.lineTo(at, y(curve.min[index]!));
-      line.lineTo(at, y(curve.max[index]!));
-    }
-    line.lineTo(at, level);
-  });
-  line.lineTo(x(end), level);
-  pen.strokeStyle = pen.fillStyle = theme().compute;
-  pen.lineWidth = 1;
-  pen.lineJoin = "bevel";
-  pen.stroke(line);
-  line.lineTo(x(end), y(0));
-  line.lineTo(left, y(0));
+    snap(
+      band.y +
+        2 +
+        (band.height - 4) * (most === least ? 1 : clamp((most - value) / (most - least), 0, 1)),
+    );
+  // Several changes in a bucket take all of its width.
+  const hasSpread = (index: number) => min[index] !== max[index];
+  const startOf = (index: number) =>
+    hasSpread(index) ? Math.floor(time_ns[index]! / bucket) * bucket : (time_ns[index] ?? end);
+
+  const steps: { left: number; right: number; level: number }[] = [];
+  const hold = (from: number, until: number, value: number) => {
+    const [left, right, level, previous] = [x(from), x(until), y(value), steps.at(-1)];
+    if (previous?.level === level) previous.right = right;
+    else if (right > left) steps.push({ left, right, level });
+  };
+  if (curve.before !== undefined) hold(lane.from, startOf(0), curve.before);
+  last.forEach((value, index) => hold(startOf(index), startOf(index + 1), value));
+  const zero = y(0);
+  pen.fillStyle = theme().compute;
   pen.globalAlpha = 0.25;
-  pen.fill(line);
+  for (const { left, right, level } of steps) pen.fillRect(left, level, right - left, zero - level);
   pen.globalAlpha = 1;
+  for (const { left, right, level } of steps) pen.fillRect(left, level, right - left, 1);
+  last.forEach((value, index) => {
+    const before = last[index - 1] ?? curve.before ?? value;
+    const [top, bottom] = [y(Math.max(before, max[index]!)), y(Math.min(before, min[index]!))];
+    const left = x(startOf(index));
+    const width = hasSpread(index) ? x(startOf(index) + bucket) - left : 1;
+    if (bottom > top) pen.fillRect(left, top, Math.max(1, width), bottom - top + 1);
+  });
   const scale = `${least < 0 ? `${curveValue(band.track, least)} to ` : ""}${curveValue(band.track, most)}`;
   plate(pen, scale, 0, band.y + 8, view.width, `${theme().surface}cc`, theme().muted);
 }

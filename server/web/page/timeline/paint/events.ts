@@ -4,7 +4,7 @@ import { printable } from "../../format";
 import type { Lane } from "../lane";
 import type { Band } from "../rows";
 import { type Viewport, clamp } from "../viewport";
-import { type Pen, box, fitted, snap } from "./canvas";
+import { type Pen, box, fitted, hairline, snap } from "./canvas";
 import { colourOf, densityColour, theme } from "./palette";
 
 const DIMMED = 0.18;
@@ -85,8 +85,7 @@ function paintBox(
   pen.fillRect(left, top, width, height);
   if (name.category === "mark") pen.fillRect(left - 2, top, 5, Math.min(5, height));
   // Too faint to be taken for a gap, and enough to part two of one colour.
-  if (width >= 6)
-    box(pen, "#000000", left, top, 1 / devicePixelRatio, height, isMatch ? 0.3 : 0.05);
+  if (width >= 6) box(pen, "#000000", left, top, hairline(), height, isMatch ? 0.3 : 0.05);
   if (width < LEAST_LABEL_WIDTH || height < LEAST_LABEL_HEIGHT) return;
   const ending = lane.events.duration_ns[index] === NEVER_ENDED ? " (not ended)" : "";
   pen.fillStyle = isMatch ? text : theme().muted;

@@ -27,8 +27,7 @@ function paintBand(pen: Pen, timeline: Timeline, band: Band, matches: Matcher): 
   if (!lane) return void shade(pen, view, view, band);
   if (lane.from > view.from) shade(pen, view, { from: view.from, until: lane.from }, band);
   if (lane.until < view.until) shade(pen, view, { from: lane.until, until: view.until }, band);
-  if (lane.curve)
-    paintCurve(pen, view, lane.curve, band, lane.from, Math.min(lane.until, outline.until_ns));
+  if (lane.curve) paintCurve(pen, view, lane, band, Math.min(lane.until, outline.until_ns));
   else paintEvents(pen, view, lane, band, matches);
   if (lane.omitted > 0)
     plate(
@@ -45,8 +44,7 @@ function paintBand(pen: Pen, timeline: Timeline, band: Band, matches: Matcher): 
 export function paintLanes(canvas: HTMLCanvasElement, timeline: Timeline): void {
   const { view, height, scroll, visibleRows } = timeline;
   const colours = theme();
-  const pen = begin(canvas, view.width, height);
-  box(pen, colours.surface, 0, 0, view.width, height);
+  const pen = begin(canvas, view.width, height, colours.surface);
   for (const tick of axisOf(view).ticks)
     box(pen, colours["faint-line"], snap(view.x(tick)), 0, 1, height);
   pen.translate(0, -scroll);

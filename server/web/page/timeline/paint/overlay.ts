@@ -1,5 +1,6 @@
 // What lies over the rows: the selection, its arrows, and the pointer's line.
 import type { Place, Span } from "../../api/timeline";
+import { h } from "../../dom";
 import type { Hit } from "../hit";
 import type { Area, Timeline } from "../model";
 import { clamp } from "../viewport";
@@ -95,19 +96,47 @@ function paintArea(pen: Pen, timeline: Timeline, area: Area | Span): void {
   pen.strokeRect(left + 0.5, first.y + 0.5, right - left, height - 1);
 }
 
-export function paintOverlay(
-  canvas: HTMLCanvasElement,
-  timeline: Timeline,
-  hit: Hit | undefined,
-): void {
-  const { view, height, pointer, pick, mark } = timeline;
-  const pen = begin(canvas, view.width, height);
-  if (pointer) box(pen, theme().muted, snap(pointer.x), 0, 1, height, 0.45);
-  if (mark !== null) box(pen, theme().bad, snap(view.x(mark)) - 1, 0, 2, height);
-  pen.translate(0, -timeline.scroll);
-  const area = timeline.brush ?? timeline.area;
-  if (area) paintArea(pen, timeline, area);
-  if (hit && "place" in hit)
-    frame(pen, rectangleOf(timeline, hit.track.id, timeline.spanOf(hit.place)), 1);
-  if (pick?.place) paintPick(pen, timeline, pick.place, pick.related);
+function move(element: HTMLElement, rectangle: Rectangle | null | undefined): void {
+  element.hidden = !rectangle;
+  if (!rectangle) return;
+  const { x, y, width, height } = rectangle;
+  Object.assign(element.style, {
+    translate: `${x}px ${y}px`,
+    width: `${width}px`,
+    height: `${height}px`,
+  });
+}
+
+export class Overlay {
+  private readonly canvas = h("canvas");
+  // What follows the pointer is no part of the canvas, which costs a screenful to draw again.
+  private readonly line = h("div", { class: "pointer-line", hidden: true });
+  private readonly frame = h("div", { class: "pointed", hidden: true });
+  readonly elements = [this.canvas, this.line, this.frame];
+
+  constructor(private readonly timeline: Timeline) {}
+
+  point(hit: Hit | undefined): void {
+    const { timeline } = this;
+    const { pointer, height, scroll } = timeline;
+    const pointed =
+      hit && "place" in hit
+        ? rectangleOf(timeline, hit.track.id, timeline.spanOf(hit.place))
+        : undefined;
+    move(this.line, pointer && { x: snap(pointer.x), y: 0, width: 1, height });
+    move(this.frame, pointed && { ...pointed, y: pointed.y - scroll });
+  }
+
+  paint(): void {
+    const { timeline, canvas } = this;
+    const { view, height, pick, mark } = timeline;
+    const area = timeline.brush ?? timeline.area;
+    canvas.hidden = !area && !pick?.place && mark === null;
+    if (canvas.hidden) return;
+    const pen = begin(canvas, view.width, height);
+    if (mark !== null) box(pen, theme().bad, snap(view.x(mark)) - 1, 0, 2, height);
+    pen.translate(0, -timeline.scroll);
+    if (area) paintArea(pen, timeline, area);
+    if (pick?.place) paintPick(pen, timeline, pick.place, pick.related);
+  }
 }

@@ -39,7 +39,7 @@ const COLOURS: Record<Category, Colour[]> = {
 };
 
 export function densityColour(category: Category): string {
-  return COLOURS[category][0]!.fill;
+  return COLOURS[category === "memset" ? "memcpy" : category][0]!.fill;
 }
 
 const colours = new WeakMap<Name, Colour>();
