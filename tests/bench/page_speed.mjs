@@ -60,6 +60,12 @@ async function wander(page) {
   return times.sort((a, b) => a - b);
 }
 
+/** Playwright has the tab keep every response for it, and no public call stops that. */
+function stopKeepingResponses(page) {
+  const inner = page._connection.toImpl(page);
+  return inner.delegate._mainFrameSession._client.send("Network.disable");
+}
+
 /** Opens every process and thread, so that lanes fill the screen. */
 async function unfold(page) {
   for (const kind of ["process", "thread"]) {
@@ -102,6 +108,7 @@ try {
   while (openings.length < OPENINGS) {
     await page.close();
     page = await context.newPage();
+    await stopKeepingResponses(page);
     await page.goto(`${tab.origin}/#/timeline?session=${encodeURIComponent(session)}`);
     openings.push(await page.evaluate(() => window.nextPicture()));
   }

@@ -72,8 +72,9 @@ export function date(epochNs: number): string {
   });
 }
 
+/** A name at the start, as of a file, keeps its case. */
 export function sentence(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return text.replace(/^[a-z](?=[a-z']*([ ,]|$))/, (letter) => letter.toUpperCase());
 }
 
 /** Shows control and direction characters as escapes, so that a name can't hide or reorder text. */

@@ -205,6 +205,13 @@ test("a nonsensical view in the URL is put right", async () => {
   assert.match(await tab.text(".length"), /^1 h/);
 });
 
+test("the timeline warns of records that are missing", async () => {
+  const events = [kernel("kept", 0, 1), kernel("lost", 5, 1)];
+  writeFileSync("cut.json", JSON.stringify({ traceEvents: events }).slice(0, -20));
+  await tab.go("timeline", { session: kernwire("import", "cut.json") });
+  assert.match(await tab.text("footer .warning a"), /cut\.json/);
+});
+
 test("the theme follows the system until it is chosen, on the canvas too", async () => {
   const brightness = () =>
     page

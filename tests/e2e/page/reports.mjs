@@ -164,6 +164,30 @@ test("a finding leads to its place", async () => {
   assert.ok(until - from < report.utilization[0].span_ns / 2);
 });
 
+test("a large session's costly parts wait, and offer a part; a report is read once", async () => {
+  const asked = [];
+  page.on("request", (request) => asked.push(...(request.postDataJSON()?.sections ?? [])));
+  await page.route("**/GetSession", async (route) => {
+    const session = await (await route.fetch()).json();
+    await route.fulfill({ json: { ...session, kernels: 20e6 } });
+  });
+  await tab.go("overview", { session: resnet });
+  await tab.go("overview", { session: resnet });
+  assert.deepEqual(asked.filter((name) => name !== "notes").sort(), ["kernels", "overview"]);
+  await tab.click("button", "Analyse all of it");
+  assert.match(await tab.text(".legend"), /Idle/);
+  await tab.click("button", "Report on a part");
+  await page.getByText("This report is of what began").waitFor();
+  await tab.settle();
+  const { from, until } = await tab.settings();
+  const [{ n }] = query(
+    resnet,
+    `SELECT count(*) AS n FROM kernels WHERE start_ns >= ${from} AND start_ns < ${until}`,
+  );
+  assert.equal(count((await tab.facts()).Kernels), n);
+  await page.unrouteAll();
+});
+
 test("compare agrees with diff", async () => {
   const other = kernwire("import", `${KINETO}/resnet50-earliest-kineto.json.gz`);
   const diff = json("diff", resnet, other, "--limit", "0");

@@ -197,6 +197,12 @@ test("a drag sums up what began in it, and leads to its report", async () => {
     total,
     total / 200,
   );
+  const [all] = await canvas.ink(STREAM);
+  await page.locator(".panel tbody button").first().click();
+  await tab.settle();
+  const name = await page.getByLabel("Find by name").inputValue();
+  assert.ok(name && rows[0].Name.startsWith(name));
+  assert.ok((await canvas.ink(STREAM))[0] < all / 2, "the other names are not dimmed");
   await tab.click("link", "Report on this time");
   assert.equal(
     count((await tab.facts()).Kernels),

@@ -100,15 +100,18 @@ export const overviewPage: Page = async (context) => {
     filterNotice(id, route),
     reports.isLarge && sizeNotice(id),
     summary,
-    reports.show({
-      sections: ["overview", "notes"],
-      activity: "Reading the session",
-      render: (result) => {
-        [overview] = result.rows("overview");
-        fill(summary, sessionFacts(reports.session, overview));
-        return notesCard(result.rows("notes"));
-      },
-    }),
+    // The notes are quick at any size, and counting is not.
+    (reports.isLarge ? [["overview"], ["notes"]] : [["overview", "notes"]]).map((sections) =>
+      reports.show({
+        sections,
+        activity: sections.includes("overview") ? "Counting the records" : "Reading the notes",
+        render: (result) => {
+          overview = result.rows("overview")[0] ?? overview;
+          fill(summary, sessionFacts(reports.session, overview));
+          return notesCard(result.rows("notes"));
+        },
+      }),
+    ),
     card(
       "Where the GPU time went",
       reports.show({

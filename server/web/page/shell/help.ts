@@ -9,7 +9,7 @@ const CONTROLS: Record<string, [inputs: string[], effect: string][]> = {
     [["Ctrl+Enter"], "Run the SQL"],
   ],
   "Timeline, by mouse": [
-    [["Wheel"], "Zoom; over the names, scroll"],
+    [["Wheel"], "Zoom; with Alt or over the names, scroll"],
     [["Shift+drag", "Shift+wheel"], "Pan"],
     [["Drag"], "Summarise a selection; on the ruler, zoom to it"],
     [["Click"], "Show an event, and its launch"],

@@ -2,7 +2,7 @@
 import { type Fields, numberIn, textIn } from "../api/tables";
 import { type Category, getSummary, isCurve } from "../api/timeline";
 import { fill, h } from "../dom";
-import { count, duration, instant } from "../format";
+import { count, duration, instant, printable } from "../format";
 import { href } from "../route";
 import { numeric, share, wide } from "../widgets/columns";
 import { tabs } from "../widgets/controls";
@@ -51,6 +51,8 @@ function columns(highlight: (name: string) => void): Column<Fields>[] {
           { class: "plain", onclick: () => highlight(textIn(row, "label")) },
           swatch(row),
           names.cell(row),
+          row.name !== row.label &&
+            h("span", { class: "muted signature" }, printable(textIn(row, "name").slice(0, 300))),
         ),
     },
     share("share", "Time"),

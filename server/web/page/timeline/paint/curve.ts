@@ -7,6 +7,8 @@ import { type Viewport, clamp } from "../viewport";
 import { type Pen, plate, snap } from "./canvas";
 import { theme } from "./palette";
 
+const SPREAD_ALPHA = 0.5;
+
 export function curveValue(track: Track, value: number): string {
   return formatValue(track.kind === "memory" ? "bytes" : track.name, value);
 }
@@ -60,8 +62,11 @@ export function paintCurve(pen: Pen, view: Viewport, lane: Lane, band: Band, end
     const [top, bottom] = [y(Math.max(before, max[index]!)), y(Math.min(before, min[index]!))];
     const left = x(startOf(index));
     const width = hasSpread(index) ? x(startOf(index) + bucket) - left : 1;
-    if (bottom > top) pen.fillRect(left, top, Math.max(1, width), bottom - top + 1);
+    if (bottom === top) return;
+    pen.globalAlpha = hasSpread(index) ? SPREAD_ALPHA : 1;
+    pen.fillRect(left, top, Math.max(1, width), bottom - top + 1);
   });
+  pen.globalAlpha = 1;
   const scale = `${least < 0 ? `${curveValue(band.track, least)} to ` : ""}${curveValue(band.track, most)}`;
   plate(pen, scale, 0, band.y + 8, view.width, `${theme().surface}cc`, theme().muted);
 }

@@ -17,7 +17,7 @@ const COLOURS: Record<Category, Colour[]> = {
     onDark("#1478b8"),
     onLight("#56b4e9"),
     onDark("#3d5fb5"),
-    onLight("#93cdf0"),
+    onLight("#35a0dc"),
     onLight("#7fa0e8"),
   ],
   communication: [onLight("#e69f00"), onLight("#f2bb45")],
