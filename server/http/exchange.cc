@@ -90,12 +90,17 @@ class Exchange {
     return input_.size() > had;
   }
 
+  void count_progress(size_t bytes) {
+    bytes_by_deadline_ += bytes;
+    if (bytes_by_deadline_ >= kPieceBytes) renew_deadline();
+  }
+
   bool send(std::string_view text) {
     for (renew_deadline(); !text.empty();) {
       const size_t sent = stream_.write(text.substr(0, kPieceBytes), deadline_);
       if (sent == 0) return false;
       text.remove_prefix(sent);
-      if ((bytes_by_deadline_ += sent) >= kPieceBytes) renew_deadline();
+      count_progress(sent);
     }
     return true;
   }
@@ -126,7 +131,7 @@ class Exchange {
       }
     }
     const size_t got = buffer.size() - space.size;
-    if ((bytes_by_deadline_ += got) >= kPieceBytes) renew_deadline();
+    count_progress(got);
     return got;
   }
 

@@ -244,7 +244,7 @@ v1::TimelineView Timeline::view(const Call& call, const v1::TimelineViewRequest&
   for (fs::path discarded;;) {
     try {
       const Pieces pieces = open(call, request.session(), kJournalStaleness);
-      for (int shift = std::bit_width(pixel_ns - 1);; ++shift) {
+      for (auto shift = static_cast<int>(std::bit_width(pixel_ns - 1));; ++shift) {
         if (auto view = ViewMaker(request, pieces, shift).make(library_, call.abandoned))
           return *std::move(view);
       }

@@ -180,7 +180,7 @@ class TimelineViews : public StoreFixture {
   int64_t below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
 
   const Call call_{.caller = {"ada", "admin"}, .abandoned = [] { return false; }};
-  std::mt19937_64 random_{7117};
+  std::mt19937_64 random_{7117};  // NOLINT(bugprone-random-generator-seed)
   int64_t time_ = -3'000'000;
   std::optional<Reader> reader_;
 };
