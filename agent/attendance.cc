@@ -23,6 +23,27 @@ Attendance::~Attendance() {
   thread_.join();
 }
 
+void Attendance::report_gpus(const v1::Agent& host) {
+  const std::lock_guard lock(mutex_);
+  report_ = host;
+  report_changed_.notify_all();
+}
+
+// Health is no reason to fail. A collector from before this call is asked no more.
+void Attendance::send_reports(const Connection& connection) {
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    report_changed_.wait(lock, [this] { return report_ || !is_attending_; });
+    if (!is_attending_) return;
+    const v1::Agent report = *std::exchange(report_, std::nullopt);
+    report_call_ = connection.context(10s);
+    lock.unlock();
+    v1::Empty reply;
+    const grpc::Status status = connection.stub().ReportGpus(report_call_.get(), report, &reply);
+    if (status.error_code() == grpc::UNIMPLEMENTED) return;
+  }
+}
+
 void Attendance::attend() {
   const Connection connection(collector_);
   {
@@ -37,7 +58,13 @@ void Attendance::attend() {
     last_failure_.clear();
     backoff_ = 0ms;
     listener_.on_connected();
+    is_attending_ = true;
+    const std::jthread reporter([&] { send_reports(connection); });
     while (stream->Read(&assignment)) listener_.on_assignment(assignment);
+    const std::lock_guard lock(mutex_);
+    is_attending_ = false;
+    if (report_call_) report_call_->TryCancel();
+    report_changed_.notify_all();
   }
   connection.check(stream->Finish());
 }

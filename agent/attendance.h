@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "common/error.h"
@@ -11,6 +12,10 @@
 
 namespace grpc {
 class ClientContext;
+}
+
+namespace kernwire {
+class Connection;
 }
 
 namespace kernwire::agent {
@@ -29,9 +34,13 @@ class Attendance {
   Attendance(internal::Endpoint collector, v1::Agent agent, Listener listener);
   ~Attendance();
 
+  // Sends the host's newest `gpus` when it can, and does not wait.
+  void report_gpus(const v1::Agent& host);
+
  private:
   void run();
   void attend();
+  void send_reports(const Connection& connection);
 
   const internal::Endpoint collector_;
   const v1::Agent agent_;
@@ -43,6 +52,10 @@ class Attendance {
   std::condition_variable stop_requested_;
   bool stopping_ = false;
   std::shared_ptr<grpc::ClientContext> call_;
+  std::condition_variable report_changed_;
+  std::optional<v1::Agent> report_;  // not yet sent
+  std::shared_ptr<grpc::ClientContext> report_call_;
+  bool is_attending_ = false;
   std::thread thread_;
 };
 

@@ -14,7 +14,9 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "agent/attendance.h"
+#include "agent/health/host_watch.h"
 #include "agent/inspector.h"
+#include "common/clock.h"
 #include "common/foreground_agent.h"
 #include "common/ids.h"
 #include "common/log.h"
@@ -30,16 +32,15 @@ using asio::use_awaitable;
 using Descriptor = asio::posix::stream_descriptor;
 
 constexpr auto kRecoveryPeriod = std::chrono::seconds(15);
+constexpr auto kHealthTick = std::chrono::milliseconds(250);
 
-v1::Agent describe_host(const DaemonSettings& settings) {
+v1::Agent describe_host(const DaemonSettings& settings, const Inspector& inspector) {
   v1::Agent agent;
   agent.set_name(settings.name);
   agent.set_host(host_name());
   agent.set_version(std::string(version()));
   agent.mutable_labels()->insert(settings.labels.begin(), settings.labels.end());
   for (const std::string& user : settings.policy.users) agent.add_allowed_users(valid_utf8(user));
-  const Inspector inspector(installed_file("lib/kernwire/kernwire-helper"), settings.environment,
-                            {});
   for (v1::Gpu& gpu : inspector.list_gpus()) *agent.add_gpus() = std::move(gpu);
   return agent;
 }
@@ -56,8 +57,11 @@ class Daemon {
   asio::awaitable<void> follow(internal::Plan plan);
   asio::awaitable<void> keep_recovering();
   asio::awaitable<void> watch_signals();
+  asio::awaitable<void> watch_health(v1::Agent host, Attendance& attendance);
 
   const DaemonSettings& settings_;
+  const Inspector inspector_{
+      installed_file("lib/kernwire/kernwire-helper"), settings_.environment, {}};
   SignalQueue signals_{SIGCHLD, SIGTERM, SIGINT};
   asio::io_context loop_;
   bool recovering_ = false;
@@ -149,9 +153,19 @@ asio::awaitable<void> Daemon::watch_signals() {
   }
 }
 
+asio::awaitable<void> Daemon::watch_health(v1::Agent host, Attendance& attendance) {
+  HostWatch watch(inspector_, std::move(host));
+  for (asio::steady_timer timer(loop_);;) {
+    if (const v1::Agent* newest = watch.tick(monotonic_ns())) attendance.report_gpus(*newest);
+    timer.expires_after(kHealthTick);
+    co_await timer.async_wait(use_awaitable);
+  }
+}
+
 void Daemon::run() {
-  const Attendance attendance(
-      settings_.collector, describe_host(settings_),
+  const v1::Agent host = describe_host(settings_, inspector_);
+  Attendance attendance(
+      settings_.collector, host,
       {.on_connected = [this] { asio::post(loop_, [this] { recover_spools(); }); },
        .on_assignment =
            [this](const v1::Assignment& assignment) {
@@ -161,6 +175,9 @@ void Daemon::run() {
            [this](const Error& error) { asio::post(loop_, [error] { throw Error(error); }); }});
   asio::co_spawn(loop_, watch_signals(), asio::detached);
   asio::co_spawn(loop_, keep_recovering(), asio::detached);
+  if (settings_.environment.get("KERNWIRE_HEALTH") != "0") {
+    asio::co_spawn(loop_, watch_health(host, attendance), asio::detached);
+  }
   loop_.run();
   log_line("stopping; runs in progress go on");
 }

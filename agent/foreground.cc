@@ -16,6 +16,7 @@
 #include "agent/diagnosis/run_notes.h"
 #include "agent/diagnosis/start_notes.h"
 #include "agent/ending.h"
+#include "agent/health/sampler.h"
 #include "agent/output_capture.h"
 #include "agent/probe_server.h"
 #include "agent/process_tree.h"
@@ -103,6 +104,7 @@ class Supervisor {
   Recorder recorder_{outbox_, plan_.run(), inspector_};
   ProbeServer probes_;
   EscapeWatcher escapes_{recorder_, outbox_, probe_};
+  HealthSampler health_{recorder_, outbox_, inspector_, spool_.header(), program_.environment};
   Ending ending_;
   std::optional<OutputCapture> output_;
   std::optional<Uploader> uploader_;  // none for a run that writes a recording
@@ -197,6 +199,7 @@ void Supervisor::step_aside() {
 std::vector<pid_t> Supervisor::tree() const {
   std::vector<pid_t> pids = descendants_of(getpid());
   if (output_) std::erase(pids, output_->relay());
+  std::erase(pids, health_.helper());
   return pids;
 }
 
@@ -252,6 +255,7 @@ asio::awaitable<void> Supervisor::drain_until_over() {
     keep_schedule(now);
     const bool more_output = output_ && output_->forward(outbox_);
     const bool behind = recorder_.drain();
+    health_.tick(now);
     if (is_due(next_ship, now, kShipPeriod)) {
       if (uploader_) outbox_.set_collector_clock(uploader_->collector_clock());
       outbox_.ship();
@@ -363,6 +367,7 @@ internal::Outcome Supervisor::run() {
       rethrow(error);
     });
     loop_.run();
+    health_.stop();
     reap_children();
     recorder_.finish();
   }

@@ -73,6 +73,13 @@ std::vector<std::string> Inspector::run(std::vector<std::string> argv,
   return {};
 }
 
+SpawnOptions Inspector::helper_job(const std::vector<std::string>& arguments) const {
+  SpawnOptions options = options_;
+  options.argv = arguments;
+  options.argv.insert(options.argv.begin(), helper_);
+  return options;
+}
+
 std::vector<v1::Gpu> Inspector::list_gpus() const {
   std::vector<v1::Gpu> gpus;
   for (const std::string& line : run({helper_, "gpus"}, 4s)) {

@@ -35,6 +35,8 @@ class Inspector {
   CuptiCheck check_cupti(const fs::path& library, const std::vector<std::string>& overrides) const;
   // The libraries that `program` needs and the loader can't find.
   std::vector<std::string> missing_libraries(const fs::path& program) const;
+  // For a job of the helper that the caller runs itself.
+  SpawnOptions helper_job(const std::vector<std::string>& arguments) const;
 
  private:
   // The lines that it printed before it ended, or its time was up.

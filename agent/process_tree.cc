@@ -41,9 +41,7 @@ std::map<pid_t, std::vector<pid_t>> scan_all_processes() {
   std::map<pid_t, std::vector<pid_t>> children;
   for (const fs::path& entry : list_directory("/proc")) {
     const auto pid = static_cast<pid_t>(parse_integer(entry.filename().native()).value_or(0));
-    const std::vector<std::string> status = pid > 0 ? status_of(pid) : std::vector<std::string>();
-    if (status.size() < 2) continue;
-    children[static_cast<pid_t>(parse_integer(status[1]).value_or(0))].push_back(pid);
+    if (pid > 0) children[parent_of(pid)].push_back(pid);
   }
   return children;
 }
@@ -66,6 +64,11 @@ std::vector<pid_t> descendants_of(pid_t root) {
   }
   std::erase_if(found, [root](pid_t pid) { return pid == root || !is_alive(pid); });
   return found;
+}
+
+pid_t parent_of(pid_t pid) {
+  const std::vector<std::string> status = status_of(pid);
+  return status.size() < 2 ? 0 : static_cast<pid_t>(parse_integer(status[1]).value_or(0));
 }
 
 std::vector<std::string> command_line_of(pid_t pid) {

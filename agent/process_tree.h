@@ -13,6 +13,9 @@ void adopt_orphans();
 // Living processes only.
 std::vector<pid_t> descendants_of(pid_t root);
 
+// 0 if it has none, or is gone.
+pid_t parent_of(pid_t pid);
+
 // Empty if it can't be read.
 std::vector<std::string> command_line_of(pid_t pid);
 

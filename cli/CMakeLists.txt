@@ -12,7 +12,7 @@ target_compile_options(kernwire_formats PUBLIC
 file(GLOB commands CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/commands/*.cc)
 kernwire_program(kernwire bin
   client.cc command.cc local_collector.cc main.cc settings.cc ${commands}
-  report_filter.cc print/report_text.cc
+  report_filter.cc print/health_table.cc print/kernel_limits.cc print/report_text.cc
   export/chrome.cc export/event_rows.cc export/legacy.cc export/output.cc export/perfetto.cc
   export/recording.cc export/rows.cc export/session_facts.cc export/tables.cc export/timeline.cc
   export/tracks.cc

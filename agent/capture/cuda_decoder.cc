@@ -208,6 +208,8 @@ void CudaDecoder::add(const probe::DeviceRecord& device, const NameTable& names)
   const std::string uuid = uuid_text(device.uuid);
   if (device.ordinal >= devices_.size()) devices_.resize(device.ordinal + 1, kNull);
   devices_[device.ordinal] = numbering_(uuid, device.ordinal);
+  yield_.gpus[device.ordinal].device = devices_[device.ordinal];
+  yield_.gpus[device.ordinal].uuid = uuid;
 
   using v1::Device;
   Device& fact = *outbox_.facts().add_devices();
@@ -236,8 +238,10 @@ void CudaDecoder::add(const probe::DeviceRecord& device, const NameTable& names)
 
 void CudaDecoder::add(const probe::ContextRecord& context, const NameTable&) {
   yield_.has_context = true;
+  const auto ordinal = static_cast<uint32_t>(context.device);
+  if (ordinal < kMaxDevices) yield_.gpus[ordinal].has_context = true;
   if (context_devices_.size() >= kMaxContexts) context_devices_.clear();
-  context_devices_[context.context] = static_cast<uint32_t>(context.device);
+  context_devices_[context.context] = ordinal;
 }
 
 }  // namespace kernwire::agent

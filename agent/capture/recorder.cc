@@ -239,6 +239,18 @@ bool Recorder::any_probe_loaded() const {
          std::ranges::any_of(known_, [](const Known& known) { return known.yield.probe_loaded; });
 }
 
+std::vector<Recorder::GpuUser> Recorder::gpu_users() const {
+  std::vector<GpuUser> users;
+  const int64_t now = realtime_ns();
+  for (const auto& [process, live] : live_) {
+    for (const auto& [ordinal, gpu] : known_[process - 1].yield.gpus) {
+      if (!gpu.has_context || gpu.uuid.empty()) continue;
+      users.push_back({process, gpu.device, gpu.uuid, live.traced->is_recorded_at(now)});
+    }
+  }
+  return users;
+}
+
 std::vector<const Yield*> Recorder::yields() const {
   std::vector<const Yield*> all;
   all.reserve(known_.size());

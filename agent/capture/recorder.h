@@ -49,6 +49,15 @@ class Recorder {
   bool skipped_a_rank() const { return skipped_a_rank_; }
   std::vector<const Yield*> yields() const;
 
+  struct GpuUser {
+    int64_t process;
+    int64_t device;
+    std::string uuid;
+    bool is_recorded;
+  };
+  // Each live process, with each GPU on which it has made a context.
+  std::vector<GpuUser> gpu_users() const;
+
  private:
   struct Known {
     Yield yield;

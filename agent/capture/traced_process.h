@@ -23,6 +23,7 @@ class TracedProcess {
   void finish(int64_t time);
 
   void set_recording(bool recording, int64_t time);
+  bool is_recorded_at(int64_t time) const { return windows_.keeps_host_event({time, 0}); }
   void request_flush();
   bool flush_pending() const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -28,6 +29,12 @@ struct CuptiFailure {
   std::string text;
 };
 
+struct VisibleGpu {
+  int64_t device = 0;
+  std::string uuid;
+  bool has_context = false;
+};
+
 // What one process gave us, and all the evidence of why it gave no more.
 struct Yield {
   int64_t process = 0;
@@ -42,6 +49,7 @@ struct Yield {
   bool traced = false;
   bool flushed_at_exit = false;
   std::optional<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES
+  std::map<uint32_t, VisibleGpu> gpus;         // by its own ordinals
 
   int64_t driver_version = 0;
   int64_t cupti_version = 0;

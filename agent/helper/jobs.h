@@ -2,6 +2,7 @@
 // tab-separated fields on stdout.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,10 @@ int list_gpus();
 int check_driver();
 // `usable` and its version, or `unusable` and why.
 int check_cupti(const std::string& path);
+
+// Each line of stdin lists the UUIDs to watch from then on. In each period, or just once if that is
+// 0: UUID, TIME and METRIC=VALUE… for each. Or `failed` and why.
+int watch_health(int64_t period_ns);
 
 // For `kernwire doctor`: CHECK, STATUS and DETAIL for what only this host can see, and then one
 // kernel launch.

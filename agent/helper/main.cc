@@ -16,6 +16,9 @@ int main(int argc, char** argv) {
   if (job == "driver") return check_driver();
   if (job == "cupti" && words.size() == 2) return check_cupti(words[1]);
   if (job == "self-test" && words.size() == 2) return self_test(words[1]);
+  if (job == "health" && words.size() == 2) {
+    return watch_health(kernwire::parse_integer(words[1]).value_or(0));
+  }
   if (job == "relay") {
     std::vector<int> descriptors;
     for (size_t i = 1; i < words.size(); ++i) {

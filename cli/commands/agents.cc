@@ -1,16 +1,57 @@
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
 #include "cli/client.h"
 #include "cli/commands/commands.h"
+#include "cli/print/health_table.h"
 #include "cli/print/narrative.h"
 #include "cli/print/terminal.h"
 
 namespace kernwire::cli {
 namespace {
 
-int list_agents(const Settings& settings, Format format) {
-  Client client(settings);
+struct AgentsOptions {
+  bool gpus = false;
+  Format format = Format::kTable;
+};
+
+Table gpus_of(const v1::AgentList& list) {
+  Words metrics = health_metrics();
+  metrics.emplace_back("processes");
+  Table table{"gpus", {"agent", "device", "name", "uuid"}};
+  table.columns.insert(table.columns.end(), metrics.begin(), metrics.end());
+  for (const v1::Agent& agent : list.agents()) {
+    for (const v1::Gpu& gpu : agent.gpus()) {
+      Row& row =
+          table.rows.emplace_back(Row{agent.name(), int64_t{gpu.device()}, gpu.name(), gpu.uuid()});
+      for (const std::string& metric : metrics) {
+        Cell& cell = row.emplace_back();
+        if (gpu.health().contains(metric)) cell.emplace<double>(gpu.health().at(metric));
+      }
+    }
+  }
+  return table;
+}
+
+// A host is as busy as its GPUs' mean, as hot as the hottest, and throttled if any is.
+Cell health_of_host(const v1::Agent& agent, const std::string& metric) {
+  std::vector<double> values;
+  for (const v1::Gpu& gpu : agent.gpus()) {
+    if (gpu.health().contains(metric)) values.push_back(gpu.health().at(metric));
+  }
+  if (values.empty()) return {};
+  if (metric == "temperature_celsius") return std::ranges::max(values);
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  return metric.ends_with("share") ? sum / static_cast<double>(values.size()) : sum;
+}
+
+Table agents_of(const v1::AgentList& list, Format format) {
   Table table{"agents", {"name", "host", "version", "gpus", "labels", "sessions"}};
-  const v1::AgentList list = client.list_agents();
+  Table health{.columns = {"gpu_utilization_share", "memory_used_bytes", "power_watts",
+                           "temperature_celsius", "throttled_by_power", "throttled_by_heat",
+                           "throttled_by_hardware"}};
   for (const v1::Agent& agent : list.agents()) {
     Words gpus;
     std::map<std::string, int> counts;
@@ -22,9 +63,36 @@ int list_agents(const Settings& settings, Format format) {
     table.rows.push_back({agent.name(), agent.host(), agent.version(), gpus,
                           Pairs(agent.labels().begin(), agent.labels().end()),
                           Words(agent.sessions().begin(), agent.sessions().end())});
+    Row& readings = (is_for_people(format) ? health.rows.emplace_back() : table.rows.back());
+    for (const std::string& metric : health.columns) {
+      readings.push_back(health_of_host(agent, metric));
+    }
   }
-  if (!table.rows.empty() || !is_for_people(format)) {
-    print_listing(table, format);
+  if (is_for_people(format)) {
+    add_health_columns(table, health);
+  } else {
+    table.columns.insert(table.columns.end(), health.columns.begin(), health.columns.end());
+  }
+  return table;
+}
+
+Table for_people(const Table& gpus) {
+  Table shown{gpus.name, {"agent", "device", "name"}};
+  for (const Row& row : gpus.rows) shown.rows.emplace_back(row.begin(), row.begin() + 3);
+  add_health_columns(shown, gpus);
+  return shown;
+}
+
+int list_agents(const Settings& settings, const AgentsOptions& options) {
+  Client client(settings);
+  const v1::AgentList list = client.list_agents();
+  const Table table = options.gpus ? gpus_of(list) : agents_of(list, options.format);
+  if (!is_for_people(options.format)) {
+    print_listing(table, options.format);
+  } else if (!table.rows.empty()) {
+    print_listing(options.gpus ? for_people(table) : table, options.format);
+  } else if (!list.agents().empty()) {
+    say("no agent has found a GPU. `kernwire doctor --on AGENT` tells why.");
   } else {
     say(client.is_local() ? "the local collector has no agents. Run `kernwire login HOST:PORT`."
                           : "no agent is connected. Start kernwire-agent on a GPU host.");
@@ -36,10 +104,11 @@ int list_agents(const Settings& settings, Format format) {
 
 void add_agents(Command& root) {
   Command command = root.add("agents", "List the connected hosts, their GPUs and what they run",
-                             "kernwire agents");
-  auto& format = command.keep<Format>();
-  command.format(format);
-  command.on_run([&format](const Settings& settings) { return list_agents(settings, format); });
+                             "kernwire agents --gpus");
+  auto& options = command.keep<AgentsOptions>();
+  command.flag("--gpus", options.gpus, "One row for each GPU, with its health");
+  command.format(options.format);
+  command.on_run([&options](const Settings& settings) { return list_agents(settings, options); });
 }
 
 }  // namespace kernwire::cli

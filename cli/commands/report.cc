@@ -1,5 +1,6 @@
 #include "cli/client.h"
 #include "cli/commands/commands.h"
+#include "cli/print/kernel_limits.h"
 #include "cli/print/report_text.h"
 #include "cli/print/terminal.h"
 #include "cli/report_filter.h"
@@ -32,6 +33,10 @@ std::vector<std::string> with_companions(const std::string& section) {
 
 bool is_small(const Table& overview) {
   return overview.integer(overview.rows.at(0), "kernels") <= kMostKernelsForFindings;
+}
+
+bool says(const Table& overview, const char* column) {
+  return overview.text(overview.rows.at(0), column) == "true";
 }
 
 class Report {
@@ -71,8 +76,9 @@ class Report {
     std::vector<Table> tables = fetch(sections_, options_.limit);
     if (sections_.empty() && is_small(tables.at(0))) {
       pin_session(tables.at(0));
-      std::ranges::move(fetch({"api_calls", "ranges", "findings"}, options_.limit),
-                        std::back_inserter(tables));
+      Words more = {"api_calls", "ranges", "findings"};
+      if (says(tables.at(0), "has_counters")) more.emplace_back("counters");
+      std::ranges::move(fetch(more, options_.limit), std::back_inserter(tables));
     } else if (sections_.empty()) {
       say("api_calls, ranges and findings are left out, for over a million kernels. Ask for them "
           "with --section.");
@@ -103,6 +109,13 @@ class Report {
     const Table& overview = tables.at(0);
     pin_session(overview);
     for (size_t i = 0; i < 3; ++i) print_section(out_, tables.at(i), 0);
+    if (says(overview, "has_counters")) {
+      print_counters_at_a_glance(out_, fetch({"counters"}, 0).at(0));
+      if (!says(overview, "has_timeline") || tables.at(5).rows.empty()) {
+        out_.blank_line();
+        return out_.line("More with --section: counters, counter_values, roofline, occupancy");
+      }
+    }
     print_steps_at_a_glance(out_, tables.at(3));
     print_bars_at_a_glance(out_, tables.at(4));
     print_top_kernels(tables.at(5));
@@ -114,8 +127,9 @@ class Report {
     }
     out_.blank_line();
     out_.line(
-        "More with --section: advice, kernels, idle, launches, ranges, steps, transfers, memory, "
-        "ranks");
+        "More with --section: advice, kernels, occupancy, idle, launches, ranges, steps, "
+        "transfers, "
+        "memory, ranks");
   }
 
   void print_top_kernels(Table kernels) {
@@ -152,7 +166,8 @@ void add_report(Command& root) {
   command.session(options.session);
   command.texts("--section", options.sections, "NAME",
                 "Only this: advice, utilization, kernels, idle, stream_idle, launches, ranges, "
-                "steps, transfers, memory, api_calls, ranks, or an nsys report such as "
+                "steps, transfers, memory, api_calls, ranks, occupancy, counters, counter_values, "
+                "roofline, or an nsys report such as "
                 "cuda_gpu_kern_sum");
   options.filter.add_to(command);
   command.count("--limit", options.limit, "Rows of each section; 0 for all");

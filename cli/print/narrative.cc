@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
+#include <cmath>
 #include <set>
 
 #include "cli/print/terminal.h"
@@ -37,6 +38,20 @@ const std::map<std::string, std::string> kHeadings = {{"share", "Time %"},
                                                       {"gpu_ns", "GPU time"},
                                                       {"overlap_share", "Overlap %"},
                                                       {"bytes_per_second", "Bandwidth"},
+                                                      {"achieved_occupancy", "Occupancy %"},
+                                                      {"memory_share", "Memory %"},
+                                                      {"compute_share", "Compute %"},
+                                                      {"roof_share", "Of roof %"},
+                                                      {"block_size", "Block"},
+                                                      {"shared_bytes", "Shared"},
+                                                      {"flops_per_byte", "FLOP/B"},
+                                                      {"flops_per_second", "FLOP/s"},
+                                                      {"gpu_utilization_share", "Util %"},
+                                                      {"memory_used_bytes", "Memory"},
+                                                      {"power_watts", "Power"},
+                                                      {"sm_clock_mhz", "Clock"},
+                                                      {"temperature_celsius", "Temp"},
+                                                      {"other_processes", "Others"},
                                                       {"unfinished", "In the middle of"}};
 const std::set<std::string> kCounts = {"count",  "kernels",     "copies", "api_calls",
                                        "ranges", "allocations", "frees",  "collectives"};
@@ -51,19 +66,37 @@ std::string heading(std::string name) {
   return name;
 }
 
-std::string shortened(std::string text, size_t longest) {
-  if (text.size() <= longest) return text;
-  size_t end = longest - 1;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
-  return text.substr(0, end) + "…";
+// "15.3 T".
+std::string with_prefix(double value) {
+  std::string_view prefixes = " kMGTPE";
+  for (; value >= 999.5 && prefixes.size() > 1; value /= 1000) prefixes.remove_prefix(1);
+  return std::string(trim(fmt::format("{:.3g} {}", value, prefixes.front())));
+}
+
+Cell real_with_unit(const std::string& column, double value) {
+  if (column == "occupancy") return Decimal{fmt::format("{:.1f}%", value * 100)};
+  if (column.ends_with("share") || column == "achieved_occupancy")
+    return Decimal{fmt::format("{:.1f}", value * 100)};
+  if (column == "times_median" || column == "waves" || column == "flops_per_byte")
+    return Decimal{fmt::format("{:.2f}", value)};
+  if (column == "flops_per_second") return Decimal{with_prefix(value)};
+  if (column.ends_with("_watts")) return Decimal{fmt::format("{:.0f} W", value)};
+  if (column.ends_with("_mhz")) return Decimal{fmt::format("{:.0f} MHz", value)};
+  if (column.ends_with("_celsius")) return Decimal{fmt::format("{:.0f} °C", value)};
+  if (column.ends_with("processes")) return Decimal{fmt::format("{:.0f}", value)};
+  if (column.ends_with("bytes") && std::abs(value) < 1e18)
+    return Decimal{format_size(std::llround(value))};
+  if (column == "mean" || column == "min" || column == "max") {
+    return Decimal{std::abs(value) >= 1000 && std::abs(value) < 1e18
+                       ? format_count(std::llround(value))
+                       : fmt::format("{:.4g}", value)};
+  }
+  return value;
 }
 
 // A Decimal is how a number with its unit keeps a number's alignment.
 Cell with_unit(const std::string& column, const Cell& cell, size_t longest_text) {
-  if (const auto* real = std::get_if<double>(&cell)) {
-    if (column.ends_with("share")) return Decimal{fmt::format("{:.1f}", *real * 100)};
-    if (column == "times_median") return Decimal{fmt::format("{:.2f}", *real)};
-  }
+  if (const auto* real = std::get_if<double>(&cell)) return real_with_unit(column, *real);
   if (const auto* text = std::get_if<std::string>(&cell)) {
     return column == "detail" ? *text : shortened(*text, longest_text);
   }
@@ -116,6 +149,13 @@ std::string wrapped(const std::string& text, size_t column, const std::string& i
 }
 
 }  // namespace
+
+std::string shortened(std::string text, size_t longest) {
+  if (text.size() <= longest) return text;
+  size_t end = longest - 1;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  return text.substr(0, end) + "…";
+}
 
 std::string describe_overview(const Table& overview) {
   const Row& row = overview.rows.at(0);

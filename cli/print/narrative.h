@@ -37,6 +37,8 @@ class Narrative {
   bool has_written_ = false;
 };
 
+// To at most `longest` bytes, the last character being "…".
+std::string shortened(std::string text, size_t longest);
 // "session 7f3k9q2m finished in 41.2 s: 1 process, 182,340 kernels, nothing dropped"
 std::string describe_overview(const Table& overview);
 // "2026-03-01 14:05:09", in the user's time zone.

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "cli/print/kernel_limits.h"
 #include "common/units.h"
 
 namespace kernwire::cli {
@@ -192,7 +193,8 @@ void print_steps(Narrative& out, Table table, bool outliers_only) {
 void print_section(Narrative& out, const Table& table, std::optional<size_t> limit) {
   if (table.rows.empty()) return;
   const bool is_long = !limit && table.rows.size() > kMostRows;
-  const bool is_ranked = table.name == "idle" || table.name == "ranks";
+  const bool is_ranked = table.name == "idle" || table.name == "ranks" ||
+                         table.name == "occupancy" || table.name == "counters";
   const size_t most = limit.value_or(is_long && is_ranked ? kMostRows : 0);
   const bool cut = most > 0 && table.rows.size() > most && table.name != "notes";
   Table shown = table;
@@ -208,6 +210,12 @@ void print_section(Narrative& out, const Table& table, std::optional<size_t> lim
     print_transfers(out, shown);
   } else if (table.name == "ranges") {
     print_tree(out, shown, is_long);
+  } else if (table.name == "counters") {
+    print_counters(out, shown, shown.rows.size());
+  } else if (table.name == "occupancy") {
+    print_occupancy(out, shown);
+  } else if (table.name == "roofline") {
+    print_roofline(out, shown);
   } else if (table.name == "steps") {
     print_steps(out, shown, is_long);
   } else {
@@ -249,7 +257,8 @@ void print_steps_at_a_glance(Narrative& out, const Table& step_summary) {
 
 std::string explain_empty_section(const std::string& name) {
   static const std::map<std::string, std::string> kReasons = {
-      {"advice", "no rule found a hundredth of the time to win, or no GPU work has a start time"},
+      {"advice",
+       "no rule found a hundredth of the time to win, or the session has no true timeline"},
       {"findings", "no rule found 3% of the time to win"},
       {"steps",
        "no range looks like an iteration. Name the range or kernel that marks one with --step, or "
@@ -258,6 +267,14 @@ std::string explain_empty_section(const std::string& name) {
       {"ranks", "no communication kernel was recorded"},
       {"collectives", "no communication kernel was recorded"},
       {"idle", "no GPU had a gap, or no GPU work has a start time"},
+      {"occupancy",
+       "no kernel has all of its block size, registers, shared memory and a known NVIDIA "
+       "architecture"},
+      {"counters", "no counter was recorded. Try run --counters overview"},
+      {"counter_values", "no counter was recorded. Try run --counters overview"},
+      {"roofline",
+       "no kernel has floating-point operations, DRAM traffic and a time. Try run --counters "
+       "roofline"},
       {"hang", "no collective was left unfinished"},
       {"memory", "no allocation was recorded"},
       {"launches", "no GPU work was recorded with the call that launched it"}};

@@ -7,6 +7,7 @@
 
 #include "cli/client.h"
 #include "cli/print/diff_text.h"
+#include "cli/print/kernel_limits.h"
 #include "cli/print/narrative.h"
 #include "cli/print/terminal.h"
 #include "cli/run/local_run.h"
@@ -127,6 +128,9 @@ class Summary {
     tables_ = client.report(result_.session, sections, kSummaryRows);
     result_.notes = notes_in(tables_.at(0));
     tables_.erase(tables_.begin());
+    if (!quiet_ && tables_.at(0).text(tables_.at(0).rows.at(0), "has_counters") == "true") {
+      counters_ = client.report(result_.session, {"counters"}, kSummaryRows).at(0);
+    }
   }
 
   void fetch_comparison(const Settings& settings, const std::string& base) {
@@ -145,6 +149,7 @@ class Summary {
     if (!comparison_.empty()) {
       return print_diff(comparison_, Format::kTable, colour_, kChangesShown, print_raw_message);
     }
+    if (!counters_.rows.empty()) return print_counters_at_a_glance(out_, counters_);
     if (kernels_ > 0) out_.section(tables_.at(2));
     if (tables_.at(1).rows.empty()) return;
     out_.table(tables_.at(1),
@@ -158,6 +163,7 @@ class Summary {
   Narrative out_;
   int64_t kernels_ = 0;
   std::vector<Table> tables_, comparison_;
+  Table counters_;
 };
 
 // Before the run, which would itself be `last`, and so that a slip costs no run.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/print/health_table.h"
 #include "common/clock.h"
 
 namespace kernwire::cli {
@@ -46,13 +47,19 @@ Activity ActivityReader::read() {
   const v1::Session session = client_.get_session(session_);
   const int64_t until = std::max<int64_t>(1, end_of_window(session));
   const int64_t from = std::max<int64_t>(0, until - window_ns_);
-  const Table all = client_.query(fmt::format(fmt::runtime(kQueries.at("activity")),
-                                              fmt::arg("from", fmt::format("{}::BIGINT", from)),
-                                              fmt::arg("until", fmt::format("{}::BIGINT", until))),
-                                  session_);
+  Words metrics = health_metrics();
+  metrics.emplace_back("other_processes");
+  Words gpu_columns = {"host", "device", "name", "busy_share", "launches_per_second"};
+  gpu_columns.insert(gpu_columns.end(), metrics.begin(), metrics.end());
+  const Table all =
+      client_.query(fmt::format(fmt::runtime(kQueries.at("activity")),
+                                fmt::arg("metrics", fmt::format("{}", fmt::join(metrics, "', '"))),
+                                fmt::arg("from", fmt::format("{}::BIGINT", from)),
+                                fmt::arg("until", fmt::format("{}::BIGINT", until))),
+                    session_);
   Activity activity{
       part_of(all, "session", {"processes", "dropped", "paused", "launches_per_second"}),
-      part_of(all, "gpus", {"host", "device", "name", "busy_share", "launches_per_second"}),
+      part_of(all, "gpus", gpu_columns),
       part_of(all, "kernels", {"share", "total_ns", "count", "label"}), session.has_duration_ns()};
   Words& columns = activity.session.columns;
   Row& row = activity.session.rows.at(0);

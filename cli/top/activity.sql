@@ -12,6 +12,10 @@ WITH work AS MATERIALIZED (
   FROM (SELECT *, max(until_ns) OVER (PARTITION BY host, device ORDER BY from_ns
                                       ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered_ns FROM work)
   GROUP BY host, device
+), health AS (
+  PIVOT (SELECT host, device, metric, arg_min(value, abs(time_ns - {until})) AS value FROM samples
+         WHERE time_ns BETWEEN {until} - 2000000000 AND {until} + 1000000000 GROUP BY ALL)
+  ON metric IN ('{metrics}') USING max(value) GROUP BY host, device
 ), recording AS (
   -- An imported session has no windows, and neither has a run that was never started.
   SELECT coalesce(bool_or(start_ns < {until} AND coalesce(start_ns + duration_ns > {from}, true)),
@@ -26,8 +30,9 @@ FROM (
   UNION ALL BY NAME
   SELECT 'gpus' AS part, host, device, name,
          if(is_on, coalesce(busy_ns, 0) / ({until} - {from}), NULL) AS busy_share,
-         coalesce(launches, 0) * 1e9 / ({until} - {from}) AS launches_per_second
-  FROM devices FULL JOIN busy USING (host, device), recording
+         coalesce(launches, 0) * 1e9 / ({until} - {from}) AS launches_per_second,
+         health.* EXCLUDE (host, device)
+  FROM devices FULL JOIN busy USING (host, device) LEFT JOIN health USING (host, device), recording
   UNION ALL BY NAME
   (SELECT 'kernels' AS part, label, sum(until_ns - from_ns) AS total_ns, count(*) AS count,
           total_ns / sum(total_ns) OVER () AS share

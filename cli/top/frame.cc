@@ -4,13 +4,14 @@
 
 #include <cmath>
 
+#include "cli/print/health_table.h"
 #include "cli/print/narrative.h"
 #include "common/units.h"
 
 namespace kernwire::cli {
 namespace {
 
-constexpr int kBarWidth = 20;
+constexpr int kBarWidth = 10;
 // The session's three, and a blank line and a heading for each table.
 constexpr size_t kFixedLines = 7;
 
@@ -42,21 +43,29 @@ void describe_session(Narrative& out, const Table& session) {
 }
 
 Table gpus_for_people(const Table& gpus, size_t most) {
-  Table shown{.columns = {"GPU", "busy %", " ", "launches/s", "name"}};
+  Table shown{.columns = {"GPU", "busy %", " ", "launches/s"}};
+  Table readings{.columns = gpus.columns};
+  Row names;
   const bool many_hosts =
       gpus.text(gpus.rows.front(), "host") != gpus.text(gpus.rows.back(), "host");
   for (const Row& row : gpus.rows) {
     if (shown.rows.size() + 1 >= most && gpus.rows.size() > most) {
-      shown.rows.push_back(
-          {"…", {}, {}, {}, fmt::format("and {} more", gpus.rows.size() - shown.rows.size())});
+      names.emplace_back(fmt::format("and {} more", gpus.rows.size() - shown.rows.size()));
+      shown.rows.push_back({"…", {}, {}, {}});
       break;
     }
     const auto* share = std::get_if<double>(&gpus.at(row, "busy_share"));
     shown.rows.push_back(
         {(many_hosts ? gpus.text(row, "host") + ":" : "") + gpus.text(row, "device"),
          share != nullptr ? Decimal{fmt::format("{:.1f}", *share * 100)} : Cell(),
-         bar(share != nullptr ? *share : 0), Decimal{rate(gpus, row)}, gpus.at(row, "name")});
+         bar(share != nullptr ? *share : 0), Decimal{rate(gpus, row)}});
+    readings.rows.push_back(row);
+    names.push_back(gpus.at(row, "name"));
   }
+  add_health_columns(shown, readings);
+  // Last, since a narrow terminal cuts lines short.
+  shown.columns.emplace_back("name");
+  for (size_t i = 0; i < names.size(); ++i) shown.rows[i].push_back(names[i]);
   return shown;
 }
 

@@ -49,6 +49,7 @@ class Collector {
 
   // launches.cc
   void attend(const Call& call, const v1::Agent& agent, const Emit<v1::Assignment>& emit);
+  v1::Empty report_gpus(const Call& call, const v1::Agent& agent);
   v1::Session launch(const Call& call, const v1::LaunchRequest& request);
   v1::LaunchRequest get_launch(const Call& call, const v1::SessionRequest& request);
   v1::Session control(const Call& call, const v1::ControlRequest& request);

@@ -125,6 +125,7 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
     });                                                                                           \
   }
   KERNWIRE_STREAM(Attend, Agent, Assignment, kAttend, attend)
+  KERNWIRE_UNARY(ReportGpus, Agent, Empty, kAttend, report_gpus)
   KERNWIRE_UNARY(Launch, LaunchRequest, Session, kLaunch, launch)
   KERNWIRE_UNARY(GetLaunch, SessionRequest, LaunchRequest, kChangeSessions, get_launch)
   KERNWIRE_UNARY(Control, ControlRequest, Session, kChangeSessions, control)

@@ -76,6 +76,11 @@ void Collector::attend(const Call& call, const v1::Agent& agent, const Emit<v1::
   log_line("agent " + agent.name() + " left");
 }
 
+v1::Empty Collector::report_gpus(const Call& call, const v1::Agent& agent) {
+  fleet_.set_health({agent, call.caller.token_id});
+  return {};
+}
+
 std::vector<Fleet::Member> Collector::members_with_sessions(const std::string& viewer) {
   std::multimap<std::string, std::string> sessions_by_host;
   for (const std::string& id : live_.sources()) {

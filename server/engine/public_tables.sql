@@ -34,17 +34,24 @@ FROM stored.windows w JOIN snapshot.sources USING (source)
 GROUP BY session, process, w.start_ns, kept_from_ns
 HAVING coalesce(max(end_ns) > kept_from_ns, true);
 
+-- Occupancy is worked out once for each launch shape and kind of SM, and a row only looks it up.
 CREATE VIEW kernels AS
 SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
        start_ns, duration_ns, name, short_name, mangled_name, grid_x, grid_y, grid_z, block_x,
        block_y, block_z, registers, static_shared_bytes, dynamic_shared_bytes,
-       configured_shared_bytes, occupancy_ppm / 1e6 AS occupancy, local_bytes_per_thread, unfinished,
+       configured_shared_bytes, coalesce(occupancy_ppm / 1e6, occupancies[models[device]]) AS occupancy,
+       local_bytes_per_thread, unfinished,
        coalesce(shared_bytes, static_shared_bytes + dynamic_shared_bytes) AS shared_bytes,
        estimated_occupancy_ppm / 1e6 AS estimated_occupancy, is_communication
 FROM stored.kernels
-JOIN (SELECT *, communicates(name) AS is_communication
-      FROM stored.shapes JOIN stored.kernel_names USING (kernel_name)) USING (shape)
-JOIN snapshot.sources USING (source)
+JOIN (SELECT *, communicates(name) AS is_communication,
+             list_transform(getvariable('sm_models'), lambda sm: occupancy_of(
+               sm, threads, registers, block_bytes, configured_shared_bytes)) AS occupancies
+      FROM (SELECT *, block_x::DOUBLE * block_y * block_z AS threads,
+                   coalesce(shared_bytes, static_shared_bytes::DOUBLE + dynamic_shared_bytes) AS block_bytes
+            FROM stored.shapes)
+      JOIN stored.kernel_names USING (kernel_name)) USING (shape)
+JOIN (SELECT *, getvariable('sm_models_of_sources')[source] AS models FROM snapshot.sources) USING (source)
 LEFT JOIN snapshot.ranks USING (source, process);
 
 CREATE VIEW memcpys AS

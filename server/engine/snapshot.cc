@@ -103,7 +103,7 @@ std::vector<internal::TableFile> open_snapshot(Database& database, const interna
     sql += fmt::format("CREATE VIEW stored.{} AS {};", table.name, stored_rows(table.name, files));
   }
   define_kernel_kinds(database);
-  database.execute(sql + kScripts.at("public_tables"));
+  database.execute(sql + kScripts.at("occupancy") + kScripts.at("public_tables"));
   database.execute(kScripts.at("nsys_macros"));
   return files;
 }

@@ -37,6 +37,28 @@ std::vector<Fleet::Member> Fleet::members() const {
   return all;
 }
 
+void Fleet::set_health(const Member& report) {
+  constexpr size_t kMostBytes = 256 << 10;
+  if (report.agent.ByteSizeLong() > kMostBytes) {
+    throw Error(ErrorCode::kInvalid, "a report of GPUs is limited to 256 KiB.");
+  }
+  const std::lock_guard lock(mutex_);
+  const auto entry = entries_.find(report.agent.name());
+  if (entry == entries_.end()) {
+    throw Error(ErrorCode::kPrecondition, "no agent of that name is connected. Call Attend first.");
+  }
+  if (entry->second.member.token_id != report.token_id) {
+    throw Error(ErrorCode::kDenied, "a token may report only the GPUs of its own agent.");
+  }
+  std::map<std::string_view, const v1::Gpu*> by_uuid;
+  for (const v1::Gpu& gpu : report.agent.gpus()) by_uuid[gpu.uuid()] = &gpu;
+  for (v1::Gpu& gpu : *entry->second.member.agent.mutable_gpus()) {
+    gpu.clear_health();
+    const auto newest = by_uuid.extract(gpu.uuid());
+    if (newest) *gpu.mutable_health() = newest.mapped()->health();
+  }
+}
+
 bool Fleet::assign(const std::string& name, const v1::Assignment& assignment) {
   const std::lock_guard lock(mutex_);
   const auto entry = entries_.find(name);

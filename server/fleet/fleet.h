@@ -36,6 +36,9 @@ class Fleet {
 
   // By name.
   std::vector<Member> members() const;
+  // Takes the health of the GPUs that the agent attended with. Throws Error unless it attends now,
+  // with this token.
+  void set_health(const Member& report);
   // False if the agent has gone.
   bool assign(const std::string& name, const v1::Assignment& assignment);
 

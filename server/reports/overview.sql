@@ -1,4 +1,4 @@
--- The session in one row.
+-- The session in one row. The last two are of all of it, and read the stored tables since every run waits for this.
 SELECT
   session, name, state, command, duration_ns, exit_code,
   (SELECT count(*) FROM processes) AS processes,
@@ -6,5 +6,7 @@ SELECT
   (SELECT count(*) FROM ranges) AS ranges,
   (SELECT coalesce(sum(records), 0) FROM losses) AS dropped,
   EXISTS (FROM notes WHERE code IN ('truncated_file', 'upload_incomplete', 'files_skipped',
-                                    'store_damaged', 'tasks_missing')) AS incomplete
+                                    'store_damaged', 'tasks_missing')) AS incomplete,
+  EXISTS (FROM stored.counters) AS has_counters,
+  NOT EXISTS (FROM stored.notes WHERE code = 'counter_run') AS has_timeline
 FROM sessions

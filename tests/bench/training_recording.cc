@@ -56,6 +56,8 @@ class Rank {
     process.set_command("made-up training");
     last.add_devices()->set_device(rank_ % 8);
     last.mutable_devices(0)->set_name("Made-up GPU");
+    last.mutable_devices(0)->set_compute_capability("9.0");
+    last.mutable_devices(0)->set_max_threads_per_sm(2048);
     last.add_windows()->set_process(1);
     last.mutable_windows(0)->set_start_ns(began_);
     last.mutable_windows(0)->set_end_ns(host_);
@@ -103,7 +105,11 @@ class Rank {
         // From 2 to 80 µs, and mostly short.
         const double typical = 2000 * std::pow(40, std::pow(kind * 37 % 100 / 100.0, 2));
         builder_.add_kernel(launch(thread, launch_, kComputeStream, about(typical, 0.03)),
-                            kernels_[kind], {.grid = {kind + 1, 1, 1}, .block = {128, 1, 1}});
+                            kernels_[kind],
+                            {.grid = {kind + 1, 1, 1},
+                             .block = {128, 1, 1},
+                             .registers = 16 + kind,
+                             .shared_bytes = 0});
       }
       end_range(start, thread, operators_[(first_kind + i) % kOperatorKinds], depth + 1);
     }

@@ -40,3 +40,8 @@ class PageExtremes(InBrowser, KernwireTest):
 class PageLive(InBrowser, KernwireTest):
     def test_a_running_session(self):
         self.browse("live.mjs")
+
+
+class PageLimits(InBrowser, KernwireTest):
+    def test_counters_roofline_occupancy_and_health(self):
+        self.browse("limits.mjs")

@@ -24,6 +24,7 @@ kernwire_unit_tests(export_tests kernwire_common cli/lanes_test.cc)
 kernwire_unit_tests(agent_tests kernwire_agent
   agent/capture_test.cc agent/delivery_test.cc agent/libraries_test.cc agent/notes_test.cc
   agent/outbox_fixture.cc agent/probe_memory_test.cc)
+target_sources(agent_tests PRIVATE agent/health_test.cc)
 add_dependencies(agent_tests kernwire-helper kernwire_probe simulated_gpu)
 
 kernwire_unit_tests(server_tests kernwire_server
@@ -31,7 +32,10 @@ kernwire_unit_tests(server_tests kernwire_server
   server/nsys_reports_test.cc server/store_test.cc)
 target_sources(server_tests PRIVATE server/scene.cc server/structure_test.cc server/timeline_test.cc)
 target_sources(server_tests PRIVATE server/clocks_test.cc server/diff_test.cc server/retention_test.cc)
-target_link_libraries(server_tests PRIVATE kernwire_sandbox)
+target_sources(server_tests PRIVATE server/counters_test.cc server/health_test.cc server/occupancy_test.cc)
+set_source_files_properties(server/occupancy_test.cc PROPERTIES
+  COMPILE_DEFINITIONS KERNWIRE_CORPUS="${PROJECT_SOURCE_DIR}/../shared/corpus")
+target_link_libraries(server_tests PRIVATE kernwire_sandbox kernwire_cuda_headers)
 add_dependencies(server_tests kernwire-sql)
 
 kernwire_unit_tests(import_tests kernwire_formats cli/import_test.cc)

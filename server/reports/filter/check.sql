@@ -10,7 +10,8 @@ SELECT error(message) FROM (
   HAVING getvariable('range') IS NOT NULL AND count(*) FILTER (getvariable('range') IN (name, label)) = 0
   UNION ALL
   SELECT format('no kernel''s name matches ''{}''.', getvariable('kernel')::VARCHAR) || nearest(getvariable('kernel')::VARCHAR, list(short_name))
-  FROM (SELECT DISTINCT name, short_name FROM main.kernels WHERE getvariable('kernel') IS NOT NULL)
+  FROM (SELECT name, short_name FROM main.kernels WHERE getvariable('kernel') IS NOT NULL
+        UNION SELECT name, short_name FROM measured_names WHERE getvariable('kernel') IS NOT NULL)
   HAVING getvariable('kernel') IS NOT NULL AND count(*) FILTER (named_kernel(name)) = 0
   UNION ALL
   SELECT format('no range or kernel is named ''{}''.', getvariable('step')::VARCHAR) || nearest(getvariable('step')::VARCHAR, list(label))

@@ -19,7 +19,8 @@ FROM main.processes
 WHERE in_ranks(rank) AND (NOT limits_work() OR process IN (
   SELECT process FROM (SELECT process, device, name FROM main.kernels
                        UNION ALL SELECT process, device, NULL FROM main.memcpys
-                       UNION ALL SELECT process, device, NULL FROM main.memsets)
+                       UNION ALL SELECT process, device, NULL FROM main.memsets
+                       UNION ALL SELECT process, device, kernel FROM main.counters)
   WHERE limits_work() AND on_device(device) AND named_kernel(name)));
 CREATE MACRO of_process(p) AS
   (getvariable('ranks') IS NULL AND NOT limits_work()) OR p IN (SELECT process FROM narrowed.processes);
@@ -54,6 +55,10 @@ CREATE MACRO is_chosen(its_rank, its_device, its_start, its_kernel, its_process,
 CREATE VIEW kernels AS FROM main.kernels w WHERE is_chosen(rank, device, start_ns, name, w.process, w.correlation);
 CREATE VIEW memcpys AS FROM main.memcpys w WHERE is_chosen(rank, device, start_ns, NULL::VARCHAR, w.process, w.correlation);
 CREATE VIEW memsets AS FROM main.memsets w WHERE is_chosen(rank, device, start_ns, NULL::VARCHAR, w.process, w.correlation);
+CREATE VIEW counters AS
+FROM main.counters c
+WHERE of_process(c.process) AND on_device(device) AND in_window(time_ns) AND named_kernel(kernel)
+  AND called_inside(c.process, c.correlation);
 CREATE VIEW devices AS FROM main.devices WHERE on_device(device);
 CREATE VIEW notes AS FROM main.notes WHERE process IS NULL OR of_process(process);
 CREATE VIEW samples AS

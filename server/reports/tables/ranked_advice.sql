@@ -1,10 +1,11 @@
 -- Each rule's worst finding, if it could win a hundredth of the longest GPU's time. `rule_findings` is
--- the union of the files in advice/.
+-- the union of the files in advice/. A counter run has no true timeline, and so no findings.
 CREATE TABLE ranked_advice AS
 WITH worthwhile AS (
   SELECT * REPLACE (least(saving_ns, span_ns)::BIGINT AS saving_ns, start_ns::BIGINT AS start_ns)
   FROM rule_findings, (SELECT max(span_ns) AS span_ns FROM gpu_totals)
   WHERE saving_ns > 0 AND saving_ns >= span_ns / 100
+    AND NOT EXISTS (FROM notes WHERE code = 'counter_run')
 )
 SELECT rule, saving_ns, saving_ns / span_ns AS share, evidence, fix, rank,
        count(DISTINCT rank) OVER (PARTITION BY rule) AS ranks, start_ns

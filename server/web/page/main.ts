@@ -3,6 +3,7 @@ import "./styles/widgets.css";
 import "./styles/table.css";
 import "./styles/shell.css";
 import "./styles/overview.css";
+import "./styles/counters.css";
 import "./styles/timeline.css";
 import "./styles/compare.css";
 import "./styles/sql.css";

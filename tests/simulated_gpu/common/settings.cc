@@ -10,15 +10,24 @@ namespace simulated_gpu {
 namespace {
 
 constexpr std::pair<std::string_view, uint32_t Faults::*> kNumberedFaults[] = {
-    {"subscribe=", &Faults::subscribe_result},        {"enable=", &Faults::enable_result},
-    {"bad-times=", &Faults::bad_times_every},         {"null-names=", &Faults::null_names_every},
-    {"unknown-kinds=", &Faults::unknown_kinds_every}, {"drop=", &Faults::drop_every},
-    {"takeover=", &Faults::takeover_after},           {"fatal=", &Faults::fatal_after},
-    {"drop-count=", &Faults::drop_count_result},      {"early=", &Faults::early_ns},
+    {"subscribe=", &Faults::subscribe_result},
+    {"enable=", &Faults::enable_result},
+    {"bad-times=", &Faults::bad_times_every},
+    {"null-names=", &Faults::null_names_every},
+    {"unknown-kinds=", &Faults::unknown_kinds_every},
+    {"drop=", &Faults::drop_every},
+    {"takeover=", &Faults::takeover_after},
+    {"fatal=", &Faults::fatal_after},
+    {"drop-count=", &Faults::drop_count_result},
+    {"early=", &Faults::early_ns},
+    {"throttle=", &Faults::throttle_reasons},
+    {"health-hangs=", &Faults::health_hangs_after},
+    {"health-crashes=", &Faults::health_crashes_after},
 };
 
 constexpr std::pair<std::string_view, bool Faults::*> kPlainFaults[] = {
     {"no-kernel-records", &Faults::no_kernel_records},
+    {"few-readings", &Faults::few_readings},
     {"spare-buffer", &Faults::spare_buffer},
     {"crash-on-version", &Faults::crash_on_version},
     {"unsupported-gpu", &Faults::unsupported_gpu},

@@ -20,6 +20,10 @@ struct Faults {
   uint32_t drop_every = 0;
   uint32_t takeover_after = 0;
   uint32_t fatal_after = 0;
+  uint32_t throttle_reasons = 0;
+  uint32_t health_hangs_after = 0;
+  uint32_t health_crashes_after = 0;
+  bool few_readings = false;
   bool no_kernel_records = false;
   bool spare_buffer = false;
   bool crash_on_version = false;

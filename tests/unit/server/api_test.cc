@@ -44,6 +44,7 @@ class PlainAgent {
   PlainAgent(Connection connection, const std::string& name) : connection_(std::move(connection)) {
     v1::Agent self;
     self.set_name(name);
+    self.add_gpus()->set_uuid("GPU-" + name);
     assignments_ = connection_.stub().Attend(context_.get(), self);
     if (v1::Assignment greeting; !assignments_->Read(&greeting))
       connection_.check(assignments_->Finish());
@@ -160,6 +161,7 @@ TEST_F(Api, EachRoleMayCallJustItsOwnMethods) {
   const std::string writers = "write run admin";
   const std::map<std::string, std::string> expected = {{"Upload", "write run admin agent"},
                                                        {"Attend", "agent"},
+                                                       {"ReportGpus", "agent"},
                                                        {"Launch", "run admin"},
                                                        {"GetLaunch", writers},
                                                        {"Control", writers},
@@ -210,6 +212,31 @@ TEST_F(Api, NoMethodServesACallerWithoutAGoodToken) {
           << method << " with '" << authorization << "'";
     }
   }
+}
+
+TEST_F(Api, AnAgentReportsTheHealthOfItsOwnGpusAlone) {
+  const PlainAgent first(connect("agent"), "node1");
+  const PlainAgent second(connect("agent"), "node2");
+  const auto report = [&](const std::string& name, const std::string& uuid) {
+    v1::Agent host;
+    host.set_name(name);
+    host.add_gpus()->set_uuid(uuid);
+    (*host.mutable_gpus(0)->mutable_health())["power_watts"] = 300;
+    first.connection().call(&Stub::ReportGpus, host);
+  };
+  const auto readings = [&](int agent) {
+    const v1::AgentList list = connect("read").call(&Stub::ListAgents, v1::Empty());
+    EXPECT_EQ(list.agents(agent).gpus_size(), 1);
+    return list.agents(agent).gpus(0).health().size();
+  };
+  EXPECT_ERROR(report("node2", "GPU-node2"), kDenied, "its own agent");
+  EXPECT_ERROR(report("node3", "GPU-node3"), kPrecondition, "no agent of that name");
+  EXPECT_ERROR(report("node1", std::string(1 << 20, 'x')), kInvalid, "256 KiB");
+  report("node1", "GPU-node1");
+  EXPECT_EQ(readings(0), 1U);
+  EXPECT_EQ(readings(1), 0U);
+  report("node1", "GPU-node2");
+  EXPECT_EQ(readings(0) + readings(1), 0U);
 }
 
 TEST_F(Api, RevokingATokenEndsItsUpload) {

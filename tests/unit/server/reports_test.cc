@@ -147,7 +147,7 @@ TEST_F(Reports, Overview) {
                      "losses { process: 1 cause: 'buffer_full' records: 8 } "
                      "losses { cause: 'spool_full' records: 2 }")
                   .rows,
-              ElementsAre("session1|train|finished|./app|1000000000|0|1|2|0|10|false"));
+              ElementsAre("session1|train|finished|./app|1000000000|0|1|2|0|10|false|false|true"));
 }
 
 TEST_F(Reports, Processes) {
@@ -187,7 +187,7 @@ TEST_F(Reports, NotesComeGravestFirstAndAreNeverCutOff) {
 TEST_F(Reports, TheDefaultReportOfAnEmptySessionIsItsOverview) {
   add({with_end({}, 127)});
   EXPECT_THAT(run(report_statements({})).rows,
-              ElementsAre("session1|train|failed|./app|1000000000|127|0|0|0|0|false"));
+              ElementsAre("session1|train|failed|./app|1000000000|127|0|0|0|0|false|false|true"));
 }
 
 TEST_F(Reports, AMisspeltSectionGetsASuggestion) {

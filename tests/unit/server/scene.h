@@ -38,12 +38,13 @@ class Scene : public StoreFixture {
   LaneKey lane_ = {1, 0, 1, 7};
   int64_t thread_ = 42;
   std::string facts_ = "processes { process: 1 } devices { device: 0 sm_count: 100 }";
+  // For records that have no shorthand here.
+  BatchBuilder builder_;
+  const Name* named(const std::string& text);
 
  private:
-  const Name* named(const std::string& text);
   GpuWork launched(const std::string& call_name, Interval on_gpu, Interval launch);
 
-  BatchBuilder builder_;
   std::map<std::string, Name> names_;
   int64_t correlation_ = 0;
   bool is_stored_ = false;

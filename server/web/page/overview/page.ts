@@ -11,6 +11,7 @@ import { icon } from "../widgets/icons";
 import { notesCard } from "../widgets/notes";
 import { type Finding, advice, hangNote } from "./advice";
 import { breakdown } from "./breakdown";
+import { showCounters } from "./counters";
 import { Reports } from "./reports";
 import { sectionTabs } from "./section_tabs";
 
@@ -71,6 +72,32 @@ export const overviewPage: Page = async (context) => {
   const { id, name, command, state } = reports.session;
   let overview: Fields | undefined;
   const summary = h("div", {}, sessionFacts(reports.session));
+  const counters = h("div", { class: "loaded" });
+  const ofTimeline = h(
+    "div",
+    { class: "stack" },
+    card(
+      "Where the GPU time went",
+      reports.show({
+        sections: ["utilization"],
+        activity: "Adding up the GPUs' time",
+        costly: MOST_SWEPT_KERNELS,
+        render: (result) => breakdown(id, result.rows("utilization")),
+      }),
+    ),
+    card(
+      "Advice",
+      reports.show({
+        sections: ["advice", "hang"],
+        activity: "Looking for time to win",
+        costly: true,
+        render: (result) => [
+          notesCard(result.rows("hang").map(hangNote)),
+          advice(id, result.rows<Finding>("advice")),
+        ],
+      }),
+    ),
+  );
   if (state === "running") {
     void repeat(route.signal, 1000, async () => {
       context.showSession((reports.session = await getSession(id, route.signal)));
@@ -106,33 +133,18 @@ export const overviewPage: Page = async (context) => {
         sections,
         activity: sections.includes("overview") ? "Counting the records" : "Reading the notes",
         render: (result) => {
-          overview = result.rows("overview")[0] ?? overview;
-          fill(summary, sessionFacts(reports.session, overview));
+          if (sections.includes("overview")) {
+            [overview] = result.rows("overview");
+            fill(summary, sessionFacts(reports.session, overview));
+            showCounters(counters, overview, reports, route);
+            ofTimeline.hidden = overview?.has_timeline === false;
+          }
           return notesCard(result.rows("notes"));
         },
       }),
     ),
-    card(
-      "Where the GPU time went",
-      reports.show({
-        sections: ["utilization"],
-        activity: "Adding up the GPUs' time",
-        costly: MOST_SWEPT_KERNELS,
-        render: (result) => breakdown(id, result.rows("utilization")),
-      }),
-    ),
-    card(
-      "Advice",
-      reports.show({
-        sections: ["advice", "hang"],
-        activity: "Looking for time to win",
-        costly: true,
-        render: (result) => [
-          notesCard(result.rows("hang").map(hangNote)),
-          advice(id, result.rows<Finding>("advice")),
-        ],
-      }),
-    ),
+    counters,
+    ofTimeline,
     sectionTabs(reports, route),
   );
 };

@@ -41,6 +41,26 @@ export const SECTIONS: Section[] = [
     columns: [wide("label", "Kernel", "name"), share("share", "Time"), ...statistics()],
   },
   {
+    name: "occupancy",
+    title: "Occupancy",
+    absence:
+      "No kernel has all of its block size, registers, shared memory and a known NVIDIA architecture.",
+    place: byName,
+    columns: [
+      wide("label", "Kernel", "name"),
+      numeric("share", "Time"),
+      numeric("count"),
+      share("occupancy", "Occupancy"),
+      text("limiter"),
+      numeric("waves"),
+      numeric("block_size", "Block"),
+      numeric("registers"),
+      numeric("shared_bytes", "Shared"),
+      numeric("better_block_size", "Better block"),
+      numeric("better_occupancy", "Would have"),
+    ],
+  },
+  {
     name: "transfers",
     title: "Transfers",
     absence: "No copy or memset was recorded.",

@@ -1,6 +1,7 @@
 // Groups the tracks: host, process, then GPU or thread.
 import { type Outline, type Process, type Track, isCurve } from "../api/timeline";
 import { counted, duration, printable, sentence } from "../format";
+import { healthOrder, healthTitle } from "./health";
 
 const LAST = Number.MAX_SAFE_INTEGER;
 
@@ -42,7 +43,7 @@ function laneTitle(track: Track): [title: string, note: string] {
     case "memory":
       return [sentence(`${track.name} memory`.trim()), ""];
     case "sample":
-      return [track.name, ""];
+      return [healthTitle(track.name) ?? track.name, ""];
   }
 }
 
@@ -73,7 +74,11 @@ function inOrder(tracks: readonly Track[], processOf: (track: Track) => Process)
           Number(track.thread ?? 0),
           Number(!isPython(track)),
         ]
-      : [0, track.device ?? LAST, isCurve(track) ? 2 : Number(track.kind === "sync")];
+      : [
+          0,
+          track.device ?? LAST,
+          isCurve(track) ? 2 + healthOrder(track.name) : Number(track.kind === "sync"),
+        ];
     return [rank, track.process, ...place];
   };
   return tracks
@@ -155,6 +160,8 @@ export function buildTree(outline: Outline, filter: LaneFilter): Node[] {
       ]);
     }
     if (track.kind === "sync") enter(`${id}s${track.device}`, "extras", ["Syncs", ""]);
+    if (track.kind === "sample" && healthTitle(track.name))
+      enter(`${id}h${track.device}`, "extras", ["Health", ""]);
     if (isPython(track)) enter(`${id}y${track.thread}`, "extras", ["Python frames", ""]);
     enter(track.id, "lane", laneTitle(track));
   }

@@ -7,6 +7,12 @@ import type { Column } from "./table";
 const IDENTIFIERS =
   /^(process|pid|rank|device|context|stream|thread|correlation|graph|graph_node|event|step|address)$/;
 
+const UNITS = [
+  ["_watts", "W"],
+  ["_mhz", "MHz"],
+  ["_celsius", "°C"],
+] as const;
+
 export function formatValue(column: string, value: Value | undefined): string {
   if (value === null || value === undefined) return "–";
   if (typeof value === "boolean") return value ? "yes" : "no";
@@ -15,6 +21,9 @@ export function formatValue(column: string, value: Value | undefined): string {
   if (column === "bytes_per_second") return `${real(Number((value / 1e9).toPrecision(3)))} GB/s`;
   if (column.includes("bytes")) return size(value);
   if (/(share|occupancy)$/.test(column)) return percent(value);
+  if (column === "waves") return value.toFixed(2);
+  const unit = UNITS.find(([suffix]) => column.endsWith(suffix));
+  if (unit) return `${real(value)} ${unit[1]}`;
   return IDENTIFIERS.test(column) ? String(value) : real(value);
 }
 

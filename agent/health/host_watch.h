@@ -1,0 +1,28 @@
+#pragma once
+
+#include "agent/health/monitor.h"
+
+namespace kernwire::agent {
+
+// The health of all of a daemon's GPUs. Each round has a helper of its own, because a GPU can't be
+// reset while NVML is open. It never waits.
+class HostWatch {
+ public:
+  HostWatch(const Inspector& inspector, v1::Agent host)
+      : inspector_(inspector), host_(std::move(host)) {}
+
+  // Call it often. Gives the host at the end of each round; a GPU that did not answer has no
+  // health.
+  const v1::Agent* tick(int64_t now);
+
+ private:
+  void begin_round(int64_t now);
+
+  const Inspector& inspector_;
+  v1::Agent host_;
+  std::optional<HealthMonitor> monitor_;
+  int64_t next_round_ = 0;
+  std::optional<int64_t> deadline_;  // of the round in progress
+};
+
+}  // namespace kernwire::agent

@@ -1,0 +1,95 @@
+#include "cli/print/kernel_limits.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/text.h"
+
+namespace kernwire::cli {
+namespace {
+
+constexpr size_t kLongestLabel = 48;
+constexpr size_t kListedAtAGlance = 8;
+constexpr size_t kExplainedAtAGlance = 3;
+
+Words with_values(const Table& table, Words columns) {
+  std::erase_if(columns, [&](const std::string& column) {
+    return std::ranges::all_of(table.rows,
+                               [&](const Row& row) { return table.at(row, column).index() == 0; });
+  });
+  return columns;
+}
+
+// Null if the row has no better way.
+Cell remedy(const Table& table, const Row& row) {
+  if (const auto* better = std::get_if<double>(&table.at(row, "better_occupancy"))) {
+    return fmt::format("{} threads: {:.0f}%", table.text(row, "better_block_size"), 100 * *better);
+  }
+  const std::string registers = table.text(row, "better_registers");
+  return registers.empty() ? Cell() : registers + " registers";
+}
+
+}  // namespace
+
+void print_counters(Narrative& out, const Table& counters, size_t explained) {
+  out.title(counters.name);
+  out.table(counters,
+            with_values(counters, {"limited_by", "mean_ns", "launches", "memory_share",
+                                   "compute_share", "achieved_occupancy", "label"}),
+            kLongestLabel);
+  out.blank_line();
+  std::set<std::string> sets;
+  for (size_t i = 0; i < std::min(explained, counters.rows.size()); ++i) {
+    const Row& row = counters.rows[i];
+    const std::string limit = counters.text(row, "limited_by");
+    Words paragraphs = {counters.text(row, "evidence")};
+    if (const std::string fix = counters.text(row, "fix"); !fix.empty()) {
+      paragraphs.push_back("Fix: " + fix);
+    }
+    const std::string label = shortened(counters.text(row, "label"), kLongestLabel);
+    out.item(static_cast<int>(i) + 1,
+             limit == "unknown" ? fmt::format("These counters can't tell what limits {}:", label)
+                                : fmt::format("{} is limited by {}:", label, limit),
+             paragraphs);
+    for (const std::string& set : split(counters.text(row, "collect"), ',')) sets.insert(set);
+  }
+  if (!sets.empty()) {
+    out.line(fmt::format("To tell more: kernwire run --counters {}", fmt::join(sets, ",")));
+  }
+}
+
+void print_counters_at_a_glance(Narrative& out, Table counters) {
+  if (counters.rows.empty()) return;
+  const bool has_more = counters.rows.size() > kExplainedAtAGlance;
+  counters.rows.resize(std::min(counters.rows.size(), kListedAtAGlance));
+  print_counters(out, counters, kExplainedAtAGlance);
+  if (has_more) out.line("… and more: kernwire report --section counters");
+}
+
+void print_occupancy(Narrative& out, Table occupancy) {
+  bool resizes_shared = false;
+  for (Row& row : occupancy.rows) {
+    resizes_shared = resizes_shared || (occupancy.integer(row, "better_block_size") &&
+                                        occupancy.integer(row, "shared_bytes") > 0);
+    row.push_back(remedy(occupancy, row));
+  }
+  occupancy.columns.emplace_back("raised_by");
+  out.title(occupancy.name);
+  out.table(occupancy,
+            with_values(occupancy, {"share", "count", "occupancy", "limiter", "waves", "block_size",
+                                    "registers", "shared_bytes", "raised_by", "label"}),
+            kLongestLabel);
+  if (resizes_shared) out.line("Another block size is taken to need no more shared memory.");
+}
+
+void print_roofline(Narrative& out, const Table& roofline) {
+  out.title(roofline.name);
+  out.table(roofline,
+            with_values(roofline, {"roof", "roof_share", "precision", "flops_per_byte",
+                                   "flops_per_second", "bytes_per_second", "mean_ns", "label"}),
+            kLongestLabel);
+}
+
+}  // namespace kernwire::cli

@@ -1,0 +1,15 @@
+// The sections that say what holds a kernel back, as people read them.
+#pragma once
+
+#include "cli/print/narrative.h"
+
+namespace kernwire::cli {
+
+// A table of the section `counters`, and words for its first `explained` kernels.
+void print_counters(Narrative& out, const Table& counters, size_t explained);
+// The same in a few lines, however many kernels there are.
+void print_counters_at_a_glance(Narrative& out, Table counters);
+void print_occupancy(Narrative& out, Table occupancy);
+void print_roofline(Narrative& out, const Table& roofline);
+
+}  // namespace kernwire::cli

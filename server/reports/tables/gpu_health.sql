@@ -1,0 +1,12 @@
+-- Each reading of a GPU's health that was taken while that GPU had work. The filters narrow the work. A
+-- reading counts whichever process it was stored under.
+CREATE TABLE gpu_health AS
+WITH readings AS (
+  PIVOT (SELECT host, device, time_ns, metric, value FROM main.samples WHERE isfinite(value))
+  ON metric IN ('sm_clock_mhz', 'sm_clock_max_mhz', 'power_watts', 'power_limit_watts', 'temperature_celsius',
+                'throttled_by_power', 'throttled_by_heat', 'throttled_by_hardware', 'other_processes')
+  USING max(value) GROUP BY host, device, time_ns
+)
+SELECT readings.*, rank, span_ns - idle_ns - excluded_ns AS busy_ns
+FROM readings JOIN gpu_totals USING (host, device)
+WHERE time_ns BETWEEN start_ns AND start_ns + span_ns

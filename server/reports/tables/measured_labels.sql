@@ -1,0 +1,1 @@
+CREATE TABLE measured_labels AS SELECT name, labelled(name, short_name) AS label FROM measured_names

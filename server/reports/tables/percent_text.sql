@@ -1,0 +1,1 @@
+CREATE MACRO percent_text(share) AS format('{:.0f}%', 100 * share::DOUBLE)
