@@ -13,6 +13,8 @@
 namespace kernwire::agent {
 namespace {
 
+constexpr int64_t kOldestForCounters = 24;  // 12.6
+
 // Newest first, by the version numbers in their names.
 std::vector<fs::path> matching(const fs::path& literal, const std::string& pattern) {
   std::string escaped;
@@ -100,12 +102,16 @@ const CuptiChoice& CuptiFinder::choose(const Environment& environment, const fs:
   for (const fs::path& candidate : candidates) {
     if (!tried.insert(fs::canonical(candidate, error)).second) continue;
     const CuptiCheck check = inspector_.check_cupti(candidate, overrides);
-    if (check.version) {
+    if (!check.version) {
+      choice.rejected.push_back(valid_utf8(candidate.native()) + ": " + check.fault);
+      continue;
+    }
+    const bool suffices = !for_counters_ || *check.version >= kOldestForCounters;
+    if (suffices || choice.path.empty()) {
       choice.path = candidate;
       choice.version = *check.version;
-      break;
     }
-    choice.rejected.push_back(valid_utf8(candidate.native()) + ": " + check.fault);
+    if (suffices) break;
   }
   return choice;
 }

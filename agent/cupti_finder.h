@@ -23,7 +23,9 @@ struct CuptiChoice {
 // that passes its check wins. Not thread-safe.
 class CuptiFinder {
  public:
-  explicit CuptiFinder(const Inspector& inspector) : inspector_(inspector) {}
+  // `for_counters` passes over those that are too old for counters, if a newer one passes too.
+  explicit CuptiFinder(const Inspector& inspector, bool for_counters = false)
+      : inspector_(inspector), for_counters_(for_counters) {}
 
   // `cudart` is the path of the process's CUDA runtime, if it has loaded one.
   const CuptiChoice& choose(const Environment& environment, const fs::path& cudart,
@@ -31,6 +33,7 @@ class CuptiFinder {
 
  private:
   const Inspector& inspector_;
+  const bool for_counters_;
   std::map<std::vector<std::string>, CuptiChoice> choices_;
 };
 

@@ -11,6 +11,7 @@
 
 #include "agent/delivery/recovery.h"
 #include "agent/delivery/uploader.h"
+#include "agent/diagnosis/counter_notes.h"
 #include "agent/diagnosis/escape_watcher.h"
 #include "agent/diagnosis/notes.h"
 #include "agent/diagnosis/run_notes.h"
@@ -79,6 +80,7 @@ class Supervisor {
   std::string session() const { return uploader_ ? uploader_->session() : plan_.session(); }
 
  private:
+  bool plan_counters();
   bool start_program(const std::string& refusal);
   void step_aside();
   asio::awaitable<void> drain_until_over();
@@ -147,12 +149,29 @@ Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& 
                                        }});
 }
 
+bool Supervisor::plan_counters() {
+  try {
+    const CounterRun& counters =
+        recorder_.plan_counters(locate_program(program_.argv.front(), program_));
+    // At once, since the user may rather stop a long job than wait for its notes.
+    if (!counters.obstacle().empty() && !plan_.run().self_test()) {
+      parent_.tell([&](internal::Event& event) { event.set_message(counters.obstacle()); });
+    }
+    return true;
+  } catch (const UsageError& error) {
+    outbox_.add_note(refused_counters_note(error.what()));
+    end_.exit_code = kExitNotAsAsked;
+    return false;
+  }
+}
+
 bool Supervisor::start_program(const std::string& refusal) {
   if (!refusal.empty()) {
     outbox_.add_note(make_note(0, Severity::kError, "launch_refused", refusal));
     end_.exit_code = kExitNotAsAsked;
     return false;
   }
+  if (recorder_.wants_counters() && !plan_counters()) return false;
   SpawnOptions options = program_;
   inject_probe(options.environment, probe_, probes_.socket_path());
   if (plan_.run().pytorch())

@@ -110,6 +110,13 @@ CuptiCheck Inspector::check_cupti(const fs::path& library,
   return {std::nullopt, word == "unusable" ? detail : "it crashed or hung when tried"};
 }
 
+std::vector<std::string> Inspector::check_counters(const fs::path& program,
+                                                   const std::vector<std::string>& names) const {
+  std::vector<std::string> argv = {helper_, "counters", "check", program};
+  argv.insert(argv.end(), names.begin(), names.end());
+  return run(argv, 45s);
+}
+
 std::vector<std::string> Inspector::missing_libraries(const fs::path& program) const {
   std::vector<std::string> missing;
   for (const std::string& line : run({"ldd", program}, 5s, {"LC_ALL=C", "PATH=/usr/bin:/bin"})) {

@@ -33,6 +33,9 @@ class Inspector {
   // `overrides` are KEY=VALUE entries.
   DriverCheck check_driver(const std::vector<std::string>& overrides = {}) const;
   CuptiCheck check_cupti(const fs::path& library, const std::vector<std::string>& overrides) const;
+  // The helper's lines; see answer_about_counters() in helper/jobs.h.
+  std::vector<std::string> check_counters(const fs::path& program,
+                                          const std::vector<std::string>& names) const;
   // The libraries that `program` needs and the loader can't find.
   std::vector<std::string> missing_libraries(const fs::path& program) const;
   // For a job of the helper that the caller runs itself.

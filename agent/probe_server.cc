@@ -53,7 +53,7 @@ ProbeServer::ProbeServer(asio::io_context& loop, Recorder& recorder, const Inspe
     : recorder_(recorder),
       program_uid_(account ? account->uid : geteuid()),
       listener_(loop),
-      finder_(inspector) {
+      finder_(inspector, recorder.wants_counters()) {
   std::string pattern = parent / "kernwire-run-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr)
     throw_errno("cannot create a folder in " + parent.string());
@@ -106,6 +106,9 @@ asio::awaitable<void> ProbeServer::serve(Descriptor socket) {
     recorder_.on_cupti_search(request.pid, choice);
     const std::string reply = "=" + choice.path;
     send(fd, reply.data(), reply.size(), MSG_NOSIGNAL);
+  } else if (request.kind == "kernel") {
+    const probe::KernelChoice choice = recorder_.choose_kernel(request.pid, request.kernel);
+    send(fd, &choice, sizeof choice, MSG_NOSIGNAL);
   } else if (request.kind == "register") {
     Recorder::Registration registration = recorder_.register_probe(request);
     if (!registration.memory) co_return;

@@ -14,10 +14,10 @@ int main(int argc, char** argv) {
 
   Command root("kernwire", "Profiles CUDA programs, here or on another machine.",
                "kernwire run -- ./app\n  kernwire report");
-  for (const auto add : {add_run,   add_report, add_ui,     add_diff,    add_query,  add_sessions,
-                         add_show,  add_top,    add_logs,   add_control, add_rerun,  add_tag,
-                         add_rm,    add_import, add_export, add_doctor,  add_agents, add_login,
-                         add_token, add_audit,  add_backup, add_shutdown}) {
+  for (const auto add : {add_run,   add_report, add_ui,     add_diff,    add_query,    add_sessions,
+                         add_show,  add_top,    add_logs,   add_control, add_rerun,    add_tag,
+                         add_rm,    add_import, add_export, add_doctor,  add_counters, add_agents,
+                         add_login, add_token,  add_audit,  add_backup,  add_shutdown}) {
     add(root);
   }
   return root.run(argc, argv, environment);

@@ -154,16 +154,18 @@ void add_roofs(Recipes& recipes) {
                             "fp8_dst_fp32", "fp4_fp6_fp8_dst_fp16", "fp4_fp6_fp8_dst_fp32"}) {
     operations.push_back({1, {tensor + types + ".sum"}});
   }
+  Terms peaks;
+  // The fastest kind of instruction comes first.
+  for (const std::string path : {"op_utchmma_src", "op_hgmma_src", "op_hmma_src", "src"}) {
+    const std::string dense = "sm__ops_path_tensor_" + path + "_bf16_dst_fp32_sparsity_off";
+    peaks.push_back({1, {dense + ".sum.peak_sustained", kSmClock}});
+  }
   recipes.insert(recipes.end(),
                  {{"flop_count_tensor", "Floating-point operations of the tensor cores", operations,
                    "", kSumOfPresent, false},
                   {"peak_flops_tensor",
-                   "Dense 16-bit tensor operations a second, at most, at the measured clock",
-                   {{1, {tensor + "bf16_dst_fp32_sparsity_off.sum.peak_sustained", kSmClock}},
-                    {1, {tensor + "fp16_dst_fp16.sum.peak_sustained", kSmClock}}},
-                   "",
-                   kFirstPresent,
-                   false},
+                   "Dense bfloat16 tensor operations a second, at most, at the measured clock",
+                   peaks, "", kFirstPresent, false},
                   {"peak_dram_bytes_per_second",
                    "DRAM's bandwidth at the measured clock",
                    {{1, {"dram__bytes.sum.peak_sustained", "dram__cycles_elapsed.avg.per_second"}}},

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "common/error.h"
 #include "common/rank_list.h"
 #include "common/text.h"
@@ -13,6 +15,8 @@ constexpr size_t kMaxLabelBytes = 1024;
 constexpr size_t kMaxTags = 256;
 constexpr size_t kMaxRunBytes = 4 << 20;
 constexpr size_t kMaxCaptureBytes = 4000;
+constexpr size_t kMaxCounters = 1000;
+constexpr size_t kMaxCounterNameBytes = 200;
 constexpr uint64_t kSmallestBuffer = 1 << 20;
 constexpr uint64_t kLargestBuffer = uint64_t{4} << 30;
 constexpr int64_t kLongestDuration = 1'000'000'000'000'000'000;
@@ -39,6 +43,19 @@ void check_tags(const Tags& tags) {
   }
 }
 
+void check_counter_names(const std::vector<std::string>& names) {
+  require(!names.empty(), "the list of counters is empty. Try: overview");
+  require(names.size() <= kMaxCounters,
+          fmt::format("a list may name at most {} counters. Split it over runs.", kMaxCounters));
+  for (const std::string& name : names) {
+    const auto is_plain = [](char c) { return c > ' ' && c <= '~' && c != ','; };
+    require(
+        !name.empty() && name.size() <= kMaxCounterNameBytes && std::ranges::all_of(name, is_plain),
+        fmt::format("'{}' is no counter's name. `kernwire counters WORD` searches them.",
+                    printable(name.substr(0, kMaxCounterNameBytes))));
+  }
+}
+
 void check_run(const v1::RunSpec& run) {
   require(run.argv_size() > 0, "no program was given. Try: kernwire run -- ./app");
   require(run.ByteSizeLong() <= kMaxRunBytes, "the command and its variables exceed 4 MiB.");
@@ -54,6 +71,10 @@ void check_run(const v1::RunSpec& run) {
   }
   require(!run.paused() || run.delay_ns() == 0,
           "--paused and --delay both say when recording starts. Give one of them.");
+  if (run.has_counters()) {
+    check_counter_names({run.counters().names().begin(), run.counters().names().end()});
+    check_label("--kernel", run.counters().kernel());
+  }
   size_t capture_bytes = 0;
   for (const std::string& name : run.capture_nvtx()) {
     require(!name.empty(), "--capture-range nvtx: needs the name of a range after the colon.");

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "common/clock.h"
 #include "common/kernel_names.h"
 #include "common/text.h"
@@ -15,6 +17,7 @@ constexpr int64_t kLaunchPatience = 2 * kSecond;
 constexpr size_t kMostWaiting = 100'000;
 constexpr uint32_t kMaxDevices = 1024;
 constexpr size_t kMaxContexts = 1 << 16;
+constexpr size_t kMaxMetrics = 4096;
 
 std::vector<Name> names_of(std::initializer_list<const char*> texts) {
   return {texts.begin(), texts.end()};
@@ -135,6 +138,46 @@ void CudaDecoder::add(const probe::KernelRecord& kernel, const NameTable& names)
     }
     outbox_.records().add_kernel(work, *name, shape);
   });
+}
+
+void CudaDecoder::add(const probe::MetricRecord& metric, const NameTable& names) {
+  if (std::exchange(metrics_launch_, metric.launch) != metric.launch) metrics_.clear();
+  if (metrics_.size() < kMaxMetrics) metrics_[names.text(metric.name)] = metric.value;
+}
+
+// The probe measures only while it is recording, so no window need be asked.
+void CudaDecoder::add(const probe::MeasuredRecord& kernel, const NameTable& names) {
+  if (counters_ == nullptr) return;
+  if (metrics_launch_ != kernel.launch) metrics_.clear();
+  const auto value_of = [this](const std::string& metric) -> std::optional<double> {
+    const auto found = metrics_.find(metric);
+    return found == metrics_.end() ? std::nullopt : std::optional(found->second);
+  };
+  GpuWork work = work_of(kernel.gpu);
+  const double duration = value_of(kDurationMetric).value_or(0);
+  work.span = {time_of(kernel.gpu.start - clock_offset_),
+               duration > 0 && duration < kTimeTolerance ? std::llround(duration) : kNull};
+  const auto known = [](int32_t value) { return std::max<int64_t>(value, kNull); };
+  const LaunchShape shape{.grid = {kernel.grid[0], kernel.grid[1], kernel.grid[2]},
+                          .block = {kernel.block[0], kernel.block[1], kernel.block[2]},
+                          .registers = known(kernel.registers),
+                          .static_shared_bytes = known(kernel.static_shared_bytes),
+                          .dynamic_shared_bytes = kernel.dynamic_shared_bytes,
+                          .local_bytes_per_thread = known(kernel.local_bytes_per_thread)};
+  const Name& name = names[kernel.name] ? *names[kernel.name] : *unnamed_kernel_;
+  ++yield_.kernels;
+  outbox_.records().add_kernel(work, name, shape);
+  for (const CounterRun::Counter& counter : counters_->counters()) {
+    const std::optional<double> value = counter.recipe.evaluate(value_of);
+    if (value) {
+      outbox_.records().add_counter(work, kernel.launch, name, shape, {&counter.name, *value});
+    }
+    // A ratio may be undefined for one kernel, but a sum never is.
+    const bool is_missing = !value || (std::isnan(*value) && counter.name.text().ends_with(".sum"));
+    if (is_missing && counter.was_named && !yield_.lost_records) {
+      yield_.counters.missing.add(counter.name.text());
+    }
+  }
 }
 
 void CudaDecoder::add(const probe::MemcpyRecord& copy, const NameTable&) {

@@ -7,6 +7,7 @@
 #include "agent/capture/probe_names.h"
 #include "agent/capture/windows.h"
 #include "agent/capture/yield.h"
+#include "agent/counters/counter_run.h"
 
 namespace kernwire::agent {
 
@@ -20,6 +21,8 @@ class CudaDecoder {
   CudaDecoder(Outbox& outbox, Windows& windows, Yield& yield, DeviceNumbering numbering);
 
   void add(const probe::KernelRecord& kernel, const NameTable& names);
+  void add(const probe::MetricRecord& metric, const NameTable& names);
+  void add(const probe::MeasuredRecord& kernel, const NameTable& names);
   void add(const probe::MemcpyRecord& copy, const NameTable& names);
   void add(const probe::MemsetRecord& fill, const NameTable& names);
   void add(const probe::SyncRecord& sync, const NameTable& names);
@@ -28,6 +31,7 @@ class CudaDecoder {
   void add(const probe::DeviceRecord& device, const NameTable& names);
   void add(const probe::ContextRecord& context, const NameTable& names);
 
+  void set_counters(const CounterRun& counters) { counters_ = &counters; }
   void set_clock_offset(int64_t offset) { clock_offset_ = offset; }
   // Decides on GPU work that was waiting for its launch call. Call after each drain.
   void settle(bool process_ended);
@@ -59,6 +63,10 @@ class CudaDecoder {
   std::vector<int64_t> devices_;
   std::unordered_map<uint32_t, uint32_t> context_devices_;
   std::deque<Waiting> waiting_;
+
+  const CounterRun* counters_ = nullptr;
+  uint32_t metrics_launch_ = 0;
+  std::unordered_map<std::string, double> metrics_;  // of that launch
 
   // Indexed by CUPTI's enumerations.
   const std::vector<Name> directions_;

@@ -12,6 +12,8 @@ ProbeRequest ProbeRequest::parse(std::string_view message, int64_t pid) {
     const std::string value = field.substr(std::min(key.size() + 1, field.size()));
     if (key == "request") {
       request.kind = value;
+    } else if (key == "kernel") {
+      request.kernel = value;
     } else if (key == "cudart") {
       request.cudart = value;
     } else if (key == "executable") {

@@ -14,7 +14,8 @@ struct ProbeRequest {
   static ProbeRequest parse(std::string_view message, int64_t pid);
 
   int64_t pid = 0;
-  std::string kind;    // "register" or "cupti"
+  std::string kind;  // "register", "cupti" or "kernel"
+  std::string kernel;
   std::string cudart;  // the path of its libcudart, if it has loaded one
   std::string executable;
   std::vector<std::string> argv;

@@ -7,6 +7,7 @@
 #include "agent/diagnosis/process_notes.h"
 #include "agent/process_tree.h"
 #include "common/clock.h"
+#include "common/kernel_names.h"
 #include "common/rank_list.h"
 #include "common/text.h"
 
@@ -28,6 +29,21 @@ Recorder::Recorder(Outbox& outbox, const v1::RunSpec& run, const Inspector& insp
       run_(run),
       inspector_(inspector),
       recording_(!run.paused() && run.delay_ns() == 0) {}
+
+const CounterRun& Recorder::plan_counters(const fs::path& program) {
+  return counters_.emplace(run_.counters(), inspector_, program);
+}
+
+probe::KernelChoice Recorder::choose_kernel(int64_t pid, const std::string& mangled_name) {
+  using enum probe::KernelChoice;
+  const std::string name = valid_utf8(demangle(mangled_name));
+  const probe::KernelChoice choice = counters_ ? counters_->choose(name) : kUnmatched;
+  if (Known* known = latest_with(pid); known != nullptr && choice != kChosen) {
+    CounterYield& yield = known->yield.counters;
+    (choice == kUnmatched ? yield.unmatched : yield.communicating).add(short_kernel_name(name));
+  }
+  return choice;
+}
 
 Recorder::Known& Recorder::add_process(int64_t pid, const std::vector<std::string>& argv,
                                        int64_t start) {
@@ -117,6 +133,10 @@ Recorder::Registration Recorder::register_probe(const ProbeRequest& request) {
       [this, visible](const std::string& uuid, int64_t ordinal) {
         return number_device(uuid, ordinal, visible);
       });
+  if (counters_) {
+    yield.counters.request = &run_.counters();
+    live_[yield.process].traced->measure(*counters_);
+  }
   publish(*known);
   return registration;
 }

@@ -16,6 +16,11 @@ class Recorder {
  public:
   Recorder(Outbox& outbox, const v1::RunSpec& run, const Inspector& inspector);
 
+  bool wants_counters() const { return run_.counters().names_size() > 0; }
+  // Call it before the program starts, if counters are wanted. Throws UsageError.
+  const CounterRun& plan_counters(const fs::path& program);
+  probe::KernelChoice choose_kernel(int64_t pid, const std::string& mangled_name);
+
   // The program that we started is listed even if no probe ever loads in it.
   void add_program(int64_t pid, const std::vector<std::string>& argv,
                    const Environment& environment, int64_t start);
@@ -80,6 +85,7 @@ class Recorder {
   Outbox& outbox_;
   const v1::RunSpec& run_;
   const Inspector& inspector_;
+  std::optional<CounterRun> counters_;
   bool recording_;
   bool skipped_a_rank_ = false;
   std::deque<Known> known_;  // by ordinal, from 1

@@ -1,5 +1,7 @@
 #include "agent/capture/traced_process.h"
 
+#include "common/kernel_names.h"
+
 namespace kernwire::agent {
 namespace {
 
@@ -8,6 +10,7 @@ using namespace probe;
 constexpr std::array<const char*, kLossCauses> kLossNames = {"buffer_full", "cupti_dropped",
                                                              "unrecordable"};
 constexpr size_t kMostFailuresKept = 16;
+constexpr uint64_t kMostBelievable = uint64_t{1} << 48;
 
 bool is_time(int64_t time) {
   return time >= 0 && time < int64_t{1} << 62;
@@ -54,6 +57,11 @@ TracedProcess::TracedProcess(std::unique_ptr<ProbeMemory> memory, Outbox& outbox
       cuda_(outbox, windows_, yield, std::move(numbering)),
       ranges_(outbox, windows_, yield) {}
 
+void TracedProcess::measure(const CounterRun& counters) {
+  counters.fill(memory_->header().counters);
+  cuda_.set_counters(counters);
+}
+
 bool TracedProcess::drain() {
   const bool more = memory_->drain([this](const ProbeMemory::Piece& piece) { consume(piece); });
   cuda_.settle(false);
@@ -67,6 +75,10 @@ void TracedProcess::finish(int64_t time) {
   }
   cuda_.settle(true);
   ranges_.end_process();
+  for (size_t fate = 0; fate < kLaunchFates; ++fate) {
+    yield_.counters.launches.at(fate) =
+        static_cast<int64_t>(std::min(memory_->header().launches.at(fate).load(), kMostBelievable));
+  }
   yield_.recorded_throughout = windows_.always_open();
   windows_.close(time);
   yield_.window_opened = windows_.ever_opened();
@@ -90,7 +102,6 @@ bool TracedProcess::flush_pending() const {
 }
 
 void TracedProcess::collect_losses() {
-  constexpr uint64_t kMostBelievable = uint64_t{1} << 48;
   for (size_t cause = 0; cause < kLossCauses; ++cause) {
     const uint64_t total = std::min(memory_->header().lost.at(cause).load(), kMostBelievable);
     uint64_t& seen = losses_seen_.at(cause);
@@ -127,6 +138,12 @@ size_t TracedProcess::dispatch(const ProbeMemory::Piece& piece, NameTable& names
       return define_name(names, bytes);
     case Kind::kKernel:
       return decode<KernelRecord>(cuda_, names, bytes);
+    case Kind::kMetric:
+      return decode<MetricRecord>(cuda_, names, bytes);
+    case Kind::kMeasured:
+      // The first is what makes this a counter run.
+      status_changed_ = status_changed_ || yield_.kernels == 0;
+      return decode<MeasuredRecord>(cuda_, names, bytes);
     case Kind::kMemcpy:
       return decode<MemcpyRecord>(cuda_, names, bytes);
     case Kind::kMemset:
@@ -214,7 +231,7 @@ bool TracedProcess::on_nvtx_span(const ProbeMemory::Piece& piece, const NameTabl
 }
 
 void TracedProcess::on_status(const StatusRecord& record, const std::string& text) {
-  status_changed_ = true;
+  status_changed_ = status_changed_ || record.status != Status::kReplaying;
   switch (record.status) {
     case Status::kCudaInitialised:
       yield_.cuda_initialised = true;
@@ -251,6 +268,18 @@ void TracedProcess::on_status(const StatusRecord& record, const std::string& tex
       break;
     case Status::kPytorchFailed:
       yield_.pytorch_failure = text;
+      break;
+    case Status::kCounting:
+      yield_.counters.passes = record.value;
+      break;
+    case Status::kCountersFailed:
+      if (!yield_.counters.failure) yield_.counters.failure = {record.value, text};
+      break;
+    case Status::kTracingInstead:
+      yield_.counters.traced_instead = true;
+      break;
+    case Status::kReplaying:
+      yield_.counters.replaying = text.empty() ? "" : short_kernel_name(demangle(text));
       break;
   }
 }

@@ -17,6 +17,9 @@ class TracedProcess {
 
   ProbeMemory& memory() { return *memory_; }
 
+  // Call it before the probe is given the memory.
+  void measure(const CounterRun& counters);
+
   // True if more is waiting.
   bool drain();
   // Reads the rest, and ends what is open.

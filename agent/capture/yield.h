@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "agent/cupti_finder.h"
+#include "agent/probe/layout.h"
+#include "kernwire/v1/run.pb.h"
 
 namespace kernwire::agent {
 
@@ -33,6 +35,21 @@ struct VisibleGpu {
   int64_t device = 0;
   std::string uuid;
   bool has_context = false;
+};
+
+struct CounterYield {
+  // Whether its kernels are samples for counters, in place of a trace.
+  bool replaces_trace() const { return request != nullptr && !traced_instead; }
+
+  const v1::CounterRequest* request = nullptr;  // null in an ordinary run
+  int64_t passes = 0;
+  std::array<int64_t, probe::kLaunchFates> launches{};
+  Sample unmatched;
+  Sample communicating;
+  Sample missing;  // counters that were asked for by name, and had no value
+  std::optional<CuptiFailure> failure;
+  bool traced_instead = false;
+  std::string replaying;
 };
 
 // What one process gave us, and all the evidence of why it gave no more.
@@ -78,6 +95,8 @@ struct Yield {
   bool capture_entered = false;
   int64_t kernels_outside_windows = 0;
   Sample ranges_outside_capture;
+
+  CounterYield counters;
 
   bool pytorch_labelled = false;  // recorded or not
   std::string pytorch_failure;

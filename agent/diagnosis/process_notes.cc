@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "agent/diagnosis/counter_notes.h"
 #include "common/units.h"
 
 namespace kernwire::agent {
@@ -37,6 +38,7 @@ class ProcessNotes {
       about_unfinished_work();
       about_times();
     }
+    std::ranges::move(diagnose_process_counters(yield_), std::back_inserter(notes_));
     return notes_;
   }
 
@@ -113,6 +115,8 @@ class ProcessNotes {
 
   void about_missing_kernels() {
     if (!notes_.empty() || !yield_.flushed_at_exit || yield_.lost_records) return;
+    // A counter run leaves launches out, and says which.
+    if (yield_.counters.request != nullptr) return;
     const bool comparable = yield_.recorded_throughout && !yield_.captures_graphs;
     const bool none_at_all = yield_.kernels + yield_.kernels_outside_windows == 0;
     if (yield_.kernels >= yield_.launches || (!comparable && !none_at_all)) return;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/diagnosis/command_notes.h"
+#include "agent/diagnosis/counter_notes.h"
 #include "agent/diagnosis/process_notes.h"
 #include "common/units.h"
 
@@ -24,11 +25,12 @@ class RunNotes {
       if (!any(&Yield::probe_loaded)) return notes_;
     }
     const bool range_missed = about_capture_range();
+    const bool launches_left_out = about_counters();
     if (total(&Yield::kernels) > 0) {
       add(partial_launcher_note(evidence_.program));
     } else if (!any(&Yield::cuda_initialised)) {
       about_absent_cuda();
-    } else if (!range_missed && !explained_by_a_process()) {
+    } else if (!range_missed && !launches_left_out && !explained_by_a_process()) {
       about_idle_cuda();
     }
     if (evidence_.run.pytorch()) about_pytorch();
@@ -110,6 +112,13 @@ class RunNotes {
                 ? "No NVTX range occurred at all."
                 : fmt::format("Ranges that did occur include: {}.", fmt::join(seen, ", "))));
     return true;
+  }
+
+  // Whether there was anything to say.
+  bool about_counters() {
+    const auto notes = diagnose_run_counters(evidence_.run.counters(), evidence_.yields);
+    notes_.insert(notes_.end(), notes.begin(), notes.end());
+    return !notes.empty();
   }
 
   void about_pytorch() {

@@ -19,6 +19,14 @@ int check_cupti(const std::string& path);
 // 0: UUID, TIME and METRIC=VALUE… for each. Or `failed` and why.
 int watch_health(int64_t period_ns);
 
+// `question` is `check`, about the GPUs that the program `subject` will see, or `plan` or `search`,
+// about the chip `subject`. `words` are counters' names, or what to search for. Lines:
+//   chip NAME [PASSES]                   counter NAME METRIC,… named|member
+//   obstacle CUPTI_RESULT TEXT           found NAME KIND UNIT DESCRIPTION
+// and last `done`, `invalid MESSAGE` for a fault in the question, or `failed MESSAGE`.
+int answer_about_counters(const std::string& question, const std::string& subject,
+                          const std::vector<std::string>& words);
+
 // For `kernwire doctor`: CHECK, STATUS and DETAIL for what only this host can see, and then one
 // kernel launch.
 int self_test(const std::string& spool);

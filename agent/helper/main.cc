@@ -19,6 +19,9 @@ int main(int argc, char** argv) {
   if (job == "health" && words.size() == 2) {
     return watch_health(kernwire::parse_integer(words[1]).value_or(0));
   }
+  if (job == "counters" && words.size() >= 3) {
+    return answer_about_counters(words[1], words[2], {words.begin() + 3, words.end()});
+  }
   if (job == "relay") {
     std::vector<int> descriptors;
     for (size_t i = 1; i < words.size(); ++i) {

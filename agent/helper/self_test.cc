@@ -42,27 +42,6 @@ void check_spool(const fs::path& spool) {
                      enough ? "" : "; a collector outage could fill it, so free some space"));
 }
 
-void check_counter_permission() {
-  const std::string parameters = read_file("/proc/driver/nvidia/params").value_or("");
-  if (parameters.find("RmProfilingAdminOnly: 0") != std::string::npos) {
-    return report("counters", "ok", "hardware counters are open to all users");
-  }
-  if (parameters.find("RmProfilingAdminOnly") == std::string::npos) {
-    return report("counters", "unknown",
-                  "/proc/driver/nvidia/params does not say; tracing needs none");
-  }
-  constexpr int kSysAdmin = 21;
-  const std::string status = read_file("/proc/self/status").value_or("");
-  const size_t at = status.find("CapEff:");
-  if (at != std::string::npos &&
-      (std::strtoull(&status[at + 7], nullptr, 16) >> kSysAdmin & 1) != 0) {
-    return report("counters", "ok", "hardware counters need CAP_SYS_ADMIN, which programs have");
-  }
-  report("counters", "warning",
-         "hardware counters need root, CAP_SYS_ADMIN or NVreg_RestrictProfilingToAdminUsers=0; "
-         "tracing needs none of these");
-}
-
 // The call that failed, or nothing.
 std::string launch_kernel(const Library& cuda) {
   std::string failure;
@@ -89,7 +68,6 @@ std::string launch_kernel(const Library& cuda) {
 
 int self_test(const std::string& spool) {
   check_spool(spool);
-  check_counter_permission();
   const Library cuda("libcuda.so.1");
   const DriverState driver = initialise_driver(cuda);
   if (driver.verdict == "usable") {

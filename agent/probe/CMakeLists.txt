@@ -1,12 +1,13 @@
 kernwire_may_include(agent/probe/)
 
 # The agent vets a libcupti with the very code that the probe will load it with.
-add_library(kernwire_cupti_api STATIC cupti_api.cc)
+add_library(kernwire_cupti_api STATIC cupti_api.cc metric_host.cc profiler_library.cc)
 target_link_libraries(kernwire_cupti_api PUBLIC kernwire_cuda_headers ${CMAKE_DL_LIBS})
 
 add_library(kernwire_probe MODULE
-  activity_copier.cc agent_socket.cc buffer_pool.cc driver.cc flusher.cc link.cc nvtx_injection.cc
-  nvtx_recorder.cc pytorch_ranges.cc system.cc tracer.cc writer.cc)
+  activity_copier.cc agent_socket.cc buffer_pool.cc driver.cc flusher.cc launch_call.cc
+  launch_meter.cc link.cc nvtx_injection.cc nvtx_recorder.cc pytorch_ranges.cc range_profiler.cc
+  system.cc tracer.cc writer.cc)
 target_link_libraries(kernwire_probe PRIVATE kernwire_cupti_api Threads::Threads)
 set_target_properties(kernwire_probe PROPERTIES
   OUTPUT_NAME kernwire-probe

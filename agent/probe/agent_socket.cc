@@ -12,13 +12,13 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "agent/probe/layout.h"
 #include "agent/probe/system.h"
 
 namespace kernwire::probe {
 namespace {
 
 constexpr int kRegisterSeconds = 15;
+constexpr int kKernelSeconds = 15;
 constexpr int kCuptiSeconds = 60;  // the agent may have several libraries to try, over NFS
 
 // What the agent needs to find a rank and their number, a GPU's number and a libcupti.
@@ -67,15 +67,19 @@ std::string describe_process(const char* request) {
   return message;
 }
 
-// Returns a socket that has the reply waiting, or -1.
-int send_request(const char* request, int seconds) {
-  const char* path = secure_getenv(kSocketVariable);
-  sockaddr_un address{};
-  if (path == nullptr || std::strlen(path) >= sizeof address.sun_path) return -1;
-  address.sun_family = AF_UNIX;
-  std::memcpy(address.sun_path, path, std::strlen(path));
-  const std::string message = describe_process(request);
+// Kept from the registration, since the program may change its environment afterwards.
+sockaddr_un address;
 
+bool find_agent() {
+  const char* path = secure_getenv(kSocketVariable);
+  if (path == nullptr || std::strlen(path) >= sizeof address.sun_path) return false;
+  address = {.sun_family = AF_UNIX};
+  std::memcpy(address.sun_path, path, std::strlen(path));
+  return true;
+}
+
+// Returns a socket that has the reply waiting, or -1.
+int send_request(const std::string& message, int seconds) {
   int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   if (fd >= 0 && fd <= STDERR_FILENO) {
     // The program closed a standard descriptor, and may write to it or reopen it later.
@@ -119,7 +123,8 @@ int receive_descriptor(int socket) {
 }  // namespace
 
 int AgentSocket::register_process() {
-  fd_ = send_request("register", kRegisterSeconds);
+  if (!find_agent()) return -1;
+  fd_ = send_request(describe_process("register"), kRegisterSeconds);
   struct stat status{};
   if (fd_ < 0 || fstat(fd_, &status) != 0) return -1;
   device_ = status.st_dev;
@@ -145,11 +150,23 @@ void AgentSocket::close_if_ours() {
 
 std::optional<std::string> ask_for_cupti() {
   std::string reply(PATH_MAX + 1, '\0');
-  const int fd = send_request("cupti", kCuptiSeconds);
+  const int fd = send_request(describe_process("cupti"), kCuptiSeconds);
   if (fd < 0) return std::nullopt;
   const ssize_t size = recv(fd, reply.data(), reply.size(), 0);
   close(fd);
   return size > 1 ? reply.substr(1, size - 1) : "";
+}
+
+std::optional<KernelChoice> ask_about_kernel(std::string_view name) {
+  std::string message;
+  add_field(message, "request", "kernel");
+  add_field(message, "kernel", name.substr(0, kMaxNameLength));
+  const int fd = send_request(message, kKernelSeconds);
+  if (fd < 0) return std::nullopt;
+  KernelChoice choice{};
+  const ssize_t size = recv(fd, &choice, sizeof choice, 0);
+  close(fd);
+  return size == sizeof choice ? std::optional(choice) : std::nullopt;
 }
 
 }  // namespace kernwire::probe

@@ -5,6 +5,9 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+
+#include "agent/probe/layout.h"
 
 namespace kernwire::probe {
 
@@ -29,5 +32,8 @@ class AgentSocket {
 // The libcupti that the agent has chosen and vetted for this process. Empty if it found none, and
 // nothing if it did not answer.
 std::optional<std::string> ask_for_cupti();
+
+// The agent demangles and matches names, so that we need not. Empty if it did not answer.
+std::optional<KernelChoice> ask_about_kernel(std::string_view name);
 
 }  // namespace kernwire::probe

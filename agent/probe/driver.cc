@@ -1,9 +1,11 @@
 #include "agent/probe/driver.h"
 
-#include <cuda.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstring>
+
+#include "agent/probe/system.h"
 
 namespace kernwire::probe {
 namespace {
@@ -16,12 +18,26 @@ struct Functions {
   void* get_attribute;
   void* total_memory;
   void* get_uuid;
+  void* function_name;
+  void* kernel_name;
+  void* function_attribute;
+  void* kernel_attribute;
+  void* is_capturing;
+  void* create_event;
+  void* record_context;
+  void* query_event;
+  void* destroy_event;
 } driver;
 
 template <typename... Arguments>
+CUresult result_of(void* function, Arguments... arguments) {
+  if (function == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+  return reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...);
+}
+
+template <typename... Arguments>
 bool call_driver(void* function, Arguments... arguments) {
-  return function != nullptr &&
-         reinterpret_cast<CUresult (*)(Arguments...)>(function)(arguments...) == CUDA_SUCCESS;
+  return result_of(function, arguments...) == CUDA_SUCCESS;
 }
 
 DeviceRecord describe_device(CUdevice device) {
@@ -66,7 +82,16 @@ void find_driver() {
             .get_name = dlsym(library, "cuDeviceGetName"),
             .get_attribute = dlsym(library, "cuDeviceGetAttribute"),
             .total_memory = dlsym(library, "cuDeviceTotalMem_v2"),
-            .get_uuid = dlsym(library, "cuDeviceGetUuid")};
+            .get_uuid = dlsym(library, "cuDeviceGetUuid"),
+            .function_name = dlsym(library, "cuFuncGetName"),
+            .kernel_name = dlsym(library, "cuKernelGetName"),
+            .function_attribute = dlsym(library, "cuFuncGetAttribute"),
+            .kernel_attribute = dlsym(library, "cuKernelGetAttribute"),
+            .is_capturing = dlsym(library, "cuStreamIsCapturing"),
+            .create_event = dlsym(library, "cuEventCreate"),
+            .record_context = dlsym(library, "cuCtxRecordEvent"),
+            .query_event = dlsym(library, "cuEventQuery"),
+            .destroy_event = dlsym(library, "cuEventDestroy_v2")};
   // Under MIG the first form names the physical GPU, and _v2 the slice.
   if (driver.get_uuid == nullptr) driver.get_uuid = dlsym(library, "cuDeviceGetUuid_v2");
 }
@@ -93,6 +118,49 @@ void report_devices(Link& link) {
       return record;
     });
   }
+}
+
+const char* kernel_name(CUfunction kernel) {
+  const char* name = nullptr;
+  const bool known = call_driver(driver.function_name, &name, kernel) ||
+                     call_driver(driver.kernel_name, &name, kernel);
+  return known ? name : nullptr;
+}
+
+int kernel_attribute(CUfunction kernel, CUfunction_attribute attribute, CUdevice device) {
+  int value = 0;
+  const bool known = call_driver(driver.function_attribute, &value, attribute, kernel) ||
+                     call_driver(driver.kernel_attribute, &value, attribute, kernel, device);
+  return known ? value : -1;
+}
+
+bool is_shared_through_mps(CUdevice device) {
+  constexpr int kMpsEnabled = 133;  // newer than 12.1's headers
+  int enabled = 0;
+  return call_driver(driver.get_attribute, &enabled, kMpsEnabled, device) && enabled != 0;
+}
+
+bool is_capturing(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return result_of(driver.is_capturing, stream, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+bool wait_until_idle(CUcontext context, int64_t patience_ns) {
+  CUevent event = nullptr;
+  if (!call_driver(driver.create_event, &event, unsigned{CU_EVENT_DISABLE_TIMING})) return true;
+  CUresult state = CUDA_SUCCESS;
+  if (call_driver(driver.record_context, context, event)) {
+    const int64_t deadline = now_ns(CLOCK_MONOTONIC) + patience_ns;
+    timespec pause = {0, 10'000};
+    while ((state = result_of(driver.query_event, event)) == CUDA_ERROR_NOT_READY &&
+           now_ns(CLOCK_MONOTONIC) < deadline) {
+      nanosleep(&pause, nullptr);
+      pause.tv_nsec = std::min<int64_t>(2 * pause.tv_nsec, kSecond / 500);
+    }
+  }
+  call_driver(driver.destroy_event, event);
+  return state == CUDA_SUCCESS;
 }
 
 }  // namespace kernwire::probe

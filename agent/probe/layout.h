@@ -3,7 +3,8 @@
 // Registration. The probe connects to the SOCK_SEQPACKET socket named by kSocketVariable and sends
 // one message of NUL-separated KEY=VALUE fields. To "request=register" the agent answers with a
 // memfd, and the socket then stays open only so that each side can see the other go. To
-// "request=cupti" it answers with one byte and then the path of a libcupti, or no path.
+// "request=cupti" it answers with one byte and then the path of a libcupti, or no path. To
+// "request=kernel" it answers with a KernelChoice.
 //
 // Memory. A Header, then a ChunkHeader for each chunk, then the chunks. A writer (a thread, or a
 // lock that several share) owns one chunk at a time, appends whole records and publishes how many
@@ -37,6 +38,27 @@ constexpr uint32_t kControlWriter = 0;
 
 enum LossCause : uint32_t { kBufferFull, kDroppedByCupti, kUnrecordable, kLossCauses };
 
+// Whether a counter run is to measure a kernel.
+enum class KernelChoice : char { kChosen = 'y', kUnmatched = 'n', kCommunicates = 'c' };
+
+// What became of a launch in a counter run.
+enum LaunchFate : uint32_t {
+  kMeasured,
+  kUnmatched,
+  kCommunication,
+  kOutsideCount,  // left out by launch_skip or launch_count
+  kGraph,
+  kGpuBusy,
+  kMeasuringFailed,
+  kLaunchFates,
+};
+
+struct CounterOrder {
+  uint64_t launch_skip;  // these two count each kernel's launches apart
+  uint64_t launch_count;
+  std::array<char, 256 << 10> metrics;  // as capture_nvtx; none in an ordinary trace
+};
+
 struct Header {
   // Written by the agent.
   uint32_t version;
@@ -45,6 +67,7 @@ struct Header {
   std::array<char, 4096> capture_nvtx;  // NUL-separated names, ended by an empty one
   std::atomic<uint32_t> recording;      // 0 while the run is paused or delayed
   std::atomic<uint32_t> flush_requests;
+  CounterOrder counters;
 
   // Written by both.
   std::atomic<uint32_t> doorbell;  // a futex that wakes the probe's thread
@@ -55,6 +78,7 @@ struct Header {
   std::atomic<uint32_t> flushes_done;    // the last flush_requests that was served
   std::atomic<uint32_t> exit_status;     // kExited and the argument of exit()
   std::array<std::atomic<uint64_t>, kLossCauses> lost;
+  std::array<std::atomic<uint64_t>, kLaunchFates> launches;
 };
 
 constexpr uint32_t kExited = 0x100;
@@ -123,6 +147,8 @@ enum class Kind : uint8_t {
   kStatus,
   kWithdraw,
   kWholeRange,
+  kMetric,
+  kMeasured,
 };
 
 // Followed by the text, padded to eight bytes.
@@ -160,6 +186,28 @@ struct KernelRecord {
   uint32_t dynamic_shared_bytes;
   uint32_t configured_shared_bytes;
   uint32_t local_bytes_per_thread;
+};
+
+// One value of a measured launch. They all come before its MeasuredRecord.
+struct MetricRecord {
+  Kind kind = Kind::kMetric;
+  NameId name;
+  uint32_t launch;
+  double value;
+};
+
+// A launch that was replayed for its counters. -1 where the driver did not say.
+struct MeasuredRecord {
+  Kind kind = Kind::kMeasured;
+  NameId name;
+  uint32_t launch;  // numbers these records
+  GpuFields gpu;    // starts, by CLOCK_REALTIME, when the launch was passed on; has no end
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
+  uint32_t dynamic_shared_bytes;
+  int32_t static_shared_bytes;
+  int32_t registers;
+  int32_t local_bytes_per_thread;
 };
 
 struct MemcpyRecord {
@@ -293,7 +341,11 @@ enum class Status : uint8_t {
   kTracing,           // value: the time from which CUPTI traces
   kTakenOver,         // text: the evidence
   kFlushedAtExit,
-  kPytorchFailed,  // text: why the hooks of --pytorch gave up
+  kPytorchFailed,   // text: why the hooks of --pytorch gave up
+  kCounting,        // value: the passes that a launch takes
+  kCountersFailed,  // value: CUPTI's result; text: what failed
+  kTracingInstead,  // counters have been given up, before any was collected
+  kReplaying,       // text: the kernel; none once it has been measured
 };
 
 struct StatusRecord {

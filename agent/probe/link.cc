@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "agent/probe/system.h"
+
 namespace kernwire::probe {
 namespace {
 
@@ -46,12 +48,8 @@ Link::Link(const AgentSocket& socket, const Region& region)
     : socket_(socket),
       region_(region),
       captures_profiler_api_(header().capture_profiler_api != 0),
-      control_(*this, kControlWriter) {
-  for (const char* name = header().capture_nvtx.data(); *name != '\0';
-       name += capture_names_.back().size() + 1) {
-    capture_names_.emplace_back(name);
-  }
-}
+      capture_names_(listed_names(header().capture_nvtx.data())),
+      control_(*this, kControlWriter) {}
 
 Link* Link::connect() {
   if (connect_tried.load()) return existing();

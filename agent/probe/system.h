@@ -8,6 +8,7 @@
 #include <ctime>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kernwire::probe {
 
@@ -23,6 +24,13 @@ uint32_t current_thread_id();
 
 // The path of a loaded library whose file name begins so, or nothing.
 std::string loaded_library(std::string_view name_prefix);
+
+// The names in a NUL-separated list that an empty one ends.
+inline std::vector<std::string> listed_names(const char* list) {
+  std::vector<std::string> names;
+  for (; *list != '\0'; list += names.back().size() + 1) names.emplace_back(list);
+  return names;
+}
 
 // Wraps every way into the probe: no exception, and no change to errno, reaches the program.
 // A pending pthread_cancel waits too, since it would unwind into our catch, and so abort.

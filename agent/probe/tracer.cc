@@ -8,6 +8,7 @@
 #include "agent/probe/buffer_pool.h"
 #include "agent/probe/driver.h"
 #include "agent/probe/flusher.h"
+#include "agent/probe/launch_meter.h"
 #include "agent/probe/system.h"
 
 namespace kernwire::probe {
@@ -37,11 +38,12 @@ class Tracer {
         copier_(link, cupti_),
         flusher_(link, cupti_, pool_, copier_, [this] { start_if_wanted(); }) {}
 
+  void measure_kernels(const std::string& cupti_path);
   void begin();
   void start_tracing();
   void start_if_wanted();
   std::optional<uint32_t> stream_id(CUstream stream) const;
-  void flush_at_exit() { flusher_.finish(); }
+  void flush_at_exit();
 
   BufferPool& pool() { return pool_; }
   void on_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t valid_bytes);
@@ -52,6 +54,7 @@ class Tracer {
  private:
   bool succeeded(CUptiResult result, std::string_view call);
   void enable_callbacks(CUpti_SubscriberHandle subscriber);
+  void enable_kind(CUpti_ActivityKind kind);
   void report_clock();
   void on_context(CUcontext context);
   void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site);
@@ -61,6 +64,7 @@ class Tracer {
   BufferPool pool_;
   ActivityCopier copier_;
   Flusher flusher_;
+  std::optional<LaunchMeter> meter_;  // in a counter run
   std::atomic<bool> subscribed_ = false;
   std::atomic<bool> tracing_ = false;
   std::atomic<bool> devices_reported_ = false;
@@ -100,6 +104,23 @@ bool Tracer::succeeded(CUptiResult result, std::string_view call) {
   return false;
 }
 
+void Tracer::measure_kernels(const std::string& cupti_path) {
+  try {
+    meter_.emplace(link_, cupti_, ProfilerLibrary(cupti_path), [this] {
+      start_tracing();
+      enable_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    });
+  } catch (const ProfilerFailure& failure) {
+    link_.report(Status::kCountersFailed, failure.result, failure.what());
+    link_.report(Status::kTracingInstead);
+  }
+}
+
+void Tracer::flush_at_exit() {
+  LaunchMeter::abandon();
+  flusher_.finish();
+}
+
 void Tracer::begin() {
   CUpti_SubscriberHandle subscriber = nullptr;
   // First, because it is what tells us that another profiler has CUPTI.
@@ -134,6 +155,7 @@ void Tracer::enable_callbacks(CUpti_SubscriberHandle subscriber) {
       succeeded(enable(CUPTI_CB_DOMAIN_DRIVER_API, id), "cuptiEnableCallback");
     }
   }
+  if (meter_) succeeded(meter_->enable_callbacks(subscriber), "cuptiEnableCallback");
   // Not every release has all of these, and the periodic flush covers for those that it lacks.
   for (const auto id : kContextEndingCalls) enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
   enable(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
@@ -148,11 +170,16 @@ void Tracer::report_clock() {
   if (std::abs(offset) > 3600 * kSecond) link_.report(Status::kCuptiClockOffset, offset);
 }
 
+void Tracer::enable_kind(CUpti_ActivityKind kind) {
+  succeeded(cupti_.enable(kind), "cuptiActivityEnable(" + std::to_string(kind) + ")");
+}
+
 // Once on, tracing stays on: switching kinds off can deadlock, and spoils graph correlations.
 void Tracer::start_tracing() {
   if (!subscribed_ || tracing_.exchange(true)) return;
   for (const CUpti_ActivityKind kind : ActivityCopier::kKinds) {
-    succeeded(cupti_.enable(kind), "cuptiActivityEnable(" + std::to_string(kind) + ")");
+    // Kernel records have no times while counters are collected.
+    if (!meter_ || kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) enable_kind(kind);
   }
   link_.report(Status::kTracing, now_ns());
   flusher_.tracing_began();
@@ -203,6 +230,7 @@ void Tracer::on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 }
 
 void Tracer::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  if (meter_ && meter_->on_callback(domain, id, data)) return;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
     on_context(static_cast<const CUpti_ResourceData*>(data)->context);
   } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
@@ -210,6 +238,7 @@ void Tracer::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const
   } else if (domain == kStateDomain && id == kFatalError) {
     // CUPTI has finalised itself, and must not be called again.
     flusher_.abandon();
+    LaunchMeter::abandon();
     subscribed_ = false;
     const auto& fatal = *static_cast<const StateNotification*>(data);
     link_.report(Status::kCuptiFatal, fatal.result, fatal.message != nullptr ? fatal.message : "");
@@ -240,8 +269,10 @@ void inject() {
   }
   find_driver();
   pthread_atfork(nullptr, nullptr, [] { tracer = nullptr; });
-  tracer = new Tracer(*link, cupti);
-  tracer.load()->begin();
+  auto* created = new Tracer(*link, cupti);
+  if (link->header().counters.metrics.front() != '\0') created->measure_kernels(path);
+  tracer = created;
+  created->begin();
 }
 
 }  // namespace

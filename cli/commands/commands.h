@@ -9,6 +9,7 @@ void add_agents(Command& root);
 void add_audit(Command& root);
 void add_backup(Command& root);
 void add_control(Command& root);  // start, pause and cancel
+void add_counters(Command& root);
 void add_diff(Command& root);
 void add_doctor(Command& root);
 void add_export(Command& root);

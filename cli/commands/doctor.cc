@@ -14,6 +14,7 @@ namespace kernwire::cli {
 namespace {
 
 constexpr int64_t kLargeClockOffset = kSecond;
+constexpr const char* kBlocksMetric = "sm__ctas_launched.sum";
 const std::vector<std::string> kOrder = {"collector", "driver", "gpus",   "cupti", "counters",
                                          "spool",     "clock",  "launch", "trace"};
 
@@ -23,6 +24,10 @@ struct DoctorOptions {
   Format format = Format::kTable;
 };
 
+std::string why_not_stored(const RunResult& result) {
+  return result.notes.empty() ? "the test was not stored." : result.notes.back().message();
+}
+
 // Runs the agent's self-test as an ordinary session, and reads the findings out of that session.
 class Doctor {
  public:
@@ -31,8 +36,10 @@ class Doctor {
   Table examine(const Settings& settings) {
     if (check_collector(settings)) {
       test_host(settings);
+      test_counters(settings);
     } else if (options_.agent.empty() && !Client(settings).is_local()) {
       test_host(settings.with_server("local"));
+      test_counters(settings.with_server("local"));
     }
     Table table{"doctor", {"check", "status", "detail"}};
     for (const std::string& check : kOrder) {
@@ -83,11 +90,7 @@ class Doctor {
   void test_host(const Settings& settings) {
     try {
       const RunResult result = run_where_asked(settings, request(), {});
-      if (!result.stored) {
-        return add(
-            "trace", "failed",
-            result.notes.empty() ? "the test was not stored." : result.notes.back().message());
-      }
+      if (!result.stored) return add("trace", "failed", why_not_stored(result));
       Client client(settings);
       read_notes(client, result.session);
       read_output(client, result.session);
@@ -95,6 +98,35 @@ class Doctor {
       client.remove_session(result.session);
     } catch (const Error& error) {
       add("trace", "failed", error.what());
+    }
+  }
+
+  // Never a failure, since tracing does not need them.
+  void test_counters(const Settings& settings) {
+    if (findings_["trace"].first != "ok") {
+      return add("counters", "unknown", "the test did not get this far");
+    }
+    try {
+      v1::LaunchRequest counting = request();
+      counting.mutable_run()->mutable_counters()->add_names(kBlocksMetric);
+      const RunResult result = run_where_asked(settings, counting, {});
+      if (!result.stored) return add("counters", "unknown", why_not_stored(result));
+      Client client(settings);
+      const Table table = client.query(
+          fmt::format("SELECT (SELECT sum(value)::BIGINT FROM counters WHERE metric = '{}') AS "
+                      "blocks, (SELECT min('[' || code || '] ' || message) FROM notes WHERE "
+                      "severity = 'error') AS fault",
+                      kBlocksMetric),
+          result.session);
+      client.remove_session(result.session);
+      const std::string fault = table.text(table.rows.at(0), "fault");
+      if (!fault.empty()) return add("counters", "warning", fault);
+      const bool is_right = table.integer(table.rows[0], "blocks") == 1;
+      add("counters", is_right ? "ok" : "warning",
+          is_right ? "one kernel was measured, and its one block counted"
+                   : "the test kernel's one block was not counted; tracing does not need that");
+    } catch (const Error& error) {
+      add("counters", "unknown", error.what());
     }
   }
 

@@ -112,6 +112,13 @@ Request make_request(const ExportOptions& options, const ExportFormat& format, b
   return request;
 }
 
+void warn_of_a_false_timeline(Client& client, const std::string& session) {
+  const Table notes = client.report(session, {"notes"}, 0).at(0);
+  for (const Row& row : notes.rows) {
+    if (notes.text(row, "code") == "counter_run") return say(notes.text(row, "message"));
+  }
+}
+
 void check_path(const ExportOptions& options, const ExportFormat& format) {
   if (options.path == "-" && !format.is_text && isatty(STDOUT_FILENO) != 0) {
     throw UsageError("this format is not text. Give -o a file, or use a pipe.");
@@ -142,6 +149,7 @@ int export_session(const Settings& settings, const ExportOptions& options) {
   client.export_session(request, [&](const v1::ExportPart& part) { exporter->add(part); });
   const std::string contents = exporter->finish();
   output.commit();
+  if (format.form == Request::TIMELINE) warn_of_a_false_timeline(client, session.id());
   if (session.state() == "running") {
     say("session " + session.id() +
         " is still running, and the export holds what has come so far.");

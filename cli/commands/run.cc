@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/run/job.h"
 #include "cli/run/launch.h"
+#include "common/counter_names.h"
 #include "common/error.h"
 #include "common/rank_list.h"
 #include "common/run_spec.h"
@@ -12,6 +13,9 @@ namespace {
 struct RunOptions {
   std::vector<std::string> argv, agents, captures;
   std::string cwd, name, cupti, ssh, count, job, ranks;
+  std::vector<std::string> counters;
+  std::string kernel, launch_count;
+  int64_t launch_skip = 0;
   Pairs variables, tags;
   int64_t timeout = 0, delay = 0, duration = 0, buffer = 0;
   bool paused = false, pytorch = false, no_job = false, is_private = false;
@@ -33,6 +37,29 @@ int32_t agent_count(const RunOptions& options) {
   if (count < 1 || count > INT32_MAX)
     throw UsageError("--count takes a number from 1, or `all`, and not '" + options.count + "'.");
   return static_cast<int32_t>(count);
+}
+
+void add_counter_request(v1::RunSpec& run, const RunOptions& options) {
+  for (const std::string& list : options.counters) {
+    v1::CounterRequest& request = *run.mutable_counters();
+    for (const std::string& name : split_counter_list(list)) request.add_names(valid_utf8(name));
+  }
+  if (options.kernel.empty() && options.launch_skip == 0 && options.launch_count.empty()) return;
+  if (!run.has_counters()) {
+    throw UsageError(
+        "--kernel, --launch-skip and --launch-count choose the launches for --counters. Give that "
+        "too, or filter a trace with `kernwire report --kernel`.");
+  }
+  v1::CounterRequest& request = *run.mutable_counters();
+  request.set_kernel(valid_utf8(options.kernel));
+  request.set_launch_skip(options.launch_skip);
+  if (options.launch_count.empty()) return;
+  const int64_t count = parse_integer(options.launch_count).value_or(0);
+  if (count < 1 && options.launch_count != "all") {
+    throw UsageError("--launch-count takes a number from 1, or `all`, and not '" +
+                     options.launch_count + "'.");
+  }
+  request.set_launch_count(count < 1 ? -1 : count);
 }
 
 void add_job(v1::RunSpec& run, const RunOptions& options, const Environment& environment,
@@ -73,6 +100,7 @@ v1::LaunchRequest request_for(const RunOptions& options, const Environment& envi
   run.set_paused(options.paused);
   run.set_pytorch(options.pytorch);
   for (const std::string& range : options.captures) add_capture_range(run, range);
+  add_counter_request(run, options);
   return request;
 }
 
@@ -107,6 +135,13 @@ void add_run(Command& root) {
   command.flag("--paused", options.paused, "Record nothing until `kernwire start`");
   command.flag("--pytorch", options.pytorch,
                "Label PyTorch's steps, modules, backward, optimizer and data loading");
+  command.texts("--counters", options.counters, "LIST",
+                "Measure hardware counters, in place of a timeline: overview, memory, branching, "
+                "roofline, or names from `kernwire counters`");
+  command.text("--kernel", options.kernel, "REGEX", "Measure only kernels whose names match");
+  command.count("--launch-skip", options.launch_skip, "Pass over each kernel's first N launches");
+  command.text("--launch-count", options.launch_count, "N|all",
+               "How many launches of each kernel to measure (3)");
   options.launch.add_to(command);
   command.text("--cupti", options.cupti, "PATH", "The libcupti to use, or its folder");
   command.size("--buffer-size", options.buffer, "The most that a process may buffer (256MiB)");

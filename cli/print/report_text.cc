@@ -275,9 +275,10 @@ std::string explain_empty_section(const std::string& name) {
       {"roofline",
        "no kernel has floating-point operations, DRAM traffic and a time. Try run --counters "
        "roofline"},
+      {"utilization", "no GPU work has a start time, as in a run with --counters"},
       {"hang", "no collective was left unfinished"},
       {"memory", "no allocation was recorded"},
-      {"launches", "no GPU work was recorded with the call that launched it"}};
+      {"launches", "no GPU work has a start time and the call that launched it"}};
   const auto reason = kReasons.find(name);
   return "the section " + name + " is empty" +
          (reason != kReasons.end() ? ": " + reason->second : "") + ".";

@@ -30,7 +30,8 @@ constexpr int64_t kPatienceForLateTasks = 3 * kSecond;
 
 bool says_not_started(const v1::Note& note) {
   return note.code() == "program_not_found" || note.code() == "start_failed" ||
-         note.code() == "launch_refused";
+         note.code() == "launch_refused" ||
+         note.message().starts_with("The program was not started");
 }
 
 bool says_data_lost(const v1::Note& note) {

@@ -1,13 +1,13 @@
 -- For each GPU, the time in which any kernel, copy or memset ran on it, overlaps counted once. The
 -- share is of the time in which any process of its host was recorded, so a pause is not idle.
 WITH work AS (
-  SELECT host, device, start_ns, start_ns + duration_ns AS end_ns FROM kernels
-  UNION ALL SELECT host, device, start_ns, start_ns + duration_ns FROM memcpys
-  UNION ALL SELECT host, device, start_ns, start_ns + duration_ns FROM memsets
+  SELECT process, host, device, start_ns, start_ns + duration_ns AS end_ns FROM kernels
+  UNION ALL SELECT process, host, device, start_ns, start_ns + duration_ns FROM memcpys
+  UNION ALL SELECT process, host, device, start_ns, start_ns + duration_ns FROM memsets
 ), ordered AS (
   SELECT *, max(end_ns) OVER (PARTITION BY host, device ORDER BY start_ns
                               ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered_to
-  FROM work
+  FROM work ANTI JOIN sampled_processes USING (process)
   WHERE end_ns IS NOT NULL
 ), by_device AS (
   SELECT host, device, sum(greatest(0, end_ns - greatest(start_ns, covered_to))) AS busy_ns,

@@ -3,6 +3,7 @@ WITH calls AS MATERIALIZED (
   -- A runtime call may hold a driver call with the same correlation.
   SELECT session, process, correlation, thread, name, start_ns, duration_ns
   FROM api_calls SEMI JOIN kernels USING (session, process, correlation)
+  ANTI JOIN sampled_processes USING (session, process)
   QUALIFY row_number() OVER (
     PARTITION BY session, process, correlation ORDER BY start_ns, duration_ns DESC) = 1
 ), launches AS (

@@ -34,6 +34,7 @@ WITH shown AS NOT MATERIALIZED (
   FROM (SELECT session, process, correlation, start_ns, duration_ns FROM kernels
         UNION ALL SELECT session, process, correlation, start_ns, duration_ns FROM memcpys
         UNION ALL SELECT session, process, correlation, start_ns, duration_ns FROM memsets)
+  ANTI JOIN sampled_processes USING (session, process)
   WHERE start_ns IS NOT NULL AND duration_ns IS NOT NULL
   GROUP BY session, process, correlation
 ), launches AS (

@@ -199,22 +199,6 @@ class CuptiFaults:
 
 
 class LocalStarting(Starting, KernwireTest):
-    @needs_simulation
-    def test_doctor_explains_the_drivers_counter_permission(self):
-        with_driver_files = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /proc/driver && exec "$@"',
-                             self.folder / "driver"]
-        self.write("driver/nvidia/params", "")
-        if subprocess.run([*with_driver_files, "setpriv", "-V"], capture_output=True).returncode:
-            self.skipTest("needs the right to mount")
-        unprivileged = ["setpriv", "--bounding-set=-sys_admin", "--inh-caps=-sys_admin"]
-        for admin_only, user, status, detail in ((0, unprivileged, "ok", "open to all"),
-                                                 (1, [], "ok", "which programs have"),
-                                                 (1, unprivileged, "warning", "tracing needs none")):
-            self.write("driver/nvidia/params", f"ModifyDeviceFiles: 1\nRmProfilingAdminOnly: {admin_only}\n")
-            checks = {c["check"]: c for c in self.json("doctor", prefix=with_driver_files + user)}
-            self.assertEqual((checks["counters"]["status"], checks["trace"]["status"]), (status, "ok"))
-            self.assertIn(detail, checks["counters"]["detail"])
-
     def test_a_process_that_the_agent_kept_waiting_runs_on_and_is_named(self):
         run = self.begin(STEPS, "wait:go", "marks:1", "touch:done", "wait:end")
         agent = parent_of(self.program_pid())

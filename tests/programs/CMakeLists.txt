@@ -3,6 +3,7 @@ include(${CMAKE_CURRENT_SOURCE_DIR}/../../examples/cuda_programs.cmake)
 
 add_driver_api_program(faults)
 add_driver_api_program(launch_storm)
+add_runtime_api_program(counted_kernels)
 add_runtime_api_program(timed_kernels)
 
 # NVTX alone, with no CUDA library at all.
@@ -16,7 +17,7 @@ target_link_libraries(steps_plugin PRIVATE kernwire_cuda_headers ${KERNWIRE_CUDA
 set_target_properties(steps_plugin PROPERTIES PREFIX "" SKIP_BUILD_RPATH ON)
 add_executable(plugin_host plugin_host.cc)
 foreach(target cuda_program_steps steps_plugin plugin_host)
-  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 
 # Preloaded into the collector and the agent by the fault test.

@@ -14,6 +14,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "examples/check_driver.h"
@@ -28,6 +29,7 @@ constexpr const char* kKernels = R"(
 .address_size 64
 .visible .entry work() { ret; }
 .visible .entry other() { ret; }
+.visible .entry ncclDevKernel_AllReduce() { ret; }
 .visible .entry spin(.param .u64 nanoseconds) {
   .reg .u64 %until, %now;
   .reg .pred %more;
@@ -44,24 +46,24 @@ again:
 
 char** next_step = nullptr;
 
+CUdevice device = 0;
+CUcontext context = nullptr;
+CUmodule loaded = nullptr;
+
 CUmodule module() {
-  static CUmodule loaded = nullptr;
   if (loaded != nullptr) return loaded;
-  CUdevice device = 0;
-  CUcontext context = nullptr;
   CHECK(cuInit(0));
-  CHECK(cuDeviceGet(&device, 0));
   CHECK(cuDevicePrimaryCtxRetain(&context, device));
   CHECK(cuCtxSetCurrent(context));
   CHECK(cuModuleLoadData(&loaded, kKernels));
   return loaded;
 }
 
-void launch(const char* name, int count, void** arguments = nullptr) {
+void launch(const char* name, int count, void** arguments = nullptr, CUstream stream = nullptr) {
   CUfunction kernel = nullptr;
   CHECK(cuModuleGetFunction(&kernel, module(), name));
   for (int i = 0; i < count; ++i) {
-    CHECK(cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, arguments, nullptr));
+    CHECK(cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, stream, arguments, nullptr));
   }
 }
 
@@ -74,6 +76,33 @@ void spin(Value milliseconds) {
   uint64_t nanoseconds = std::stoull(milliseconds) * 1'000'000;
   void* argument = &nanoseconds;
   launch("spin", 1, &argument);
+}
+
+// Captures one `work`, and launches the graph that many times.
+void launch_graph(Value count) {
+  module();
+  CUstream stream = nullptr;
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  launch("work", 1, nullptr, stream);
+  CHECK(cuStreamEndCapture(stream, &graph));
+  CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  for (int i = std::stoi(count); i > 0; --i) CHECK(cuGraphLaunch(executable, stream));
+  CHECK(cuCtxSynchronize());
+}
+
+// Three threads launch `work`, `other` and a communication kernel at once.
+void launch_from_threads(Value count) {
+  module();
+  std::vector<std::jthread> threads;
+  for (const char* name : {"work", "other", "ncclDevKernel_AllReduce"}) {
+    threads.emplace_back([name, &count] {
+      CHECK(cuCtxSetCurrent(context));
+      launch_and_wait(name, count);
+    });
+  }
 }
 
 // The child does the steps up to `join`, and the parent waits and then does those after it.
@@ -115,7 +144,13 @@ const std::map<std::string, std::function<void(Value)>> kSteps = {
     {"init", [](Value) { module(); }},
     {"work", [](Value count) { launch_and_wait("work", count); }},
     {"other", [](Value count) { launch_and_wait("other", count); }},
+    {"collective", [](Value count) { launch_and_wait("ncclDevKernel_AllReduce", count); }},
+    {"graph", launch_graph},
+    {"threads", launch_from_threads},
+    {"launch", [](Value name) { launch(name.c_str(), 1); }},
     {"spin", spin},
+    {"gpu", [](Value ordinal) { device = std::stoi(ordinal), loaded = nullptr; }},
+    {"reset", [](Value) { CHECK(cuDevicePrimaryCtxReset(device)), loaded = nullptr; }},
     {"sync", [](Value) { CHECK(cuCtxSynchronize()); }},
     {"profiler-start", [](Value) { module(), CHECK(cuProfilerStart()); }},
     {"profiler-stop", [](Value) { CHECK(cuProfilerStop()); }},

@@ -50,10 +50,20 @@ simulated_gpu_library(simulated_cudart cudart ${cuda_major} VERSIONED
 target_link_libraries(simulated_cudart PRIVATE simulated_cuda)
 
 add_library(simulated_cupti_objects OBJECT
-  cupti/api.cc cupti/buffers.cc cupti/cupti_tracer.cc cupti/optional_api.cc cupti/records.cc
-  cupti/rival.cc cupti/subscriber.cc)
+  cupti/api.cc cupti/buffers.cc cupti/cupti_tracer.cc cupti/optional_api.cc cupti/ranges.cc
+  cupti/records.cc cupti/rival.cc cupti/subscriber.cc)
 target_link_libraries(simulated_cupti_objects PRIVATE simulated_gpu_common)
 set_target_properties(simulated_cupti_objects PROPERTIES CXX_VISIBILITY_PRESET default)
+find_library(KERNWIRE_REAL_CUPTI cupti
+  HINTS ${KERNWIRE_CUPTI_INCLUDE}/.. PATH_SUFFIXES lib64 lib NO_DEFAULT_PATH)
+# Counters take the toolkit's own CUPTI, from 12.6 Update 2 on. Their tests skip without it.
+set(SIMULATED_GPU_HAS_COUNTERS OFF CACHE INTERNAL "")
+if(KERNWIRE_REAL_CUPTI AND EXISTS ${KERNWIRE_CUPTI_INCLUDE}/cupti_range_profiler.h)
+  set(SIMULATED_GPU_HAS_COUNTERS ON CACHE INTERNAL "")
+  target_sources(simulated_cupti_objects PRIVATE cupti/profiler_host_api.cc cupti/range_profiler_api.cc)
+  set_source_files_properties(cupti/profiler_host_api.cc PROPERTIES
+    COMPILE_DEFINITIONS SIMULATED_GPU_REAL_CUPTI="${KERNWIRE_REAL_CUPTI}")
+endif()
 foreach(major 12 13)
   simulated_gpu_library(simulated_cupti${major} cupti ${major} VERSIONED
     EXPORTS cupti*

@@ -46,6 +46,6 @@ WITH named AS (
 )
 SELECT session, process, row_number() OVER in_order - 1 AS step, name, start_ns,
        if(fills_step, duration_ns, lead(start_ns) OVER in_order - start_ns) AS host_ns, marker, guessed
-FROM marks
+FROM marks ANTI JOIN sampled_processes USING (session, process)
 WINDOW in_order AS (PARTITION BY session, process ORDER BY start_ns)
 QUALIFY fills_step OR lead(start_ns) OVER in_order IS NOT NULL

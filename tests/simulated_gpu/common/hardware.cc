@@ -51,6 +51,8 @@ bool names_device(std::string_view entry, uint32_t physical_index) {
 }  // namespace
 
 int device_attribute(CUdevice_attribute attribute) {
+  constexpr int kMpsEnabled = 133;  // Not in the 12.1 headers.
+  if (static_cast<int>(attribute) == kMpsEnabled) return settings().faults.mps ? 1 : 0;
   for (const auto& [key, value] : kAttributes) {
     if (key == attribute) return value;
   }

@@ -23,11 +23,16 @@ constexpr std::pair<std::string_view, uint32_t Faults::*> kNumberedFaults[] = {
     {"throttle=", &Faults::throttle_reasons},
     {"health-hangs=", &Faults::health_hangs_after},
     {"health-crashes=", &Faults::health_crashes_after},
+    {"counters=", &Faults::counters_result},
+    {"drop-ranges=", &Faults::drop_ranges_every},
 };
 
 constexpr std::pair<std::string_view, bool Faults::*> kPlainFaults[] = {
     {"no-kernel-records", &Faults::no_kernel_records},
     {"few-readings", &Faults::few_readings},
+    {"counters-locked", &Faults::counters_locked},
+    {"confidential", &Faults::confidential},
+    {"mps", &Faults::mps},
     {"spare-buffer", &Faults::spare_buffer},
     {"crash-on-version", &Faults::crash_on_version},
     {"unsupported-gpu", &Faults::unsupported_gpu},
@@ -72,6 +77,7 @@ Settings read_settings() {
   read_number("SIMULATED_GPU_COUNT", result.gpu_count);
   read_number("SIMULATED_GPU_DRIVER_VERSION", result.driver_version);
   read_number("SIMULATED_GPU_CUPTI_VERSION", result.cupti_version);
+  if (const auto chip = variable("SIMULATED_GPU_CHIP"); !chip.empty()) result.chip = chip.data();
   if (result.gpu_count > 256) die("SIMULATED_GPU_COUNT can be at most 256");
   if (result.cupti_version != 0 && std::ranges::count(kCuptiVersions, result.cupti_version) == 0) {
     die("SIMULATED_GPU_CUPTI_VERSION must be 18, 20, 22, 24, 26, 28, 130001, 130101 or 130200");

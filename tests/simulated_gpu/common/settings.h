@@ -24,6 +24,11 @@ struct Faults {
   uint32_t health_hangs_after = 0;
   uint32_t health_crashes_after = 0;
   bool few_readings = false;
+  uint32_t counters_result = 0;
+  uint32_t drop_ranges_every = 0;
+  bool counters_locked = false;
+  bool confidential = false;
+  bool mps = false;
   bool no_kernel_records = false;
   bool spare_buffer = false;
   bool crash_on_version = false;
@@ -34,6 +39,7 @@ struct Settings {
   uint32_t gpu_count = 1;
   uint32_t cupti_version = 0;  // Zero leaves it to the library that was loaded.
   uint32_t driver_version = 13000;
+  const char* chip = "GH100";
   Faults faults;
 };
 

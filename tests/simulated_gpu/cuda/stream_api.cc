@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "tests/simulated_gpu/common/clock.h"
+#include "tests/simulated_gpu/common/settings.h"
 #include "tests/simulated_gpu/cuda/driver.h"
 #include "tests/simulated_gpu/cuda/timeline.h"
 
@@ -120,6 +121,17 @@ CUresult cuEventRecord(CUevent event_handle, CUstream stream_handle) {
       id = event.id;
     }
     report(&Tracer::event_recorded, origin, id);
+  });
+}
+
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
+  return entry(__func__, [&] {
+    const LockedGpu gpu;
+    const auto captures = [&](const CUstream_st& stream) {
+      return stream.context == context && stream.capture != nullptr;
+    };
+    if (!gpu->streams.select(captures).empty()) die("waiting for a context spoilt its capture");
+    gpu->events.get(event).time = std::max(now_ns(), gpu->context(context).busy_until);
   });
 }
 

@@ -10,6 +10,7 @@
 #include "tests/simulated_gpu/common/clock.h"
 #include "tests/simulated_gpu/common/settings.h"
 #include "tests/simulated_gpu/cupti/callback_scope.h"
+#include "tests/simulated_gpu/cupti/ranges.h"
 #include "tests/simulated_gpu/cupti/records.h"
 #include "tests/simulated_gpu/cupti/rival.h"
 #include "tests/simulated_gpu/cupti/version.h"
@@ -157,9 +158,10 @@ void CuptiTracer::resource_changed(CUpti_CallbackIdResource change, CUcontext co
   subscriber_.notify(CUPTI_CB_DOMAIN_RESOURCE, change, &data);
 
   ContextInfo info;
-  if (change == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && driver().describe_context(context, info)) {
-    emit(context_record(info));
-  }
+  if (context == nullptr || !driver().describe_context(context, info)) return;
+  if (change == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) emit(context_record(info));
+  if (change == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+    Ranges::instance().context_ending(info);
 }
 
 void CuptiTracer::work_submitted(const Work& work) {
@@ -167,7 +169,9 @@ void CuptiTracer::work_submitted(const Work& work) {
   const uint64_t finished_at = work.replayed ? 0 : work.end;
   if (work.type == Work::Type::kKernel) {
     const uint64_t launch = ++launches_;
-    if (kinds_[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]) emit_kernel(work, launch, finished_at);
+    Work traced = work;
+    if (Ranges::instance().measure(work)) traced.start = traced.end = 0;
+    if (kinds_[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL]) emit_kernel(traced, launch, finished_at);
     inject_failures(launch, finished_at);
   } else if (work.type == Work::Type::kFill) {
     emit(fill_record(work), finished_at);

@@ -1,18 +1,10 @@
-// Entry points that only later releases have. Each is an indirect function whose resolver gives
-// null when an earlier release is being played, so that dlsym does not find it.
+// Entry points that only later releases have.
 #include <cupti.h>
 
 #include <cstdio>
 
 #include "tests/simulated_gpu/cupti/cupti_tracer.h"
-#include "tests/simulated_gpu/cupti/version.h"
-
-#define SIMULATED_CUPTI_SINCE(release, name, function)          \
-  extern "C" decltype(&(function)) resolve_##name() {           \
-    return cupti_version() >= (release) ? (function) : nullptr; \
-  }                                                             \
-  extern "C" decltype(function) optional_##name __asm__(#name)  \
-      __attribute__((ifunc("resolve_" #name)))
+#include "tests/simulated_gpu/cupti/since.h"
 
 using namespace simulated_gpu;
 

@@ -1,11 +1,11 @@
 # Tests of the stand-ins themselves.
 include(GoogleTest)
 
-find_library(KERNWIRE_REAL_CUPTI cupti
-  HINTS ${KERNWIRE_CUPTI_INCLUDE}/.. PATH_SUFFIXES lib64 lib NO_DEFAULT_PATH)
-
 add_executable(simulated_gpu_test
   buffers_test.cc callbacks_test.cc driver_test.cc faults_test.cc harness.cc versions_test.cc)
+if(SIMULATED_GPU_HAS_COUNTERS)
+  target_sources(simulated_gpu_test PRIVATE ranges_test.cc)
+endif()
 target_link_libraries(simulated_gpu_test PRIVATE
   simulated_cuda simulated_cudart simulated_cupti13 simulated_nvml kernwire_cuda_headers
   GTest::gtest_main Threads::Threads ${CMAKE_DL_LIBS})

@@ -6,6 +6,7 @@ SELECT side, session, name, command, state, coalesce(exit_code, 0) AS status, du
        (SELECT min(code) FROM notes n WHERE n.session = d.session
         AND code IN ('truncated_file', 'upload_incomplete', 'files_skipped')) AS damage,
        (SELECT max(end_ns) - min(start_ns) FROM gpu_work w WHERE w.session = d.session) AS span_ns,
+       EXISTS (FROM sampled_processes p WHERE p.session = d.session) AS is_sampled,
        gpu_count, gpu_names
 FROM diff_sides d JOIN sessions USING (session)
 LEFT JOIN (SELECT session, count(*) AS gpu_count, string_agg(DISTINCT name, ', ' ORDER BY name) AS gpu_names
@@ -37,6 +38,12 @@ WITH both_runs AS (
   SELECT unnest([
     if(a.status <> b.status, ('error', 'different_endings', format(
       'The base ended with status {} and the new run with {}, so they did different work.', a.status, b.status)), NULL),
+    if(a.is_sampled <> b.is_sampled, ('error', 'counter_run', format(
+      'Only the {} run measured counters, so its kernels are a sample, timed in another way. Run both with '
+      || '--counters, or both without.', if(a.is_sampled, 'base', 'new'))), NULL),
+    if(a.is_sampled AND b.is_sampled, (if(fail_over IS NULL, 'warning', 'error'), 'counter_run',
+      'Both runs measured counters, so only their sampled launches are compared, and not the programs'' time. '
+      || 'For that, and for --fail-over, run without --counters.'), NULL),
     if(a.gpu_names <> b.gpu_names OR a.gpu_count <> b.gpu_count, ('error', 'different_gpus', format(
       'The base ran on {} × {} and the new run on {} × {}. Run both on the same.',
       a.gpu_count, coalesce(a.gpu_names, 'GPU'), b.gpu_count, coalesce(b.gpu_names, 'GPU'))), NULL),
@@ -48,7 +55,7 @@ WITH both_runs AS (
       'From its first GPU work to its last, the base took {} and the new run {}, which its work does not explain. '
       || 'With no steps, that can''t be told from noise. Run with --pytorch, or put an NVTX range named `step` '
       || 'around each iteration.', time_text(a.span_ns), time_text(b.span_ns))), NULL),
-    if(basis = 'base run', (if(added > coalesce(fail_over, 1), 'error', 'warning'), 'different_lengths',
+    if(basis = 'base run' AND NOT (a.is_sampled OR b.is_sampled), (if(added > coalesce(fail_over, 1), 'error', 'warning'), 'different_lengths',
       'The runs made different numbers of calls and have no steps, so only the time per call is compared'
       || coalesce(format(', which leaves out new work with {:.0f}% of the time', 100 * added), '')
       || '. Run with --pytorch, or put an NVTX range named `step` around each iteration.'), NULL)])

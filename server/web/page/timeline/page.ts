@@ -5,6 +5,7 @@ import type { Context, Page } from "../shell/page";
 import { repeat, sleep } from "../timing";
 import { empty, load, loading } from "../widgets/states";
 import { keepInAddress, restoreSettings, restoreView } from "./address";
+import { caveat } from "./caveat";
 import { Footer } from "./footer";
 import { attachKeys } from "./keys";
 import { Timeline } from "./model";
@@ -48,6 +49,7 @@ function assemble(context: Context, outline: Outline): HTMLElement {
     { class: "timeline" },
     h("h1", { class: "unseen" }, "Timeline"),
     toolbar(timeline, finder, route),
+    caveat(timeline.session, route.signal),
     stage.element,
     selectionPanel(timeline, () => stage.measure()),
     footer.element,

@@ -1,0 +1,95 @@
+#include "agent/counters/planner.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "common/counter_names.h"
+#include "common/error.h"
+#include "common/letter_case.h"
+#include "common/text.h"
+
+namespace kernwire::agent {
+namespace {
+
+constexpr size_t kMostFaultsNamed = 5;
+
+void plan_name(const std::string& typed, const MetricNames& chip, CounterPlan& plan) {
+  const auto inputs = [&](const std::string& name) {
+    return recipe_for(name).inputs([&](const std::string& metric) { return chip.has(metric); });
+  };
+  const std::string lower = lower_case(typed);
+  if (const CounterSet* set = find_counter_set(lower)) {
+    for (const std::string& member : set->members) {
+      if (auto metrics = inputs(member); !metrics.empty()) plan.add({member, metrics, false});
+    }
+  } else if (const CounterRecipe* recipe = find_counter_recipe(lower)) {
+    const std::vector<std::string> metrics = inputs(lower);
+    if (metrics.empty()) {
+      throw UsageError(fmt::format("{} can't give '{}', since it lacks {}.", chip.owner(), typed,
+                                   recipe->terms.front().metrics.front()));
+    }
+    plan.add({lower, metrics});
+  } else {
+    const std::string metric = chip.complete(typed);
+    plan.add({metric, {metric}});
+  }
+}
+
+}  // namespace
+
+void CounterPlan::add(const PlannedCounter& counter) {
+  const auto known = std::ranges::find(counters_, counter.name, &PlannedCounter::name);
+  if (known == counters_.end()) return counters_.push_back(counter);
+  known->was_named = known->was_named || counter.was_named;
+  for (const std::string& metric : counter.metrics) {
+    if (std::ranges::count(known->metrics, metric) == 0) known->metrics.push_back(metric);
+  }
+}
+
+std::vector<std::string> CounterPlan::metrics() const {
+  std::vector<std::string> metrics;
+  std::set<std::string_view> seen;
+  for (const PlannedCounter& counter : counters_) {
+    for (const std::string& metric : counter.metrics) {
+      if (seen.insert(metric).second) metrics.push_back(metric);
+    }
+  }
+  return metrics;
+}
+
+std::string MetricNames::complete(const std::string& typed) const {
+  if (typed.find("__") == std::string::npos) refuse(typed, lower_case(typed), {});
+  return typed.find('.') == std::string::npos ? typed + ".sum" : typed;
+}
+
+void MetricNames::refuse(const std::string& typed, const std::string& stem,
+                         std::vector<std::string> metrics) const {
+  // First, so that they win a tie.
+  std::vector<std::string> known;
+  for (const CounterSet& set : counter_sets()) known.push_back(set.name);
+  for (const CounterRecipe& recipe : counter_recipes()) known.push_back(recipe.name);
+  std::ranges::move(metrics, std::back_inserter(known));
+  throw UsageError(
+      fmt::format("{} has no counter '{}'.{}", owner(), typed, suggestion(stem, known)));
+}
+
+CounterPlan plan_counters(const std::vector<std::string>& names, const MetricNames& chip) {
+  CounterPlan plan;
+  plan.add({kDurationMetric, {kDurationMetric}});
+  std::vector<std::string> faults;
+  for (const std::string& name : names) {
+    try {
+      plan_name(name, chip, plan);
+    } catch (const UsageError& error) {
+      faults.emplace_back(error.what());
+      if (faults.size() == kMostFaultsNamed) break;
+    }
+  }
+  if (faults.empty()) return plan;
+  throw UsageError(
+      fmt::format("{} `kernwire counters WORD` searches them.", fmt::join(faults, " ")));
+}
+
+}  // namespace kernwire::agent

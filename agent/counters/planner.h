@@ -1,0 +1,47 @@
+// From the names in a `--counters` list to the metrics that CUPTI is to collect.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kernwire::agent {
+
+struct PlannedCounter {
+  std::string name;  // as it is stored; see recipe_for()
+  std::vector<std::string> metrics;
+  bool was_named = true;  // and not only a member of a set
+};
+
+class CounterPlan {
+ public:
+  // A counter that is there already gains the metrics that it lacks.
+  void add(const PlannedCounter& counter);
+  const std::vector<PlannedCounter>& counters() const { return counters_; }
+  // Each once.
+  std::vector<std::string> metrics() const;
+
+ private:
+  std::vector<PlannedCounter> counters_;
+};
+
+// The metrics that can be had. By itself, this takes every one on trust.
+class MetricNames {
+ public:
+  virtual ~MetricNames() = default;
+
+  // For messages.
+  virtual std::string owner() const { return "CUPTI"; }
+  virtual bool has(const std::string& /*metric*/) const { return true; }
+  // The metric as CUPTI spells it, with a default suffix if it had none. Throws UsageError.
+  virtual std::string complete(const std::string& typed) const;
+
+ protected:
+  // `metrics` are the candidates for a suggestion, besides our own names.
+  [[noreturn]] void refuse(const std::string& typed, const std::string& stem,
+                           std::vector<std::string> metrics) const;
+};
+
+// Throws UsageError, naming what can't be had.
+CounterPlan plan_counters(const std::vector<std::string>& names, const MetricNames& chip);
+
+}  // namespace kernwire::agent

@@ -1,0 +1,22 @@
+// The notes of a run with `--counters`. They always give a cause when no counter was collected
+// from a program that launched kernels.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "agent/capture/yield.h"
+#include "agent/diagnosis/notes.h"
+
+namespace kernwire::agent {
+
+// Of each kernel. Empty for all.
+std::optional<uint64_t> launches_to_measure(const v1::CounterRequest& request);
+
+v1::Note refused_counters_note(const std::string& reason);
+v1::Note counter_failure_note(int64_t process, const CuptiFailure& failure);
+std::vector<v1::Note> diagnose_process_counters(const Yield& yield);
+std::vector<v1::Note> diagnose_run_counters(const v1::CounterRequest& request,
+                                            const std::vector<const Yield*>& yields);
+
+}  // namespace kernwire::agent

@@ -1,0 +1,69 @@
+#include "agent/probe/launch_call.h"
+
+namespace kernwire::probe {
+namespace {
+
+// A cooperative launch has the same parameters as far as we read them, and so has each _ptsz form.
+LaunchCall read_plain(const void* parameters) {
+  const auto& call = *static_cast<const cuLaunchCooperativeKernel_params*>(parameters);
+  return {call.f,
+          {call.gridDimX, call.gridDimY, call.gridDimZ},
+          {call.blockDimX, call.blockDimY, call.blockDimZ},
+          call.sharedMemBytes,
+          call.hStream};
+}
+static_assert(offsetof(cuLaunchCooperativeKernel_params, hStream) ==
+              offsetof(cuLaunchKernel_params, hStream));
+
+LaunchCall read_extended(const void* parameters) {
+  const auto& call = *static_cast<const cuLaunchKernelEx_params*>(parameters);
+  if (call.config == nullptr) return {};
+  const CUlaunchConfig& shape = *call.config;
+  return {call.f,
+          {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+          {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
+          shape.sharedMemBytes,
+          shape.hStream};
+}
+
+// Newer than 12.1's headers.
+constexpr CUpti_CallbackId kBeginCaptureToGraph = 720;
+constexpr CUpti_CallbackId kBeginCaptureToGraphPerThread = 721;
+
+using enum CallRole;
+constexpr WatchedCall kCalls[] = {
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, kKernel, read_plain},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz, kKernel, read_plain, true},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, kKernel, read_extended},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz, kKernel, read_extended, true},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel, kKernel, read_plain},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz, kKernel, read_plain, true},
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, kGraph},
+    {CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz, kGraph},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunch, kOtherLaunch},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchGrid, kOtherLaunch},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchGridAsync, kOtherLaunch},
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernelMultiDevice, kOtherLaunch},
+    {CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture, kBeginCapture},
+    {CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_ptsz, kBeginCapture},
+    {CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2, kBeginCapture},
+    {CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2_ptsz, kBeginCapture},
+    {kBeginCaptureToGraph, kBeginCapture},
+    {kBeginCaptureToGraphPerThread, kBeginCapture},
+    {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, kEndCapture},
+    {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz, kEndCapture}};
+
+}  // namespace
+
+LaunchCall WatchedCall::read(const void* parameters) const {
+  if (parameters == nullptr) return {};
+  LaunchCall launch = reader(parameters);
+  if (launch.stream == nullptr && has_per_thread_stream) launch.stream = CU_STREAM_PER_THREAD;
+  return launch;
+}
+
+std::span<const WatchedCall> watched_calls() {
+  return kCalls;
+}
+
+}  // namespace kernwire::probe

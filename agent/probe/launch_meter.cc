@@ -1,0 +1,311 @@
+#include "agent/probe/launch_meter.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <utility>
+
+#include "agent/probe/driver.h"
+#include "agent/probe/system.h"
+
+namespace kernwire::probe {
+namespace {
+
+constexpr int kMostFailuresInARow = 3;
+constexpr size_t kMostKernels = 1 << 16;
+// How long a launch waits for earlier work, which may itself be waiting for a later launch.
+// Communication kernels often do.
+constexpr int64_t kPatience = 60 * kSecond;
+constexpr int64_t kPatienceWithCommunication = 5 * kSecond;
+constexpr int64_t kLeastPatience = kSecond / 10;
+
+std::atomic<bool> abandoned = false;
+
+// By the system's clock, since waiting by the steady one needs glibc 2.30.
+auto after(int64_t nanoseconds) {
+  return std::chrono::system_clock::now() + std::chrono::nanoseconds(nanoseconds);
+}
+
+CUresult result_of(const CUpti_CallbackData& data) {
+  const auto* result = static_cast<const CUresult*>(data.functionReturnValue);
+  return result != nullptr ? *result : CUDA_SUCCESS;
+}
+
+// These run before the destructors of all that CUPTI has set up so far.
+void abandon_at_exit(std::atomic<bool>& arranged) {
+  if (!arranged.exchange(true)) std::atexit(LaunchMeter::abandon);
+}
+
+}  // namespace
+
+// A thread's launch call, from its entry to its exit.
+struct LaunchMeter::Call {
+  enum class Hold { kNone, kShared, kAlone };
+
+  int depth = 0;
+  Gpu* gpu = nullptr;
+  Hold hold = Hold::kNone;
+  bool is_measured = false;
+  LaunchCall launch;
+  const char* name = nullptr;
+  int64_t start = 0;
+};
+
+LaunchMeter::LaunchMeter(Link& link, const CuptiApi& cupti, ProfilerLibrary profiler,
+                         std::function<void()> trace_instead)
+    : link_(link),
+      cupti_(cupti),
+      profiler_(std::move(profiler)),
+      trace_instead_(std::move(trace_instead)),
+      metrics_(listed_names(link.header().counters.metrics.data())),
+      launch_skip_(link.header().counters.launch_skip),
+      launch_count_(link.header().counters.launch_count),
+      writer_(link, link.new_writer_id()) {}
+
+void LaunchMeter::abandon() {
+  abandoned = true;
+}
+
+CUptiResult LaunchMeter::enable_callbacks(CUpti_SubscriberHandle subscriber) const {
+  // A release that refuses one of these does not have that call.
+  for (const WatchedCall& call : watched_calls()) {
+    cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, call.id);
+  }
+  return cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+}
+
+bool LaunchMeter::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  static thread_local Call call;
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+    if (call.depth == 0) on_context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
+    return true;
+  }
+  const auto watched = std::ranges::find(watched_calls(), id, &WatchedCall::id);
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || watched == watched_calls().end()) return false;
+
+  // Calls inside a launch are the driver's or CUPTI's own.
+  const auto& details = *static_cast<const CUpti_CallbackData*>(data);
+  if (watched->role == CallRole::kBeginCapture || watched->role == CallRole::kEndCapture) {
+    if (call.depth == 0) on_capture(watched->role, details);
+  } else if (details.callbackSite == CUPTI_API_ENTER) {
+    if (call.depth++ == 0) enter(*watched, details, call);
+  } else if (call.depth > 1) {
+    --call.depth;
+  } else {
+    guarded([&] { leave(details, call); });
+    release_gpu(call);
+    call = {};
+  }
+  return true;
+}
+
+void LaunchMeter::on_capture(CallRole role, const CUpti_CallbackData& data) {
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    if (role != CallRole::kBeginCapture) return;
+    // take_gpu() does the same the other way round, so one of the two sees the other.
+    ++captures_;
+    const timespec pause = {0, kSecond / 1000};
+    while (gpus_taken_ > 0 && !abandoned) nanosleep(&pause, nullptr);
+    return;
+  }
+  const CUresult result = result_of(data);
+  const bool is_over = role == CallRole::kBeginCapture
+                           ? result != CUDA_SUCCESS
+                           : result == CUDA_SUCCESS ||
+                                 result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                                 result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+  if (is_over && --captures_ < 0) ++captures_;
+}
+
+LaunchMeter::Gpu* LaunchMeter::gpu_of(CUcontext context) {
+  uint32_t device = 0;
+  if (context == nullptr || cupti_.get_device_id(context, &device) != CUPTI_SUCCESS) return nullptr;
+  const std::lock_guard lock(mutex_);
+  return &gpus_.try_emplace(device, profiler_, static_cast<CUdevice>(device)).first->second;
+}
+
+void LaunchMeter::count(LaunchFate fate) const {
+  link_.header().launches[fate].fetch_add(1, std::memory_order_relaxed);
+}
+
+LaunchFate LaunchMeter::choose(const char* name) {
+  // With no name or no answer, it might be a communication kernel.
+  if (name == nullptr) return kMeasuringFailed;
+  std::unique_lock lock(mutex_);
+  auto known = kernels_.find(name);
+  if (known == kernels_.end()) {
+    if (kernels_.size() >= kMostKernels) return kOutsideCount;
+    lock.unlock();
+    const std::optional<KernelChoice> choice = ask_about_kernel(name);
+    if (!choice) return kMeasuringFailed;
+    lock.lock();
+    known = kernels_.try_emplace(name, Kernel{*choice}).first;
+  }
+  Kernel& kernel = known->second;
+  if (kernel.choice == KernelChoice::kCommunicates) {
+    saw_communication_ = true;
+    return kCommunication;
+  }
+  if (kernel.choice != KernelChoice::kChosen) return kUnmatched;
+  const uint64_t index = kernel.launches++;
+  return index >= launch_skip_ && index - launch_skip_ < launch_count_ ? kMeasured : kOutsideCount;
+}
+
+void LaunchMeter::enter(const WatchedCall& watched, const CUpti_CallbackData& data, Call& call) {
+  if (abandoned || state_ == State::kGivenUp) return;
+  call.gpu = gpu_of(data.context);
+  if (call.gpu == nullptr) return;
+  if (watched.role == CallRole::kKernel) call.launch = watched.read(data.functionParams);
+
+  if (link_.wants_records() && captures_ == 0) {
+    LaunchFate fate = watched.role == CallRole::kGraph ? kGraph : kMeasuringFailed;
+    if (call.launch.kernel != nullptr) {
+      call.name = data.symbolName != nullptr ? data.symbolName : kernel_name(call.launch.kernel);
+      fate = choose(call.name);
+    }
+    // The first launch of all finds out whether counters work, while a trace would still be whole.
+    State untried = State::kUntried;
+    const bool is_first = state_.compare_exchange_strong(untried, State::kMeasuring);
+    if (fate == kMeasured) {
+      fate = begin(data.context, true, call);
+    } else if (is_first) {
+      begin(data.context, false, call);
+    }
+    if (call.is_measured) return;
+    release_gpu(call);
+    count(fate);
+  }
+  // If CUPTI has died, the thread that is measuring will never hear of its call's exit.
+  while (!call.gpu->gate.try_lock_shared_until(after(kLeastPatience))) {
+    if (abandoned) return;
+  }
+  call.hold = Call::Hold::kShared;
+}
+
+// kMeasured if the GPU is now idle and ours alone.
+LaunchFate LaunchMeter::take_gpu(CUcontext context, Call& call) {
+  Gpu& gpu = *call.gpu;
+  // It shrinks, so that work which never ends does not hold up every launch for as long.
+  const int64_t longest = saw_communication_ ? kPatienceWithCommunication : kPatience;
+  const int64_t patience = std::max(kLeastPatience, longest >> std::min(2 * gpu.timeouts, 30));
+  if (!gpu.gate.try_lock_until(after(kPatience))) return kGpuBusy;
+  call.hold = Call::Hold::kAlone;
+  ++gpus_taken_;
+  if (captures_ > 0 || is_capturing(call.launch.stream)) return kGraph;
+  if (wait_until_idle(context, patience)) return kMeasured;
+  ++gpu.timeouts;
+  return kGpuBusy;
+}
+
+void LaunchMeter::release_gpu(Call& call) {
+  const Call::Hold hold = std::exchange(call.hold, Call::Hold::kNone);
+  if (hold == Call::Hold::kShared) call.gpu->gate.unlock_shared();
+  if (hold != Call::Hold::kAlone) return;
+  --gpus_taken_;
+  call.gpu->gate.unlock();
+}
+
+LaunchFate LaunchMeter::begin(CUcontext context, bool measure, Call& call) {
+  static std::atomic<bool> exit_arranged = false;
+  Gpu& gpu = *call.gpu;
+  if (link_.agent_gone()) return kMeasuringFailed;
+  if (gpu.failures_in_a_row >= kMostFailuresInARow) return kMeasuringFailed;
+  if (const LaunchFate fate = take_gpu(context, call); fate != kMeasured) return fate;
+  if (abandoned || state_ == State::kGivenUp) return kMeasuringFailed;
+  try {
+    if (gpu.profiler.context() != context) {
+      gpu.profiler.attach(context, metrics_);
+      abandon_at_exit(exit_arranged);
+      link_.report(Status::kCounting, static_cast<int64_t>(gpu.profiler.schedule().passes()));
+    }
+    if (!measure) return kOutsideCount;
+    gpu.profiler.start();
+  } catch (const ProfilerFailure& failure) {
+    // What has never worked is not going to.
+    on_failure(gpu, failure, measured_ == 0 ? kMostFailuresInARow : 1);
+    return kMeasuringFailed;
+  }
+  call.is_measured = true;
+  link_.report(Status::kReplaying, 0, call.name);
+  call.start = now_ns();
+  return kMeasured;
+}
+
+void LaunchMeter::leave(const CUpti_CallbackData& data, Call& call) {
+  static std::atomic<bool> exit_arranged = false;
+  if (!call.is_measured || abandoned) return;
+  Gpu& gpu = *call.gpu;
+  try {
+    if (result_of(data) == CUDA_SUCCESS) {
+      write(call, data, gpu.profiler.finish());
+      gpu.failures_in_a_row = 0;
+      count(kMeasured);
+      abandon_at_exit(exit_arranged);
+    } else {
+      // The program's own fault. Whatever CUPTI made of it must not pass for the next launch.
+      gpu.profiler.detach();
+    }
+  } catch (const ProfilerFailure& failure) {
+    count(kMeasuringFailed);
+    on_failure(gpu, failure, 1);
+  }
+  link_.report(Status::kReplaying);
+}
+
+void LaunchMeter::write(const Call& call, const CUpti_CallbackData& data,
+                        const std::vector<double>& values) {
+  const Gpu& gpu = *call.gpu;
+  const auto attribute = [&](CUfunction_attribute which) {
+    return kernel_attribute(call.launch.kernel, which, gpu.device);
+  };
+  MeasuredRecord record{.gpu = {.start = static_cast<uint64_t>(call.start),
+                                .device = static_cast<uint32_t>(gpu.device),
+                                .context = data.contextUid,
+                                .correlation = data.correlationId},
+                        .grid = call.launch.grid,
+                        .block = call.launch.block,
+                        .dynamic_shared_bytes = call.launch.shared_bytes,
+                        .static_shared_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+                        .registers = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
+                        .local_bytes_per_thread = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)};
+  if (cupti_.get_stream_id(data.context, call.launch.stream, 0, &record.gpu.stream) !=
+      CUPTI_SUCCESS) {
+    record.gpu.stream = kNoId;
+  }
+  const std::lock_guard lock(mutex_);
+  record.launch = measured_++;
+  for (size_t i = 0; i < values.size(); ++i) {
+    writer_.begin_record();
+    writer_.write(MetricRecord{.name = writer_.name(Text::of(gpu.profiler.schedule().metrics()[i])),
+                               .launch = record.launch,
+                               .value = values[i]});
+  }
+  writer_.begin_record();
+  record.name = writer_.name(Text::of(call.name));
+  writer_.write(record);
+}
+
+void LaunchMeter::on_failure(Gpu& gpu, const ProfilerFailure& failure, int weight) {
+  gpu.profiler.detach();
+  link_.report(Status::kCountersFailed, failure.result, failure.what());
+  if ((gpu.failures_in_a_row += weight) < kMostFailuresInARow || measured_ > 0) return;
+  if (state_.exchange(State::kGivenUp) == State::kGivenUp) return;
+  link_.report(Status::kTracingInstead);
+  trace_instead_();
+}
+
+void LaunchMeter::on_context_ending(CUcontext context) {
+  Gpu* user = nullptr;
+  {
+    const std::lock_guard lock(mutex_);
+    for (auto& [device, gpu] : gpus_) {
+      if (gpu.profiler.context() == context) user = &gpu;
+    }
+  }
+  if (user == nullptr || abandoned) return;
+  const std::unique_lock alone(user->gate, after(kPatience));
+  if (alone && user->profiler.context() == context) user->profiler.detach();
+}
+
+}  // namespace kernwire::probe

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "agent/probe/cupti_api.h"
+#include "agent/probe/launch_call.h"
+#include "agent/probe/link.h"
+#include "agent/probe/range_profiler.h"
+
+namespace kernwire::probe {
+
+// Measures the chosen launches of a counter run, from inside their launch calls. Thread-safe.
+//
+// CUPTI replays whatever a context launches while it measures, and waits for all the context's
+// work. So a measured launch has its GPU to itself, begins only once earlier work has ended, and
+// never happens while a graph is being captured, which the wait would spoil.
+class LaunchMeter {
+ public:
+  // `trace_instead` is called if counters fail before any has been collected.
+  LaunchMeter(Link& link, const CuptiApi& cupti, ProfilerLibrary profiler,
+              std::function<void()> trace_instead);
+
+  CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) const;
+  // False if the callback is not one of those.
+  bool on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+  // No more calls into CUPTI.
+  static void abandon();
+
+ private:
+  struct Gpu {
+    Gpu(const ProfilerLibrary& library, CUdevice ordinal)
+        : device(ordinal), profiler(library, ordinal) {}
+
+    const CUdevice device;
+    // Held from a launch call's entry to its exit: alone to measure it, and else shared.
+    std::shared_timed_mutex gate;
+    RangeProfiler profiler;
+    std::atomic<int> failures_in_a_row = 0;
+    std::atomic<int> timeouts = 0;
+  };
+  struct Kernel {
+    KernelChoice choice;
+    uint64_t launches = 0;
+  };
+  struct Call;
+  enum class State { kUntried, kMeasuring, kGivenUp };
+
+  Gpu* gpu_of(CUcontext context);
+  void on_capture(CallRole role, const CUpti_CallbackData& data);
+  void enter(const WatchedCall& watched, const CUpti_CallbackData& data, Call& call);
+  void leave(const CUpti_CallbackData& data, Call& call);
+  LaunchFate choose(const char* name);
+  LaunchFate take_gpu(CUcontext context, Call& call);
+  void release_gpu(Call& call);
+  LaunchFate begin(CUcontext context, bool measure, Call& call);
+  void write(const Call& call, const CUpti_CallbackData& data, const std::vector<double>& values);
+  void on_failure(Gpu& gpu, const ProfilerFailure& failure, int weight);
+  void on_context_ending(CUcontext context);
+  void count(LaunchFate fate) const;
+
+  Link& link_;
+  const CuptiApi& cupti_;
+  const ProfilerLibrary profiler_;
+  const std::function<void()> trace_instead_;
+  const std::vector<std::string> metrics_;
+  const uint64_t launch_skip_;
+  const uint64_t launch_count_;
+
+  std::atomic<State> state_ = State::kUntried;
+  std::atomic<bool> saw_communication_ = false;
+  std::atomic<int> captures_ = 0;
+  std::atomic<int> gpus_taken_ = 0;
+
+  std::mutex mutex_;  // never held across a call into CUDA or CUPTI
+  std::map<uint32_t, Gpu> gpus_;
+  std::unordered_map<std::string, Kernel> kernels_;
+  Writer writer_;
+  std::atomic<uint32_t> measured_ = 0;
+};
+
+}  // namespace kernwire::probe

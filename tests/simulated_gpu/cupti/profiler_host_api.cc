@@ -1,0 +1,87 @@
+// The profiler's host side. The toolkit's real library answers for it, so names, passes and
+// configurations are NVIDIA's own. Only the values are made up.
+#include <cupti_profiler_host.h>
+#include <dlfcn.h>
+
+#include <cstring>
+#include <string>
+
+#include "tests/simulated_gpu/common/settings.h"
+#include "tests/simulated_gpu/cupti/counter_image.h"
+#include "tests/simulated_gpu/cupti/since.h"
+
+using namespace simulated_gpu;
+
+namespace {
+
+CUptiResult call_real(const char* name, void* parameters) {
+  static void* const kLibrary = [] {
+    const std::string path = SIMULATED_GPU_REAL_CUPTI;
+    dlopen((path.substr(0, path.rfind('/')) + "/libnvperf_host.so").c_str(), RTLD_LAZY);
+    return dlopen(path.c_str(), RTLD_LAZY);
+  }();
+  void* function = kLibrary == nullptr ? nullptr : dlsym(kLibrary, name);
+  if (function == nullptr) return CUPTI_ERROR_NOT_INITIALIZED;
+  return reinterpret_cast<CUptiResult (*)(void*)>(function)(parameters);
+}
+
+CUptiResult initialize(CUpti_Profiler_Host_Initialize_Params* p) {
+  if (!SIMULATED_CUPTI_ENDS_WITH(p, pHostObject)) return CUPTI_ERROR_INVALID_PARAMETER;
+  const uint8_t* image = p->pCounterAvailabilityImage;
+  if (image != nullptr &&
+      std::memcmp(image, kAvailabilityImage.data(), kAvailabilityImage.size()) != 0) {
+    return CUPTI_ERROR_INVALID_PARAMETER;
+  }
+  CUpti_Profiler_Host_Initialize_Params real = *p;
+  real.pCounterAvailabilityImage = nullptr;
+  const CUptiResult result = call_real("cuptiProfilerHostInitialize", &real);
+  p->pHostObject = real.pHostObject;
+  return result;
+}
+
+// The same in every run, and different for different metrics.
+double made_up_value(std::string_view metric, const Range& range) {
+  if (metric.starts_with("gpu__time_duration.")) return static_cast<double>(range.duration);
+  if (metric == "sm__ctas_launched.sum") return static_cast<double>(range.blocks);
+  uint32_t sum = 0;
+  for (const char letter : metric) sum += static_cast<uint8_t>(letter);
+  if (metric.find(".pct") != metric.npos) return 10 + sum % 80;
+  if (metric.ends_with(".ratio")) return 1 + sum % 32;
+  if (metric.ends_with(".per_second")) return 1e9 + 1e7 * (sum % 100);
+  if (metric.ends_with(".peak_sustained")) return 1024 * (1 + sum % 16);
+  const uint64_t warps = range.blocks * ((range.threads_per_block + 31) / 32);
+  return static_cast<double>(warps * (100 + sum % 100));
+}
+
+CUptiResult evaluate(CUpti_Profiler_Host_EvaluateToGpuValues_Params* p) {
+  if (!SIMULATED_CUPTI_ENDS_WITH(p, pMetricValues)) return CUPTI_ERROR_INVALID_PARAMETER;
+  CounterImage* image = CounterImage::in(p->pCounterDataImage, p->counterDataImageSize);
+  if (p->pHostObject == nullptr || image == nullptr || p->rangeIndex >= image->count) {
+    return CUPTI_ERROR_INVALID_PARAMETER;
+  }
+  for (size_t i = 0; i < p->numMetrics; ++i) {
+    p->pMetricValues[i] = made_up_value(p->ppMetricNames[i], image->ranges()[p->rangeIndex]);
+  }
+  return CUPTI_SUCCESS;
+}
+
+}  // namespace
+
+#define SIMULATED_CUPTI_PASS_ON(name, last_field)                                             \
+  static CUptiResult pass_on_##name(CUpti_Profiler_Host_##name##_Params* p) {                 \
+    return SIMULATED_CUPTI_ENDS_WITH(p, last_field) ? call_real("cuptiProfilerHost" #name, p) \
+                                                    : CUPTI_ERROR_INVALID_PARAMETER;          \
+  }                                                                                           \
+  SIMULATED_CUPTI_SINCE(kCupti12_6, cuptiProfilerHost##name, pass_on_##name)
+
+SIMULATED_CUPTI_SINCE(kCupti12_6, cuptiProfilerHostInitialize, initialize);
+SIMULATED_CUPTI_SINCE(kCupti12_6, cuptiProfilerHostEvaluateToGpuValues, evaluate);
+SIMULATED_CUPTI_PASS_ON(Deinitialize, pHostObject);
+SIMULATED_CUPTI_PASS_ON(GetSupportedChips, ppChipNames);
+SIMULATED_CUPTI_PASS_ON(GetBaseMetrics, numMetrics);
+SIMULATED_CUPTI_PASS_ON(GetSubMetrics, ppSubMetrics);
+SIMULATED_CUPTI_PASS_ON(GetMetricProperties, metricType);
+SIMULATED_CUPTI_PASS_ON(ConfigAddMetrics, numMetrics);
+SIMULATED_CUPTI_PASS_ON(GetConfigImageSize, configImageSize);
+SIMULATED_CUPTI_PASS_ON(GetConfigImage, pConfigImage);
+SIMULATED_CUPTI_PASS_ON(GetNumOfPasses, numOfPasses);

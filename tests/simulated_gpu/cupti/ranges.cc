@@ -1,0 +1,43 @@
+#include "tests/simulated_gpu/cupti/ranges.h"
+
+#include <string_view>
+
+#include "tests/simulated_gpu/common/clock.h"
+#include "tests/simulated_gpu/common/settings.h"
+
+namespace simulated_gpu {
+
+Ranges& Ranges::instance() {
+  static auto* const kInstance = new Ranges;
+  return *kInstance;
+}
+
+bool Ranges::measure(const Work& work) {
+  if (!initialised) return false;
+  {
+    const std::lock_guard lock(mutex);
+    const auto found = sessions.find(work.origin.device);
+    if (found == sessions.end()) return false;
+    RangeSession& session = found->second;
+    if (!session.started || session.context.id != work.origin.context) return false;
+    const Kernel& kernel = work.kernel;
+    if (std::string_view(kernel.name).starts_with("nccl")) {
+      die("a communication kernel was replayed, which hangs");
+    }
+    session.undecoded.push_back({uint64_t{kernel.grid[0]} * kernel.grid[1] * kernel.grid[2],
+                                 uint64_t{kernel.block[0]} * kernel.block[1] * kernel.block[2],
+                                 work.end - work.start});
+  }
+  wait_until(work.end);
+  return true;
+}
+
+void Ranges::context_ending(const ContextInfo& context) {
+  const std::lock_guard lock(mutex);
+  const auto found = sessions.find(context.device);
+  if (found != sessions.end() && found->second.context.id == context.id) {
+    die("a context ended with its range profiler still enabled");
+  }
+}
+
+}  // namespace simulated_gpu
