@@ -24,4 +24,5 @@ target_sources(kernwire PRIVATE print/diff_text.cc top/activity.cc top/frame.cc 
 kernwire_embed(kernwire top ${CMAKE_CURRENT_SOURCE_DIR}/top/activity.sql)
 target_sources(kernwire PRIVATE run/job.cc run/ssh_run.cc
   ssh/carrier.cc ssh/remote_agent.cc ssh/remote_files.cc ssh/remote_shell.cc)
+target_sources(kernwire PRIVATE legacy/log_files.cc legacy/run_log.cc legacy/variables.cc)
 kernwire_embed(kernwire ssh_scripts ${CMAKE_CURRENT_SOURCE_DIR}/ssh/start_agent.sh)

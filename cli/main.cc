@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/legacy/run_log.h"
 #include "cli/run/ssh_run.h"
 #include "common/grpc_setup.h"
 #include "common/spawn.h"
@@ -11,6 +12,8 @@ int main(int argc, char** argv) {
   prepare_grpc();
   if (argc == 2 && std::string_view(argv[1]) == kCarryFlag)
     return carry_detached_run({environment, ""});
+  if (argc == 2 && std::string_view(argv[1]) == kStandInFlag)
+    return stand_in_for_run({environment, ""});
 
   Command root("kernwire", "Profiles CUDA programs, here or on another machine.",
                "kernwire run -- ./app\n  kernwire report");

@@ -26,4 +26,11 @@ class ForegroundAgent {
   pid_t pid_ = 0;
 };
 
+// Where, from its working directory, such an agent saves what it could not deliver. A job's tasks
+// share that directory, and one import takes a whole folder.
+inline fs::path undelivered_recording(const std::string& session, const std::string& source,
+                                      bool in_job) {
+  return "kernwire-" + session + (in_job ? "/" + source : "") + ".kernwire";
+}
+
 }  // namespace kernwire

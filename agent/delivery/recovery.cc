@@ -7,6 +7,7 @@
 #include "agent/diagnosis/notes.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/foreground_agent.h"
 #include "common/text.h"
 #include "common/upload_channel.h"
 
@@ -57,13 +58,14 @@ void end_for_dead_agent(Spool& spool, const internal::Recovery* own, internal::O
 }  // namespace
 
 v1::Note keep_undelivered(Spool& spool, const std::string& failure) {
-  // A job's tasks share a working directory, and one import takes a whole folder.
   const bool in_job = spool.header().run().has_job();
-  const std::string name = "kernwire-" + spool.header().session() + (in_job ? "" : ".kernwire");
+  const fs::path file =
+      undelivered_recording(spool.header().session(), spool.header().source(), in_job);
+  const std::string name = in_job ? file.parent_path() : file;
   std::string remedy;
   try {
     if (in_job) make_directories(name);
-    spool.save_as(in_job ? name + "/" + spool.header().source() + ".kernwire" : name);
+    spool.save_as(file);
     spool.remove_files();
     remedy = fmt::format("The rest is in {0}. To add it: kernwire import {0}", name);
   } catch (const Error& error) {

@@ -190,4 +190,17 @@ std::vector<v1::Note> diagnose_process(const Yield& yield) {
   return ProcessNotes(yield).all();
 }
 
+std::optional<v1::Note> unmet_log_note(const v1::RunSpec& run, const Environment& environment) {
+  if (run.has_legacy_log() || run.self_test()) return std::nullopt;
+  for (const char* name : {"CUDA_PROFILE", "COMPUTE_PROFILE"}) {
+    if (environment.get(name) != "1") continue;
+    return make_note(0, Severity::kWarning, "legacy_log_off",
+                     fmt::format("A process had {}=1, but the run began without it, so no legacy "
+                                 "log is written. Set it for `kernwire run` itself, or write the "
+                                 "log now with `kernwire export --to legacy`.",
+                                 name));
+  }
+  return std::nullopt;
+}
+
 }  // namespace kernwire::agent

@@ -7,6 +7,7 @@
 #include "cli/client.h"
 #include "cli/commands/commands.h"
 #include "cli/export/exporter.h"
+#include "cli/export/legacy.h"
 #include "cli/print/terminal.h"
 #include "cli/session_reference.h"
 #include "common/error.h"
@@ -48,6 +49,7 @@ struct ExportOptions {
   int64_t from_ns = -1;
   int64_t until_ns = -1;
   std::string ranks;
+  std::string legacy_config;
 };
 
 std::vector<std::string> format_names() {
@@ -131,6 +133,17 @@ void check_path(const ExportOptions& options, const ExportFormat& format) {
   }
 }
 
+std::unique_ptr<Exporter> make_exporter(const ExportOptions& options, const ExportFormat& format,
+                                        Output& output) {
+  if (options.legacy_config.empty()) return format.make(output);
+  if (format.form != Request::LAUNCHES)
+    throw UsageError("--legacy-config goes with --to legacy or --to legacy-csv.");
+  const LegacyConfig config(read_legacy_options(options.legacy_config));
+  for (const std::string& warning : config.warnings()) say(warning);
+  const bool is_csv = format.name == "legacy-csv" || config.is_csv.value_or(false);
+  return make_legacy_writer(legacy_sink(output, is_csv), is_csv, config);
+}
+
 int export_session(const Settings& settings, const ExportOptions& options) {
   if (options.path.empty())
     throw UsageError("give -o a file or a folder to write, or - for stdout.");
@@ -140,12 +153,12 @@ int export_session(const Settings& settings, const ExportOptions& options) {
   check_path(options, format);
 
   Output output(options.path, is_folder);
+  const std::unique_ptr<Exporter> exporter = make_exporter(options, format, output);
   Client client(settings);
   const v1::Session session = client.get_session(resolve_session(client, options.session));
   request.set_session(session.id());
   // So that a file size limit is an error like a full disk.
   if (options.path != "-") block_write_signals();
-  const std::unique_ptr<Exporter> exporter = format.make(output);
   client.export_session(request, [&](const v1::ExportPart& part) { exporter->add(part); });
   const std::string contents = exporter->finish();
   output.commit();
@@ -176,6 +189,8 @@ void add_export(Command& root) {
   command.duration("--from", options.from_ns, "Leave out what ended by this long after the start");
   command.duration("--until", options.until_ns, "Leave out what began at this time or later");
   command.text("--ranks", options.ranks, "LIST", "Only these ranks, such as 0,8-15");
+  command.text("--legacy-config", options.legacy_config, "FILE",
+               "For legacy logs: the columns that this configuration file asks for");
   command.on_run(
       [&options](const Settings& settings) { return export_session(settings, options); });
 }

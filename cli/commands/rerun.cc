@@ -1,5 +1,6 @@
 #include "cli/client.h"
 #include "cli/commands/commands.h"
+#include "cli/legacy/variables.h"
 #include "cli/print/terminal.h"
 #include "cli/run/launch.h"
 #include "common/error.h"
@@ -33,6 +34,10 @@ int rerun(const Settings& settings, const RerunOptions& options) {
                   "session " + session.id() + " was started by hand on " + host +
                       ". Rerun it there, or run it here: kernwire run -- " + session.command());
     }
+  }
+  if (asks_for_legacy_log(settings.environment())) {
+    say("rerun repeats the session's own legacy log, if it had one, and does not read "
+        "CUDA_PROFILE. To write another, use `kernwire run`.");
   }
   if (!options.launch.quiet) say("running again: " + shell_join(request.run().argv()));
   return launch(settings, request, options.launch);

@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/legacy/variables.h"
 #include "cli/run/job.h"
 #include "cli/run/launch.h"
 #include "common/counter_names.h"
@@ -16,6 +17,7 @@ struct RunOptions {
   std::vector<std::string> counters;
   std::string kernel, launch_count;
   int64_t launch_skip = 0;
+  std::string legacy_config;
   Pairs variables, tags;
   int64_t timeout = 0, delay = 0, duration = 0, buffer = 0;
   bool paused = false, pytorch = false, no_job = false, is_private = false;
@@ -101,6 +103,7 @@ v1::LaunchRequest request_for(const RunOptions& options, const Environment& envi
   run.set_pytorch(options.pytorch);
   for (const std::string& range : options.captures) add_capture_range(run, range);
   add_counter_request(run, options);
+  add_legacy_log(run, environment, {options.legacy_config, runs_here, options.launch.strict});
   return request;
 }
 
@@ -142,6 +145,8 @@ void add_run(Command& root) {
   command.count("--launch-skip", options.launch_skip, "Pass over each kernel's first N launches");
   command.text("--launch-count", options.launch_count, "N|all",
                "How many launches of each kernel to measure (3)");
+  command.text("--legacy-config", options.legacy_config, "FILE",
+               "Write the legacy profiler's log, as CUDA_PROFILE=1 does, with these options");
   options.launch.add_to(command);
   command.text("--cupti", options.cupti, "PATH", "The libcupti to use, or its folder");
   command.size("--buffer-size", options.buffer, "The most that a process may buffer (256MiB)");

@@ -1,14 +1,15 @@
-// The logs of the command-line profiler in CUDA 1.0 to 7.5: one for each context.
+#include "cli/export/legacy.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "cli/export/exporter.h"
 #include "cli/export/rows.h"
 #include "cli/print/table_writer.h"
 #include "cli/print/terminal.h"
+#include "common/counter_names.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -55,7 +56,7 @@ struct Launches {
   std::array<Field, 3> block{{{part, "block_x"}, {part, "block_y"}, {part, "block_z"}}};
   Field dynamic_shared{part, "dynamic_shared_bytes"}, static_shared{part, "static_shared_bytes"};
   Field registers{part, "registers"}, occupancy{part, "occupancy"}, stream{part, "stream"};
-  Field bytes{part, "bytes"}, direction{part, "direction"};
+  Field bytes{part, "bytes"}, direction{part, "direction"}, is_async{part, "is_async"};
   Field source_kind{part, "source_kind"}, destination_kind{part, "destination_kind"};
 
   std::string method(int row) const {
@@ -63,7 +64,8 @@ struct Launches {
     if (type.text(row) == "kernel")
       return std::string(mangled_name.text(row).value_or(name.text(row).value_or("")));
     const auto way = direction.text(row);
-    return way ? "memcpy" + std::string(*way) : "memcopy";
+    if (!way) return "memcopy";
+    return fmt::format("memcpy{}{}", *way, is_async.integer(row) == 1 ? "async" : "");
   }
 
   std::string direction_code(int row) const {
@@ -72,20 +74,46 @@ struct Launches {
   }
 
   std::string host_memory_code(int row) const {
-    const auto kind = (direction.text(row) == "HtoD" ? source_kind : destination_kind).text(row);
+    const bool from_host = direction.text(row).value_or("").starts_with('H');
+    const auto kind = (from_host ? source_kind : destination_kind).text(row);
     return kind == "pageable" ? "0" : kind == "pinned" ? "1" : "";
   }
 };
 
+using Sizes = std::array<Field, 3>;
+
+// A column of the log, which for a size is one for each axis.
+struct LogColumn {
+  std::string name;
+  // Empty where it does not apply.
+  std::function<std::string(const Launches&, int row)> value;
+  Sizes Launches::* sizes = nullptr;
+  size_t axes = 0;
+};
+
+std::string size_text(const Sizes& sizes, size_t axes, int row, bool is_csv) {
+  std::vector<std::string> values;
+  for (size_t axis = 0; axis < axes; ++axis) {
+    if (is_csv || !sizes[axis].is_null(row)) values.push_back(number(sizes[axis].integer(row)));
+  }
+  return fmt::to_string(fmt::join(values, is_csv ? "," : ", "));
+}
+
+// A metric that was asked for with no suffix is stored with its usual one.
+bool stands_for(const std::string& metric, const std::string& counter) {
+  return metric == counter || metric.starts_with(counter + ".");
+}
+
 class LegacyExporter final : public Exporter {
  public:
-  LegacyExporter(Output& output, bool is_csv) : output_(output), is_csv_(is_csv) {}
+  LegacyExporter(LegacySink sink, bool is_csv, std::optional<LegacyConfig> config)
+      : sink_(std::move(sink)), is_csv_(is_csv), config_(std::move(config)) {}
 
   void add(const v1::ExportPart& part) override {
     if (part.table() == "metrics") {
       const Field metric(part, "metric");
       for (int row = 0; row < rows_of(part); ++row)
-        metrics_.push_back(column_name(metric.text(row).value_or("")));
+        metrics_.emplace_back(metric.text(row).value_or(""));
     }
     if (part.table() == "process") metrics_.clear();
     if (part.rows() == 0) return;
@@ -99,105 +127,218 @@ class LegacyExporter final : public Exporter {
     if (rows_ == 0 && !metrics_.empty()) {
       say("left out the counters, since they have no kernel rows. --to csv or parquet keeps them.");
     }
+    if (untimed_rows_ > 0) {
+      say("the legacy log lacks " + counted(untimed_rows_, "launch", "launches") +
+          " with no GPU time, such as work that never finished. The session has each.");
+    }
+    if (unmeasured_rows_ > 0) {
+      say("in the legacy log, counters are empty for " + counted(unmeasured_rows_, "kernel") +
+          ", since they were not measured. `kernwire show` has the session's notes.");
+    }
     return counted(rows_, "row") + " in " + counted(logs_, "log");
   }
 
  private:
   void begin_log(const v1::ExportPart& context) {
-    output_.begin_file(fmt::format("cuda_profile_{}.{}", logs_++, is_csv_ ? "csv" : "log"));
-    std::string header = "# CUDA_PROFILE_LOG_VERSION 2.0\n";
+    ++logs_;
+    sink_.begin_log(Field(context, "pid").integer(0));
+    choose_columns(Field(context, "timed").integer(0) == 1);
+    earliest_ = 0;
+    std::vector<std::string> names;
+    for (const LogColumn& column : columns_) {
+      if (column.sizes == nullptr) names.push_back(column.name);
+      for (size_t axis = 0; axis < column.axes; ++axis) names.push_back(column.name + "XYZ"[axis]);
+    }
+    sink_.write(fmt::format("{}{}\n", comments(context), fmt::join(names, ",")));
+  }
+
+  std::string comments(const v1::ExportPart& context) const {
+    std::string lines;
+    if (config_) {
+      for (const std::string& option : config_->unknown) {
+        lines += "NV_Warning: Ignoring the invalid profiler config option: " +
+                 plain_words(option, ",;\"=", ' ') + "\n";
+      }
+    }
+    lines += "# CUDA_PROFILE_LOG_VERSION 2.0\n";
     if (const auto device = Field(context, "device").integer(0)) {
       const std::string name =
           plain_words(Field(context, "name").text(0).value_or(""), ",;\"", ' ');
-      header += fmt::format("# CUDA_DEVICE {}{}{}\n", *device, name.empty() ? "" : " ", name);
+      lines += fmt::format("# CUDA_DEVICE {}{}{}\n", *device, name.empty() ? "" : " ", name);
     }
     if (const auto id = Field(context, "context").integer(0))
-      header += fmt::format("# CUDA_CONTEXT {}\n", *id);
-    if (is_csv_) header += "# CUDA_PROFILE_CSV 1\n";
-    is_timed_ = Field(context, "timed").integer(0) == 1;
-    if (is_timed_) header += "gpustarttimestamp,gpuendtimestamp,";
-    header +=
-        "method,gputime,cputime,gridsizeX,gridsizeY,gridsizeZ,threadblocksizeX,threadblocksizeY,"
-        "threadblocksizeZ,dynsmemperblock,stasmemperblock,regperthread,occupancy,streamid,";
-    for (const std::string& metric : metrics_) header += metric + ",";
-    output_.write(header + "memtransfersize,memtransferdir,memtransferhostmemtype\n");
+      lines += fmt::format("# CUDA_CONTEXT {}\n", *id);
+    if (is_csv_) lines += "# CUDA_PROFILE_CSV 1\n";
+    // It has no use, but old scripts skip a fixed number of lines.
+    if (config_) lines += fmt::format("# TIMESTAMPFACTOR {:x}\n", origin_);
+    return lines;
+  }
+
+  // With no configuration, a log has what `by_default` says.
+  bool has(std::string_view option, bool by_default = true) const {
+    return config_ ? config_->columns.contains(option) : by_default;
+  }
+
+  void add_option(const char* name, decltype(LogColumn::value) value, bool by_default = true) {
+    if (has(name, by_default)) columns_.push_back({name, std::move(value)});
+  }
+
+  void add_number(const char* name, Field Launches::* field) {
+    add_option(name,
+               [field](const Launches& all, int row) { return number((all.*field).integer(row)); });
+  }
+
+  // In the old driver's order, whatever the configuration's.
+  void choose_columns(bool is_timed) {
+    columns_.clear();
+    add_time_columns(is_timed);
+    columns_.push_back({"method", [this](const Launches& all, int row) {
+                          const std::string method = method_text(all.method(row));
+                          return is_csv_ ? csv_text(method) : method;
+                        }});
+    columns_.push_back({"gputime", [](const Launches& all, int row) {
+                          return microseconds(all.duration.integer(row));
+                        }});
+    columns_.push_back({"cputime", [](const Launches& all, int row) {
+                          return microseconds(all.call.integer(row));
+                        }});
+    if (has("gridsize") || has("gridsize3d"))
+      columns_.push_back({"gridsize", {}, &Launches::grid, has("gridsize3d") ? 3U : 2U});
+    if (has("threadblocksize")) columns_.push_back({"threadblocksize", {}, &Launches::block, 3});
+    add_number("dynsmemperblock", &Launches::dynamic_shared);
+    add_number("stasmemperblock", &Launches::static_shared);
+    add_number("regperthread", &Launches::registers);
+    columns_.push_back({"occupancy", [](const Launches& all, int row) {
+                          const auto occupancy = all.occupancy.real(row);
+                          return occupancy ? fmt::format("{:.3f}", *occupancy) : "";
+                        }});
+    add_number("streamid", &Launches::stream);
+    // These are not recorded, and only keep the later columns in their places.
+    for (const char* name : {"cacheconfigexecuted", "cacheconfigrequested"})
+      add_option(name, [](const Launches&, int) { return std::string(); }, false);
+    add_counter_columns();
+    add_number("memtransfersize", &Launches::bytes);
+    add_option("memtransferdir", &Launches::direction_code);
+    add_option("memtransferhostmemtype", &Launches::host_memory_code);
+  }
+
+  void add_time_columns(bool is_timed) {
+    const auto from_start = [this](const Launches& all, int row) {
+      const auto start = all.start.integer(row);
+      return start ? in_microseconds(*start - earliest_) : "";
+    };
+    const auto since_1970 = [this](bool is_end) {
+      return [this, is_end](const Launches& all, int row) {
+        const auto start = all.start.integer(row);
+        const int64_t later = is_end ? all.duration.integer(row).value_or(0) : 0;
+        return start ? fmt::format("{:x}", origin_ + *start + later) : "";
+      };
+    };
+    add_option("timestamp", from_start, false);
+    add_option("gpustarttimestamp", since_1970(false), is_timed);
+    add_option("gpuendtimestamp", since_1970(true), is_timed);
+  }
+
+  // Those of the configuration come first, in its order, whether or not they were measured.
+  void add_counter_columns() {
+    std::vector<bool> is_placed(metrics_.size());
+    const auto add = [&](const std::string& name, size_t index) {
+      if (index < is_placed.size()) is_placed[index] = true;
+      columns_.push_back({column_name(name), [this, index](const Launches&, int row) {
+                            const auto value = counter_value(index, row);
+                            return value && std::isfinite(*value) ? fmt::to_string(*value) : "";
+                          }});
+    };
+    for (const std::string& counter : config_ ? config_->counters : std::vector<std::string>()) {
+      if (find_counter_set(counter) != nullptr) continue;
+      const auto metric = std::ranges::find_if(
+          metrics_, [&](const std::string& each) { return stands_for(each, counter); });
+      add(counter, metric - metrics_.begin());
+    }
+    for (size_t i = 0; i < metrics_.size(); ++i) {
+      if (!is_placed[i] && !(config_ && metrics_[i] == kDurationMetric)) add(metrics_[i], i);
+    }
+  }
+
+  std::optional<double> counter_value(size_t index, int row) const {
+    return index < counters_.size() ? counters_[index].real(row) : std::nullopt;
+  }
+
+  bool lacks_its_counters(const Launches& launches, int row) const {
+    return config_ && !config_->counters.empty() && launches.type.text(row) == "kernel" &&
+           std::ranges::all_of(counters_, [row](const Field& each) { return each.is_null(row); });
   }
 
   void add_launches(const v1::ExportPart& part) {
     const Launches launches{part};
-    std::vector<Field> counters;
-    counters.reserve(metrics_.size());
+    counters_.clear();
     for (size_t i = 0; i < metrics_.size(); ++i)
-      counters.emplace_back(part, fmt::format("counter_{}", i));
-    for (int row = 0; row < rows_of(part); ++row, ++rows_) {
-      line_.clear();
-      if (is_timed_) put_times(launches.start.integer(row), launches.duration.integer(row));
-      const std::string method = method_text(launches.method(row));
-      put("method", is_csv_ ? csv_text(method) : method);
-      put("gputime", microseconds(launches.duration.integer(row)));
-      put("cputime", microseconds(launches.call.integer(row)));
-      put_size("gridsize", launches.grid, row);
-      put_size("threadblocksize", launches.block, row);
-      put("dynsmemperblock", number(launches.dynamic_shared.integer(row)));
-      put("stasmemperblock", number(launches.static_shared.integer(row)));
-      put("regperthread", number(launches.registers.integer(row)));
-      const auto occupancy = launches.occupancy.real(row);
-      put("occupancy", occupancy ? fmt::format("{:.3f}", *occupancy) : "");
-      put("streamid", number(launches.stream.integer(row)));
-      for (size_t i = 0; i < counters.size(); ++i) {
-        const auto value = counters[i].real(row);
-        put(metrics_[i], value && std::isfinite(*value) ? fmt::to_string(*value) : "");
+      counters_.emplace_back(part, fmt::format("counter_{}", i));
+    // Rows come in order of time, and the old form has no negative ones.
+    earliest_ = std::min(earliest_, launches.start.integer(0).value_or(0));
+    std::string lines;
+    for (int row = 0; row < rows_of(part); ++row) {
+      // No reader of these logs expects a row without its gputime.
+      if (launches.duration.is_null(row)) {
+        ++untimed_rows_;
+        continue;
       }
-      put("memtransfersize", number(launches.bytes.integer(row)));
-      put("memtransferdir", launches.direction_code(row));
-      put("memtransferhostmemtype", launches.host_memory_code(row));
-      if (is_csv_) line_.erase(line_.find_last_not_of(',') + 1);
-      output_.write(line_ += '\n');
+      ++rows_;
+      if (lacks_its_counters(launches, row)) ++unmeasured_rows_;
+      append_row(launches, row, lines);
     }
+    sink_.write(lines);
   }
 
-  // An empty value does not apply.
-  void put(std::string_view key, const std::string& value) {
-    if (is_csv_) {
-      line_.append(value).append(",");
-    } else if (!value.empty()) {
-      line_.append(key).append("=[ ").append(value).append(" ] ");
+  void append_row(const Launches& launches, int row, std::string& lines) const {
+    for (const LogColumn& column : columns_) {
+      const std::string value = column.sizes == nullptr
+                                    ? column.value(launches, row)
+                                    : size_text(launches.*column.sizes, column.axes, row, is_csv_);
+      if (is_csv_) {
+        lines.append(value).append(",");
+      } else if (!value.empty()) {
+        lines.append(column.name).append("=[ ").append(value).append(" ] ");
+      }
     }
+    if (is_csv_) lines.erase(lines.find_last_not_of(',') + 1);
+    lines += '\n';
   }
 
-  void put_times(std::optional<int64_t> start, std::optional<int64_t> duration) {
-    put("gpustarttimestamp", start ? fmt::format("{:x}", origin_ + *start) : "");
-    put("gpuendtimestamp",
-        start && duration ? fmt::format("{:x}", origin_ + *start + *duration) : "");
-  }
-
-  void put_size(std::string_view key, const std::array<Field, 3>& size, int row) {
-    std::string values;
-    for (const Field& field : size) {
-      if (is_csv_) put(key, number(field.integer(row)));
-      if (!field.is_null(row)) values += (values.empty() ? "" : ", ") + number(field.integer(row));
-    }
-    if (!is_csv_) put(key, values);
-  }
-
-  Output& output_;
+  const LegacySink sink_;
   const bool is_csv_;
+  const std::optional<LegacyConfig> config_;
   int64_t origin_ = 0;
+  int64_t earliest_ = 0;
   std::vector<std::string> metrics_;
-  bool is_timed_ = false;
-  std::string line_;
+  std::vector<Field> counters_;  // their values in the present part
+  std::vector<LogColumn> columns_;
   int64_t logs_ = 0;
   int64_t rows_ = 0;
+  int64_t untimed_rows_ = 0;
+  int64_t unmeasured_rows_ = 0;
 };
 
 }  // namespace
 
+std::unique_ptr<Exporter> make_legacy_writer(LegacySink sink, bool is_csv,
+                                             std::optional<LegacyConfig> config) {
+  return std::make_unique<LegacyExporter>(std::move(sink), is_csv, std::move(config));
+}
+
+LegacySink legacy_sink(Output& output, bool is_csv) {
+  return {[&output, is_csv, logs = 0](std::optional<int64_t>) mutable {
+            output.begin_file(fmt::format("cuda_profile_{}.{}", logs++, is_csv ? "csv" : "log"));
+          },
+          [&output](std::string_view text) { output.write(text); }};
+}
+
 std::unique_ptr<Exporter> make_legacy_exporter(Output& output) {
-  return std::make_unique<LegacyExporter>(output, false);
+  return make_legacy_writer(legacy_sink(output, false), false, std::nullopt);
 }
 
 std::unique_ptr<Exporter> make_legacy_csv_exporter(Output& output) {
-  return std::make_unique<LegacyExporter>(output, true);
+  return make_legacy_writer(legacy_sink(output, true), true, std::nullopt);
 }
 
 }  // namespace kernwire::cli

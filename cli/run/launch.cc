@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cli/client.h"
+#include "cli/legacy/run_log.h"
 #include "cli/print/diff_text.h"
 #include "cli/print/kernel_limits.h"
 #include "cli/print/narrative.h"
@@ -201,6 +202,17 @@ void clear_id_file(const fs::path& path) {
   remove_quietly(path);
 }
 
+void write_id_file(const fs::path& path, const std::string& session) {
+  if (path.empty()) return;
+  try {
+    // What is still there is a link, a pipe or a device, which a rename would replace.
+    if (!fs::exists(path)) return write_file_atomically(path, session + "\n", 0666);
+    write_all(open_file(path, O_WRONLY | O_TRUNC).get(), session + "\n", path.native());
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+}
+
 }  // namespace
 
 void LaunchOptions::add_to(Command& command) {
@@ -215,16 +227,9 @@ void LaunchOptions::add_to(Command& command) {
   command.fail_with(kExitNotAsAsked);
 }
 
-void write_id_file(const LaunchOptions& options, const std::string& session) {
-  const fs::path path = options.id_file;
-  if (path.empty()) return;
-  try {
-    // What is still there is a link, a pipe or a device, which a rename would replace.
-    if (!fs::exists(path)) return write_file_atomically(path, session + "\n", 0666);
-    write_all(open_file(path, O_WRONLY | O_TRUNC).get(), session + "\n", path.native());
-  } catch (const std::exception& error) {
-    say(error.what());
-  }
+void announce_start(const LaunchOptions& options, const RunResult& result) {
+  if (options.on_started) options.on_started(result);
+  write_id_file(options.id_file, result.session);
 }
 
 RunResult run_where_asked(const Settings& settings, const v1::LaunchRequest& request,
@@ -251,11 +256,22 @@ int launch(const Settings& settings, const v1::LaunchRequest& request,
   const std::string base = find_base(settings, options);
   clear_id_file(options.id_file);
   block_write_signals();
-  RunResult result = run_where_asked(settings, request, options);
-  if (!result.detached)
-    return Summary(settings, std::move(result), request.run(), options, base).print();
-  print_data(result.session + "\n");
-  return 0;
+  LaunchOptions watched = options;
+  std::optional<RunLog> log;
+  if (request.run().has_legacy_log()) {
+    log.emplace(settings, request.run(), options);
+    watched.on_started = [&log](const RunResult& started) { log->leave_stand_in(started); };
+  }
+  RunResult result = run_where_asked(settings, request, watched);
+  if (result.detached) {
+    print_data(result.session + "\n");
+    return 0;
+  }
+  const bool lacks_log = log && !log->write(result);
+  const int status = Summary(settings, std::move(result), request.run(), options, base).print();
+  if (!lacks_log || !options.strict) return status;
+  say("--strict: the legacy log was not written.");
+  return kExitNotAsAsked;
 }
 
 }  // namespace kernwire::cli

@@ -1,6 +1,7 @@
 // What `run`, `rerun` and `doctor` share.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@
 namespace kernwire::cli {
 
 constexpr int kExitNotAsAsked = 125;
+
+struct RunResult;
 
 // The flags that change what the CLI does, and not what is run or recorded.
 struct LaunchOptions {
@@ -21,11 +24,13 @@ struct LaunchOptions {
   std::string id_file;
   std::string compare;  // a session, whose difference replaces the summary
   std::string output;   // a recording, or a folder for one
+  std::function<void(const RunResult&)> on_started;  // must not throw
 };
 
 struct RunResult {
   std::string session;
   std::string source;
+  std::string launch;  // for a run on agents, which has a source on each
   int exit_code = 0;
   bool detached = false;       // it goes on
   bool stored = false;         // the collector has it, and can report on it
@@ -44,6 +49,6 @@ int launch(const Settings& settings, const v1::LaunchRequest& request,
            const LaunchOptions& options);
 
 // Once the session exists. A failure is only said, since the program is running.
-void write_id_file(const LaunchOptions& options, const std::string& session);
+void announce_start(const LaunchOptions& options, const RunResult& result);
 
 }  // namespace kernwire::cli

@@ -148,7 +148,7 @@ void LocalRun::on_event(const internal::Event& event) {
   if (event.has_message()) say(event.message());
   if (event.has_program_status()) status_ = event.program_status();
   if (event.has_connected() || event.has_outcome()) {
-    if (!std::exchange(tried_collector_, true)) write_id_file(options_, result_.session);
+    if (!std::exchange(tried_collector_, true)) announce_start(options_, result_);
   }
   if (event.has_connected() && !event.connected() && options_.detach) {
     say("the collector can't be reached. The run goes on, and keeps its records until it can.");

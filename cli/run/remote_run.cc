@@ -102,8 +102,9 @@ RunResult run_remotely(const Settings& settings, const v1::LaunchRequest& reques
   Client client(settings);
   v1::LaunchRequest once = request;
   once.set_id(new_source_id());
-  RunResult result{.session = launch_once(client, once), .detached = options.detach};
-  write_id_file(options, result.session);
+  RunResult result{
+      .session = launch_once(client, once), .launch = once.id(), .detached = options.detach};
+  announce_start(options, result);
   if (options.detach) return result;
   {
     const std::jthread canceller = cancel_on_signal(signals, [&] {

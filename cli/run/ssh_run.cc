@@ -88,7 +88,7 @@ RunResult run_through_ssh(const Settings& settings, const v1::RunSpec& run,
   const std::string spool = send_plan(*shell, plan);
   if (options.detach) {
     result.session = leave_a_carrier(settings, plan, *shell);
-    write_id_file(options, result.session);
+    announce_start(options, result);
     say("if the link drops, the rest of its records can be fetched: kernwire import " +
         shell_quote(run.ssh() + ":" + spool));
     return result;
@@ -99,7 +99,8 @@ RunResult run_through_ssh(const Settings& settings, const v1::RunSpec& run,
                   {.on_opened =
                        [&](const std::string& session) {
                          started = true;
-                         write_id_file(options, session);
+                         result.session = session;
+                         announce_start(options, result);
                        },
                    .on_output =
                        [&run](const v1::Output& output) {

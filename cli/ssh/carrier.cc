@@ -23,7 +23,10 @@ class RecordingChannel final : public UploadChannel {
   explicit RecordingChannel(fs::path path) : path_(std::move(path)) {}
 
   v1::UploadReply exchange(const v1::UploadRequest& request) override {
-    if (!writer_) writer_.emplace(path_, request.header(), 0666);
+    if (!writer_) {
+      writer_.emplace(path_, request.header(), 0666);
+      lock_ = try_lock(path_);
+    }
     for (const v1::EncodedBatch& batch : request.batches()) {
       if (batch.sequence() <= reply_.received()) continue;
       writer_->append(batch);
@@ -38,6 +41,7 @@ class RecordingChannel final : public UploadChannel {
  private:
   fs::path path_;
   std::optional<RecordLogWriter> writer_;
+  UniqueFd lock_;  // tells others that the recording is not yet whole
   v1::UploadReply reply_;
 };
 

@@ -5,6 +5,7 @@
 #include "common/error.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "server/fleet/session_state.h"
 
 namespace kernwire::server {
 namespace {
@@ -60,7 +61,7 @@ SessionRecord look_up_session(Store& store, const Caller& caller, const std::str
 void keep_only_launch(SessionRecord& session, const std::string& launch) {
   if (launch.empty()) return;
   std::erase_if(session.sources,
-                [&](const SourceRecord& source) { return source.launch != launch; });
+                [&](const SourceRecord& source) { return !is_of_launch(source, launch); });
   if (session.sources.empty())
     throw Error(ErrorCode::kNotFound, "session " + session.id + " has no launch of that id.");
 }

@@ -13,6 +13,10 @@ bool says_more(const SourceRecord& a, const SourceRecord& b) {
 
 }  // namespace
 
+bool is_of_launch(const SourceRecord& source, const std::string& launch) {
+  return source.launch == launch || source.id == launch;
+}
+
 v1::Session describe_session(const SessionRecord& record, const LiveSources& live) {
   v1::Session session;
   session.set_id(record.id);

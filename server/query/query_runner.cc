@@ -1,5 +1,7 @@
 #include "server/query/query_runner.h"
 
+#include <algorithm>
+#include <set>
 #include <thread>
 
 #include "common/error.h"
@@ -11,6 +13,26 @@
 #include "server/reports/derived_tables.h"
 
 namespace kernwire::server {
+namespace {
+
+// After the job is made, since a process's number follows from its source's place among them all.
+void leave_out_other_launches(internal::QueryJob& job, const SessionRecord& session,
+                              const std::string& launch) {
+  std::set<int64_t> kept;
+  for (const SourceRecord& source : session.sources) {
+    if (is_of_launch(source, launch)) kept.insert(source.key);
+  }
+  if (kept.empty())
+    throw Error(ErrorCode::kNotFound, "session " + session.id + " has no launch of that id.");
+  const auto keep = [&kept](auto& list, auto key_of) {
+    const auto is_other = [&](const auto& each) { return !kept.contains((each.*key_of)()); };
+    list.erase(std::remove_if(list.begin(), list.end(), is_other), list.end());
+  };
+  keep(*job.mutable_sources(), &internal::SourceData::key);
+  keep(*job.mutable_files(), &internal::TableFile::source);
+}
+
+}  // namespace
 
 std::shared_ptr<void> QueryRunner::take_turn(Shares& turns, const std::string& user,
                                              const std::string& what,
@@ -94,6 +116,10 @@ void QueryRunner::export_session(const std::string& session_id, const v1::Export
   *exported.mutable_request() = request;
   if (request.form() == v1::ExportRequest::RECORDING) {
     add_source_frames(exported, snapshot, store_.segments());
+  }
+  if (!request.launch().empty()) {
+    leave_out_other_launches(*exported.mutable_snapshot(), snapshot.sessions.front(),
+                             request.launch());
   }
   run_engine(job, limits_.timeout_ns, abandoned,
              [&](const internal::EngineReply& reply) { on_part(reply.exported()); });

@@ -38,7 +38,8 @@ void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot, Segme
   const std::string packing = new_source_id();
   // A part of a session is a new one, or a collector that has either would ignore the other.
   const v1::ExportRequest& request = job.request();
-  const bool is_part = request.has_from_ns() || request.has_until_ns() || !request.ranks().empty();
+  const bool is_part = request.has_from_ns() || request.has_until_ns() ||
+                       !request.ranks().empty() || !request.launch().empty();
   const std::string session_id = is_part ? new_session_id() : session.id;
   for (size_t i = 0; i < session.sources.size(); ++i) {
     const SourceRecord& source = session.sources[i];

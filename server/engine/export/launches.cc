@@ -10,8 +10,9 @@ namespace {
 // A runtime call holds a driver call of the same correlation, and is the longer.
 constexpr std::string_view kLaunches = R"(
 WITH calls AS (
-  SELECT correlation, max(duration_ns) AS call_ns FROM stored.api_calls
-  WHERE {related} GROUP BY correlation),
+  SELECT correlation, max(duration_ns) AS call_ns,
+         bool_or(name IN (SELECT id FROM stored.names WHERE text LIKE 'cu%Async%')) AS is_async
+  FROM stored.api_calls WHERE {related} GROUP BY correlation),
 measured AS (
   SELECT correlation, kernel AS name, 'kernel' AS type {counters} FROM counters
   WHERE {related} GROUP BY ALL)
@@ -22,6 +23,11 @@ SELECT * EXCLUDE (session, process, host, rank, short_name) FROM (
 LEFT JOIN calls USING (correlation)
 LEFT JOIN measured USING (correlation, name, type)
 ORDER BY start_ns, correlation)";
+
+constexpr std::string_view kContext = R"(
+SELECT device, context, name, timed, (SELECT max(pid) FROM stored.processes WHERE {own}) AS pid
+FROM (SELECT device, context, count(start_ns) > 0 AS timed FROM {rows} GROUP BY ALL)
+LEFT JOIN devices USING (device))";
 
 std::string equals(const std::string& column, int64_t value) {
   return value == Appender::kNullValue ? column + " IS NULL"
@@ -51,17 +57,14 @@ void send_launches(Selection& selection, const ExportSink& emit) {
   for_each_process(selection, emit, [&](int64_t process) {
     const std::string own = equals("process", process);
     const std::string counters = announce_counters(selection, process, emit);
-    for (const auto& lane : selection.integers(
-             fmt::format("SELECT DISTINCT device, context FROM {} WHERE {} ORDER BY ALL",
-                         gpu_work_sql(), own))) {
+    for (const auto& lane : selection.integers(fmt::format(
+             "SELECT DISTINCT device, context FROM {} WHERE {} ORDER BY context, device",
+             gpu_work_sql(), own))) {
       const std::string context = fmt::format("{} AND {} AND {}", own, equals("device", lane[0]),
                                               equals("context", lane[1]));
       const std::string rows = fmt::format("(FROM {} WHERE {})", gpu_work_sql(), context);
       send_columns(database, "context",
-                   "SELECT device, context, name, timed FROM (SELECT device, context, "
-                   "count(start_ns) > 0 AS timed FROM " +
-                       rows + " GROUP BY ALL) LEFT JOIN devices USING (device)",
-                   emit);
+                   fmt::format(kContext, fmt::arg("own", own), fmt::arg("rows", rows)), emit);
       for_each_slice(selection, rows, [&](const Slice& slice) {
         send_columns(database, "launches",
                      fmt::format(kLaunches, fmt::arg("related", own + " AND " + slice.correlations),

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/files.h"
+
+namespace kernwire::cli {
+
+// The pattern that stands for just this path.
+std::string literal_pattern(const fs::path& path);
+
+// The files that one run's legacy logs go to. They are written in place, as the old driver wrote
+// them, so links, pipes and permissions stay. No log is lost to another: those that have one path
+// follow each other there. Everything throws Error.
+class LogFiles {
+ public:
+  // In `pattern`, %d is the context's number, %p the pid and %% a percent sign. A log that was
+  // written after `began_ns` is another run's or task's, and is kept. So is a file that is no log,
+  // beside which we write under a name with `session` in it.
+  LogFiles(std::string pattern, int64_t began_ns, std::string session);
+
+  // Whether the first log could be written now.
+  static void check(const std::string& pattern);
+  static bool holds_pid(const std::string& pattern);
+  // So that nobody takes an earlier run's first log for one that is still to come.
+  static void remove_earlier(const std::string& pattern);
+
+  void begin_log(std::optional<int64_t> pid);
+  void write(std::string_view text);
+  // Closes the last file, and returns them all.
+  const std::vector<fs::path>& finish();
+
+ private:
+  enum class Occupant { kNothingToKeep, kNewLog, kOtherFile };
+
+  Occupant open(const fs::path& path);
+  void close();
+
+  const std::string pattern_;
+  const int64_t began_ns_;
+  const std::string session_;
+  std::map<std::string, int64_t> next_context_;  // by the path of context 0
+  std::vector<fs::path> paths_;
+  fs::path path_;
+  UniqueFd file_;
+  bool is_plain_file_ = false;
+};
+
+}  // namespace kernwire::cli

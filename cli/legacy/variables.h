@@ -1,0 +1,24 @@
+// CUDA_PROFILE and the legacy profiler's other variables.
+#pragma once
+
+#include <string>
+
+#include "common/host.h"
+#include "kernwire/v1/run.pb.h"
+
+namespace kernwire::cli {
+
+struct LegacyChoices {
+  std::string config_file;  // of --legacy-config
+  bool runs_here = true;
+  bool is_strict = false;
+};
+
+// Adds what the variables or the file ask for: the log, counters, and a capture range. The run's
+// own variables come before the environment's. It says what it can't use, and throws only for
+// --legacy-config or --strict.
+void add_legacy_log(v1::RunSpec& run, const Environment& environment, const LegacyChoices& choices);
+
+bool asks_for_legacy_log(const Environment& environment);
+
+}  // namespace kernwire::cli
