@@ -11,7 +11,7 @@ add_library(kernwire_server STATIC
   store/store.cc)
 target_sources(kernwire_server PRIVATE
   fleet/launch_gates.cc fleet/placement.cc fleet/retention.cc metrics.cc periodic.cc
-  query/session_notes.cc store/alignment.cc store/backup.cc store/clock_track.cc
+  query/cached_reports.cc query/report_file.cc query/session_notes.cc store/alignment.cc store/backup.cc store/clock_track.cc
   store/segment_checker.cc store/sqlite_access_records.cc store/store_lock.cc)
 target_link_libraries(kernwire_server PUBLIC kernwire_client PRIVATE deps::crypto deps::re2 deps::reflection deps::sqlite)
 function(embed_sql name folder)
@@ -50,7 +50,7 @@ target_link_libraries(kernwire_sandbox PUBLIC kernwire_common PRIVATE deps::secc
 
 kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR}
   engine/database.cc engine/loader.cc engine/main.cc engine/query.cc engine/seal.cc
-  engine/snapshot.cc
+  engine/gpu_time.cc engine/sliced_tables.cc engine/snapshot.cc
   engine/export/columns.cc engine/export/job.cc engine/export/launches.cc
   engine/export/recording.cc engine/export/repacker.cc engine/export/selection.cc
   engine/export/slices.cc engine/export/tables.cc engine/export/timeline.cc)

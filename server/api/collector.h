@@ -8,6 +8,7 @@
 #include "server/fleet/live_sources.h"
 #include "server/fleet/retention.h"
 #include "server/metrics.h"
+#include "server/query/cached_reports.h"
 #include "server/query/query_runner.h"
 #include "server/store/sealer.h"
 #include "server/store/store.h"
@@ -35,8 +36,10 @@ class Collector {
       : store_(store),
         access_(access),
         queries_(store, live_, limits),
+        reports_(store, live_, queries_),
         retention_(store, live_, policy),
-        sealer_(store, policy.seal_age_ns()) {}
+        sealer_(store, policy.seal_age_ns(),
+                [this](const std::string& session) { reports_.prepare_soon(session); }) {}
 
   QueryRunner& queries() { return queries_; }
   Counters& counters() { return counters_; }
@@ -104,6 +107,7 @@ class Collector {
   Counters counters_;
   LinkMaker make_link_;
   QueryRunner queries_;
+  CachedReports reports_;
   Retention retention_;
   Sealer sealer_;
 };

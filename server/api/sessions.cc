@@ -7,7 +7,6 @@
 #include "server/api/session_lookup.h"
 #include "server/fleet/session_state.h"
 #include "server/query/log_reader.h"
-#include "server/reports/reports.h"
 
 namespace kernwire::server {
 namespace {
@@ -90,9 +89,8 @@ void Collector::query(const Call& call, const v1::QueryRequest& request,
 
 void Collector::report(const Call& call, const v1::ReportRequest& request,
                        const Emit<v1::TablePart>& emit) {
-  const std::vector<internal::Statement> statements = report_statements(request);
-  queries_.run({look_up_session(store_, call.caller, request.session()).id}, statements,
-               call.abandoned, emit, call.caller.user);
+  reports_.report(look_up_session(store_, call.caller, request.session()).id, request,
+                  call.abandoned, emit, call.caller.user);
 }
 
 void Collector::read_logs(const Call& call, const v1::LogsRequest& request,

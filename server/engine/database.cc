@@ -70,9 +70,7 @@ int64_t integer_at(duckdb_vector vector, idx_t row) {
 }
 
 std::string_view text_at(duckdb_vector vector, idx_t row) {
-  const duckdb_string_t& text = static_cast<duckdb_string_t*>(duckdb_vector_get_data(vector))[row];
-  return {duckdb_string_is_inlined(text) ? text.value.inlined.inlined : text.value.pointer.ptr,
-          text.value.inlined.length};
+  return text_of(static_cast<duckdb_string_t*>(duckdb_vector_get_data(vector))[row]);
 }
 
 Database::Database(uint64_t memory_bytes) {

@@ -18,6 +18,33 @@ int64_t integer_at(duckdb_vector vector, idx_t row);
 // Lasts as long as the vector's chunk.
 std::string_view text_at(duckdb_vector vector, idx_t row);
 
+inline bool is_valid(const uint64_t* validity, idx_t row) {
+  return validity == nullptr || (validity[row / 64] >> row % 64 & 1) != 0;
+}
+
+inline std::string_view text_of(const duckdb_string_t& text) {
+  constexpr uint32_t kLongestInlined = sizeof text.value.inlined.inlined;
+  const uint32_t length = text.value.inlined.length;
+  return {length <= kLongestInlined ? text.value.inlined.inlined : text.value.pointer.ptr, length};
+}
+
+// integer_at() for many rows, with no call into DuckDB for each.
+class IntegerColumn {
+ public:
+  IntegerColumn(duckdb_data_chunk chunk, idx_t column)
+      : values_(static_cast<int64_t*>(
+            duckdb_vector_get_data(duckdb_data_chunk_get_vector(chunk, column)))),
+        validity_(duckdb_vector_get_validity(duckdb_data_chunk_get_vector(chunk, column))) {}
+
+  int64_t operator[](idx_t row) const {
+    return is_valid(validity_, row) ? values_[row] : INT64_MIN;
+  }
+
+ private:
+  const int64_t* values_;
+  const uint64_t* validity_;
+};
+
 // An in-memory database that loads no extension and spills to no disk. It starts no thread until
 // use_all_cores(), so a sandbox entered before that covers them all.
 class Database {

@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "server/engine/jobs.h"
 #include "server/engine/sandbox.h"
+#include "server/engine/sliced_tables.h"
 #include "server/engine/snapshot.h"
 
 namespace kernwire::engine {
@@ -79,10 +80,11 @@ void run_statement(Database& database, const internal::Statement& statement,
 }
 
 // Set-up refuses a request with SQL's error(), whose message needs no prefix.
-void set_up(Database& database, const internal::Statement& statement) {
+void set_up(Database& database, const internal::QueryJob& job,
+            const internal::Statement& statement) {
   constexpr std::string_view kPrefix = "Invalid Input Error: ";
   try {
-    database.execute(statement.sql());
+    if (!make_sliced_table(database, job, statement)) database.execute(statement.sql());
   } catch (const Error& error) {
     const std::string message = error.what();
     if (!message.starts_with(kPrefix)) throw;
@@ -109,7 +111,8 @@ void query(const internal::QueryJob& job, const std::function<void(v1::TablePart
       "SET allowed_paths = [{}]; SET enable_external_access = false; SET lock_configuration = true",
       fmt::join(allowed, ", ")));
   for (const internal::Statement& statement : job.statements()) {
-    statement.is_setup() ? set_up(database, statement) : run_statement(database, statement, emit);
+    statement.is_setup() ? set_up(database, job, statement)
+                         : run_statement(database, statement, emit);
   }
 }
 

@@ -98,7 +98,10 @@ std::vector<internal::TableFile> open_snapshot(Database& database, const interna
   loader.finish();
   describe_snapshot(database, job);
   std::vector<internal::TableFile> files = enter_folder_of_files(job);
-  std::string sql = "SET TimeZone = 'UTC'; CREATE SCHEMA stored;";
+  std::string sql =
+      "SET TimeZone = 'UTC'; SET parquet_metadata_cache = true; SET enable_external_file_cache = "
+      "false;"
+      "CREATE SCHEMA stored;";
   for (const StoredTable& table : stored_tables()) {
     sql += fmt::format("CREATE VIEW stored.{} AS {};", table.name, stored_rows(table.name, files));
   }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 
@@ -12,8 +14,16 @@ namespace kernwire::server {
 // A kernwire-sql that lives no longer than this does.
 class EngineProcess {
  public:
+  static fs::path program() { return installed_file("lib/kernwire/kernwire-sql"); }
+
+  // For a thread whose work nobody waits for. Its engines inherit its low priority.
+  static void give_way_to_others() {
+    constexpr int kNiceness = 10;
+    setpriority(PRIO_PROCESS, static_cast<id_t>(syscall(SYS_gettid)), kNiceness);
+  }
+
   explicit EngineProcess(std::vector<std::string> argv = {}) {
-    argv.insert(argv.begin(), installed_file("lib/kernwire/kernwire-sql"));
+    argv.insert(argv.begin(), program());
     auto [ours, theirs] = make_socket_pair();
     const UniqueFd null = open_file("/dev/null", O_RDWR);
     // With no environment and none of our descriptors, it has no secrets to give away.

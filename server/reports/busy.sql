@@ -1,19 +1,7 @@
 -- For each GPU, the time in which any kernel, copy or memset ran on it, overlaps counted once. The
 -- share is of the time in which any process of its host was recorded, so a pause is not idle.
-WITH work AS (
-  SELECT process, host, device, start_ns, start_ns + duration_ns AS end_ns FROM kernels
-  UNION ALL SELECT process, host, device, start_ns, start_ns + duration_ns FROM memcpys
-  UNION ALL SELECT process, host, device, start_ns, start_ns + duration_ns FROM memsets
-), ordered AS (
-  SELECT *, max(end_ns) OVER (PARTITION BY host, device ORDER BY start_ns
-                              ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered_to
-  FROM work ANTI JOIN sampled_processes USING (process)
-  WHERE end_ns IS NOT NULL
-), by_device AS (
-  SELECT host, device, sum(greatest(0, end_ns - greatest(start_ns, covered_to))) AS busy_ns,
-         max(end_ns) AS last_ns
-  FROM ordered
-  GROUP BY host, device
+WITH by_device AS (
+  SELECT host, device, sum(added_to_device_ns) AS busy_ns, max(end_ns) AS last_ns FROM gpu_time GROUP BY host, device
 ), open_windows AS (
   SELECT host, start_ns,
          coalesce(start_ns + duration_ns, greatest(start_ns, (SELECT max(last_ns) FROM by_device))) AS end_ns

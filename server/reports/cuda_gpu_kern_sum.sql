@@ -1,8 +1,8 @@
 -- nsys's summary of kernels.
 WITH totals AS (
-  SELECT name, sum(duration_ns) AS total, count(*) AS instances, nsys_times(duration_ns) AS times
-  FROM kernels
-  GROUP BY name
+  SELECT name_id, sum(duration_ns) AS total, count(*) AS instances, nsys_times(duration_ns) AS times
+  FROM kernel_durations
+  GROUP BY name_id
 )
 SELECT
   nsys_percent(total) AS "Time (%)",
@@ -10,5 +10,5 @@ SELECT
   instances AS "Instances",
   times.*,
   name AS "Name"
-FROM totals
+FROM totals JOIN numbered_names USING (name_id)
 ORDER BY total DESC NULLS LAST, name

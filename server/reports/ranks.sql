@@ -5,7 +5,7 @@ SELECT p.host, p.rank, p.device, coalesce(collectives, 0) AS collectives, commun
        matched, matched_by, state, last_collective
 FROM rank_progress p
 LEFT JOIN rank_waits w ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (w.host, w.rank, w.device)
-LEFT JOIN time_shares('sweep') t ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)
+LEFT JOIN gpu_totals t ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)
 WHERE collectives IS NOT NULL
    OR (p.device IS NULL AND (p.rank IN (SELECT rank FROM processes)
                               OR (state = 'not recorded' AND getvariable('ranks') IS NULL)))

@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/log.h"
 #include "server/query/engine.h"
+#include "server/query/engine_process.h"
 #include "server/timeline/index_file.h"
 
 namespace kernwire::server {
@@ -19,8 +20,11 @@ constexpr int64_t kStopPatience = 5 * kSecond;
 
 }  // namespace
 
-Sealer::Sealer(Store& store, int64_t seal_age_ns)
-    : store_(store), seal_age_ns_(seal_age_ns), thread_([this] { run(); }) {}
+Sealer::Sealer(Store& store, int64_t seal_age_ns, OnSealed on_sealed)
+    : store_(store),
+      seal_age_ns_(seal_age_ns),
+      on_sealed_(std::move(on_sealed)),
+      thread_([this] { run(); }) {}
 
 Sealer::~Sealer() {
   {
@@ -37,6 +41,7 @@ bool Sealer::out_of_time() {
 }
 
 void Sealer::run() {
+  EngineProcess::give_way_to_others();
   for (bool stopping = false; !stopping;) {
     std::unique_lock lock(mutex_);
     stopping = stop_requested_.wait_until(lock, std::chrono::system_clock::now() + kPollPeriod,
@@ -108,6 +113,7 @@ void Sealer::seal(const std::string& source_id, Journal& journal, const Journal:
     throw;
   }
   remove_quietly(scratch);
+  if (on_sealed_) on_sealed_(session.id);
 }
 
 }  // namespace kernwire::server

@@ -14,7 +14,10 @@ namespace kernwire::server {
 // journal stays, queries read it, and sealing is tried again later.
 class Sealer {
  public:
-  explicit Sealer(Store& store, int64_t seal_age_ns = Journal::kDefaultSealAge);
+  using OnSealed = std::function<void(const std::string& session)>;
+
+  explicit Sealer(Store& store, int64_t seal_age_ns = Journal::kDefaultSealAge,
+                  OnSealed on_sealed = {});
   // Seals the sources that have ended, for a short while.
   ~Sealer();
 
@@ -30,6 +33,7 @@ class Sealer {
 
   Store& store_;
   const int64_t seal_age_ns_;
+  const OnSealed on_sealed_;
   std::atomic<int64_t> sealed_ = 0;
   std::atomic<int64_t> failures_ = 0;
   std::map<std::string, int64_t> retry_at_;

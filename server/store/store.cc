@@ -100,6 +100,9 @@ void Store::recover() {
   for (const fs::path& index : list_directory(timeline::index_folder(directory_))) {
     if (!listed.contains(index)) remove_quietly(index);
   }
+  for (const fs::path& folder : list_directory(report_folder(""))) {
+    if (!catalogue_->find_session(folder.filename())) remove_quietly(folder);
+  }
   for (const fs::path& path : list_directory(directory_ / "journal")) {
     const auto source = catalogue_->find_source(path.filename());
     if (!source || !source->header) {
@@ -266,7 +269,8 @@ void Store::remove_session(const std::string& id) {
   std::vector<SegmentFile> files = catalogue_->segment_files(id);
   catalogue_->remove_session(id);
   close_journals(id, session->sources);
-  delete_when_unused(id, [this, files = std::move(files)] {
+  delete_when_unused(id, [this, id, files = std::move(files)] {
+    remove_quietly(report_folder(id));
     for (const SegmentFile& file : files) {
       segments_->remove(file.key);
       remove_quietly(timeline::index_path(directory_, file.segment));

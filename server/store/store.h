@@ -33,6 +33,10 @@ class Store {
   Catalogue& catalogue() { return *catalogue_; }
   SegmentStore& segments() { return *segments_; }
   const fs::path& directory() const { return directory_; }
+  // For results that can be worked out again. It goes with its session.
+  fs::path report_folder(const std::string& session) const {
+    return directory_ / "cache/reports" / session;
+  }
   // For files on their way into the segment store. Emptied at each start.
   fs::path scratch_directory() const { return directory_ / "scratch"; }
 

@@ -1,6 +1,6 @@
 -- Each process's iterations, as the host marks them. The variable `step` names the range or kernel that marks them.
 CREATE TABLE step_marks AS
-WITH named AS (
+WITH named AS NOT MATERIALIZED (
   SELECT session, process, thread, kind, name, label, start_ns, duration_ns
   FROM main.ranges JOIN range_labels USING (name)
   WHERE duration_ns IS NOT NULL

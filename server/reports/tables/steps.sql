@@ -6,8 +6,8 @@ WITH finished AS (
          -- Work that outlasts the next step's is in the background.
          greatest(start_ns + host_ns, if(last_ns > next_last_ns, NULL, last_ns)) AS end_ns
   FROM step_marks
-  LEFT JOIN (SELECT session, process, step, min(start_ns) AS first_ns, max(end_ns) AS last_ns
-             FROM all_step_work WHERE marker = 'range' GROUP BY ALL) USING (session, process, step)
+  LEFT JOIN (SELECT session, process, step, min(first_ns) AS first_ns, max(last_ns) AS last_ns
+             FROM step_extents GROUP BY ALL) USING (session, process, step)
   WINDOW in_order AS (PARTITION BY session, process ORDER BY step)
 )
 SELECT session, process, step, name, start_ns,

@@ -1,5 +1,5 @@
--- Each GPU's work in order of start, with the idle time before it and the time that it adds to each
--- union. A pause takes part as if it were work, so that it is in no gap.
+-- Each GPU's work in order of start, with the idle time before it and the time that it adds to the
+-- unions of work and of kernels. A pause takes part as if it were work, so that it is in no gap.
 CREATE VIEW sweep AS
 WITH entries AS (
   SELECT *, hash(name) AS name_key, kind IN ('compute', 'communication') AS is_kernel, chosen AS counts
@@ -12,9 +12,7 @@ WITH entries AS (
   SELECT *,
          max(end_ns) OVER earlier AS any_to,
          max(if(counts, end_ns, NULL)) OVER earlier AS work_to,
-         max(if(counts AND is_kernel, end_ns, NULL)) OVER earlier AS kernels_to,
-         max(if(counts AND kind = 'compute', end_ns, NULL)) OVER earlier AS compute_to,
-         max(if(counts AND kind = 'communication', end_ns, NULL)) OVER earlier AS communication_to
+         max(if(counts AND is_kernel, end_ns, NULL)) OVER earlier AS kernels_to
   FROM entries
   WINDOW earlier AS (PARTITION BY host, rank, device ORDER BY start_ns, end_ns DESC
                      ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
@@ -23,8 +21,6 @@ SELECT session, process, host, rank, device, stream, correlation, graph, kind, n
        end_ns, duration_ns,
        if(work_to IS NULL, 0, greatest(0, start_ns - any_to)) AS gap_ns,
        if(counts, time_past(start_ns, end_ns, work_to), 0) AS busy_ns,
-       if(is_kernel, time_past(start_ns, end_ns, kernels_to), 0) AS kernels_ns,
-       if(kind = 'compute', time_past(start_ns, end_ns, compute_to), 0) AS compute_ns,
-       if(kind = 'communication', time_past(start_ns, end_ns, communication_to), 0) AS communication_ns
+       if(is_kernel, time_past(start_ns, end_ns, kernels_to), 0) AS kernels_ns
 FROM covered
 WHERE chosen
