@@ -1,7 +1,7 @@
 #include "server/engine/gpu_time.h"
 
-#include <utility>
 #include <algorithm>
+#include <utility>
 
 namespace kernwire::engine {
 namespace {
