@@ -71,6 +71,13 @@ void check_run(const v1::RunSpec& run) {
   }
   require(!run.paused() || run.delay_ns() == 0,
           "--paused and --delay both say when recording starts. Give one of them.");
+  if (run.trace() == v1::TRACE_KERNELS) {
+    require(!run.capture_profiler_api() && run.capture_nvtx().empty(),
+            "a capture range keeps the kernels that were launched inside it, and --trace kernels "
+            "records no launch. Leave out --trace, or use --delay and --duration.");
+    require(!run.has_counters(),
+            "--trace kernels is for a timeline, and counters make none. Leave out --trace.");
+  }
   if (run.has_counters()) {
     check_counter_names({run.counters().names().begin(), run.counters().names().end()});
     check_label("--kernel", run.counters().kernel());

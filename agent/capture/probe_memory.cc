@@ -37,6 +37,9 @@ ProbeMemory::ProbeMemory(size_t bytes, const v1::RunSpec& run, bool recording)
   shared.chunk_count = region_.chunk_count;
   shared.free_chunks = static_cast<int32_t>(region_.chunk_count);
   shared.recording = recording ? 1 : 0;
+  shared.trace_level = run.trace() == v1::TRACE_KERNELS ? kKernelsOnly
+                       : run.trace() == v1::TRACE_ALL   ? kEveryCall
+                                                        : kStandardTrace;
   shared.capture_profiler_api = run.capture_profiler_api() ? 1 : 0;
   std::string names;
   for (const std::string& name : run.capture_nvtx()) names += name + '\0';

@@ -28,6 +28,7 @@ class RunNotes {
     const bool launches_left_out = about_counters();
     if (total(&Yield::kernels) > 0) {
       add(partial_launcher_note(evidence_.program));
+      about_trace_level();
     } else if (!any(&Yield::cuda_initialised)) {
       about_absent_cuda();
     } else if (!range_missed && !launches_left_out && !explained_by_a_process()) {
@@ -121,6 +122,13 @@ class RunNotes {
     return !notes.empty();
   }
 
+  void about_trace_level() {
+    if (evidence_.run.trace() != v1::TRACE_KERNELS) return;
+    add(kInfo, "kernels_only",
+        "Only kernels and NVTX were recorded, as --trace kernels asked. So time in copies reads as "
+        "idle, and no kernel is tied to the range that launched it. Leave it out to have those.");
+  }
+
   void about_pytorch() {
     for (const Yield* yield : evidence_.yields) {
       if (yield->pytorch_failure.empty()) continue;
@@ -200,6 +208,10 @@ class RunNotes {
           fmt::format("{} failed, with CUDA error {}, and none succeeded. Check that the program "
                       "is built for this GPU, and check its launches for errors.",
                       counted(failed, "launch", "launches"), (*yield)->launch_error));
+    } else if (run.trace() == v1::TRACE_KERNELS) {
+      add(kWarning, "no_kernels",
+          "CUDA was initialised, but no kernel was recorded. Run it without --trace kernels to "
+          "see whether any was launched.");
     } else {
       const bool all_seen = any(&Yield::flushed_at_exit) && !any(&Yield::lost_records);
       add(kWarning, "no_kernels",

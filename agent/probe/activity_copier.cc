@@ -1,5 +1,7 @@
 #include "agent/probe/activity_copier.h"
 
+#include "agent/probe/trace_level.h"
+
 namespace kernwire::probe {
 namespace {
 
@@ -58,7 +60,16 @@ AllocationRecord allocation_record(const CUpti_ActivityMemory3& memory) {
 }  // namespace
 
 ActivityCopier::ActivityCopier(Link& link, const CuptiApi& cupti)
-    : link_(link), cupti_(cupti), writer_(link, link.new_writer_id()) {}
+    : link_(link), cupti_(cupti), writer_(link, link.new_writer_id()) {
+  if (link.header().trace_level == kEveryCall) return;
+  for (const CUpti_CallbackId id : kTrivialDriverCalls) left_out_[0].set(id);
+  for (const CUpti_CallbackId id : kTrivialRuntimeCalls) left_out_[1].set(id);
+}
+
+bool ActivityCopier::is_left_out(const CUpti_Activity& record) const {
+  const CUpti_CallbackId id = as<CUpti_ActivityAPI>(record).cbid;
+  return id < kCallbackIds && left_out_[record.kind == CUPTI_ACTIVITY_KIND_RUNTIME ? 1 : 0][id];
+}
 
 const char* ActivityCopier::api_name(const CUpti_Activity& record) {
   const bool is_runtime = record.kind == CUPTI_ACTIVITY_KIND_RUNTIME;
@@ -124,6 +135,7 @@ void ActivityCopier::copy(const CUpti_Activity& record, const char* api_name, bo
         saw_own_call_ = true;
         return;
       }
+      if (is_left_out(record)) return;
       return writer_.write(ApiCallRecord{.name = writer_.name_at(api_name),
                                          .thread = call.threadId,
                                          .start = call.start,

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <bitset>
 #include <mutex>
 
 #include "agent/probe/cupti_api.h"
@@ -15,12 +16,6 @@ namespace kernwire::probe {
 // structures and lets CUPTI step from one record to the next.
 class ActivityCopier {
  public:
-  static constexpr std::array kKinds = {
-      CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-      CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
-      CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER,
-      CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,   CUPTI_ACTIVITY_KIND_MEMORY2};
-
   ActivityCopier(Link& link, const CuptiApi& cupti);
 
   void copy_buffer(uint8_t* buffer, size_t valid_bytes, bool forced);
@@ -32,12 +27,14 @@ class ActivityCopier {
  private:
   static constexpr size_t kCallbackIds = 2048;
 
+  bool is_left_out(const CUpti_Activity& record) const;
   const char* api_name(const CUpti_Activity& record);
   void copy(const CUpti_Activity& record, const char* api_name, bool forced);
 
   Link& link_;
   const CuptiApi& cupti_;
   std::array<std::array<std::atomic<const char*>, kCallbackIds>, 2> api_names_{};
+  std::array<std::bitset<kCallbackIds>, 2> left_out_;
   std::atomic<uint32_t> own_thread_ = 0;
   std::atomic<bool> saw_own_call_ = false;
   std::mutex mutex_;

@@ -8,8 +8,11 @@ std::string CuptiApi::load(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
   if (library == nullptr) return dlerror();
   std::string fault;
-  const auto bind = [&]<typename Function>(Function& function, const char* name) {
+  const auto bind_if_there = [&]<typename Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(dlsym(library, name));
+  };
+  const auto bind = [&](auto& function, const char* name) {
+    bind_if_there(function, name);
     if (function == nullptr && fault.empty()) fault = path + " has no " + name;
   };
   bind(get_version, "cuptiGetVersion");
@@ -29,6 +32,8 @@ std::string CuptiApi::load(const std::string& path) {
   bind(get_device_id, "cuptiGetDeviceId");
   bind(get_stream_id, "cuptiGetStreamIdEx");
   bind(compute_capability_supported, "cuptiComputeCapabilitySupported");
+  bind_if_there(enable_runtime_call, "cuptiActivityEnableRuntimeApi");
+  bind_if_there(enable_driver_call, "cuptiActivityEnableDriverApi");
   return fault;
 }
 

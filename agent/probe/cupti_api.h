@@ -6,7 +6,7 @@
 
 namespace kernwire::probe {
 
-// The CUPTI functions that we call. Each exists in every release from 12.1 on.
+// The CUPTI functions that we call. Unless it says otherwise, each exists from 12.1 on.
 struct CuptiApi {
   // Returns what is wrong, or nothing. The library stays loaded for good.
   std::string load(const std::string& path);
@@ -29,6 +29,9 @@ struct CuptiApi {
   decltype(&cuptiGetDeviceId) get_device_id;
   decltype(&cuptiGetStreamIdEx) get_stream_id;
   decltype(&cuptiComputeCapabilitySupported) compute_capability_supported;
+  // Null before 12.5.
+  CUptiResult (*enable_runtime_call)(CUpti_CallbackId, uint8_t);
+  CUptiResult (*enable_driver_call)(CUpti_CallbackId, uint8_t);
 };
 
 constexpr uint32_t kOldestCuptiVersion = 18;  // 12.1

@@ -53,6 +53,8 @@ enum LaunchFate : uint32_t {
   kLaunchFates,
 };
 
+enum TraceLevel : uint32_t { kStandardTrace, kKernelsOnly, kEveryCall };
+
 struct CounterOrder {
   uint64_t launch_skip;  // these two count each kernel's launches apart
   uint64_t launch_count;
@@ -63,6 +65,7 @@ struct Header {
   // Written by the agent.
   uint32_t version;
   uint32_t chunk_count;
+  TraceLevel trace_level;
   uint32_t capture_profiler_api;
   std::array<char, 4096> capture_nvtx;  // NUL-separated names, ended by an empty one
   std::atomic<uint32_t> recording;      // 0 while the run is paused or delayed

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "agent/probe/system.h"
@@ -53,6 +52,7 @@ Link::Link(const AgentSocket& socket, const Region& region)
 
 Link* Link::connect() {
   if (connect_tried.load()) return existing();
+  const Uncancellable while_connecting;
   pthread_mutex_lock(&connect_mutex);
   const std::unique_ptr<pthread_mutex_t, int (*)(pthread_mutex_t*)> unlock(&connect_mutex,
                                                                            pthread_mutex_unlock);
@@ -88,6 +88,7 @@ void Link::forget_in_child() {
 }
 
 bool Link::agent_gone() {
+  const Uncancellable while_polling;
   if (!agent_gone_.load(std::memory_order_relaxed) && socket_.agent_gone()) agent_gone_ = true;
   return agent_gone_.load(std::memory_order_relaxed);
 }
@@ -119,10 +120,6 @@ void Link::count_loss(LossCause cause, uint64_t records) const {
 void Link::report(Status status, int64_t value, std::string_view text) {
   write_control(
       text, [&](NameId id) { return StatusRecord{.status = status, .text = id, .value = value}; });
-}
-
-bool Link::captures_nvtx(std::string_view name) const {
-  return std::ranges::find(capture_names_, name) != capture_names_.end();
 }
 
 void Link::enter_capture(int64_t time) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -43,7 +44,9 @@ class Link {
   void report(Status status, int64_t value = 0, std::string_view text = {});
 
   bool captures_profiler_api() const { return captures_profiler_api_; }
-  bool captures_nvtx(std::string_view name) const;
+  bool captures_nvtx(std::string_view name) const {
+    return !capture_names_.empty() && std::ranges::count(capture_names_, name) > 0;
+  }
   void enter_capture(int64_t time);
   void leave_capture(int64_t time);
   // Whether anything is to be recorded just now.

@@ -75,7 +75,7 @@ void with_thread(Record record) {
     return;
   }
   slot.busy = true;
-  guarded([&] {
+  guarded_lightly([&] {
     Link* link = Link::get();
     if (link == nullptr) return;
     // After a fork, the state that we inherited is the parent's.

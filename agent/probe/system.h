@@ -32,19 +32,35 @@ inline std::vector<std::string> listed_names(const char* list) {
   return names;
 }
 
-// Wraps every way into the probe: no exception, and no change to errno, reaches the program.
-// A pending pthread_cancel waits too, since it would unwind into our catch, and so abort.
+// Makes a pending pthread_cancel wait, since it would unwind into our catch, and so abort.
+class Uncancellable {
+ public:
+  Uncancellable() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+  Uncancellable(const Uncancellable&) = delete;
+  ~Uncancellable() { pthread_setcancelstate(before_, nullptr); }
+
+ private:
+  int before_ = 0;
+};
+
+// No exception, and no change to errno, reaches the program. Each system call that `work` may make
+// must be Uncancellable itself: on NVTX's path, that would cost more than the record does.
 template <typename Work>
-void guarded(Work&& work) noexcept {
-  const int saved = errno;
-  int cancellable = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellable);
+void guarded_lightly(Work&& work) noexcept {
+  int& error = errno;
+  const int saved = error;
   try {
     work();
   } catch (...) {  // NOLINT(bugprone-empty-catch): only the record is lost
   }
-  pthread_setcancelstate(cancellable, nullptr);
-  errno = saved;
+  error = saved;
+}
+
+// Wraps every other way into the probe.
+template <typename Work>
+void guarded(Work&& work) noexcept {
+  const Uncancellable until_done;
+  guarded_lightly(work);
 }
 
 }  // namespace kernwire::probe

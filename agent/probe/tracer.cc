@@ -10,6 +10,7 @@
 #include "agent/probe/flusher.h"
 #include "agent/probe/launch_meter.h"
 #include "agent/probe/system.h"
+#include "agent/probe/trace_level.h"
 
 namespace kernwire::probe {
 namespace {
@@ -177,10 +178,12 @@ void Tracer::enable_kind(CUpti_ActivityKind kind) {
 // Once on, tracing stays on: switching kinds off can deadlock, and spoils graph correlations.
 void Tracer::start_tracing() {
   if (!subscribed_ || tracing_.exchange(true)) return;
-  for (const CUpti_ActivityKind kind : ActivityCopier::kKinds) {
+  const TraceLevel level = link_.header().trace_level;
+  for (const CUpti_ActivityKind kind : kinds_traced_at(level)) {
     // Kernel records have no times while counters are collected.
     if (!meter_ || kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) enable_kind(kind);
   }
+  if (level == kStandardTrace) switch_off_trivial_calls(cupti_);
   link_.report(Status::kTracing, now_ns());
   flusher_.tracing_began();
 }

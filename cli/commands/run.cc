@@ -17,7 +17,7 @@ struct RunOptions {
   std::vector<std::string> counters;
   std::string kernel, launch_count;
   int64_t launch_skip = 0;
-  std::string legacy_config;
+  std::string legacy_config, trace;
   Pairs variables, tags;
   int64_t timeout = 0, delay = 0, duration = 0, buffer = 0;
   bool paused = false, pytorch = false, no_job = false, is_private = false;
@@ -102,6 +102,8 @@ v1::LaunchRequest request_for(const RunOptions& options, const Environment& envi
   run.set_paused(options.paused);
   run.set_pytorch(options.pytorch);
   for (const std::string& range : options.captures) add_capture_range(run, range);
+  if (options.trace == "kernels") run.set_trace(v1::TRACE_KERNELS);
+  if (options.trace == "all") run.set_trace(v1::TRACE_ALL);
   add_counter_request(run, options);
   add_legacy_log(run, environment, {options.legacy_config, runs_here, options.launch.strict});
   return request;
@@ -136,6 +138,8 @@ void add_run(Command& root) {
   command.texts("--capture-range", options.captures, "RANGE",
                 "Record only inside cudaProfilerApi or nvtx:NAME sections");
   command.flag("--paused", options.paused, "Record nothing until `kernwire start`");
+  command.choice("--trace", options.trace, {"kernels", "standard", "all"},
+                 "Only kernels and NVTX, which costs least; all but trivial API calls; or all");
   command.flag("--pytorch", options.pytorch,
                "Label PyTorch's steps, modules, backward, optimizer and data loading");
   command.texts("--counters", options.counters, "LIST",

@@ -1,2 +1,13 @@
 add_executable(training_recording training_recording.cc)
 target_link_libraries(training_recording PRIVATE kernwire_common)
+
+add_executable(nvtx_cost nvtx_cost.cc)
+target_link_libraries(nvtx_cost PRIVATE kernwire_cuda_headers ${CMAKE_DL_LIBS})
+
+# The probe takes a loaded library of this name for the program's own CUPTI.
+add_library(feeding_cupti SHARED feeding_cupti.cc)
+set_target_properties(feeding_cupti PROPERTIES OUTPUT_NAME cupti SUFFIX .so.feeding)
+target_link_libraries(feeding_cupti PUBLIC kernwire_cuda_headers)
+add_executable(feed_trace feed_trace.cc feed_pattern.cc feed_spies.cc)
+set_target_properties(feed_trace PROPERTIES ENABLE_EXPORTS ON)
+target_link_libraries(feed_trace PRIVATE feeding_cupti ${CMAKE_DL_LIBS})

@@ -9,10 +9,8 @@ Run it as root, under scripts/with-simulated-gpu. It fails if a target is missed
 from __future__ import annotations
 
 import argparse
-import contextlib
 import json
 import os
-import re
 import signal
 import statistics
 import sys
@@ -24,6 +22,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
+from bench_support import children, resident_mib
 from harness import PROGRAMS, FleetTest, process_status, wait_until
 
 OTHER_KERNELS = 100_000
@@ -31,20 +30,6 @@ MEMORY_LIMIT_MIB = 1024
 REPORT_LIMIT_SECONDS = 1
 STORM = PROGRAMS / "launch_storm"
 DIES_WITH_US = ("setpriv", "--pdeathsig", "KILL")
-
-
-def resident_mib(pid: int) -> float:
-    with contextlib.suppress(OSError, AttributeError):
-        return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()).group(1)) / 1024
-    return 0
-
-
-def children(pid: int) -> list[int]:
-    found: list[int] = []
-    for thread in os.listdir(f"/proc/{pid}/task"):
-        with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{thread}/children") as file:
-            found += map(int, file.read().split())
-    return found
 
 
 class FleetLoad(FleetTest):
@@ -68,10 +53,9 @@ class FleetLoad(FleetTest):
         self.addCleanup(signal.alarm, 0)
 
     def watch_memory(self) -> None:
-        with contextlib.suppress(OSError):
-            while True:
-                self.peak = max(self.peak, sum(map(resident_mib, [self.server.pid, *children(self.server.pid)])))
-                time.sleep(0.1)
+        while self.server.poll() is None:
+            self.peak = max(self.peak, sum(resident_mib(pid) or 0 for pid in (self.server.pid, *children(self.server.pid))))
+            time.sleep(0.1)
 
     def time_report(self, session: str) -> float:
         start = time.monotonic()

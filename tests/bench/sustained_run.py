@@ -9,37 +9,17 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
-BUILD = Path(os.environ.get("KERNWIRE_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
-KERNWIRE = BUILD / "bin/kernwire"
+from bench_support import BUILD, KERNWIRE, child_named, growth, resident_mib
+
 STORM = BUILD / "tests/programs/launch_storm"
 PROBE_LIMIT_MIB = 64
 AGENT_LIMIT_MIB = 150
 GROWTH_LIMIT_MIB = 8
-
-
-def resident_mib(pid: int) -> float | None:
-    try:
-        found = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    except OSError:
-        return None
-    return int(found.group(1)) / 1024 if found else None
-
-
-def child_named(parent: int, name: str) -> int:
-    while Path(f"/proc/{parent}").exists():
-        for children in Path(f"/proc/{parent}/task").glob("*/children"):
-            for pid in children.read_text().split():
-                if Path(f"/proc/{pid}/comm").read_text().strip() == name:
-                    return int(pid)
-        time.sleep(0.005)
-    sys.exit(f"{name} did not start")
 
 
 def sample(pids: list[int]) -> list[list[float]]:
@@ -50,13 +30,6 @@ def sample(pids: list[int]) -> list[list[float]]:
             values.append(size or 0)
         time.sleep(0.05)
     return series
-
-
-def growth(values: list[float]) -> float:
-    """From the run's second quarter to its last, by their medians."""
-    quarter = max(1, len(values) // 4)
-    early, late = sorted(values[quarter:2 * quarter]), sorted(values[-quarter:])
-    return late[len(late) // 2] - early[len(early) // 2]
 
 
 def main() -> int:

@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any, Iterator
 from urllib.parse import parse_qs, urlsplit
 
-from sustained_run import KERNWIRE, resident_mib
+from bench_support import KERNWIRE, resident_mib, size_of
 
 GENERATOR = KERNWIRE.parents[1] / "tests/bench/training_recording"
 WIDTH = 1600
@@ -72,10 +72,6 @@ def fill_store(home: Path, env: dict[str, str], records: int, ranks: int) -> Non
         time.sleep(0.2)
     print(f"imported and sealed in {time.monotonic() - began:.0f} s", flush=True)
     (home / "counts").write_text(counts)
-
-
-def size_of(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 def totals_of(view: Json) -> tuple[int, int]:

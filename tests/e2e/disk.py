@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import random
-import subprocess
 import shutil
+import subprocess
 from pathlib import Path
 
 from harness import PROGRAMS

@@ -142,7 +142,9 @@ class Faults(Fragile):
         disk.fill(spare_pages)
         self.a_little_longer()
         if disk is self.store:
-            self.assertGreater(self.value("SELECT count(*) FROM kernels", "--session", self.session), 0)
+            stored = self.value("SELECT count(*) FROM kernels", "--session", self.session)
+            # A tear may have taken them all, and a full disk can't take them again.
+            self.assertGreaterEqual(stored, 0 if "journal_tail_torn" in self.story else 1)
         disk.make_room()
 
     def partition(self, directions: tuple = (UP, DOWN)) -> None:

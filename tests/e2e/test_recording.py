@@ -108,6 +108,32 @@ class Cupti(KernwireTest):
                     "SELECT count(*), sum(duration_ns), (SELECT count(*) FROM memcpys), "
                     "(SELECT cupti_version FROM processes) FROM kernels"), [(90, 62_000_000, 5, version)])
 
+    def test_trivial_calls_are_recorded_only_when_asked_for(self):
+        # 22 has no switch for single calls.
+        for version in (22, 130001):
+            calls = {}
+            for level in ("standard", "all"):
+                self.profile(PROGRAMS / "timed_kernels", options=["--strict", "--trace", level],
+                             variables={"SIMULATED_GPU_CUPTI_VERSION": version})
+                calls[level] = dict(self.rows("SELECT name, count(*) FROM api_calls GROUP BY 1"))
+            self.assertGreater(calls["all"].pop("cudaGetLastError"), 0)
+            self.assertEqual(calls["standard"], calls["all"])
+
+    def test_the_lowest_level_has_kernels_and_ranges_alone(self):
+        counts = "SELECT " + ", ".join(f"(SELECT count(*) FROM {table})" for table in (
+            "kernels", "ranges", "api_calls", "memcpys", "memsets", "syncs", "allocations"))
+        self.profile(PROGRAMS / "timed_kernels")
+        [usual] = self.rows(counts)
+        self.profile(PROGRAMS / "timed_kernels", options=["--strict", "--trace", "kernels"])
+        self.assertEqual(self.rows(counts), [(*usual[:2], 0, 0, 0, 0, 0)])
+        self.assert_note("kernels_only", "copies reads as idle")
+        self.assertIn("90 kernels", self.kernwire("report").stdout)
+        self.profile(STEPS, "init", options=["--trace", "kernels"])
+        self.assert_note("no_kernels", "without --trace kernels")
+        for other in (("--capture-range", "nvtx:a"), ("--counters", "overview")):
+            refusal = self.kernwire("run", "--trace", "kernels", *other, "true", status=125).stderr
+            self.assertIn("Leave out --trace", refusal)
+
     def test_an_older_driver_gets_the_cupti_that_fits_it(self):
         self.profile(STEPS, "work:3", variables={"SIMULATED_GPU_DRIVER_VERSION": 12040})
         self.assertEqual(self.kernels(), {"work": 3})

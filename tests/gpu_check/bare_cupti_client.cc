@@ -4,16 +4,15 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "agent/probe/activity_copier.h"
 #include "agent/probe/buffer_pool.h"
 #include "agent/probe/cupti_api.h"
+#include "agent/probe/trace_level.h"
 
 namespace {
 
-using kernwire::probe::ActivityCopier;
-using kernwire::probe::BufferPool;
+using namespace kernwire::probe;
 
-kernwire::probe::CuptiApi cupti;
+CuptiApi cupti;
 std::atomic<size_t> received_bytes = 0;
 
 void request(uint8_t** buffer, size_t* size, size_t* max_records) {
@@ -45,7 +44,8 @@ extern "C" int InitializeInjection() {
   size_t size = sizeof zeroed;
   cupti.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
   cupti.register_callbacks(request, complete);
-  for (const CUpti_ActivityKind kind : ActivityCopier::kKinds) cupti.enable(kind);
+  for (const CUpti_ActivityKind kind : kinds_traced_at(kStandardTrace)) cupti.enable(kind);
+  switch_off_trivial_calls(cupti);
   std::atexit(finish);
   return 1;
 }

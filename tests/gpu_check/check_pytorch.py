@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import shutil
 import subprocess
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -13,21 +11,9 @@ from pathlib import Path
 import findings
 from gpu_test import GpuTest
 from layout import CHECKS
-from machine import on_simulated_gpu
 
 SCRIPT = CHECKS / "pytorch_steps.py"
 ALL_STEPS = 13  # its warm-up and its measured ones
-
-
-def find_pytorch() -> tuple[str, str] | None:
-    """A Python whose PyTorch can use the GPU, and that PyTorch's version."""
-    probe = "import torch; assert torch.cuda.is_available(); print(torch.__version__)"
-    pythons = [sys.executable, shutil.which("python3"), shutil.which("python")]
-    for python in filter(None, dict.fromkeys(pythons)):
-        result = subprocess.run([python, "-c", probe], capture_output=True, text=True)
-        if result.returncode == 0:
-            return python, result.stdout.strip()
-    return None
 
 
 class PyTorch(GpuTest):
@@ -38,14 +24,6 @@ class PyTorch(GpuTest):
             self.assertEqual(result.returncode, 0, result.stderr)
             events = json.loads(trace.read_bytes())["traceEvents"]
         return [event for event in events if event.get("cat", "").lower() == "kernel"]
-
-    def require_pytorch(self) -> tuple[str, str]:
-        if on_simulated_gpu():
-            self.skipTest("PyTorch does not run on the simulated GPU")
-        found = find_pytorch()
-        if not found:
-            self.skipTest("no Python on the PATH has a PyTorch that can use the GPU")
-        return found
 
     def test_labels_cover_the_kernels_and_change_none(self) -> None:
         python, _ = self.require_pytorch()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from harness import KernwireTest
+from machine import find_pytorch, on_simulated_gpu
 
 
 def printed_json(output: str) -> dict:
@@ -20,6 +21,14 @@ class GpuTest(KernwireTest):
         """Profiles a program, losing nothing, and returns its output."""
         self.profile(*map(str, argv), options=["--strict"])
         return self.done.stdout
+
+    def require_pytorch(self) -> tuple[str, str]:
+        if on_simulated_gpu():
+            self.skipTest("PyTorch does not run on the simulated GPU")
+        found = find_pytorch()
+        if not found:
+            self.skipTest("no Python on the PATH has a PyTorch that can use the GPU")
+        return found
 
     def column(self, sql: str) -> list:
         return [row[0] for row in self.rows(sql)]

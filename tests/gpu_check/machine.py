@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import glob
 import os
+import shutil
+import subprocess
+import sys
 from dataclasses import dataclass
 
 
@@ -53,3 +57,21 @@ def find_gpu() -> Gpu:
     cuda.cuDeviceGetName(name, len(name), device)
     cuda.cuDriverGetVersion(ctypes.byref(version))
     return Gpu(name.value.decode(), count.value, driver_release(), version.value)
+
+
+def find_nsys() -> str | None:
+    elsewhere = ["/usr/local/cuda/bin/nsys", "/opt/nvidia/nsight-systems*/*/bin/nsys",
+                 "/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys"]
+    found = [path for pattern in elsewhere for path in sorted(glob.glob(pattern), reverse=True)]
+    return shutil.which("nsys") or next(iter(found), None)
+
+
+def find_pytorch() -> tuple[str, str] | None:
+    """A Python whose PyTorch can use the GPU, and that PyTorch's version."""
+    probe = "import torch; assert torch.cuda.is_available(); print(torch.__version__)"
+    pythons = [sys.executable, shutil.which("python3"), shutil.which("python")]
+    for python in filter(None, dict.fromkeys(pythons)):
+        result = subprocess.run([python, "-c", probe], capture_output=True, text=True)
+        if result.returncode == 0:
+            return python, result.stdout.strip()
+    return None

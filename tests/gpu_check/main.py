@@ -28,7 +28,7 @@ def parse_arguments() -> argparse.Namespace:
                         help=f"run nothing, and pack {bundle.NAME}.tar.xz for another machine")
     parser.add_argument("--jobs", type=int, default=min(4, len(os.sched_getaffinity(0))),
                         help="end-to-end modules to run at once (default: %(default)s)")
-    parser.add_argument("--time-limit", type=float, default=450, metavar="SECONDS",
+    parser.add_argument("--time-limit", type=float, default=570, metavar="SECONDS",
                         help="fail whatever is unfinished by then (default: %(default)s)")
     arguments = parser.parse_args()
     if arguments.jobs < 1:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -34,6 +35,17 @@ class GpuCheck(unittest.TestCase):
         result = self.gpu_check("check_overhead", SIMULATED_GPU_FAULTS="drop=7")
         self.assertEqual(result.returncode, 1, result.stderr)
         self.assertIn("# GPU check: FAILED", self.report.read_text(encoding="utf-8"))
+
+    def test_overhead_is_counted_from_each_rounds_own_bare_run(self):
+        sys.path.insert(0, str(ROOT / "tests/e2e"))
+        import overhead
+        runs = {way: [{"x": time} for time in times] for way, times in {
+            overhead.BARE: (100, 200, 300), overhead.OURS: (210, 320, 405), overhead.FLOOR: (200, 300, 400),
+            "nsys": (150,)}.items()}
+        self.assertIn("| x | 200 (100 to 300) | +110 (105 to 120) | +100 (100 to 100) | +50 (50 to 50) |",
+                      overhead.table(runs, ["x"]))
+        self.assertEqual(overhead.launch_verdict(runs, "x", ["nsys", "torch.profiler"]),
+                         "- x: within 10% of the bare CUPTI client: met; below nsys: MISSED")
 
     def test_it_fails_with_no_gpu(self):
         result = self.gpu_check(CUDA_VISIBLE_DEVICES="")

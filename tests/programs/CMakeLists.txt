@@ -2,6 +2,7 @@
 include(${CMAKE_CURRENT_SOURCE_DIR}/../../examples/cuda_programs.cmake)
 
 add_driver_api_program(faults)
+add_driver_api_program(launch_patterns)
 add_driver_api_program(launch_storm)
 add_runtime_api_program(counted_kernels)
 add_runtime_api_program(timed_kernels)

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "examples/check_driver.h"
+#include "tests/programs/spin_kernel.h"
 
 namespace {
 
@@ -25,22 +26,6 @@ CUmodule module = nullptr;
 CUstream side = nullptr;
 CUdeviceptr on_device = 0;
 void* pinned = nullptr;
-
-std::string spin_kernel(const std::string& name) {
-  return ".visible .entry " + name + R"((.param .u64 nanoseconds) {
-  .reg .u64 %until, %now;
-  .reg .pred %more;
-  ld.param.u64 %until, [nanoseconds];
-  mov.u64 %now, %globaltimer;
-  add.u64 %until, %until, %now;
-again:
-  mov.u64 %now, %globaltimer;
-  setp.lt.u64 %more, %now, %until;
-  @%more bra again;
-  ret;
-}
-)";
-}
 
 void set_up() {
   CUdevice device = 0;

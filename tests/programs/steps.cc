@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "examples/check_driver.h"
+#include "tests/programs/spin_kernel.h"
 
 namespace {
 
@@ -30,18 +31,6 @@ constexpr const char* kKernels = R"(
 .visible .entry work() { ret; }
 .visible .entry other() { ret; }
 .visible .entry ncclDevKernel_AllReduce() { ret; }
-.visible .entry spin(.param .u64 nanoseconds) {
-  .reg .u64 %until, %now;
-  .reg .pred %more;
-  ld.param.u64 %until, [nanoseconds];
-  mov.u64 %now, %globaltimer;
-  add.u64 %until, %until, %now;
-again:
-  mov.u64 %now, %globaltimer;
-  setp.lt.u64 %more, %now, %until;
-  @%more bra again;
-  ret;
-}
 )";
 
 char** next_step = nullptr;
@@ -55,7 +44,7 @@ CUmodule module() {
   CHECK(cuInit(0));
   CHECK(cuDevicePrimaryCtxRetain(&context, device));
   CHECK(cuCtxSetCurrent(context));
-  CHECK(cuModuleLoadData(&loaded, kKernels));
+  CHECK(cuModuleLoadData(&loaded, (kKernels + spin_kernel("spin")).c_str()));
   return loaded;
 }
 

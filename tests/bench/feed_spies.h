@@ -1,0 +1,13 @@
+// feed_trace stands in for these parts of libc, to watch and to steer the probe.
+#pragma once
+
+#include <cstdint>
+
+namespace feeding {
+
+// This thread's calls of malloc, and so of new, and of mmap.
+extern thread_local int64_t allocations;
+// Unless 0, what this thread's realtime clock reads, so that NVTX ranges get the trace's times.
+extern thread_local uint64_t pretended_time;
+
+}  // namespace feeding

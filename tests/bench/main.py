@@ -1,0 +1,62 @@
+"""Runs Kernwire beside each peer that it finds, and prints medians with their least and greatest.
+
+It exits with 1 if a count is wrong or a target is missed. It finds nsys on the PATH or by NSYS, and
+Holistic Trace Analysis by HTA_DIR and HTA_PYTHON. See docs/performance.md.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+
+from bench_commands import nvtx, ranges, trivial
+from bench_files import kineto, size, summary
+from bench_inputs import Inputs
+from bench_scaling import scaling
+from bench_streams import limit, live, record, soak
+from bench_support import REPOSITORY, Unavailable, Wrong
+
+BENCHMARKS = {each.__name__: each for each in
+              (nvtx, record, ranges, trivial, limit, live, soak, size, summary, kineto, scaling)}
+VERDICTS = {True: "ok", False: "MISSED", None: ""}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default all of: {', '.join(BENCHMARKS)}")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--scale", type=float, default=1, help="of every size. Targets are judged only at 1")
+    parser.add_argument("--corpus", type=Path, default=REPOSITORY.parent / "shared/corpus", help="a folder of real profiles")
+    parser.add_argument("--trace", type=Path, help="a real PyTorch trace to repeat")
+    parser.add_argument("--nsys-export", type=Path, help="a real SQLite export of nsys to repeat")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {min(unknown)}. They are: {', '.join(BENCHMARKS)}")
+    if options.rounds < 1 or options.scale < 0.01:
+        parser.error("give at least one round, and a scale of at least 0.01")
+    inputs = Inputs(options.corpus, options.trace, options.nsys_export, options.rounds, options.scale)
+
+    processor = re.findall(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[0]
+    print(f"{len(os.sched_getaffinity(0))} cores of {processor}")
+    print(inputs.run_nsys("--version")[1].strip() if inputs.nsys else "nsys was not found")
+    failed = False
+    for name in options.names or BENCHMARKS:
+        print(f"\n{name}: {BENCHMARKS[name].__doc__}" + f", at a scale of {options.scale:g}" * (options.scale != 1), flush=True)
+        try:
+            for result in BENCHMARKS[name](inputs):
+                met = result.met if options.scale == 1 else None
+                print(f"  {VERDICTS[met]:7} {result.text}", flush=True)
+                failed = failed or met is False
+        except Unavailable as error:
+            print(f"  skipped {error}")
+        except Wrong as error:
+            print(f"  WRONG   {error}")
+            failed = True
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
