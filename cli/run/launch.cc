@@ -124,7 +124,7 @@ class Summary {
   void fetch(Client& client) {
     std::vector<std::string> sections = {"notes"};
     if (!quiet_) {
-      sections.insert(sections.end(), {"overview", kernels_ > 0 ? "kernels" : "ranges"});
+      sections.insert(sections.end(), {"overview", kernels_ > 0 ? "kernels" : "range_totals"});
       if (kernels_ > 0) sections.emplace_back("busy");
     }
     tables_ = client.report(result_.session, sections, kSummaryRows);

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import csv
 import gzip
-import re
 from typing import Iterator
 
 from bench_inputs import Inputs
-from bench_support import RECORD_TABLES, Home, Result, against, at_most, require, run, size_of, KERNWIRE
+from bench_support import KERNWIRE, RECORD_TABLES, Home, Result, against, at_most, require, run, size_of, spread
 from patterns import write_kineto, write_nsys_export
 
 NAME_TABLES = ("names", "kernel_names")
@@ -61,22 +60,24 @@ def summary(inputs: Inputs) -> Iterator[Result]:
 
 
 def kineto(inputs: Inputs) -> Iterator[Result]:
-    """Importing a PyTorch trace and printing the default report, for each event"""
-    ours, theirs, peaks = [], [], []
+    """Importing a PyTorch trace and breaking its GPU time down by kind and by kernel, for each event"""
+    ours, with_advice, theirs, peaks = [], [], [], []
     with Home() as files:
         large, small = files.folder / "large.json", files.folder / "small.json"
         events, kernels = write_kineto(inputs.trace(), large, max(1, inputs.scaled(50)))
         # HTA holds a whole trace in memory, so it gets a shorter one.
         fewer_events = write_kineto(inputs.trace(), small, max(1, inputs.scaled(5)))[0]
         for _ in range(min(3, inputs.rounds)):
-            with Home() as home:
-                # GNU time, since a child of this large process would inherit its peak memory.
-                seconds, output = run("time", "-f", "%M", KERNWIRE, "report", large, env=home.env)
-            require(re.findall(r"([\d,]+) kernels", output)[:1], [f"{kernels:,}"], "kernels in the report")
-            ours.append(seconds / events * 1e6)
-            peaks.append(int(output.split()[-1]) / 1024)
+            for costs, sections in ((ours, ("--section", "overview,utilization,kernels")), (with_advice, ())):
+                with Home() as home:
+                    # GNU time, since a child of this large process would inherit its peak memory.
+                    seconds, output = run("time", "-f", "%M", KERNWIRE, "report", large, *sections, env=home.env)
+                require(f" {kernels:,} kernels" in output, True, "the report has every kernel")
+                costs.append(seconds / events * 1e6)
+                peaks.append(int(output.split()[-1]) / 1024)
             if inputs.hta:
                 theirs.append(inputs.hta_seconds(small) / fewer_events * 1e6)
         yield Result(f"{events:,} events in {large.stat().st_size / 1e9:.2f} GB, and {fewer_events:,} for HTA")
     yield against("HTA", ours, theirs, " µs", 30)
+    yield Result(f"the default report, which also looks for advice: {spread(with_advice, ' µs')}")
     yield at_most("the CLI's memory", peaks, 300, " MiB")

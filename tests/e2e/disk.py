@@ -40,7 +40,7 @@ class Disk:
         self.resize(128 << 20)
 
     def resize(self, size: int) -> None:
-        command("mount", "-o", f"remount,size={size}", self.root)
+        command("mount", "-o", f"remount,size={size}", self.root, capture_output=True)
 
     def set_trap(self, points: int, start_at: str) -> None:
         (self.notes / "new trap").write_text(f"{points} {start_at}")

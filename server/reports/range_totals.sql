@@ -1,0 +1,13 @@
+-- Time by range name, with no tree and no GPU time, and so many times quicker than `ranges`. The share is of the
+-- time in outermost ranges.
+WITH labels AS MATERIALIZED (
+  SELECT name, label, dense_rank() OVER (ORDER BY label) AS label_id
+  FROM (SELECT DISTINCT text AS name, range_label(text) AS label FROM stored.names)
+), totals AS (
+  SELECT label_id, duration_stats(duration_ns) AS stats, sum(if(depth > 0, 0, duration_ns)) AS outermost_ns
+  FROM ranges LEFT JOIN labels USING (name)
+  GROUP BY label_id
+)
+SELECT stats.total_ns / nullif(sum(outermost_ns) OVER (), 0) AS share, stats.*, label AS name
+FROM totals LEFT JOIN (SELECT DISTINCT label_id, label FROM labels) USING (label_id)
+ORDER BY stats.total_ns DESC NULLS LAST, label
