@@ -2,10 +2,9 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <cstring>
 
-#include "agent/probe/system.h"
+#include "agent/probe/poll.h"
 
 namespace kernwire::probe {
 namespace {
@@ -149,18 +148,15 @@ bool is_capturing(CUstream stream) {
 bool wait_until_idle(CUcontext context, int64_t patience_ns) {
   CUevent event = nullptr;
   if (!call_driver(driver.create_event, &event, unsigned{CU_EVENT_DISABLE_TIMING})) return true;
-  CUresult state = CUDA_SUCCESS;
+  bool is_idle = true;
   if (call_driver(driver.record_context, context, event)) {
-    const int64_t deadline = now_ns(CLOCK_MONOTONIC) + patience_ns;
-    timespec pause = {0, 10'000};
-    while ((state = result_of(driver.query_event, event)) == CUDA_ERROR_NOT_READY &&
-           now_ns(CLOCK_MONOTONIC) < deadline) {
-      nanosleep(&pause, nullptr);
-      pause.tv_nsec = std::min<int64_t>(2 * pause.tv_nsec, kSecond / 500);
-    }
+    const auto has_ended = [&] {
+      return result_of(driver.query_event, event) != CUDA_ERROR_NOT_READY;
+    };
+    is_idle = poll_until(has_ended, patience_ns);
   }
   call_driver(driver.destroy_event, event);
-  return state == CUDA_SUCCESS;
+  return is_idle;
 }
 
 }  // namespace kernwire::probe

@@ -29,7 +29,7 @@ bool is_shared_through_mps(CUdevice device);
 bool is_capturing(CUstream stream);
 
 // Waits for the work that the current context has been given. False if that takes longer than
-// `patience_ns`, or has failed. A driver older than CUDA 12.5 can't tell, and gives true at once.
+// `patience_ns`. A driver older than CUDA 12.5 can't tell, and gives true at once.
 bool wait_until_idle(CUcontext context, int64_t patience_ns);
 
 }  // namespace kernwire::probe

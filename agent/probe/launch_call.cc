@@ -1,5 +1,7 @@
 #include "agent/probe/launch_call.h"
 
+#include <string_view>
+
 namespace kernwire::probe {
 namespace {
 
@@ -53,6 +55,15 @@ constexpr WatchedCall kCalls[] = {
     {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, kEndCapture},
     {CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz, kEndCapture}};
 
+constexpr CUpti_CallbackId kCallbackIdLimit = 2048;
+
+// A replay restores memory, which would undo such a call of another thread. They go by name, since
+// every release adds some.
+bool uses_memory(std::string_view call) {
+  return call.starts_with("cuMem") || call.starts_with("cuStreamWriteValue") ||
+         call.starts_with("cuStreamWaitValue") || call.starts_with("cuStreamBatchMemOp");
+}
+
 }  // namespace
 
 LaunchCall WatchedCall::read(const void* parameters) const {
@@ -62,8 +73,15 @@ LaunchCall WatchedCall::read(const void* parameters) const {
   return launch;
 }
 
-std::span<const WatchedCall> watched_calls() {
-  return kCalls;
+std::unordered_map<CUpti_CallbackId, WatchedCall> watched_calls(const CuptiApi& cupti) {
+  std::unordered_map<CUpti_CallbackId, WatchedCall> calls;
+  for (const WatchedCall& call : kCalls) calls.emplace(call.id, call);
+  for (CUpti_CallbackId id = 1; id < kCallbackIdLimit; ++id) {
+    const char* name = nullptr;
+    cupti.get_callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
+    if (name != nullptr && uses_memory(name)) calls.emplace(id, WatchedCall{id, kMemory});
+  }
+  return calls;
 }
 
 }  // namespace kernwire::probe

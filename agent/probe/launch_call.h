@@ -1,14 +1,14 @@
 // The driver calls that a counter run watches. The runtime's launches pass through them too.
 #pragma once
 
-#include <cupti.h>
-
 #include <array>
-#include <span>
+#include <unordered_map>
+
+#include "agent/probe/cupti_api.h"
 
 namespace kernwire::probe {
 
-enum class CallRole { kKernel, kGraph, kOtherLaunch, kBeginCapture, kEndCapture };
+enum class CallRole { kKernel, kGraph, kOtherLaunch, kMemory, kBeginCapture, kEndCapture };
 
 struct LaunchCall {
   CUfunction kernel = nullptr;
@@ -28,6 +28,6 @@ struct WatchedCall {
   bool has_per_thread_stream = false;  // as its default stream
 };
 
-std::span<const WatchedCall> watched_calls();
+std::unordered_map<CUpti_CallbackId, WatchedCall> watched_calls(const CuptiApi& cupti);
 
 }  // namespace kernwire::probe

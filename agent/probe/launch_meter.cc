@@ -1,7 +1,6 @@
 #include "agent/probe/launch_meter.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstdlib>
 #include <utility>
 
@@ -18,12 +17,17 @@ constexpr size_t kMostKernels = 1 << 16;
 constexpr int64_t kPatience = 60 * kSecond;
 constexpr int64_t kPatienceWithCommunication = 5 * kSecond;
 constexpr int64_t kLeastPatience = kSecond / 10;
+// After an unanswered question, we ask none for this many times as long as it took.
+constexpr int64_t kRestFromAsking = 20;
 
 std::atomic<bool> abandoned = false;
 
-// By the system's clock, since waiting by the steady one needs glibc 2.30.
-auto after(int64_t nanoseconds) {
-  return std::chrono::system_clock::now() + std::chrono::nanoseconds(nanoseconds);
+// If CUPTI has died, the thread that is measuring will never hear of its call's exit.
+bool close_unless_abandoned(GpuGate& gate) {
+  while (!gate.close(kLeastPatience)) {
+    if (abandoned) return false;
+  }
+  return true;
 }
 
 CUresult result_of(const CUpti_CallbackData& data) {
@@ -38,7 +42,7 @@ void abandon_at_exit(std::atomic<bool>& arranged) {
 
 }  // namespace
 
-// A thread's launch call, from its entry to its exit.
+// A thread's watched call, from its entry to its exit.
 struct LaunchMeter::Call {
   enum class Hold { kNone, kShared, kAlone };
 
@@ -57,6 +61,7 @@ LaunchMeter::LaunchMeter(Link& link, const CuptiApi& cupti, ProfilerLibrary prof
       cupti_(cupti),
       profiler_(std::move(profiler)),
       trace_instead_(std::move(trace_instead)),
+      watched_(watched_calls(cupti)),
       metrics_(listed_names(link.header().counters.metrics.data())),
       launch_skip_(link.header().counters.launch_skip),
       launch_count_(link.header().counters.launch_count),
@@ -68,8 +73,8 @@ void LaunchMeter::abandon() {
 
 CUptiResult LaunchMeter::enable_callbacks(CUpti_SubscriberHandle subscriber) const {
   // A release that refuses one of these does not have that call.
-  for (const WatchedCall& call : watched_calls()) {
-    cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, call.id);
+  for (const auto& [id, call] : watched_) {
+    cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
   }
   return cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                 CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
@@ -78,18 +83,20 @@ CUptiResult LaunchMeter::enable_callbacks(CUpti_SubscriberHandle subscriber) con
 bool LaunchMeter::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   static thread_local Call call;
   if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
-    if (call.depth == 0) on_context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
+    if (call.depth++ == 0) on_context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
+    --call.depth;
     return true;
   }
-  const auto watched = std::ranges::find(watched_calls(), id, &WatchedCall::id);
-  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || watched == watched_calls().end()) return false;
+  const auto found = watched_.find(id);
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || found == watched_.end()) return false;
+  const WatchedCall& watched = found->second;
 
   // Calls inside a launch are the driver's or CUPTI's own.
   const auto& details = *static_cast<const CUpti_CallbackData*>(data);
-  if (watched->role == CallRole::kBeginCapture || watched->role == CallRole::kEndCapture) {
-    if (call.depth == 0) on_capture(watched->role, details);
+  if (watched.role == CallRole::kBeginCapture || watched.role == CallRole::kEndCapture) {
+    if (call.depth == 0) on_capture(watched.role, details);
   } else if (details.callbackSite == CUPTI_API_ENTER) {
-    if (call.depth++ == 0) enter(*watched, details, call);
+    if (call.depth++ == 0) enter(watched, details, call);
   } else if (call.depth > 1) {
     --call.depth;
   } else {
@@ -129,6 +136,14 @@ void LaunchMeter::count(LaunchFate fate) const {
   link_.header().launches[fate].fetch_add(1, std::memory_order_relaxed);
 }
 
+std::optional<KernelChoice> LaunchMeter::ask_agent(const char* name) {
+  const int64_t start = now_ns(CLOCK_MONOTONIC);
+  if (start < ask_again_at_) return std::nullopt;
+  const std::optional<KernelChoice> choice = ask_about_kernel(name);
+  if (!choice) ask_again_at_ = start + kRestFromAsking * (now_ns(CLOCK_MONOTONIC) - start);
+  return choice;
+}
+
 LaunchFate LaunchMeter::choose(const char* name) {
   // With no name or no answer, it might be a communication kernel.
   if (name == nullptr) return kMeasuringFailed;
@@ -137,7 +152,7 @@ LaunchFate LaunchMeter::choose(const char* name) {
   if (known == kernels_.end()) {
     if (kernels_.size() >= kMostKernels) return kOutsideCount;
     lock.unlock();
-    const std::optional<KernelChoice> choice = ask_about_kernel(name);
+    const std::optional<KernelChoice> choice = ask_agent(name);
     if (!choice) return kMeasuringFailed;
     lock.lock();
     known = kernels_.try_emplace(name, Kernel{*choice}).first;
@@ -156,31 +171,33 @@ void LaunchMeter::enter(const WatchedCall& watched, const CUpti_CallbackData& da
   if (abandoned || state_ == State::kGivenUp) return;
   call.gpu = gpu_of(data.context);
   if (call.gpu == nullptr) return;
-  if (watched.role == CallRole::kKernel) call.launch = watched.read(data.functionParams);
-
-  if (link_.wants_records() && captures_ == 0) {
-    LaunchFate fate = watched.role == CallRole::kGraph ? kGraph : kMeasuringFailed;
-    if (call.launch.kernel != nullptr) {
-      call.name = data.symbolName != nullptr ? data.symbolName : kernel_name(call.launch.kernel);
-      fate = choose(call.name);
-    }
-    // The first launch of all finds out whether counters work, while a trace would still be whole.
-    State untried = State::kUntried;
-    const bool is_first = state_.compare_exchange_strong(untried, State::kMeasuring);
-    if (fate == kMeasured) {
-      fate = begin(data.context, true, call);
-    } else if (is_first) {
-      begin(data.context, false, call);
-    }
-    if (call.is_measured) return;
-    release_gpu(call);
-    count(fate);
+  if (watched.role != CallRole::kMemory && link_.wants_records() && captures_ == 0) {
+    enter_launch(watched, data, call);
   }
-  // If CUPTI has died, the thread that is measuring will never hear of its call's exit.
-  while (!call.gpu->gate.try_lock_shared_until(after(kLeastPatience))) {
-    if (abandoned) return;
-  }
+  if (call.is_measured || !close_unless_abandoned(call.gpu->gate)) return;
+  call.gpu->gate.pass();
   call.hold = Call::Hold::kShared;
+}
+
+void LaunchMeter::enter_launch(const WatchedCall& watched, const CUpti_CallbackData& data,
+                               Call& call) {
+  if (watched.role == CallRole::kKernel) call.launch = watched.read(data.functionParams);
+  LaunchFate fate = watched.role == CallRole::kGraph ? kGraph : kMeasuringFailed;
+  if (call.launch.kernel != nullptr) {
+    call.name = data.symbolName != nullptr ? data.symbolName : kernel_name(call.launch.kernel);
+    fate = choose(call.name);
+  }
+  // The first launch of all finds out whether counters work, while a trace would still be whole.
+  State untried = State::kUntried;
+  const bool is_first = state_.compare_exchange_strong(untried, State::kMeasuring);
+  if (fate == kMeasured) {
+    fate = begin(data.context, true, call);
+  } else if (is_first) {
+    begin(data.context, false, call);
+  }
+  if (call.is_measured) return;
+  release_gpu(call);
+  count(fate);
 }
 
 // kMeasured if the GPU is now idle and ours alone.
@@ -189,21 +206,21 @@ LaunchFate LaunchMeter::take_gpu(CUcontext context, Call& call) {
   // It shrinks, so that work which never ends does not hold up every launch for as long.
   const int64_t longest = saw_communication_ ? kPatienceWithCommunication : kPatience;
   const int64_t patience = std::max(kLeastPatience, longest >> std::min(2 * gpu.timeouts, 30));
-  if (!gpu.gate.try_lock_until(after(kPatience))) return kGpuBusy;
+  if (!close_unless_abandoned(gpu.gate)) return kMeasuringFailed;
   call.hold = Call::Hold::kAlone;
   ++gpus_taken_;
   if (captures_ > 0 || is_capturing(call.launch.stream)) return kGraph;
-  if (wait_until_idle(context, patience)) return kMeasured;
+  if (gpu.gate.wait_until_empty(patience) && wait_until_idle(context, patience)) return kMeasured;
   ++gpu.timeouts;
   return kGpuBusy;
 }
 
 void LaunchMeter::release_gpu(Call& call) {
   const Call::Hold hold = std::exchange(call.hold, Call::Hold::kNone);
-  if (hold == Call::Hold::kShared) call.gpu->gate.unlock_shared();
+  if (hold == Call::Hold::kShared) call.gpu->gate.leave();
   if (hold != Call::Hold::kAlone) return;
   --gpus_taken_;
-  call.gpu->gate.unlock();
+  call.gpu->gate.open();
 }
 
 LaunchFate LaunchMeter::begin(CUcontext context, bool measure, Call& call) {
@@ -303,9 +320,9 @@ void LaunchMeter::on_context_ending(CUcontext context) {
       if (gpu.profiler.context() == context) user = &gpu;
     }
   }
-  if (user == nullptr || abandoned) return;
-  const std::unique_lock alone(user->gate, after(kPatience));
-  if (alone && user->profiler.context() == context) user->profiler.detach();
+  if (user == nullptr || abandoned || !user->gate.close(kPatience)) return;
+  if (user->profiler.context() == context) user->profiler.detach();
+  user->gate.open();
 }
 
 }  // namespace kernwire::probe

@@ -3,10 +3,10 @@
 #include <functional>
 #include <map>
 #include <mutex>
-#include <shared_mutex>
 #include <unordered_map>
 
 #include "agent/probe/cupti_api.h"
+#include "agent/probe/gpu_gate.h"
 #include "agent/probe/launch_call.h"
 #include "agent/probe/link.h"
 #include "agent/probe/range_profiler.h"
@@ -36,9 +36,8 @@ class LaunchMeter {
         : device(ordinal), profiler(library, ordinal) {}
 
     const CUdevice device;
-    // Held from a launch call's entry to its exit: alone to measure it, and else shared.
-    std::shared_timed_mutex gate;
-    RangeProfiler profiler;
+    GpuGate gate;
+    RangeProfiler profiler;  // for whoever has closed the gate
     std::atomic<int> failures_in_a_row = 0;
     std::atomic<int> timeouts = 0;
   };
@@ -53,6 +52,8 @@ class LaunchMeter {
   void on_capture(CallRole role, const CUpti_CallbackData& data);
   void enter(const WatchedCall& watched, const CUpti_CallbackData& data, Call& call);
   void leave(const CUpti_CallbackData& data, Call& call);
+  void enter_launch(const WatchedCall& watched, const CUpti_CallbackData& data, Call& call);
+  std::optional<KernelChoice> ask_agent(const char* name);
   LaunchFate choose(const char* name);
   LaunchFate take_gpu(CUcontext context, Call& call);
   void release_gpu(Call& call);
@@ -66,6 +67,7 @@ class LaunchMeter {
   const CuptiApi& cupti_;
   const ProfilerLibrary profiler_;
   const std::function<void()> trace_instead_;
+  const std::unordered_map<CUpti_CallbackId, WatchedCall> watched_;
   const std::vector<std::string> metrics_;
   const uint64_t launch_skip_;
   const uint64_t launch_count_;
@@ -74,6 +76,7 @@ class LaunchMeter {
   std::atomic<bool> saw_communication_ = false;
   std::atomic<int> captures_ = 0;
   std::atomic<int> gpus_taken_ = 0;
+  std::atomic<int64_t> ask_again_at_ = 0;
 
   std::mutex mutex_;  // never held across a call into CUDA or CUPTI
   std::map<uint32_t, Gpu> gpus_;

@@ -94,6 +94,22 @@ void launch_from_threads(Value count) {
   }
 }
 
+// Two threads write the GPU's memory over and over, while this one launches `spin`.
+void spin_beside_copies(Value count) {
+  module();
+  CUdeviceptr memory = 0;
+  CHECK(cuMemAlloc(&memory, sizeof(int)));
+  const auto keep_writing = [memory](const std::stop_token& stop, bool copies) {
+    CHECK(cuCtxSetCurrent(context));
+    for (const int value = 1; !stop.stop_requested(); usleep(100)) {
+      CHECK(copies ? cuMemcpyHtoD(memory, &value, sizeof value) : cuMemsetD32(memory, value, 1));
+    }
+  };
+  const std::jthread copier(keep_writing, true);
+  const std::jthread filler(keep_writing, false);
+  for (int i = std::stoi(count); i > 0; --i) spin("1");
+}
+
 // The child does the steps up to `join`, and the parent waits and then does those after it.
 void fork_until_join(Value) {
   const pid_t child = fork();
@@ -136,6 +152,7 @@ const std::map<std::string, std::function<void(Value)>> kSteps = {
     {"collective", [](Value count) { launch_and_wait("ncclDevKernel_AllReduce", count); }},
     {"graph", launch_graph},
     {"threads", launch_from_threads},
+    {"beside-copies", spin_beside_copies},
     {"launch", [](Value name) { launch(name.c_str(), 1); }},
     {"spin", spin},
     {"gpu", [](Value ordinal) { device = std::stoi(ordinal), loaded = nullptr; }},

@@ -167,6 +167,7 @@ void CuptiTracer::resource_changed(CUpti_CallbackIdResource change, CUcontext co
 void CuptiTracer::work_submitted(const Work& work) {
   if (CallbackScope::active()) return;
   const uint64_t finished_at = work.replayed ? 0 : work.end;
+  if (work.type != Work::Type::kKernel) Ranges::instance().memory_written(work);
   if (work.type == Work::Type::kKernel) {
     const uint64_t launch = ++launches_;
     Work traced = work;

@@ -32,6 +32,15 @@ bool Ranges::measure(const Work& work) {
   return true;
 }
 
+void Ranges::memory_written(const Work& work) {
+  if (!initialised) return;
+  const std::lock_guard lock(mutex);
+  const auto found = sessions.find(work.origin.device);
+  if (found != sessions.end() && found->second.started) {
+    die("memory was written during a replay, which would restore it");
+  }
+}
+
 void Ranges::context_ending(const ContextInfo& context) {
   const std::lock_guard lock(mutex);
   const auto found = sessions.find(context.device);

@@ -32,6 +32,7 @@ struct Ranges {
 
   // Whether the kernel was measured, in which case it has finished.
   bool measure(const Work& kernel);
+  void memory_written(const Work& work);
   void context_ending(const ContextInfo& context);
 
   std::mutex mutex;
