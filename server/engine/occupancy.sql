@@ -13,7 +13,7 @@ WITH newest AS (
 SELECT session, host, device, sm_count, {
     'warps': floor(max_threads_per_sm / 32),
     'blocks': coalesce(max_blocks_per_sm, CASE
-      WHEN cc < 5 OR cc IN (7.5, 8.6, 8.7) THEN 16
+      WHEN cc < 5 OR cc IN (7.5, 8.6, 8.7, 8.8) THEN 16
       WHEN cc IN (8.9, 10.1, 11) OR cc >= 12 THEN 24
       ELSE 32 END)::DOUBLE,
     'registers': coalesce(registers_per_sm, if(cc = 3.7, 131072, 65536))::DOUBLE,

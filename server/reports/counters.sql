@@ -45,7 +45,9 @@ SELECT limited_by, launches, mean_ns, memory AS memory_share, compute AS compute
   coalesce(nullif(trim(CASE limited_by
     WHEN 'unknown' THEN concat_ws(' ', load_text, access_text, conflict_text, branch_text, latency_text,
                                   format('A launch did {:,} floating-point operations.', try_cast(flops AS BIGINT)))
-    WHEN 'latency' THEN concat_ws(' ', load_text, latency_text)
+    WHEN 'latency' THEN concat_ws(' ', load_text, latency_text,
+      format('It may instead be limited by {}, which this run did not measure.', nullif(concat_ws(' or ',
+        if(l1 IS NULL, 'the L1 cache', NULL), if(sm IS NULL, 'a slow pipeline such as double precision', NULL)), '')))
     WHEN 'uncoalesced access' THEN concat_ws(' ', access_text, load_text)
     WHEN 'bank conflicts' THEN concat_ws(' ', conflict_text, load_text)
     WHEN 'divergence' THEN concat_ws(' ', branch_text, load_text)

@@ -64,8 +64,9 @@ TEST_F(Counters, NameEachLimitWithItsEvidence) {
           "stream|memory|NULL|Memory (DRAM) ran at 90% of its peak. Compute (issue slots) ran at "
           "20%.",
           AllOf(HasSubstr("gemm|compute|NULL|"), HasSubstr("(tensor cores) ran at 85%")),
-          AllOf(HasSubstr("chase|latency|memory,branching,roofline|"),
-                HasSubstr("occupancy was 12%")),
+          AllOf(
+              HasSubstr("chase|latency|memory,branching,roofline|"),
+              HasSubstr("occupancy was 12%. It may instead be limited by the L1 cache or a slow")),
           AllOf(HasSubstr("strided|uncoalesced access|"), HasSubstr("in 32.0 sectors a request")),
           HasSubstr("branchy|divergence|NULL|An instruction ran on 8.0 of a warp's 32 threads."),
           HasSubstr("transpose|bank conflicts|NULL|97% of shared memory's passes")));
@@ -118,6 +119,21 @@ TEST_F(Counters, OfTheLegacyProfilerAreReadToo) {
                   "divergence|40% of branches diverged.",
                   "bank conflicts|There were 0.50 bank conflicts for each instruction.",
                   "unknown|0% of global transactions were uncoalesced. 1% of branches diverged."));
+}
+
+TEST_F(Counters, LegacyNamesOfTodaysGpusAreInSectors) {
+  const Values today = {{"gpu__time_duration.sum", 1000}, {"gld_request", 10}};
+  measure("a_wide", today + Values{{"l1_global_load_hit", 0}, {"l1_global_load_miss", 160}});
+  measure("b_broadcast", today + Values{{"gld_coherent", 1}, {"gld_incoherent", 9}});
+  measure("c_strided", today + Values{{"gld_coherent", 40}, {"gld_incoherent", 280}});
+  measure("d_nvprof", today + Values{{"gld_efficiency", 25}, {"gld_transactions", 160}});
+  measure("e_nvprof", today + Values{{"warp_execution_efficiency", 25}});
+  EXPECT_THAT(section("counters", "limited_by evidence"),
+              ElementsAre("unknown|A global request took 16.0 sectors.",
+                          HasSubstr("unknown|Global accesses used 10%"),
+                          AllOf(HasSubstr("uncoalesced access|"), HasSubstr("in 32.0 sectors")),
+                          HasSubstr("uncoalesced access|Global accesses used 25%"),
+                          HasSubstr("divergence|An instruction ran on 8.0")));
 }
 
 TEST_F(Counters, TheRooflineTakesThePrecisionThatTakesLongest) {
