@@ -120,7 +120,11 @@ void Command::required(const std::string& name, std::string& value,
 void Command::texts(const std::string& name, std::vector<std::string>& values,
                     const std::string& type, const std::string& description) {
   const auto store = [&values](const std::string& text) { values.push_back(text); };
-  let_positional_repeat(add_each(*app_, name, description, store)->type_name(type)->take_all());
+  const bool is_optional = name.starts_with('[');
+  const std::string bare = is_optional ? name.substr(1, name.size() - 2) : name;
+  CLI::Option* option = add_each(*app_, bare, description, store)->type_name(type)->take_all();
+  let_positional_repeat(option);
+  if (is_optional) option->required(false);
 }
 
 void Command::choice(const std::string& name, std::string& value,

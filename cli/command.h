@@ -40,7 +40,7 @@ class Command {
   void text(const std::string& name, std::string& value, const std::string& type,
             const std::string& description);
   void required(const std::string& name, std::string& value, const std::string& description);
-  // A repeatable flag, or one or more positional arguments.
+  // A repeatable flag, or one or more positional arguments. There may be none of a [NAME].
   void texts(const std::string& name, std::vector<std::string>& values, const std::string& type,
              const std::string& description);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& allowed,

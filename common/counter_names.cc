@@ -64,6 +64,14 @@ void add_memory_access(Recipes& recipes, const std::string& op, const std::strin
         "has no true equivalent, and is the sectors moved times the share of their bytes that "
         "was not used"},
        {"g" + op + "_transactions", "32-byte sectors of global " + verb + "s", just(sectors)},
+       {"g" + op + "_transactions_per_request", "Sectors for each global " + verb + " request",
+        just("l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_" + op + ".ratio")},
+       {"g" + op + "_throughput", "Bytes a second of global " + verb + "s",
+        just("l1tex__t_bytes_pipe_lsu_mem_global_op_" + op + ".sum.per_second")},
+       {"shared_" + verb + "_transactions", "Passes of shared memory for " + verb + "s",
+        just("l1tex__data_pipe_lsu_wavefronts_mem_shared_op_" + op + ".sum")},
+       {"shared_" + op + "_bank_conflict", "Bank conflicts of shared " + verb + "s",
+        just("l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_" + op + ".sum")},
        {"g" + op + "_efficiency", "Percentage of the bytes of global " + verb + "s that was used",
         just(used)},
        {"local_" + verb, "Warp instructions that " + verb + " local memory",
@@ -114,17 +122,37 @@ Recipes execution_counters() {
        just(share_of_peak("sm__cycles_active"))},
       {"ipc", "Warp instructions for each active cycle of a multiprocessor",
        just("sm__inst_executed.avg.per_cycle_active")},
+      {"inst_per_warp", "Instructions that a warp executed",
+       just("smsp__average_inst_executed_per_warp.ratio")},
+      {"issue_slot_utilization", "Percentage of issue slots that were used",
+       just("smsp__issue_active.avg.pct_of_peak_sustained_active")},
       {"branch_efficiency", "Percentage of branches that did not diverge", just(kUniformBranches)},
       {"warp_execution_efficiency", "Percentage of a warp's threads that were active",
        times(100.0 / 32, kActiveThreads)}};
 }
 
 void add_dram_traffic(Recipes& recipes, const std::string& way) {
-  recipes.push_back(
-      {.name = "dram_" + way + "_bytes",
-       .description = "Bytes of DRAM " + way + "s",
-       .terms = {{1, {"dram__bytes_" + way + ".sum"}}, {1, {"dram__bytes_op_" + way + ".sum"}}},
-       .combine = kFirstPresent});
+  const auto add = [&](const std::string& name, const std::string& what, const std::string& unit,
+                       const std::string& suffix) {
+    recipes.push_back({.name = "dram_" + way + name,
+                       .description = what + " of DRAM " + way + "s",
+                       .terms = {{1, {"dram__" + unit + "_" + way + suffix}},
+                                 {1, {"dram__" + unit + "_op_" + way + suffix}}},
+                       .combine = kFirstPresent});
+  };
+  add("_bytes", "Bytes", "bytes", ".sum");
+  add("_throughput", "Bytes a second", "bytes", ".sum.per_second");
+  add("_transactions", "32-byte sectors", "sectors", ".sum");
+}
+
+void add_stall(Recipes& recipes, const std::string& name, const std::string& cause,
+               const std::vector<std::string>& reasons) {
+  Terms terms;
+  for (const std::string& reason : reasons) {
+    terms.push_back({1, {"smsp__warp_issue_stalled_" + reason + "_per_warp_active.pct"}});
+  }
+  recipes.push_back({"stall_" + name, "Percentage of warps' time spent waiting for " + cause, terms,
+                     "is a share of all of a warp's time, where it was one of its stalls"});
 }
 
 // A fused multiply-add is two operations, and a half-precision instruction works on two values.
@@ -234,12 +262,14 @@ std::optional<double> CounterRecipe::evaluate(const Lookup& value_of) const {
     sum += product;
   }
   // The estimates stand in for whole counts.
-  return approximation.empty() ? sum : std::round(sum) + 0.0;
+  const bool is_count = usable.front()->metrics.front().ends_with(".sum");
+  return is_count && !approximation.empty() ? std::round(sum) + 0.0 : sum;
 }
 
 const std::vector<CounterSet>& counter_sets() {
   static const std::vector<CounterSet> kSets = {
-      overview_and("overview", "Whether memory, compute or latency limits a kernel, in one pass",
+      overview_and("overview",
+                   "Whether memory, compute or latency limits a kernel, in one pass from Ampere on",
                    {}),
       overview_and("memory", "The overview, and caches, coalescing, bank conflicts and spills",
                    {share_of_peak("l1tex__throughput"), share_of_peak("lts__throughput"),
@@ -266,6 +296,11 @@ const std::vector<CounterRecipe>& counter_recipes() {
     add_memory_access(recipes, "st", "store");
     add_dram_traffic(recipes, "read");
     add_dram_traffic(recipes, "write");
+    add_stall(recipes, "memory_dependency", "memory", {"long_scoreboard"});
+    add_stall(recipes, "exec_dependency", "an earlier result", {"short_scoreboard", "wait"});
+    add_stall(recipes, "inst_fetch", "an instruction", {"no_instruction"});
+    add_stall(recipes, "sync", "a barrier", {"barrier", "membar"});
+    add_stall(recipes, "not_selected", "other warps to issue", {"not_selected"});
     add_arithmetic(recipes, "sp", "f", "Single", 1);
     add_arithmetic(recipes, "dp", "d", "Double", 1);
     add_arithmetic(recipes, "hp", "h", "Half", 2);

@@ -253,6 +253,7 @@ void CudaDecoder::add(const probe::DeviceRecord& device, const NameTable& names)
   devices_[device.ordinal] = numbering_(uuid, device.ordinal);
   yield_.gpus[device.ordinal].device = devices_[device.ordinal];
   yield_.gpus[device.ordinal].uuid = uuid;
+  if (device.name != 0) yield_.gpus[device.ordinal].name = names.text(device.name);
 
   using v1::Device;
   Device& fact = *outbox_.facts().add_devices();

@@ -34,6 +34,7 @@ struct CuptiFailure {
 struct VisibleGpu {
   int64_t device = 0;
   std::string uuid;
+  std::string name;
   bool has_context = false;
 };
 

@@ -24,9 +24,12 @@ bool may_communicate(const std::string& demangled_kernel) {
   static const RE2 kLibraries(
       R"((?i)^(void )?([nr]ccl|msccl|nvshmem|deep_ep::|dpsk::ep::|c10d::symmetric_memory::))");
   static const RE2 kCollectives(
-      "(?i)cross_device_reduce|all_?reduce|all_?gather|reduce_?scatter|all_?(to|2)_?all|multimem");
-  return RE2::PartialMatch(demangled_kernel, kLibraries) ||
-         RE2::PartialMatch(short_kernel_name(demangled_kernel), kCollectives);
+      "(?i)cross_device_reduce|all_?reduce|all_?gather|reduce_?scatter|all_?(to|2)_?all|multimem|"
+      "^[nr]ccl|^msccl|nvshmem|userbuffers|^(barrier|sync)\\w*_on_stream|^barrier_kernel");
+  static const RE2 kEndsInAll("(?i)small");
+  std::string name = short_kernel_name(demangled_kernel);
+  RE2::GlobalReplace(&name, kEndsInAll, " ");
+  return RE2::PartialMatch(demangled_kernel, kLibraries) || RE2::PartialMatch(name, kCollectives);
 }
 
 CounterRun::CounterRun(const v1::CounterRequest& request, const Inspector& inspector,

@@ -14,6 +14,7 @@ namespace kernwire::agent {
 namespace {
 
 constexpr size_t kMostFaultsNamed = 5;
+constexpr size_t kShortestFragment = 4;
 
 void plan_name(const std::string& typed, const MetricNames& chip, CounterPlan& plan) {
   const auto inputs = [&](const std::string& name) {
@@ -38,6 +39,16 @@ void plan_name(const std::string& typed, const MetricNames& chip, CounterPlan& p
 }
 
 }  // namespace
+
+std::string nearest_counter(const std::string& typed, const std::vector<std::string>& known) {
+  if (std::string near = suggestion(typed, known); !near.empty()) return near;
+  const std::string* shortest = nullptr;
+  for (const std::string& name : known) {
+    if (typed.size() < kShortestFragment || name.find(typed) == std::string::npos) continue;
+    if (shortest == nullptr || name.size() < shortest->size()) shortest = &name;
+  }
+  return shortest == nullptr ? "" : fmt::format(" Did you mean '{}'?", *shortest);
+}
 
 void CounterPlan::add(const PlannedCounter& counter) {
   const auto known = std::ranges::find(counters_, counter.name, &PlannedCounter::name);
@@ -72,7 +83,7 @@ void MetricNames::refuse(const std::string& typed, const std::string& stem,
   for (const CounterRecipe& recipe : counter_recipes()) known.push_back(recipe.name);
   std::ranges::move(metrics, std::back_inserter(known));
   throw UsageError(
-      fmt::format("{} has no counter '{}'.{}", owner(), typed, suggestion(stem, known)));
+      fmt::format("{} has no counter '{}'.{}", owner(), typed, nearest_counter(stem, known)));
 }
 
 CounterPlan plan_counters(const std::vector<std::string>& names, const MetricNames& chip) {

@@ -41,6 +41,9 @@ class MetricNames {
                            std::vector<std::string> metrics) const;
 };
 
+// As suggestion(), or else the shortest name that has what was typed in it.
+std::string nearest_counter(const std::string& typed, const std::vector<std::string>& known);
+
 // Throws UsageError, naming what can't be had.
 CounterPlan plan_counters(const std::vector<std::string>& names, const MetricNames& chip);
 

@@ -101,7 +101,8 @@ class RunTotals {
     add(kGpuBusy,
         " that found the GPU still busy with earlier work after a long wait. That work may have "
         "been waiting for them.");
-    add(kMeasuringFailed, " that CUPTI could not measure or name.");
+    add(kMeasuringFailed,
+        " that CUPTI could not measure or name, or that the agent was too slow to choose.");
     return reasons;
   }
 
@@ -140,6 +141,14 @@ std::optional<v1::Note> approximations_note(const v1::CounterRequest& request) {
                                fmt::join(sentences, " ")));
 }
 
+std::string gpus_used(const Yield& yield) {
+  std::set<std::string> names;
+  for (const auto& [ordinal, gpu] : yield.gpus) {
+    if (gpu.has_context && !gpu.name.empty()) names.insert(gpu.name);
+  }
+  return names.empty() ? "GPU" : fmt::to_string(fmt::join(names, " or "));
+}
+
 // One wording for all of a job's processes, so that reports show it once.
 v1::Note counter_run_note(const Yield& yield) {
   const v1::CounterRequest& request = *yield.counters.request;
@@ -151,10 +160,11 @@ v1::Note counter_run_note(const Yield& yield) {
       request.launch_skip() == 0 ? "" : fmt::format(", after its first {}", request.launch_skip()));
   return make_note(
       yield.process, kInfo, "counter_run",
-      fmt::format("This run has no true timeline. It measured {}, alone on the GPU and in {}. "
+      fmt::format("This run has no true timeline. It measured {}, alone on the {} and in {}. "
                   "Only those launches are listed, and their times come from {}. For a timeline, "
                   "run without counters.",
-                  sample, counted(yield.counters.passes, "pass", "passes"), kDurationMetric));
+                  sample, gpus_used(yield), counted(yield.counters.passes, "pass", "passes"),
+                  kDurationMetric));
 }
 
 }  // namespace
@@ -184,6 +194,9 @@ std::vector<v1::Note> diagnose_process_counters(const Yield& yield) {
   }
   if (counters.failure) {
     v1::Note& note = notes.emplace_back(counter_failure_note(yield.process, *counters.failure));
+    if (counters.passes > 0 && note.code() == "counters_unsupported") {
+      note.mutable_message()->append(" The measured kernel may also have faulted.");
+    }
     if (counters.traced_instead) note.mutable_message()->append(" Kernels were traced instead.");
   } else if (counters.missing.count > 0) {
     notes.push_back(make_note(

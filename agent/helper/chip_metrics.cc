@@ -7,7 +7,6 @@
 
 #include "common/error.h"
 #include "common/letter_case.h"
-#include "common/text.h"
 
 namespace kernwire::helper {
 namespace {
@@ -24,9 +23,8 @@ std::string text_of(const char* text) {
 
 }  // namespace
 
-ChipMetrics::ChipMetrics(const probe::ProfilerLibrary& cupti, const std::string& chip,
-                         std::string owner)
-    : cupti_(cupti), owner_(std::move(owner)), host_(cupti, chip) {
+ChipMetrics::ChipMetrics(const probe::ProfilerLibrary& cupti, const std::string& chip)
+    : cupti_(cupti), owner_(chip), host_(cupti, chip) {
   for (const calls::MetricType type : {calls::kCounter, calls::kRatio, calls::kThroughput}) {
     const auto listed = cupti(calls::GetBaseMetrics{.host = host_.handle(), .type = type});
     for (size_t i = 0; i < listed.count; ++i) {
@@ -46,7 +44,7 @@ std::string ChipMetrics::with_suffix(const Base& base, const std::string& suffix
       calls::GetSubMetrics{.host = host_.handle(), .type = base.type, .metric = base.name.c_str()});
   const std::vector<std::string> suffixes(listed.suffixes, listed.suffixes + listed.count);
   if (std::ranges::count(suffixes, suffix) > 0) return base.name + suffix;
-  const std::string nearest = suggestion(suffix, suffixes);
+  const std::string nearest = agent::nearest_counter(suffix, suffixes);
   throw UsageError(fmt::format(
       "{} takes no suffix '{}'.{}", base.name, suffix,
       nearest.empty() ? fmt::format(" Try {}{}.", base.name, kDefaultSuffixes.at(base.type))

@@ -17,7 +17,7 @@ class ChipMetrics : public agent::MetricNames {
     std::string text;
   };
 
-  ChipMetrics(const probe::ProfilerLibrary& cupti, const std::string& chip, std::string owner);
+  ChipMetrics(const probe::ProfilerLibrary& cupti, const std::string& chip);
 
   std::string owner() const override { return owner_; }
   bool has(const std::string& metric) const override;

@@ -21,9 +21,14 @@ using Words = std::vector<std::string>;
 
 // People know the products better than their chips.
 const std::map<std::string, std::string> kProducts = {
-    {"t4", "TU104"},   {"a100", "GA100"}, {"a30", "GA100"},  {"a10", "GA102"},   {"a40", "GA102"},
-    {"h100", "GH100"}, {"h200", "GH100"}, {"h20", "GH100"},  {"gh200", "GH100"}, {"l4", "AD104"},
-    {"l40", "AD102"},  {"l40s", "AD102"}, {"b200", "GB100"}, {"gb200", "GB100"}};
+    {"t4", "TU104"},      {"a100", "GA100"},    {"a30", "GA100"},     {"a10", "GA102"},
+    {"a40", "GA102"},     {"h100", "GH100"},    {"h200", "GH100"},    {"h20", "GH100"},
+    {"gh200", "GH100"},   {"l4", "AD104"},      {"l40", "AD102"},     {"l40s", "AD102"},
+    {"b200", "GB100"},    {"gb200", "GB100"},   {"rtx3090", "GA102"}, {"rtx4080", "AD103"},
+    {"rtx4090", "AD102"}, {"rtx5080", "GB203"}, {"rtx5090", "GB202"}};
+
+// Whose counters stand for a chip that can't be asked, in a message.
+constexpr const char* kTypicalChip = "GH100";
 
 void answer(const Words& fields) {
   std::string line;
@@ -78,7 +83,9 @@ std::string choose_chip(const ProfilerLibrary& cupti, const std::string& typed) 
                          : "CUDA sees no GPU here",
         fmt::join(known, ", ")));
   }
-  const auto product = kProducts.find(lower_case(typed));
+  std::string product_name = lower_case(typed);
+  std::erase_if(product_name, [](char c) { return c == ' ' || c == '-'; });
+  const auto product = kProducts.find(product_name);
   const std::string wanted = lower_case(product != kProducts.end() ? product->second : typed);
   for (const std::string& chip : known) {
     if (lower_case(chip) == wanted) return chip;
@@ -110,7 +117,7 @@ size_t check_schedule(const ProfilerLibrary& cupti, const std::string& chip,
 }
 
 void plan(const ProfilerLibrary& cupti, const std::string& chip, const Words& names) {
-  const agent::CounterPlan planned = agent::plan_counters(names, ChipMetrics(cupti, chip, chip));
+  const agent::CounterPlan planned = agent::plan_counters(names, ChipMetrics(cupti, chip));
   answer({"chip", chip, std::to_string(check_schedule(cupti, chip, planned))});
   print_plan(planned);
 }
@@ -127,18 +134,19 @@ void check(const ProfilerLibrary& cupti, const Words& names) {
   agent::CounterPlan all;
   for (const std::string& chip : is_blind ? cupti.chips() : visible.chips) {
     try {
-      const agent::CounterPlan planned =
-          agent::plan_counters(names, ChipMetrics(cupti, chip, is_blind ? "CUPTI" : chip));
+      const agent::CounterPlan planned = agent::plan_counters(names, ChipMetrics(cupti, chip));
       if (!is_blind) check_schedule(cupti, chip, planned);
       for (const agent::PlannedCounter& counter : planned.counters()) all.add(counter);
     } catch (const UsageError& error) {
-      fault = error.what();
+      if (fault.empty() || chip == kTypicalChip) fault = error.what();
     } catch (const ProfilerFailure&) {
       // CUPTI lists chips that it no longer supports.
       if (!is_blind) throw;
     }
   }
-  if (all.counters().empty() && !fault.empty()) throw UsageError(fault);
+  if (all.counters().empty() && !fault.empty()) {
+    throw UsageError((is_blind ? "no chip has all of these counters. For one, " : "") + fault);
+  }
   print_plan(all);
 }
 
@@ -152,7 +160,7 @@ void search(const ProfilerLibrary& cupti, const std::string& chip, const Words& 
       answer({"found", entry.name, entry.kind, entry.unit, entry.text});
     }
   };
-  const ChipMetrics metrics(cupti, chip, chip);
+  const ChipMetrics metrics(cupti, chip);
   answer({"chip", chip});
   for (const CounterSet& set : counter_sets()) offer({set.name, "set", "", set.description});
   for (const CounterRecipe& recipe : counter_recipes()) {

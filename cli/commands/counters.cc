@@ -50,8 +50,9 @@ std::vector<Words> ask_helper(const Settings& settings, const CountersOptions& o
   }
   throw Error(ErrorCode::kUnavailable,
               "the counters can't be listed: " + failure +
-                  ". It takes CUPTI 12.6 Update 2 or newer, from the CUDA toolkit or `pip install "
-                  "nvidia-cuda-cupti-cu12`. Name one with --cupti.");
+                  ". It takes CUPTI 12.6 Update 2 or newer, and at most 13.1 on a host with no "
+                  "driver. Get one from the CUDA toolkit or `pip install "
+                  "nvidia-cuda-cupti-cu12`, and name it with --cupti.");
 }
 
 std::vector<Words> lines_of(const std::vector<Words>& lines, const std::string& kind) {
@@ -80,10 +81,12 @@ int show_plan(const Settings& settings, const CountersOptions& options) {
 
   // One metric to a line, and none where the counter is its own.
   Table shown{"plan", {"counter", "worked_out_from"}};
+  bool is_derived = false;
   for (const Row& row : table.rows) {
     std::string name = table.text(row, "counter");
     for (const std::string& metric : std::get<Words>(table.at(row, "metrics"))) {
       const std::string source = metric == name ? "" : metric;
+      is_derived = is_derived || !source.empty();
       shown.rows.push_back({std::exchange(name, ""), source});
     }
   }
@@ -91,7 +94,7 @@ int show_plan(const Settings& settings, const CountersOptions& options) {
   out.line(fmt::format("{} in {} on {}", counted(std::ssize(table.rows), "counter"),
                        counted(passes, "pass", "passes"), chip[1]));
   out.blank_line();
-  out.table(shown);
+  out.table(shown, is_derived ? shown.columns : Words{"counter"});
   if (!approximations.empty()) out.blank_line();
   for (const std::string& sentence : approximations) out.line("Approximate: " + sentence);
   return 0;
@@ -107,8 +110,9 @@ int show_search(const Settings& settings, const CountersOptions& options) {
     say(fmt::format("no counter of {} mentions {}. Try fewer or shorter words.",
                     lines_of(lines, "chip").at(0).at(1), shell_join(options.search)));
   }
-  if (!table.rows.empty() || !is_for_people(options.format))
-    write_table(options.format, table, print_data);
+  if (!table.rows.empty() || !is_for_people(options.format)) {
+    print_listing(table, options.format, {"name", "kind", "description"});
+  }
   return 0;
 }
 
@@ -119,7 +123,7 @@ void add_counters(Command& root) {
                              "kernwire counters --chip GH100 dram bytes\n"
                              "  kernwire counters --chip GH100 --plan memory,gld_coherent");
   auto& options = command.keep<CountersOptions>();
-  command.texts("SEARCH", options.search, "WORD", "Words that a name or its description must have");
+  command.texts("[WORD]", options.search, "", "Words that a name or its description must have");
   command.text("--chip", options.chip, "CHIP", "Such as GH100 or H100; by default, this host's");
   command.texts("--plan", options.plan, "LIST", "Show what `run --counters LIST` would collect");
   command.text("--cupti", options.cupti, "PATH", "The libcupti to ask, or its folder");

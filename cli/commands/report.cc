@@ -94,8 +94,16 @@ class Report {
     }
     std::optional<size_t> limit;
     if (options_.limit >= 0) limit = options_.limit;
+    const auto has = [&](const char* section) { return std::ranges::count(wanted, section) > 0; };
+    const bool adds_notes = !has("notes");
+    if (adds_notes) wanted.emplace_back("notes");
     // One more row tells whether any is left out.
-    for (const Table& table : fetch(wanted, options_.limit > 0 ? options_.limit + 1 : 0)) {
+    std::vector<Table> tables = fetch(wanted, options_.limit > 0 ? options_.limit + 1 : 0);
+    if (adds_notes) {
+      say_counter_notes(tables.back(), has("counters") || has("counter_values") || has("roofline"));
+      tables.pop_back();
+    }
+    for (const Table& table : tables) {
       print_section(out_, table, limit);
       if (table.rows.empty() && std::ranges::count(sections_, table.name) > 0) {
         say(explain_empty_section(table.name));
@@ -128,8 +136,7 @@ class Report {
     out_.blank_line();
     out_.line(
         "More with --section: advice, kernels, occupancy, idle, launches, ranges, steps, "
-        "transfers, "
-        "memory, ranks");
+        "transfers, memory, ranks");
   }
 
   void print_top_kernels(Table kernels) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/print/terminal.h"
 #include "common/text.h"
 
 namespace kernwire::cli {
@@ -66,6 +67,17 @@ void print_counters_at_a_glance(Narrative& out, Table counters) {
   counters.rows.resize(std::min(counters.rows.size(), kListedAtAGlance));
   print_counters(out, counters, kExplainedAtAGlance);
   if (has_more) out.line("… and more: kernwire report --section counters");
+}
+
+void say_counter_notes(const Table& notes, bool wants_counters) {
+  std::set<std::string> said;
+  for (const Row& row : notes.rows) {
+    const std::string code = notes.text(row, "code");
+    const bool matters = code == "counter_run" || (wants_counters && code.starts_with("counters_"));
+    if (matters && said.insert(code).second) {
+      say(fmt::format("[{}] {}", code, notes.text(row, "message")));
+    }
+  }
 }
 
 void print_occupancy(Narrative& out, Table occupancy) {

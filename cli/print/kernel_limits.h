@@ -9,6 +9,10 @@ namespace kernwire::cli {
 void print_counters(Narrative& out, const Table& counters, size_t explained);
 // The same in a few lines, however many kernels there are.
 void print_counters_at_a_glance(Narrative& out, Table counters);
+// Says the notes without which some section would mislead: that its kernels are a sample, or why
+// it has no counters.
+void say_counter_notes(const Table& notes, bool wants_counters);
+
 void print_occupancy(Narrative& out, Table occupancy);
 void print_roofline(Narrative& out, const Table& roofline);
 

@@ -270,8 +270,8 @@ std::string explain_empty_section(const std::string& name) {
       {"occupancy",
        "no kernel has all of its block size, registers, shared memory and a known NVIDIA "
        "architecture"},
-      {"counters", "no counter was recorded. Try run --counters overview"},
-      {"counter_values", "no counter was recorded. Try run --counters overview"},
+      {"counters", "no counter was recorded. run --counters collects them"},
+      {"counter_values", "no counter was recorded. run --counters collects them"},
       {"roofline",
        "no kernel has floating-point operations, DRAM traffic and a time. Try run --counters "
        "roofline"},

@@ -1,9 +1,11 @@
 """`run --counters` and `kernwire counters`. On the simulated GPU, values test only the plumbing."""
 
+import os
+import signal
 import subprocess
 
 from counter_support import real_cupti, require_counters
-from harness import PROGRAMS, STEPS, FleetTest, KernwireTest, needs_simulation
+from harness import PROGRAMS, STEPS, FleetTest, KernwireTest, needs_simulation, parent_of
 
 BLOCKS = "sm__ctas_launched.sum"
 DURATION = "gpu__time_duration.sum"
@@ -39,6 +41,17 @@ class LocalCounters(Measuring, KernwireTest):
         self.assertEqual(self.rows(f"SELECT DISTINCT value FROM counters WHERE metric = '{BLOCKS}'"), [(1,)])
         self.assert_note("counter_run", "no true timeline", DURATION, "up to 3 launches", "1 pass")
         self.assertEqual(list(self.notes()), ["counter_run"])
+        self.assert_note("counter_run", self.value("SELECT name FROM devices ORDER BY device LIMIT 1"))
+
+    def test_what_is_collected_is_what_the_reports_read(self):
+        self.profile(PROGRAMS / "counted_kernels", options=["--counters", "memory,branching,roofline"])
+        report = self.json("report")["counters"]
+        self.assertEqual([(row["limited_by"] != "unknown", row["collect"]) for row in report], [(True, None)] * 4)
+        for row in report:
+            self.assertNotIn(None, (row["memory_share"], row["compute_share"], row["achieved_occupancy"]))
+        (placed,) = self.json("report", "--section", "roofline", "--kernel", "multiply_add")
+        self.assertGreater(placed["roof_share"], 0)
+        self.assertEqual(len(self.json("report", "--section", "occupancy")), 4)
 
     def test_launches_are_chosen_by_name_skip_and_count(self):
         self.measure("spin:1 spin:2 work:2 spin:3 spin:4",
@@ -94,6 +107,10 @@ class LocalCounters(Measuring, KernwireTest):
         self.assertEqual(self.kernels(), {"work": 201})
         self.assert_note("counters_skipped", "200 launches of communication", "2 launches of CUDA graphs")
 
+    def test_other_threads_copies_wait_so_that_no_replay_undoes_them(self):
+        self.measure("beside-copies:30", "branching", options=["--launch-count", "all", "--strict"])
+        self.assertEqual(self.kernels(), {"spin": 30})
+
     def test_a_new_context_and_a_child_are_measured_too(self):
         self.measure("fork work:1 join work:1 reset other:2", options=["--strict"])
         self.assertEqual(self.rows("SELECT name, count(DISTINCT process), count(*) FROM kernels GROUP BY 1 ORDER BY 1"),
@@ -112,6 +129,7 @@ class LocalCounters(Measuring, KernwireTest):
                         "nvtx_gpu_proj_sum", "cuda_kern_exec_sum"):
             self.assertEqual(self.json("report", "--section", section), [], section)
         self.assertIn("[counter_run]", self.kernwire("report").stdout)
+        self.assertIn("[counter_run]", self.kernwire("report", "--section", "kernels").stderr)
         self.assertIn("no true timeline", self.kernwire("export", "-o", "trace.json").stderr)
         traced = self.profile(STEPS, *steps.split())
         for other, severity in ((traced, "error"), (self.measure(steps), "warning")):
@@ -136,6 +154,7 @@ class CounterFaults(Measuring, KernwireTest):
                 self.assertEqual((self.done.stdout, self.kernels()), ("unharmed\n", {"other": 1, "work": 5}))
                 self.assert_note(code, evidence, "traced instead")
                 self.assertEqual(list(self.notes()), [code])
+                self.assertIn(evidence, self.kernwire("report", "--section", "counters").stderr)
 
     def test_missing_permission_is_told_before_the_program_starts_and_hides_no_slip(self):
         denied = {"SIMULATED_GPU_FAULTS": "counters=35"}
@@ -178,6 +197,19 @@ class CounterFaults(Measuring, KernwireTest):
         self.kernwire("cancel")
         self.finish(run, 143)
         self.assert_note("counters_unfinished", "spin")
+
+    def test_an_agent_that_does_not_answer_holds_up_one_launch(self):
+        run = self.begin(STEPS, "work:1", "wait:go", "other:1000", "touch:done", options=["--counters", "overview"])
+        self.wait_for_kernels(1)
+        agent = parent_of(self.program_pid())
+        os.kill(agent, signal.SIGSTOP)
+        try:
+            self.touch("go")
+            self.wait_for("done")
+        finally:
+            os.kill(agent, signal.SIGCONT)
+        self.finish(run)
+        self.assert_note("counters_skipped", "1,000 launches", "the agent was too slow")
 
     def test_doctor_tries_the_counters(self):
         for fault, status, detail in (("", "ok", "one block counted"), ("counters=35", "warning", "CAP_SYS_ADMIN"),
@@ -251,5 +283,6 @@ class RealHostLibrary(KernwireTest):
         for arguments, status, evidence in (
                 (["--chip", "GH10O"], 2, "Did you mean 'GH100'?"), ([], 2, "--chip"),
                 (["--chip", "GH100", "--plan", "l1tex__t_sector_hit_rate.sum"], 2, "takes no suffix"),
+                (["--chip", "RTX 5090", "--plan", "occupancy"], 2, "GB202 has no counter 'occupancy'. Did you mean 'achieved_"),
                 (["--chip", "GH100", "--cupti", self.folder], 1, "no libcupti in")):
             self.assertIn(evidence, self.kernwire("counters", *arguments, status=status).stderr)

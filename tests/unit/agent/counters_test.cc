@@ -56,15 +56,18 @@ TEST(CounterRuns, CommunicationKernelsAreKnownByName) {
        {"ncclDevKernel_AllReduce_Sum_bf16_RING_LL(ncclDevKernelArgsStorage<4096ul>)",
         "ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_t(ncclDevComm*, unsigned long, ncclWork*)",
         "void vllm::cross_device_reduce_1stage<__half, 8>(vllm::RankData*)",
-        "void deep_ep::internode_ll::dispatch<true, 3>(void*)",
+        "(anonymous namespace)::ncclSymDevKernel(Args)",
+        "void userbuffers_fp16_sum_inplace_gpu_rr_rs<8>(int)",
+        "void barrier_on_stream_kernel_threadgroup<(threadgroup_t)1>(int, int)",
+        "small_all_reduce(float*)", "void deep_ep::internode_ll::dispatch<true, 3>(void*)",
         "void (anonymous namespace)::one_shot_all_reduce_kernel<float, 16>(float**)",
         "void tensorrt_llm::kernels::twoShotAllReduceKernel<half, 4>(AllReduceParams)"}) {
     EXPECT_TRUE(may_communicate(name)) << name;
   }
   for (const char* name :
        {"void at::native::reduce_kernel<512, 1, ReduceOp<float>>(ReduceOp<float>)",
-        "void at::native::vectorized_gather_kernel<16, long>(char*)",
-        "void pack<float>(ncclComm*, AllReduceParams)"}) {
+        "void at::native::vectorized_gather_kernel<16, long>(char*)", "smallReduce(float*)",
+        "small_gather(float*)", "void pack<float>(ncclComm*, AllReduceParams)"}) {
     EXPECT_FALSE(may_communicate(name)) << name;
   }
 }
