@@ -16,6 +16,12 @@ std::string job_of(const v1::SourceHeader& source) {
   return source.run().has_job() ? source.host() + '\n' + source.run().job().key() : "";
 }
 
+v1::Note missing_health_note(const std::string& reason) {
+  return make_note(0, Severity::kInfo, "no_gpu_health",
+                   "Power, clocks and temperature are missing, or end early: " + reason +
+                       ". Check that nvidia-smi works here. The trace is not affected.");
+}
+
 }  // namespace
 
 HealthSampler::HealthSampler(const Recorder& recorder, Outbox& outbox, const Inspector& inspector,
@@ -50,6 +56,11 @@ void HealthSampler::record(HealthReading& reading) {
   const auto found = gpus_.find(reading.uuid);
   if (found == gpus_.end() || !found->second.claim) return;
   Gpu& gpu = found->second;
+  if (reading.values.empty()) {
+    outbox_.add_note(
+        missing_health_note("NVML gave no reading for the UUID of a GPU in use, which may be "
+                            "virtual, a MIG slice or lost"));
+  }
   if (const auto strangers = reading.pids ? neighbours_.count_strangers(*reading.pids, gpu.users,
                                                                         !recorder_.skipped_a_rank())
                                           : std::nullopt) {
@@ -69,9 +80,7 @@ void HealthSampler::record(HealthReading& reading) {
 }
 
 void HealthSampler::give_up(const std::string& reason) {
-  outbox_.add_note(make_note(0, Severity::kInfo, "no_gpu_health",
-                             "Power, clocks and temperature are missing, or end early: " + reason +
-                                 ". Check that nvidia-smi works here. The trace is not affected."));
+  outbox_.add_note(missing_health_note(reason));
   is_on_ = false;
   gpus_.clear();
   monitor_->stop();

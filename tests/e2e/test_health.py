@@ -123,6 +123,19 @@ class HealthFaults(Readings, KernwireTest):
         os.kill(agent, signal.SIGKILL)
         wait_until(lambda: not is_alive(helper), "the helper's end")
 
+    def test_the_lack_of_readings_is_explained(self):
+        broken = self.write("lib/libnvidia-ml.so.1", "").parent
+        unknown_to_nvml = ("env", "SIMULATED_GPU_COUNT=2", "CUDA_VISIBLE_DEVICES=1")
+        for prefix, variables, cause in (((), {"LD_LIBRARY_PATH": f"{broken}:{self.env['LD_LIBRARY_PATH']}"}, "libnvidia-ml.so.1"),
+                                         (unknown_to_nvml, {}, "no reading for the UUID")):
+            (self.folder / "end").unlink(missing_ok=True)
+            run = self.begin(*prefix, STEPS, "work:3", "wait:end", options=["--strict"], variables=variables)
+            wait_until(self.notes, "the note")
+            self.touch("end")
+            self.finish(run)
+            self.assert_note("no_gpu_health", cause)
+            self.assertEqual((self.kernels(), self.latest()), ({"work": 3}, {}))
+
     def test_a_crash_costs_only_the_readings(self):
         run = self.begin(STEPS, "work:3", "wait:end", "work:2", options=["--strict"],
                          variables={"SIMULATED_GPU_FAULTS": "health-crashes=2"})
