@@ -28,6 +28,9 @@ class Inspector {
   Inspector(fs::path helper, Environment environment, std::optional<Account> account,
             std::string cwd = {});
 
+  // The program's, as it starts.
+  const Environment& environment() const { return options_.environment; }
+
   // As nvidia-smi numbers them. Empty without NVML.
   std::vector<v1::Gpu> list_gpus() const;
   // `overrides` are KEY=VALUE entries.

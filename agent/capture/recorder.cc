@@ -125,7 +125,8 @@ Recorder::Registration Recorder::register_probe(const ProbeRequest& request) {
   const std::string visible = request.environment.get("CUDA_VISIBLE_DEVICES");
   if (request.environment.has("CUDA_VISIBLE_DEVICES")) yield.visible_devices = visible;
 
-  if (const auto note = unmet_log_note(run_, request.environment)) outbox_.add_note(*note);
+  if (const auto note = unmet_log_note(run_, inspector_.environment(), request.environment))
+    outbox_.add_note(*note);
 
   Registration registration{yield.process, memory->open_for_probe()};
   const bool has_capture = run_.capture_profiler_api() || run_.capture_nvtx_size() > 0;

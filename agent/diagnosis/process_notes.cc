@@ -190,17 +190,33 @@ std::vector<v1::Note> diagnose_process(const Yield& yield) {
   return ProcessNotes(yield).all();
 }
 
-std::optional<v1::Note> unmet_log_note(const v1::RunSpec& run, const Environment& environment) {
-  if (run.has_legacy_log() || run.self_test()) return std::nullopt;
-  for (const char* name : {"CUDA_PROFILE", "COMPUTE_PROFILE"}) {
-    if (environment.get(name) != "1") continue;
+std::optional<v1::Note> unmet_log_note(const v1::RunSpec& run, const Environment& initial,
+                                       const Environment& environment) {
+  if (run.self_test()) return std::nullopt;
+  if (!run.has_legacy_log()) {
+    const char* name =
+        environment.get("COMPUTE_PROFILE").empty() ? "CUDA_PROFILE" : "COMPUTE_PROFILE";
+    if (environment.get(name) != "1") return std::nullopt;
     return make_note(0, Severity::kWarning, "legacy_log_off",
                      fmt::format("A process had {}=1, but the run began without it, so no legacy "
                                  "log is written. Set it for `kernwire run` itself, or write the "
-                                 "log now with `kernwire export --to legacy`.",
+                                 "log now with `kernwire export --to legacy -o FILE`.",
                                  name));
   }
-  return std::nullopt;
+  std::vector<std::string> late;
+  for (const char* family : {"CUDA_PROFILE", "COMPUTE_PROFILE"}) {
+    for (const std::string suffix : {"_LOG", "_CSV", "_CONFIG"}) {
+      const std::string name = family + suffix;
+      if (environment.has(name) && environment.get(name) != initial.get(name)) late.push_back(name);
+    }
+  }
+  if (late.empty()) return std::nullopt;
+  return make_note(0, Severity::kWarning, "legacy_setting_late",
+                   fmt::format("Setting {} inside the run has no effect, since the legacy log's "
+                               "path and form are fixed when it begins. Set such variables for "
+                               "`kernwire run` itself. With %p in CUDA_PROFILE_LOG, each process "
+                               "gets a log of its own.",
+                               fmt::join(late, " or ")));
 }
 
 }  // namespace kernwire::agent

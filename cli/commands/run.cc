@@ -41,11 +41,14 @@ int32_t agent_count(const RunOptions& options) {
   return static_cast<int32_t>(count);
 }
 
-void add_counter_request(v1::RunSpec& run, const RunOptions& options) {
+void add_counter_names(v1::RunSpec& run, const RunOptions& options) {
   for (const std::string& list : options.counters) {
     v1::CounterRequest& request = *run.mutable_counters();
     for (const std::string& name : split_counter_list(list)) request.add_names(valid_utf8(name));
   }
+}
+
+void choose_launches(v1::RunSpec& run, const RunOptions& options) {
   if (options.kernel.empty() && options.launch_skip == 0 && options.launch_count.empty()) return;
   if (!run.has_counters()) {
     throw UsageError(
@@ -104,8 +107,9 @@ v1::LaunchRequest request_for(const RunOptions& options, const Environment& envi
   for (const std::string& range : options.captures) add_capture_range(run, range);
   if (options.trace == "kernels") run.set_trace(v1::TRACE_KERNELS);
   if (options.trace == "all") run.set_trace(v1::TRACE_ALL);
-  add_counter_request(run, options);
+  add_counter_names(run, options);
   add_legacy_log(run, environment, {options.legacy_config, runs_here, options.launch.strict});
+  choose_launches(run, options);
   return request;
 }
 

@@ -10,6 +10,7 @@
 #include "cli/print/table_writer.h"
 #include "cli/print/terminal.h"
 #include "common/counter_names.h"
+#include "common/letter_case.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -99,9 +100,14 @@ std::string size_text(const Sizes& sizes, size_t axes, int row, bool is_csv) {
   return fmt::to_string(fmt::join(values, is_csv ? "," : ", "));
 }
 
-// A metric that was asked for with no suffix is stored with its usual one.
-bool stands_for(const std::string& metric, const std::string& counter) {
-  return metric == counter || metric.starts_with(counter + ".");
+// A metric that was asked for with no suffix is stored with its kind's usual one, and a set may
+// have brought others. A count has the last of these too, so the order matters.
+size_t place_of(const std::string& counter, const std::vector<std::string>& metrics) {
+  for (const char* suffix : {"", ".sum", ".ratio", ".avg.pct_of_peak_sustained_elapsed"}) {
+    const auto found = std::ranges::find(metrics, counter + suffix, lower_case);
+    if (found != metrics.end()) return found - metrics.begin();
+  }
+  return metrics.size();
 }
 
 class LegacyExporter final : public Exporter {
@@ -250,10 +256,7 @@ class LegacyExporter final : public Exporter {
                           }});
     };
     for (const std::string& counter : config_ ? config_->counters : std::vector<std::string>()) {
-      if (find_counter_set(counter) != nullptr) continue;
-      const auto metric = std::ranges::find_if(
-          metrics_, [&](const std::string& each) { return stands_for(each, counter); });
-      add(counter, metric - metrics_.begin());
+      if (find_counter_set(counter) == nullptr) add(counter, place_of(counter, metrics_));
     }
     for (size_t i = 0; i < metrics_.size(); ++i) {
       if (!is_placed[i] && !(config_ && metrics_[i] == kDurationMetric)) add(metrics_[i], i);

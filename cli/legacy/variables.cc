@@ -132,8 +132,7 @@ void add_counters(v1::RunSpec& run, const LegacyConfig& config) {
       run.mutable_counters()->add_names(counter);
   }
   // A launch that is not measured gets no row.
-  if (!run.counters().names().empty() && run.counters().launch_count() == 0)
-    run.mutable_counters()->set_launch_count(kEveryLaunch);
+  if (!run.counters().names().empty()) run.mutable_counters()->set_launch_count(kEveryLaunch);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 
+from counter_support import require_counters
 from harness import EXAMPLES, KERNWIRE, STEPS, FleetTest, KernwireTest, needs_simulation, wait_until
 from sshd import WithSshd
 
@@ -84,6 +85,7 @@ class LegacyForms(Logs, KernwireTest):
             self.assertEqual(exported.stdout.splitlines(), self.lines())
 
     def test_counters_are_on_every_launch(self):
+        require_counters(self)
         self.write("counters.cfg", "\n".join([*EVERY_OPTION, "warps_launched, CTA_Launched", "branch", "smsp__inst_executed"]))
         for is_csv in (0, 1):
             session = self.profile(STEPS, "work:7", "other:5", options=["--legacy-config", "counters.cfg"],
@@ -94,6 +96,33 @@ class LegacyForms(Logs, KernwireTest):
                              [("work", "1", True)] * 7 + [("other", "1", True)] * 5)
         self.write("counters.cfg", "\n".join([*EVERY_OPTION, "gld_incoherent", "cta_launched"]))
         self.assert_imports_the_same(self.profile(EXAMPLES / "saxpy", options=["--legacy-config", "counters.cfg"]), LOG)
+
+    def test_flags_choose_among_the_launches_for_a_files_counters(self):
+        require_counters(self)
+        self.write("my.cfg", "cta_launched")
+        for options, methods in ((["--kernel", "other"], ["other"] * 5), (["--launch-skip", "2"], ["work"] * 4 + ["other"] * 3),
+                                 (["--launch-count", "1"], ["work", "other"])):
+            self.profile(STEPS, "work:6", "other:5", options=["--legacy-config", "my.cfg", *options])
+            self.assertEqual(self.methods(), methods)
+
+    def test_a_metric_with_no_suffix_is_its_usual_one(self):
+        require_counters(self)
+        self.write("my.cfg", "sm__warps_active, overview, profilelogformat csv")
+        self.profile(STEPS, "work:1", options=["--legacy-config", "my.cfg"])
+        stored = dict(self.rows("SELECT metric, value FROM counters WHERE metric != 'gpu__time_duration.sum'"))
+        stored["sm__warps_active"] = stored.pop("sm__warps_active.sum")
+        self.assertEqual({name: float(value) for name, value in self.log_rows()[0].items() if "__" in name}, stored)
+
+    @needs_simulation
+    def test_a_counter_that_cannot_be_had_never_gives_an_empty_log(self):
+        require_counters(self)
+        self.write("my.cfg", "cta_launched")
+        self.profile(STEPS, "work:2", options=["--legacy-config", "my.cfg"], variables={"SIMULATED_GPU_FAULTS": "counters-locked"})
+        self.assert_note("counters_denied", "DCGM")
+        self.assertIn("counters are empty for 2 kernels", self.done.stderr)
+        self.write("my.cfg", "dram__byts")
+        self.assertIn("Did you mean 'dram__bytes'?", self.kernwire("run", "--legacy-config", "my.cfg", STEPS, "work:1", status=125).stderr)
+        self.assertEqual((self.columns(), self.methods()), ("method,gputime,cputime,occupancy,cta_launched", ["work"] * 2))
 
     def test_each_node_of_a_graph_has_a_row(self):
         self.profile(EXAMPLES / "graphs", env=ON)
@@ -127,6 +156,10 @@ class LegacyForms(Logs, KernwireTest):
         self.profile("env", "CUDA_PROFILE=1", STEPS, "work:1")
         self.assert_note("legacy_log_off", "CUDA_PROFILE=1")
         self.assertEqual(self.logs(), {})
+        variables = {**ON, "CUDA_PROFILE_LOG": "early.log", "CUDA_PROFILE_CSV": 1}
+        self.profile("env", "CUDA_PROFILE_LOG=late.log", "CUDA_PROFILE_CSV=1", STEPS, "work:1", env=variables)
+        self.assert_note("legacy_setting_late", "Setting CUDA_PROFILE_LOG inside")
+        self.assertEqual(self.logs(), {"early.log": ["work"]})
 
     def test_a_bad_configuration(self):
         self.write("binary", b"\x7fELF\0\0\0")
