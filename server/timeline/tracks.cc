@@ -67,6 +67,7 @@ struct Total {
   TrackKey key;
   int64_t count = 0;
   int64_t duration = 0;
+  int64_t last_end = INT64_MIN;
 };
 
 // A process's GPUs, then its curves, then its threads.
@@ -86,6 +87,7 @@ void add_track(const Total& total, const Labels& labels, v1::Track& track) {
   track.set_name(key.topic);
   track.set_count(total.count);
   track.set_total_ns(total.duration);
+  track.set_last_end_ns(total.last_end);
   if (key.place) key.is_on_thread() ? track.set_thread(*key.place) : track.set_device(*key.place);
   if (key.lane) key.is_on_thread() ? track.set_depth(*key.lane) : track.set_stream(*key.lane);
   const auto label = track.has_thread()   ? labels.find({key.process, "thread", track.thread()})
@@ -121,6 +123,7 @@ v1::TimelineTracks Timeline::tracks(const Call& call, const v1::SessionRequest& 
       Total& total = by_id[run.track()];
       total.count += run.count();
       total.duration = add_durations(total.duration, run.total_ns());
+      total.last_end = std::max(total.last_end, run.last_end_ns());
     }
   }
   if (has_slices) library_.prepare_for_slices();

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, PATIENCE, REPOSITORY, KernwireTest
+from harness import BUILD, PATIENCE, REPOSITORY, FleetTest, KernwireTest
 from readers import require
 
 PLAYWRIGHT = REPOSITORY / ".deps/node/node_modules/playwright-core"
@@ -35,6 +35,19 @@ class PageTimeline(InBrowser, KernwireTest):
 class PageExtremes(InBrowser, KernwireTest):
     def test_hostile_names_long_sessions_and_failures(self):
         self.browse("extremes.mjs")
+
+
+class PageAccess(InBrowser, KernwireTest):
+    def test_port_forwards_other_sites_and_the_heartbeat(self):
+        self.browse("access.mjs")
+
+
+class PageShared(InBrowser, FleetTest):
+    def test_tokens_private_imports_and_a_proxy(self):
+        self.server.terminate()
+        self.server.wait()
+        self.start_server("--http", "127.0.0.1:0")
+        self.browse("shared.mjs", ADMIN_TOKEN=self.admin_token.strip())
 
 
 class PageLive(InBrowser, KernwireTest):

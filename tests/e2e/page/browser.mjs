@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 
 const ROOT = fileURLToPath(new URL("../../../", import.meta.url));
 const { chromium } = createRequire(`${ROOT}.deps/node/`)("playwright-core");
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 12_000;
 
 export const BUILD = process.env.KERNWIRE_BUILD_DIR ?? `${ROOT}build`;
 export const KERNWIRE = `${BUILD}/bin/kernwire`;

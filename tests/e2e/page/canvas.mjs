@@ -75,6 +75,18 @@ export class Canvas {
     );
   }
 
+  /** How far up its lane a curve's line is, in the middle of the view. */
+  async level(title) {
+    const [plot, lane] = [await this.bounds(), await this.laneBounds(title)];
+    return this.page.locator("canvas.lanes").evaluate(
+      (canvas, { top, height }) => {
+        const { data } = canvas.getContext("2d").getImageData(canvas.width / 2, top, 1, height);
+        return 1 - data.findIndex((value) => value < 100) / data.length;
+      },
+      { top: lane.y - plot.y, height: lane.height },
+    );
+  }
+
   /** Whether the selection's frames and arrows touch each of these points. */
   async isMarked(...points) {
     const plot = await this.bounds();

@@ -191,6 +191,42 @@ test("the wheel zooms from an hour to nanoseconds, and memory is a curve", async
   }
 });
 
+test("a sampled value ends with its readings, and a migration is a spike", async () => {
+  const sample = (name, ts, value) => ({ ph: "C", name, pid: 5, tid: 5, ts, args: { value } });
+  const session = importTrace("samples", [
+    kernel("first", 0, 1),
+    kernel("last", 999, 1),
+    ...[0, 500].map((ts) => sample("queue", ts, 7)),
+    ...[0, 1000].map((ts) => sample("gpu_utilization_share", ts, 0.25)),
+    ...[100, 900].map((ts) => sample("unified_memory_HtoD_bytes", ts, 4096)),
+  ]);
+  await canvas.show(session, 0, 1e6);
+  await page.getByText("Migrations").click();
+  await page.getByText("Health").click();
+  await tab.settle();
+  assertNear(await canvas.level("Utilization"), 0.25, 0.08);
+  const isDrawn = async (title) => (await canvas.ink(title, 5)).map((share) => share > 0);
+  assert.deepEqual(await isDrawn("queue"), [true, true, true, false, false]);
+  assert.deepEqual(await isDrawn("HtoD"), [true, false, false, false, true]);
+  for (const [title, time, text] of [
+    ["queue", 0.4e6, /^7/],
+    ["queue", 0.7e6, /^$/],
+    ["HtoD", 0.9e6, /^4.00 KiB/],
+    ["HtoD", 0.5e6, /^$/],
+  ]) {
+    await page.mouse.move(...(await canvas.point(time, title)));
+    await tab.settle();
+    assert.match((await page.locator(".tooltip:visible").allTextContents()).join(), text);
+  }
+});
+
+test("a summary that was cut says so", async () => {
+  const kernels = Array.from({ length: 10_001 }, (_, index) => kernel(`k${index}`, 2 * index, 1));
+  await tab.go("timeline", { session: importTrace("many names", kernels) });
+  await tab.press("v");
+  assert.match(await tab.text(".panel .caveat"), /Only the 10,000 names/);
+});
+
 test("a nonsensical view in the URL is put right", async () => {
   await tab.go("timeline", {
     session: "hour",

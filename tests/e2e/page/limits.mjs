@@ -40,6 +40,9 @@ kernwire(
 );
 const traced = json("sessions")[0].session;
 
+kernwire("run", "--counters", "overview", "--", `${BUILD}/tests/programs/steps`, "work:5");
+const counted = json("sessions")[0].session;
+
 const browser = await launch();
 after(() => browser.close());
 const tab = await Tab.open(browser);
@@ -90,4 +93,12 @@ test("the timeline folds a GPU's health under it", async () => {
   await page.getByText("Health", { exact: true }).click();
   await tab.settle();
   assert.match(await tab.text(), /Utilization[^]*Memory in use[^]*Temperature/);
+});
+
+test("a counter run is not passed off as a timeline", async () => {
+  await tab.go("overview", { session: counted });
+  assert.match(await tab.text(), /What limits each kernel/);
+  assert.doesNotMatch(await tab.text(), /Where the GPU time went/);
+  await tab.go("timeline", { session: counted });
+  assert.match(await tab.text(".caveat:visible"), /no true timeline/);
 });

@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { BUILD, KERNWIRE, Tab, count, eventually, launch } from "./browser.mjs";
+import { BUILD, KERNWIRE, Tab, count, eventually, kernwire, launch } from "./browser.mjs";
 import { Canvas } from "./canvas.mjs";
 
 const STEPS =
@@ -61,6 +61,18 @@ test("following keeps the newest work in view, until the view is moved", async (
   await page.getByRole("button", { name: "Follow", pressed: false }).waitFor();
 });
 
+test("advice that has grown too costly to keep up gives way to an offer", async () => {
+  await tab.go("overview", { session: "live" });
+  assert.doesNotMatch(await tab.text(), /This takes long/);
+  await page.route("**/GetSession", async (route) => {
+    const session = await (await route.fetch()).json();
+    await route.fulfill({ json: { ...session, kernels: 2e6 } });
+  });
+  await page.getByLabel("Advice").getByText("This takes long").waitFor();
+  await page.unrouteAll({ behavior: "wait" });
+  await tab.go("timeline", { session: "live" });
+});
+
 test("the overview keeps up, to the end", async () => {
   await tab.click("link", "Overview");
   assert.equal((await tab.facts()).Kernels, "51");
@@ -73,4 +85,19 @@ test("the overview keeps up, to the end", async () => {
       ["56", "0", "35"],
     );
   });
+});
+
+test("a hung job's overview begins with the rank that is missing", async () => {
+  const ranks = ["sh", "-c", 'RANK=0 "$@" & RANK=1 "$@"; wait', "sh"];
+  const job = spawn(
+    KERNWIRE,
+    ["run", "--name", "hung", "--", ...ranks, `${BUILD}/tests/programs/faults`, "hang"],
+    { stdio: "ignore" },
+  );
+  const cancelled = once(job, "exit");
+  await eventually(() => assert.ok(existsSync("stuck0") && existsSync("stuck1")));
+  kernwire("cancel", "hung");
+  await cancelled;
+  await tab.go("overview", { session: "hung" });
+  assert.match(await tab.text(".notes p"), /never finished. Waiting in it: 0. Never reached it: 1/);
 });

@@ -26,7 +26,7 @@ kernwire("tag", resnet, "model=vision");
 const report = json(
   "report",
   resnet,
-  ...["utilization", "kernels", "advice"].flatMap((name) => ["--section", name]),
+  ...["utilization", "step_summary", "kernels", "advice"].flatMap((name) => ["--section", name]),
   "--limit",
   "0",
 );
@@ -98,6 +98,7 @@ test("the overview has the report's figures, and sorts them", async () => {
     (100 * gpu.idle_ns) / gpu.span_ns,
     0.05,
   );
+  assertNear(nanoseconds(await tab.text(".steps strong")), report.step_summary[0].median_ns, 0.5e6);
   assert.ok((await tab.text(".findings")).includes(report.advice[0].evidence));
   const rows = await tab.table("Kernels");
   assert.ok(rows.length >= 20);
@@ -173,9 +174,17 @@ test("a large session's costly parts wait, and offer a part; a report is read on
   });
   await tab.go("overview", { session: resnet });
   await tab.go("overview", { session: resnet });
-  assert.deepEqual(asked.filter((name) => name !== "notes").sort(), ["kernels", "overview"]);
-  await tab.click("button", "Analyse all of it");
+  assert.deepEqual(asked.filter((name) => name !== "notes").sort(), [
+    "hang",
+    "kernels",
+    "overview",
+    "step_summary",
+    "utilization",
+  ]);
   assert.match(await tab.text(".legend"), /Idle/);
+  await tab.click("button", "Analyse all of it");
+  assert.ok((await tab.text(".findings")).includes(report.advice[0].evidence));
+  await tab.click("tab", "Idle");
   await tab.click("button", "Report on a part");
   await page.getByText("This report is of what began").waitFor();
   await tab.settle();

@@ -1,6 +1,7 @@
 // Calls to the collector. The token goes in a header, since cookies are shared between ports.
 
-const TOKEN_KEY = "kernwire.token";
+// A proxy may serve several collectors under one origin.
+const TOKEN_KEY = `kernwire.token ${new URL(".", location.href).pathname}`;
 const UNREACHABLE =
   "the collector can't be reached. If it has stopped, or an ssh port forward has, run `kernwire ui` again.";
 

@@ -38,10 +38,14 @@ export function getSession(session: string, signal: AbortSignal): Promise<Sessio
 
 export function importFiles(
   files: readonly File[],
+  isPrivate: boolean,
   signal: AbortSignal,
   progress: (share: number) => void,
 ): Promise<{ sessions: string[]; messages: string }> {
-  const list = JSON.stringify({ files: files.map(({ name, size }) => ({ name, bytes: size })) });
+  const list = JSON.stringify({
+    files: files.map(({ name, size }) => ({ name, bytes: size })),
+    is_private: isPrivate,
+  });
   return upload("Import", new Blob([list, "\n", ...files]), signal, progress);
 }
 

@@ -17,6 +17,7 @@ export type Category =
 export const UNKNOWN = -1;
 export const NEVER_ENDED = -2;
 export const MOST_VIEWED_TRACKS = 256;
+export const MOST_SUMMED_TRACKS = 1024;
 
 export interface Span {
   from: number;
@@ -35,6 +36,7 @@ export interface Track {
   label: string;
   count: number;
   total_ns: number;
+  last_end_ns: number;
 }
 
 export interface Process {
@@ -115,6 +117,11 @@ function whole({ from, until }: Span): { from_ns: number; until_ns: number } {
 
 export function isCurve(track: Track): boolean {
   return track.kind === "memory" || track.kind === "sample";
+}
+
+/** Memory stays allocated, but nothing is known of a sampled value after its last reading. */
+export function endOfCurve(track: Track, outline: Outline): number {
+  return track.kind === "sample" ? track.last_end_ns : outline.until_ns;
 }
 
 export function getOutline(session: string, signal: AbortSignal): Promise<Outline> {

@@ -51,8 +51,9 @@ const JUDGEMENT: Column<Fields>[] = [
 
 /** Sorts by the difference. */
 function fromTo(key: string, title: string): Column<Fields> {
-  const side = (row: Fields, prefix: string) =>
-    formatValue(key, row[`${prefix}_calls`] === 0 ? null : row[`${prefix}_${key}`]);
+  const side = (row: Fields, prefix: string) => formatValue(key, row[`${prefix}_${key}`]);
+  const before = (row: Fields) =>
+    h("span", { class: "muted" }, side(row, "base"), row.new_calls !== 0 && " → ");
   const isKnown = (row: Fields) => row[`base_${key}`] !== null || row[`new_${key}`] !== null;
   return {
     key,
@@ -62,7 +63,7 @@ function fromTo(key: string, title: string): Column<Fields> {
       isKnown(row) ? numberIn(row, `new_${key}`) - numberIn(row, `base_${key}`) : null,
     cell: (row) =>
       isKnown(row)
-        ? [h("span", { class: "muted" }, side(row, "base"), " → "), side(row, "new")]
+        ? [row.base_calls !== 0 && before(row), row.new_calls !== 0 && side(row, "new")]
         : "–",
   };
 }

@@ -2,7 +2,7 @@
 import { type Session, listSessions } from "../api/sessions";
 import { type Fields, type Result, numberIn, tables, textIn } from "../api/tables";
 import { type Child, fill, h } from "../dom";
-import { counted, duration, printable, sentence } from "../format";
+import { count, counted, duration, printable, sentence } from "../format";
 import { type Route, href } from "../route";
 import type { Page } from "../shell/page";
 import { containing } from "../widgets/columns";
@@ -72,6 +72,10 @@ function changesCard(result: Result, verdict: Fields, route: Route): HTMLElement
         panel,
         empty(all.length ? "No change is beyond the noise" : `Neither session has ${chosen()}`),
       );
+    if (result.table(chosen()).truncated) {
+      const text = `Only the first ${count(all.length)} rows were read. kernwire diff --limit 0 gives all.`;
+      panel.append(h("p", { class: "table-end" }, text));
+    }
   };
   const set = (name: string) => (value: string) => {
     route.set({ [name]: value });

@@ -4,7 +4,7 @@ import { duration, printable } from "../format";
 import { type Settings, href } from "../route";
 import { icon } from "../widgets/icons";
 import { stretch } from "../widgets/links";
-import { empty } from "../widgets/states";
+import { empty, withCode } from "../widgets/states";
 import { SECTIONS } from "./sections";
 
 const FIRST_FINDINGS = 3;
@@ -47,7 +47,7 @@ function withLinks(session: string, fix: string): Child {
             { href: href("overview", { session, section: section.name }) },
             `The ${section.title} table`,
           )
-        : part;
+        : withCode(part);
     });
 }
 

@@ -1,7 +1,7 @@
 // A bar of where each GPU's time went.
 import { type Fields, numberIn, textIn } from "../api/tables";
 import { type Child, h } from "../dom";
-import { duration, percent, printable } from "../format";
+import { counted, duration, percent, printable } from "../format";
 import { href } from "../route";
 import { empty } from "../widgets/states";
 
@@ -77,7 +77,33 @@ function gpuLine(session: string, gpu: Fields, withHost: boolean): Child {
   ];
 }
 
-export function breakdown(session: string, gpus: readonly Fields[]): Child {
+/** Of the slowest process, as in the CLI's report. */
+function stepTime(processes: readonly Fields[]): Child {
+  const [slowest] = [...processes].sort(
+    (a, b) => numberIn(b, "median_ns") - numberIn(a, "median_ns"),
+  );
+  if (!slowest || numberIn(slowest, "count") < 2) return null;
+  const time = (column: string) => duration(numberIn(slowest, column));
+  const title = `'${printable(textIn(slowest, "name"))}' took from ${time("min_ns")} to ${time("max_ns")}`;
+  const steps = counted(numberIn(slowest, "count"), "step");
+  return h(
+    "div",
+    { class: "steps", title },
+    h(
+      "div",
+      { class: "muted" },
+      `Median of ${steps}`,
+      processes.length > 1 && ", in the slowest process",
+    ),
+    h("strong", {}, time("median_ns")),
+  );
+}
+
+export function breakdown(
+  session: string,
+  gpus: readonly Fields[],
+  steps: readonly Fields[],
+): Child {
   if (gpus.length === 0) return empty("No GPU work with a time was recorded");
   const withHost = gpus.some((gpu) => gpu.host !== gpus[0]?.host);
   const lines = (some: readonly Fields[]) =>
@@ -97,6 +123,7 @@ export function breakdown(session: string, gpus: readonly Fields[]): Child {
         h("strong", {}, percent(share)),
       ),
     ),
+    stepTime(steps),
   );
   if (gpus.length <= MOST_BARS) return [legend, lines(gpus)];
   const idleShare = (gpu: Fields) => sharesOf([gpu]).at(-1)!.share;

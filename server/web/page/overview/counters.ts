@@ -31,7 +31,7 @@ function explanation(kernel: Fields, values: readonly Fields[]): HTMLElement {
     "div",
     { class: "explanation" },
     name !== kernel.label && h("p", { class: "full-name" }, printable(String(name))),
-    h("p", {}, String(evidence)),
+    h("p", {}, printable(String(evidence))),
     !!fix && h("p", {}, h("strong", {}, "Fix: "), String(fix)),
     !!collect && h("p", {}, "To tell more: ", code(`kernwire run --counters ${collect}`)),
     own.length > 0 &&

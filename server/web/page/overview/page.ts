@@ -15,8 +15,15 @@ import { showCounters } from "./counters";
 import { Reports } from "./reports";
 import { sectionTabs } from "./section_tabs";
 
-/** The breakdown sorts all GPU work, which past this may not fit in a query's memory. */
-const MOST_SWEPT_KERNELS = 10_000_000;
+/** The collector prepares the breakdown of a session that has ended. Until then it reads all GPU work. */
+const MOST_RUNNING_KERNELS = 10_000_000;
+
+const ACTIVITIES = new Map([
+  ["overview", "Counting the records"],
+  ["hang", "Looking for a hang"],
+  ["notes", "Reading the notes"],
+]);
+const OPENING = [...ACTIVITIES.keys()];
 
 function sessionFacts(session: Session, overview?: Fields): HTMLElement {
   const hosts = session.hosts.filter(Boolean);
@@ -37,6 +44,11 @@ function sessionFacts(session: Session, overview?: Fields): HTMLElement {
     ["Imported from", session.format],
     ["Tags", printable(tagsOf(session).join(", "))],
   ]);
+}
+
+/** A trace of counters may have no kernel, and a run with them has no true times between kernels. */
+function hasTimeline(overview?: Fields): boolean {
+  return overview?.has_timeline !== false && !(overview?.has_counters && overview.kernels === 0);
 }
 
 function filterNotice(session: string, route: Route): Child {
@@ -60,7 +72,7 @@ function sizeNotice(session: string): HTMLElement {
   return h(
     "p",
     { class: "notice large" },
-    "This session is large, and its reports take a while. ",
+    "This session is large, and some of its reports take a while. ",
     h("a", { href: href("timeline", { session }) }, "The timeline"),
     " opens at once, and can report on any part that you select.",
   );
@@ -79,22 +91,19 @@ export const overviewPage: Page = async (context) => {
     card(
       "Where the GPU time went",
       reports.show({
-        sections: ["utilization"],
+        sections: ["utilization", "step_summary"],
         activity: "Adding up the GPUs' time",
-        costly: MOST_SWEPT_KERNELS,
-        render: (result) => breakdown(id, result.rows("utilization")),
+        costly: state === "running" && MOST_RUNNING_KERNELS,
+        render: (result) => breakdown(id, result.rows("utilization"), result.rows("step_summary")),
       }),
     ),
     card(
       "Advice",
       reports.show({
-        sections: ["advice", "hang"],
+        sections: ["advice"],
         activity: "Looking for time to win",
         costly: true,
-        render: (result) => [
-          notesCard(result.rows("hang").map(hangNote)),
-          advice(id, result.rows<Finding>("advice")),
-        ],
+        render: (result) => advice(id, result.rows<Finding>("advice")),
       }),
     ),
   );
@@ -127,19 +136,22 @@ export const overviewPage: Page = async (context) => {
     filterNotice(id, route),
     reports.isLarge && sizeNotice(id),
     summary,
-    // The notes are quick at any size, and counting is not.
-    (reports.isLarge ? [["overview"], ["notes"]] : [["overview", "notes"]]).map((sections) =>
+    // The notes are quick at any size, and the others are not.
+    (reports.isLarge ? OPENING.map((name) => [name]) : [OPENING]).map((sections) =>
       reports.show({
         sections,
-        activity: sections.includes("overview") ? "Counting the records" : "Reading the notes",
+        activity: ACTIVITIES.get(sections[0]!)!,
         render: (result) => {
           if (sections.includes("overview")) {
             [overview] = result.rows("overview");
             fill(summary, sessionFacts(reports.session, overview));
             showCounters(counters, overview, reports, route);
-            ofTimeline.hidden = overview?.has_timeline === false;
+            ofTimeline.hidden = !hasTimeline(overview);
           }
-          return notesCard(result.rows("notes"));
+          return notesCard(
+            [...result.rows("hang").map(hangNote), ...result.rows("notes")],
+            sections[0] === "hang" ? "Hang" : "Notes",
+          );
         },
       }),
     ),

@@ -52,31 +52,26 @@ export class Reports {
 
   show(part: Part, signal = this.route.signal): HTMLElement {
     const element = h("div", { class: "loaded" });
-    const start = () => void this.follow(element, part, signal);
-    if (this.isTooCostly(part) && !kept.has(this.keyOf(part))) {
-      fill(
-        element,
-        empty(
-          "This takes long on a session of this size",
-          h(
-            "span",
-            { class: "row choices" },
-            h(
-              "button",
-              {
-                onclick: () =>
-                  void load(element, "Choosing a part", signal, () => this.goToPart(signal)),
-              },
-              "Report on a part",
-            ),
-            h("button", { onclick: start }, "Analyse all of it"),
-          ),
-        ),
-      );
-    } else {
-      start();
-    }
+    if (this.isTooCostly(part) && !kept.has(this.keyOf(part))) this.offer(element, part, signal);
+    else void this.follow(element, part, signal);
     return element;
+  }
+
+  private offer(element: HTMLElement, part: Part, signal: AbortSignal): void {
+    const choose = () => void load(element, "Choosing a part", signal, () => this.goToPart(signal));
+    const start = () => void this.follow(element, part, signal);
+    fill(
+      element,
+      empty(
+        "This takes long on a session of this size",
+        h(
+          "span",
+          { class: "row choices" },
+          h("button", { onclick: choose }, "Report on a part"),
+          h("button", { onclick: start }, "Analyse all of it"),
+        ),
+      ),
+    );
   }
 
   private isTooCostly({ costly }: Part): boolean {
@@ -117,6 +112,7 @@ export class Reports {
   }
 
   private async follow(element: HTMLElement, part: Part, signal: AbortSignal): Promise<void> {
+    const wasAskedFor = this.isTooCostly(part);
     let wasRunning = false;
     let shown = "";
     const read = () => {
@@ -124,9 +120,13 @@ export class Reports {
       return this.read(part, signal);
     };
     await load(element, part.activity, signal, async () => part.render(await read()));
-    if (!wasRunning) return;
+    if (!wasRunning || wasAskedFor) return;
     await repeat(signal, 2000, async () => {
-      if (this.isTooCostly(part)) return false;
+      if (this.isTooCostly(part)) {
+        // Old figures must not stand among live ones.
+        this.offer(element, part, signal);
+        return false;
+      }
       const result = await read();
       const text = JSON.stringify(result);
       if (text !== shown) refill(element, part.render(result));

@@ -92,6 +92,17 @@ class SectionTable {
   }
 }
 
+/** While what is above it loads, and until the user does anything. */
+function keepInView(card: HTMLElement, signal: AbortSignal): void {
+  if (signal.aborted || !card.parentElement) return;
+  const observer = new ResizeObserver(() => card.scrollIntoView());
+  observer.observe(card.parentElement);
+  const stop = () => observer.disconnect();
+  signal.addEventListener("abort", stop);
+  for (const type of ["wheel", "pointerdown", "keydown"])
+    addEventListener(type, stop, { signal, once: true, passive: true });
+}
+
 export function sectionTabs(reports: Reports, route: Route): HTMLElement {
   const visits = new Latest(route.signal);
   const panel = h("div", { role: "tabpanel", class: "section-panel" });
@@ -134,6 +145,6 @@ export function sectionTabs(reports: Reports, route: Route): HTMLElement {
     panel,
   );
   if (route.get("section") || route.get("kernel"))
-    requestAnimationFrame(() => card.scrollIntoView());
+    requestAnimationFrame(() => keepInView(card, route.signal));
   return card;
 }

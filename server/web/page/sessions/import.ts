@@ -9,6 +9,11 @@ import { failure, loading } from "../widgets/states";
 
 const MOST_FILES = 4096;
 const MOST_BYTES = 8 * 2 ** 30;
+const PRIVATE_KEY = "kernwire.private";
+
+function importsPrivately(identity: Identity): boolean {
+  return !identity.local && localStorage.getItem(PRIVATE_KEY) === "true";
+}
 
 async function collect(entry: FileSystemEntry, files: File[]): Promise<void> {
   if (entry.isFile) {
@@ -57,10 +62,15 @@ async function runImport(identity: Identity, chosen: Promise<File[]> | File[]): 
     const what = `${files.length === 1 ? printable(files[0]!.name) : counted(files.length, "file")} (${size(bytes)})`;
     const bar = h("progress", { value: 0, "aria-label": "Sent" });
     fill(body, `Sending ${what}`, bar);
-    const { sessions, messages } = await importFiles(files, closed.signal, (share) => {
-      if (share < 1) bar.value = share;
-      else fill(body, loading(`Reading ${what}`));
-    });
+    const { sessions, messages } = await importFiles(
+      files,
+      importsPrivately(identity),
+      closed.signal,
+      (share) => {
+        if (share < 1) bar.value = share;
+        else fill(body, loading(`Reading ${what}`));
+      },
+    );
     // The session's own notes say what was skipped or cut short.
     if (sessions.length > 1)
       return fill(
@@ -81,6 +91,16 @@ async function runImport(identity: Identity, chosen: Promise<File[]> | File[]): 
   }
 }
 
+function privacyChoice(identity: Identity): HTMLElement {
+  const box = h("input", {
+    type: "checkbox",
+    checked: importsPrivately(identity),
+    onchange: () => localStorage.setItem(PRIVATE_KEY, String(box.checked)),
+  });
+  const title = "Hide what you pick or drop from all but you and admins";
+  return h("label", { title }, box, "Import privately");
+}
+
 export function importButton(identity: Identity): HTMLElement {
   const onchange = () => {
     if (input.files?.length) void runImport(identity, [...input.files]);
@@ -89,19 +109,20 @@ export function importButton(identity: Identity): HTMLElement {
   const input = h("input", { type: "file", multiple: true, hidden: true, onchange });
   return h(
     "span",
-    {},
+    { class: "row" },
     input,
+    !identity.local && privacyChoice(identity),
     h("button", { onclick: () => input.click() }, icon("upload"), "Import files"),
   );
 }
 
 /** Returns the veil that shows while files are over the page. */
 export function acceptDrops(identity: Identity, signal: AbortSignal): HTMLElement {
-  const veil = h(
-    "div",
-    { class: "drop", hidden: true },
-    "Drop profile files to make one session of them",
-  );
+  const veil = h("div", { class: "drop", hidden: true });
+  const invite = () => {
+    const readers = importsPrivately(identity) ? "only you and admins" : "all users";
+    veil.textContent = `Drop profile files to make one session of them${identity.local ? "" : `, which ${readers} can read`}`;
+  };
   const listen = (type: "dragover" | "dragleave" | "drop", act: (transfer: DataTransfer) => void) =>
     addEventListener(
       type,
@@ -113,7 +134,7 @@ export function acceptDrops(identity: Identity, signal: AbortSignal): HTMLElemen
       },
       { signal },
     );
-  listen("dragover", () => {});
+  listen("dragover", invite);
   listen("dragleave", () => {});
   listen("drop", (transfer) => void runImport(identity, filesOf(transfer)));
   return veil;

@@ -104,8 +104,8 @@ export const sqlPage: Page = async (context) => {
       sql: editor.value,
     });
   };
-  // A statement can only read, so a link may run one.
-  if (route.get("sql")) void run();
+  // Any site can open this address, and could learn of the data from how long its statement takes.
+  if (route.get("sql") && navigator.userActivation?.hasBeenActive) void run();
   return h(
     "div",
     { class: "console" },

@@ -1,4 +1,6 @@
 // The curves that the agent reads from NVML, in the order that they are shown.
+import type { Track } from "../api/timeline";
+
 const TITLES = new Map([
   ["gpu_utilization_share", "Utilization"],
   ["memory_utilization_share", "Memory activity"],
@@ -19,6 +21,16 @@ const TITLES = new Map([
 
 export function healthTitle(metric: string): string | undefined {
   return TITLES.get(metric);
+}
+
+/** Its readings are 1 for yes and 0 for no. */
+export function isFlag({ kind, name }: Track): boolean {
+  return kind === "sample" && TITLES.has(name) && name.startsWith("throttled_by_");
+}
+
+/** Its scale ends at 1, so that a GPU that is half busy looks half full. */
+export function isShare(track: Track): boolean {
+  return isFlag(track) || (TITLES.has(track.name) && track.name.endsWith("_share"));
 }
 
 /** From 1; 0 for any other curve. */

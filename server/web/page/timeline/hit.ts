@@ -1,5 +1,6 @@
 // What is under a point.
-import { type Place, type Span, type Track, UNKNOWN } from "../api/timeline";
+import { type Place, type Span, type Track, UNKNOWN, endOfCurve } from "../api/timeline";
+import { amountOf } from "./amounts";
 import type { Crowd, Lane } from "./lane";
 import { type Pick, type Timeline, pickOf } from "./model";
 import { insetOf } from "./paint/events";
@@ -32,6 +33,13 @@ function onCurve({ curve, bucket }: Lane, track: Track, time: number): Hit | und
   };
 }
 
+function onSpike({ curve }: Lane, track: Track, time: number, reach: number): Hit | undefined {
+  const away = curve?.time_ns.map((spike) => Math.abs(spike - time)) ?? [];
+  const index = away.indexOf(Math.min(...away));
+  if (!curve || index < 0 || away[index]! > reach) return undefined;
+  return { track, value: curve.max[index]!, least: curve.min[index]!, most: curve.max[index]! };
+}
+
 /** The nearest within `reach` nanoseconds. Of overlapping events, the one that shows at `y`. */
 export function nearest(
   lane: Lane,
@@ -62,15 +70,18 @@ export function nearest(
 
 /** The point is on the canvas. */
 export function hitAt(timeline: Timeline, point: { x: number; y: number }): Hit | undefined {
-  const { rows, view, lanes, scroll } = timeline;
+  const { rows, view, lanes, scroll, outline } = timeline;
   const y = point.y + scroll;
   const band = rows.at(y)?.bands.find((band) => y >= band.y - 1 && y <= band.y + band.height + 1);
   const lane = band && lanes.get(band.track.id);
   if (!band || !lane) return undefined;
   const time = view.time(point.x);
-  return lane.curve
-    ? onCurve(lane, band.track, time)
-    : nearest(lane, band, time, REACH * view.pixelNs, y);
+  const reach = REACH * view.pixelNs;
+  if (!lane.curve) return nearest(lane, band, time, reach, y);
+  if (amountOf(band.track)) return onSpike(lane, band.track, time, reach);
+  return time > endOfCurve(band.track, outline) + reach
+    ? undefined
+    : onCurve(lane, band.track, time);
 }
 
 export function pickOfHit(hit: Hit | undefined): Pick | null {

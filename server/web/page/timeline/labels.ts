@@ -1,4 +1,5 @@
 // The names beside the rows. Only those near the screen exist.
+import { isCurve } from "../api/timeline";
 import { fill, h } from "../dom";
 import { icon } from "../widgets/icons";
 import type { Timeline } from "./model";
@@ -40,9 +41,10 @@ export class Labels {
       title: `${node.title} ${node.note}`,
       "data-key": node.id,
     };
+    const showsCurve = folded && row.bands.some((band) => isCurve(band.track));
     const text = !continues && [
       h("span", {}, node.title),
-      h("span", { class: "muted" }, node.note),
+      h("span", { class: "muted" }, showsCurve ? node.children[0]?.title : node.note),
     ];
     if (node.kind === "lane") return h("div", attributes, text);
     const onclick = (event: MouseEvent) => this.timeline.toggle(node, event.shiftKey);

@@ -1,5 +1,5 @@
 // What the timeline shows. Its parts change this, and draw from it.
-import { NEVER_ENDED, type Outline, type Place, type Span } from "../api/timeline";
+import { NEVER_ENDED, type Outline, type Place, type Span, isCurve } from "../api/timeline";
 import type { Lane } from "./lane";
 import { type Row, Rows } from "./rows";
 import { type LaneFilter, type Node, buildTree, pathOf } from "./tree";
@@ -198,6 +198,14 @@ export class Timeline {
       : [];
   }
 
+  /** Readings of a GPU's health come sooner than its work does, and go on without any. */
+  private get newestEvent(): number {
+    const ends = this.outline.tracks
+      .filter((track) => !isCurve(track))
+      .map((track) => track.last_end_ns);
+    return ends.length > 0 ? Math.max(...ends) : this.outline.until_ns;
+  }
+
   private flip(node: Node): void {
     if (!this.toggled.delete(node.id)) this.toggled.add(node.id);
   }
@@ -205,7 +213,7 @@ export class Timeline {
   private refit(width: number): void {
     let span: Span = this.isWhole ? this.whole : this.view;
     if (this.following !== null) {
-      const until = Math.min(this.whole.until, this.outline.until_ns + this.following / 50);
+      const until = Math.min(this.whole.until, this.newestEvent + this.following / 50);
       span = { from: Math.max(this.whole.from, until - this.following), until };
     }
     this.view = new Viewport(span, width);

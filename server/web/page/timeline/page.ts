@@ -5,10 +5,10 @@ import type { Context, Page } from "../shell/page";
 import { repeat, sleep } from "../timing";
 import { empty, load, loading } from "../widgets/states";
 import { keepInAddress, restoreSettings, restoreView } from "./address";
-import { caveat } from "./caveat";
-import { Footer } from "./footer";
+import { footer } from "./footer";
 import { attachKeys } from "./keys";
 import { Timeline } from "./model";
+import { Notes } from "./notes";
 import { selectionPanel } from "./panel";
 import { Finder } from "./search";
 import { Stage } from "./stage";
@@ -43,16 +43,16 @@ function assemble(context: Context, outline: Outline): HTMLElement {
   restoreSettings(timeline, route);
   const finder = new Finder(timeline);
   const stage = new Stage(timeline);
-  const footer = new Footer(timeline);
+  const notes = new Notes(timeline);
   const element = h(
     "div",
     { class: "timeline" },
     h("h1", { class: "unseen" }, "Timeline"),
     toolbar(timeline, finder, route),
-    caveat(timeline.session, route.signal),
+    notes.caveat,
     stage.element,
     selectionPanel(timeline, () => stage.measure()),
-    footer.element,
+    footer(notes.warning),
   );
   attachKeys(timeline, finder);
 
@@ -63,7 +63,7 @@ function assemble(context: Context, outline: Outline): HTMLElement {
     keepInAddress(timeline, route);
     void stage.minimap.refresh();
   });
-  void footer.watchNotes();
+  void notes.watch();
   if (timeline.isRunning) {
     void repeat(route.signal, LIVE_MS, async () => {
       const latest = await getOutline(timeline.session, route.signal);

@@ -1,5 +1,6 @@
 // The tree of tracks, as rows from top to bottom.
 import { type Track, isCurve } from "../api/timeline";
+import { isFlag } from "./health";
 import { type Node, previewOf } from "./tree";
 
 const LANE_HEIGHT = 19;
@@ -28,7 +29,15 @@ export interface Row {
 }
 
 function laneHeight(track: Track): number {
+  if (isFlag(track)) return LANE_HEIGHT;
   return isCurve(track) ? 44 : track.kind === "stream" ? 24 : LANE_HEIGHT;
+}
+
+/** A group of curves shows its first. */
+function foldedTracks({ kind, tracks }: Node): Track[] {
+  return kind === "extras" && tracks.every(isCurve)
+    ? tracks.slice(0, 1)
+    : previewOf(tracks, PREVIEW_TRACKS);
 }
 
 function bandsOf(tracks: readonly Track[], y: number, height: number): Band[] {
@@ -120,7 +129,7 @@ export class Rows {
     const y = this.height;
     if (node.kind !== "lane") {
       const height = folded ? FOLDED_HEIGHT : GROUP_HEIGHT;
-      const bands = folded ? bandsOf(previewOf(node.tracks, PREVIEW_TRACKS), y, height) : [];
+      const bands = folded ? bandsOf(foldedTracks(node), y, height) : [];
       return { node, level, y, height, folded, continues: false, bands };
     }
     const track = node.tracks[0]!;

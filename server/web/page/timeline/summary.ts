@@ -1,6 +1,6 @@
 // What began in a selected area, by name.
 import { type Fields, numberIn, textIn } from "../api/tables";
-import { type Category, getSummary, isCurve } from "../api/timeline";
+import { type Category, MOST_SUMMED_TRACKS, getSummary, isCurve } from "../api/timeline";
 import { fill, h } from "../dom";
 import { count, duration, instant, printable } from "../format";
 import { href } from "../route";
@@ -87,14 +87,21 @@ export function showSummary(
   );
   void load(body, "Adding up", signal, async () => {
     if (tracks.length === 0) return empty("The selection has no lane of events");
-    const names = (
-      await getSummary(
-        session,
-        tracks.map((track) => track.id),
-        area,
-        signal,
-      )
-    ).rows("summary");
+    if (tracks.length > MOST_SUMMED_TRACKS)
+      return empty(
+        `The selection has over ${count(MOST_SUMMED_TRACKS)} lanes`,
+        "Select fewer, or report on this time.",
+      );
+    const ids = tracks.map((track) => track.id);
+    const result = await getSummary(session, ids, area, signal);
+    const names = result.rows("summary");
+    const warning =
+      result.table("summary").truncated &&
+      h(
+        "p",
+        { class: "caveat" },
+        `Only the ${count(names.length)} names with the most time are counted. Select less to count all.`,
+      );
     const kinds = KINDS.map(([title, categories]) => ({
       title,
       rows: names.filter((row) => categories.includes(row.category as Category)),
@@ -107,9 +114,9 @@ export function showSummary(
     fill(
       kindTabs,
       tabs("Kinds", options, "0", (index) =>
-        fill(body, tableOf(kinds[Number(index)]!.rows, highlight)),
+        fill(body, warning, tableOf(kinds[Number(index)]!.rows, highlight)),
       ),
     );
-    return tableOf(kinds[0].rows, highlight);
+    return [warning, tableOf(kinds[0].rows, highlight)];
   });
 }

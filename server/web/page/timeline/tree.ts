@@ -1,6 +1,7 @@
 // Groups the tracks: host, process, then GPU or thread.
 import { type Outline, type Process, type Track, isCurve } from "../api/timeline";
 import { counted, duration, printable, sentence } from "../format";
+import { amountOf } from "./amounts";
 import { healthOrder, healthTitle } from "./health";
 
 const LAST = Number.MAX_SAFE_INTEGER;
@@ -43,7 +44,7 @@ function laneTitle(track: Track): [title: string, note: string] {
     case "memory":
       return [sentence(`${track.name} memory`.trim()), ""];
     case "sample":
-      return [healthTitle(track.name) ?? track.name, ""];
+      return [healthTitle(track.name) ?? amountOf(track)?.title ?? track.name, ""];
   }
 }
 
@@ -162,6 +163,8 @@ export function buildTree(outline: Outline, filter: LaneFilter): Node[] {
     if (track.kind === "sync") enter(`${id}s${track.device}`, "extras", ["Syncs", ""]);
     if (track.kind === "sample" && healthTitle(track.name))
       enter(`${id}h${track.device}`, "extras", ["Health", ""]);
+    const group = amountOf(track)?.group;
+    if (group) enter(`${id}${group}${track.device}`, "extras", [group, ""]);
     if (isPython(track)) enter(`${id}y${track.thread}`, "extras", ["Python frames", ""]);
     enter(track.id, "lane", laneTitle(track));
   }

@@ -2,11 +2,12 @@ import { type Fields, textIn } from "../api/tables";
 import { h } from "../dom";
 import { printable, sentence } from "../format";
 import { badge, card } from "./controls";
+import { withCode } from "./states";
 
-export function notesCard(notes: readonly Fields[]): HTMLElement | null {
+export function notesCard(notes: readonly Fields[], title = "Notes"): HTMLElement | null {
   if (notes.length === 0) return null;
   return card(
-    "Notes",
+    title,
     h(
       "div",
       { class: "notes" },
@@ -15,7 +16,7 @@ export function notesCard(notes: readonly Fields[]): HTMLElement | null {
         h(
           "p",
           {},
-          printable(sentence(textIn(note, "message"))),
+          withCode(printable(sentence(textIn(note, "message")))),
           " ",
           h("code", { class: "muted" }, `[${note.code}]`),
         ),

@@ -43,7 +43,7 @@ export function failure(error: unknown, retry?: () => void): HTMLElement {
   return h(
     "div",
     { class: "failure", role: "alert" },
-    h("p", {}, messageOf(error)),
+    h("p", {}, withCode(messageOf(error))),
     retry && h("button", { onclick: retry }, "Try again"),
   );
 }
@@ -72,6 +72,12 @@ export function loaded(what: string, signal: AbortSignal, make: () => Promise<Ch
   const parent = h("div", { class: "loaded" });
   void load(parent, what, signal, make);
   return parent;
+}
+
+/** Our messages put commands in backticks. One of several lines quotes SQL, and stays as it is. */
+export function withCode(message: string): Child {
+  if (message.includes("\n")) return message;
+  return message.split(/`([^`]+)`/).map((part, index) => (index % 2 ? code(part) : part));
 }
 
 export function code(text: string): HTMLElement {

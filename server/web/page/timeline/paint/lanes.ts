@@ -1,5 +1,5 @@
 // The rows, with all that does not follow the pointer.
-import type { Name } from "../../api/timeline";
+import { type Name, endOfCurve } from "../../api/timeline";
 import { count } from "../../format";
 import type { Timeline } from "../model";
 import type { Band } from "../rows";
@@ -27,7 +27,8 @@ function paintBand(pen: Pen, timeline: Timeline, band: Band, matches: Matcher): 
   if (!lane) return void shade(pen, view, view, band);
   if (lane.from > view.from) shade(pen, view, { from: view.from, until: lane.from }, band);
   if (lane.until < view.until) shade(pen, view, { from: lane.until, until: view.until }, band);
-  if (lane.curve) paintCurve(pen, view, lane, band, Math.min(lane.until, outline.until_ns));
+  if (lane.curve)
+    paintCurve(pen, view, lane, band, Math.min(lane.until, endOfCurve(band.track, outline)));
   else paintEvents(pen, view, lane, band, matches);
   if (lane.omitted > 0)
     plate(

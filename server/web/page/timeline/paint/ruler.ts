@@ -69,7 +69,10 @@ export function paintRuler(canvas: HTMLCanvasElement, timeline: Timeline): void 
     const x = snap(view.x(tick));
     box(pen, colours.line, x, 5, 1, RULER_HEIGHT);
     pen.fillStyle = colours.muted;
-    pen.fillText(tickText(tick, axis, view), x + 5, RULER_HEIGHT / 2 + 1);
+    const text = tickText(tick, axis, view);
+    // A number that the edge cuts would read as another.
+    if (x + 5 + pen.measureText(text).width <= view.width)
+      pen.fillText(text, x + 5, RULER_HEIGHT / 2 + 1);
   }
   const span = timeline.brush ?? timeline.area;
   if (span && span.until > view.from && span.from < view.until) {
