@@ -100,6 +100,13 @@ class RunNotes {
       wanted.push_back("no NVTX range named '" + name + "' began");
     }
     if (wanted.empty() || any(&Yield::capture_entered)) return false;
+    if (std::ranges::count(run.legacy_log().options(), "enableonstart 0") > 0 &&
+        wanted.size() == 1 && run.capture_profiler_api()) {
+      add(kError, "range_never_entered",
+          "Nothing was recorded, because cudaProfilerStart was never called. Call it, or take "
+          "`enableonstart 0` out of the legacy configuration.");
+      return true;
+    }
     std::set<std::string> seen;
     for (const Yield* yield : evidence_.yields) {
       seen.insert(yield->ranges_outside_capture.names.begin(),

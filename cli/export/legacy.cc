@@ -141,6 +141,10 @@ class LegacyExporter final : public Exporter {
       say("in the legacy log, counters are empty for " + counted(unmeasured_rows_, "kernel") +
           ", since they were not measured. `kernwire show` has the session's notes.");
     }
+    if (uncalled_rows_ > 0) {
+      say("in the legacy log, cputime is empty for " + counted(uncalled_rows_, "row") +
+          ", since their launch calls were not recorded, as after a kill or with --trace kernels.");
+    }
     return counted(rows_, "row") + " in " + counted(logs_, "log");
   }
 
@@ -288,6 +292,7 @@ class LegacyExporter final : public Exporter {
       }
       ++rows_;
       if (lacks_its_counters(launches, row)) ++unmeasured_rows_;
+      if (config_ && launches.call.is_null(row)) ++uncalled_rows_;
       append_row(launches, row, lines);
     }
     sink_.write(lines);
@@ -320,6 +325,7 @@ class LegacyExporter final : public Exporter {
   int64_t rows_ = 0;
   int64_t untimed_rows_ = 0;
   int64_t unmeasured_rows_ = 0;
+  int64_t uncalled_rows_ = 0;
 };
 
 }  // namespace

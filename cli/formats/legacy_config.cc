@@ -18,6 +18,7 @@ using Words = std::vector<std::string>;
 
 constexpr size_t kMaxFileBytes = 64 << 10;
 constexpr size_t kMaxOptions = 1024;
+constexpr size_t kMostWarnings = 8;
 
 const Words kColumnOptions = {"timestamp",       "gpustarttimestamp",   "gpuendtimestamp",
                               "gridsize",        "gridsize3d",          "threadblocksize",
@@ -56,6 +57,25 @@ Words words_of(std::string line) {
   return split(valid_utf8(lower_case(line)), ' ');
 }
 
+bool is_known(const std::string& option) {
+  return is_among(kColumnOptions, option) || is_among(kAlwaysOn, option) ||
+         is_among(kOptionsWithValues, option) || is_counter(option);
+}
+
+Words options_on(const std::string& line) {
+  const Words words = words_of(line);
+  Words options;
+  for (size_t i = 0; i < words.size(); ++i) {
+    std::string& option = options.emplace_back(words[i]);
+    if (takes_a_value(option) && i + 1 < words.size()) option += " " + words[++i];
+  }
+  // A title such as "Memory counters" must not turn on the set `memory`.
+  const std::string_view text = without_padding(std::string_view(line).substr(0, line.find('#')));
+  const bool is_prose = options.size() > 1 && text.find_first_of(",;|\t") == std::string::npos &&
+                        2 * std::ranges::count_if(options, is_known) <= std::ssize(options);
+  return is_prose ? Words{fmt::to_string(fmt::join(words, " "))} : options;
+}
+
 }  // namespace
 
 std::vector<std::string> read_legacy_options(const fs::path& path) {
@@ -74,10 +94,7 @@ std::vector<std::string> read_legacy_options(const fs::path& path) {
 
   Words options;
   for (const std::string& line : split(text, '\n')) {
-    const Words words = words_of(line);
-    for (size_t i = 0; i < words.size(); ++i) {
-      std::string option = words[i];
-      if (takes_a_value(option) && i + 1 < words.size()) option += " " + words[++i];
+    for (const std::string& option : options_on(line)) {
       if (!is_among(options, option)) options.push_back(option);
       if (options.size() > kMaxOptions) throw refusal("has more than 1,024 options");
     }
@@ -87,15 +104,15 @@ std::vector<std::string> read_legacy_options(const fs::path& path) {
 
 LegacyConfig::LegacyConfig(const std::vector<std::string>& options) {
   for (const std::string& option : options) {
-    if (is_among(kColumnOptions, option)) {
+    if (!is_known(option)) {
+      unknown.push_back(option);
+    } else if (is_among(kColumnOptions, option)) {
       columns.insert(option);
     } else if (is_counter(option)) {
       counters.push_back(option);
-    } else if (!is_among(kOptionsWithValues, option)) {
-      if (!is_among(kAlwaysOn, option)) unknown.push_back(option);
     } else if (option.starts_with("enableonstart")) {
       is_enabled_on_start = option.ends_with('1');
-    } else {
+    } else if (option.starts_with("profilelogformat")) {
       is_csv = option.ends_with("csv");
     }
   }
@@ -107,6 +124,11 @@ std::vector<std::string> LegacyConfig::warnings() const {
     known.insert(known.end(), more->begin(), more->end());
   Words lines;
   for (const std::string& option : unknown) {
+    if (lines.size() == kMostWarnings) {
+      lines.push_back(
+          fmt::format("ignoring {} more, which the log lists.", unknown.size() - kMostWarnings));
+      break;
+    }
     lines.push_back(
         fmt::format("ignoring '{}' in the legacy configuration: it is no option, and no counter "
                     "that `kernwire counters` lists.{}",

@@ -64,6 +64,8 @@ class Variables {
         say(fmt::format("{} and {} differ, and the first is used.", later, earlier));
       if (!first.value.empty()) return first;
       if (!second.value.empty()) return second;
+      // So that --env NAME= takes back an inherited one.
+      if (place->has(later) || place->has(earlier)) break;
     }
     return {};
   }

@@ -68,6 +68,7 @@ class Summary {
       : result_(std::move(result)),
         options_(options),
         quiet_(options.quiet || (result_.shares_folder && run.job().task() != 0)),
+        has_log_(run.has_legacy_log()),
         colour_(wants_colour(STDERR_FILENO, settings.environment())),
         out_(Format::kTable, colour_, print_raw_message) {
     if (!result_.recording.empty()) kernels_ = count_kernels(result_.recording);
@@ -108,8 +109,7 @@ class Summary {
     }
     if (!tables_.empty()) print_tables();
     for (const v1::Note& note : notes) {
-      // Without this one, the user would not know where their records are.
-      if (!quiet_ || fails || note.code() == "upload_incomplete") out_.note(note);
+      if (!quiet_ || fails || must_be_seen(note)) out_.note(note);
     }
     if (!tables_.empty()) out_.line("Next: kernwire report " + result_.session);
     if (tells_of_file) out_.line("Next: kernwire report " + file);
@@ -121,6 +121,13 @@ class Summary {
   }
 
  private:
+  // Without these, the user would not know where their records are, or why a log lacks rows.
+  bool must_be_seen(const v1::Note& note) const {
+    const bool explains_log = says_data_lost(note) || note.code() == "counters_skipped" ||
+                              note.code() == "killed" || note.code() == "legacy_setting_late";
+    return note.code() == "upload_incomplete" || (has_log_ && explains_log);
+  }
+
   void fetch(Client& client) {
     std::vector<std::string> sections = {"notes"};
     if (!quiet_) {
@@ -161,6 +168,7 @@ class Summary {
   RunResult result_;
   const LaunchOptions& options_;
   bool quiet_;
+  bool has_log_;
   bool colour_;
   Narrative out_;
   int64_t kernels_ = 0;

@@ -141,6 +141,25 @@ class LegacyForms(Logs, KernwireTest):
             self.assertEqual(self.columns("my log.csv"), "method,gputime,cputime,gridsizeX,gridsizeY,occupancy,streamid")
             self.assertEqual(self.methods("my log.csv"), ["work"] * 2)
 
+    def test_a_title_is_one_unknown_option(self):
+        self.write("my.cfg", "Memory counters,,\nfor the branch study\nstreamid regperthread gridsise\n" + ",".join(f"x{n}" for n in range(20)))
+        self.profile(STEPS, "work:1", options=["--legacy-config", "my.cfg"])
+        self.assertEqual([line.split(": ")[2] for line in self.lines()[:3]], ["memory counters", "for the branch study", "gridsise"])
+        self.assertEqual(self.columns(), "method,gputime,cputime,regperthread,occupancy,streamid")
+        self.assertIn("ignoring 15 more", self.done.stderr)
+
+    def test_what_a_log_lacks_is_explained_even_with_quiet(self):
+        self.profile(STEPS, "work:2", options=["--quiet", "--trace", "kernels"], env=ON)
+        self.assertIn("cputime is empty for 2 rows", self.done.stderr)
+        self.write("my.cfg", "enableonstart 0")
+        self.profile(STEPS, "work:2", options=["--quiet", "--legacy-config", "my.cfg"])
+        self.assert_note("range_never_entered", "take `enableonstart 0` out")
+        require_counters(self)
+        self.write("my.cfg", "cta_launched")
+        self.profile(STEPS, "graph:2", "other:1", options=["--quiet", "--legacy-config", "my.cfg"])
+        self.assertEqual(self.methods(), ["other"])
+        self.assert_note("counters_skipped", "2 launches of CUDA graphs")
+
     def test_what_is_ignored_is_named(self):
         for variables, message in (
                 ({"CUDA_PROFILER": 1}, "CUDA_PROFILER. Did you mean 'CUDA_PROFILE'?"),
@@ -153,6 +172,7 @@ class LegacyForms(Logs, KernwireTest):
             self.assertIn(message, self.kernwire("run", "--quiet", "true", env=variables).stderr)
         others = {"CUDA_PROFILE": 0, "CUDA_PROFILE_LOG": "x.log", "COMPOSE_PROFILES": "a", "CUDA_PREFIX": "/", "CUDA_PATH": "/"}
         self.assertEqual(self.kernwire("run", "--quiet", "true", env=others).stderr, "")
+        self.profile(STEPS, "work:1", env=ON, variables={"CUDA_PROFILE": ""})
         self.profile("env", "CUDA_PROFILE=1", STEPS, "work:1")
         self.assert_note("legacy_log_off", "CUDA_PROFILE=1")
         self.assertEqual(self.logs(), {})
@@ -274,6 +294,12 @@ class LegacyOnAgents(Logs, FleetTest):
         self.kernwire("run", "--on", "guarded", "--job", "one", "--detach", "train", "other:1", env=ON)
         self.wait_for_log(["other"])
         self.assertEqual(os.listdir(fixed), ["train"])
+
+    def test_with_counters(self):
+        require_counters(self)
+        self.write("my.cfg", "cta_launched")
+        self.kernwire("run", "--on", "node17", "--legacy-config", "my.cfg", STEPS, "work:5")
+        self.assertEqual([row["cta_launched"] for row in self.log_rows()], ["1"] * 5)
 
     def test_with_the_collector_out_of_reach(self):
         self.server.kill()
