@@ -40,6 +40,9 @@ ProbeMemory::ProbeMemory(size_t bytes, const v1::RunSpec& run, bool recording)
   shared.trace_level = run.trace() == v1::TRACE_KERNELS ? kKernelsOnly
                        : run.trace() == v1::TRACE_ALL   ? kEveryCall
                                                         : kStandardTrace;
+  static const bool kClockIsTsc =
+      read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource") == "tsc\n";
+  shared.clock_is_tsc = kClockIsTsc ? 1 : 0;
   shared.capture_profiler_api = run.capture_profiler_api() ? 1 : 0;
   std::string names;
   for (const std::string& name : run.capture_nvtx()) names += name + '\0';

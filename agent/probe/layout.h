@@ -66,6 +66,7 @@ struct Header {
   uint32_t version;
   uint32_t chunk_count;
   TraceLevel trace_level;
+  uint32_t clock_is_tsc;
   uint32_t capture_profiler_api;
   std::array<char, 4096> capture_nvtx;  // NUL-separated names, ended by an empty one
   std::atomic<uint32_t> recording;      // 0 while the run is paused or delayed

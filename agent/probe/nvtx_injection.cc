@@ -73,7 +73,11 @@ nvtxRangeId_t domain_start(const Text* domain, From message) {
 }
 template <typename From>
 int domain_push(const Text* domain, From message) {
-  return push(domain, Message(message).text());
+  if constexpr (std::is_same_v<From, const char*>) {
+    return push(domain, message);
+  } else {
+    return push(domain, Message(message).text());
+  }
 }
 void domain_end(const Text*, nvtxRangeId_t id) {
   end_range(id);

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "agent/probe/link.h"
+#include "agent/probe/quick_clock.h"
+#include "agent/probe/recent_texts.h"
 #include "agent/probe/system.h"
 #include "agent/probe/tracer.h"
 
@@ -25,7 +27,8 @@ struct RangeStack {
 };
 
 struct ThreadState {
-  explicit ThreadState(Link& link) : link(link), writer(link, link.new_writer_id()) {}
+  explicit ThreadState(Link& link)
+      : link(link), writer(link, link.new_writer_id()), clock(link.header().clock_is_tsc != 0) {}
 
   RangeStack& stack_for(const Text* domain) {
     for (RangeStack& stack : stacks) {
@@ -36,8 +39,10 @@ struct ThreadState {
 
   Link& link;
   Writer writer;
+  QuickClock<> clock;
   std::vector<RangeStack> stacks;
   uint32_t next_serial = 0;
+  RecentTexts texts;
 };
 
 struct ThreadSlot {
@@ -57,7 +62,7 @@ void end_thread(void*) {
   delete state;
 }
 
-ThreadState* begin_thread(Link& link) {
+[[gnu::noinline]] ThreadState* begin_thread(Link& link) {
   pthread_once(&thread_end_once,
                [] { has_thread_end_key = pthread_key_create(&thread_end_key, end_thread) == 0; });
   auto* state = new ThreadState(link);
@@ -96,17 +101,17 @@ void write_event(Writer& writer, Kind kind, uint32_t serial, NameId name, NameId
 }
 
 // The time at which a range begins. Tracing is switched on first, since that is slow.
-int64_t begin_range(Link& link, bool captures) {
-  if (!captures) return now_ns();
-  trace_for_capture_range();
-  const int64_t time = now_ns();
-  link.enter_capture(time);
+int64_t begin_range(ThreadState& thread, bool captures) {
+  if (captures) trace_for_capture_range();
+  const int64_t time = thread.clock.now();
+  if (captures) thread.link.enter_capture(time);
   return time;
 }
 
-int end_top(const Text* domain, Kind how, int64_t time) {
+[[gnu::flatten]] int end_top(const Text* domain, Kind how, int64_t time) {
   int level = -1;
   with_thread([&](ThreadState& thread) {
+    if (time == kNow) time = thread.clock.now();
     RangeStack& stack = thread.stack_for(domain);
     if (stack.beyond_limit > 0) {
       --stack.beyond_limit;
@@ -118,6 +123,28 @@ int end_top(const Text* domain, Kind how, int64_t time) {
       if ((serial & kCapturingPush) != 0) thread.link.leave_capture(time);
       write_event(thread.writer, how, serial, 0, 0, time);
     }
+  });
+  return level;
+}
+
+template <typename FindName>
+[[gnu::flatten]] int push_named(const Text* domain, FindName find_name) {
+  int level = -1;
+  with_thread([&](ThreadState& thread) {
+    RangeStack& stack = thread.stack_for(domain);
+    level = static_cast<int>(stack.serials.size());
+    if (stack.serials.size() == kMaxDepth) {
+      ++stack.beyond_limit;
+      return thread.link.count_loss(kUnrecordable);
+    }
+    const Text name = find_name(thread);
+    const bool captures = thread.link.captures_nvtx(name.text);
+    const uint32_t serial = thread.next_serial++ & kSerialMask;
+    stack.serials.push_back(serial | (captures ? kCapturingPush : 0));
+    const NameId name_id = thread.writer.name(name);
+    const NameId domain_name = domain_id(thread.writer, domain);
+    write_event(thread.writer, Kind::kPush, serial, name_id, domain_name,
+                begin_range(thread, captures));
   });
   return level;
 }
@@ -148,27 +175,15 @@ const Text* register_text(std::string_view text) {
 }
 
 int push(const Text* domain, const Text& name) {
-  int level = -1;
-  with_thread([&](ThreadState& thread) {
-    RangeStack& stack = thread.stack_for(domain);
-    level = static_cast<int>(stack.serials.size());
-    if (stack.serials.size() == kMaxDepth) {
-      ++stack.beyond_limit;
-      return thread.link.count_loss(kUnrecordable);
-    }
-    const bool captures = thread.link.captures_nvtx(name.text);
-    const uint32_t serial = thread.next_serial++ & kSerialMask;
-    stack.serials.push_back(serial | (captures ? kCapturingPush : 0));
-    const NameId name_id = thread.writer.name(name);
-    const NameId domain_name = domain_id(thread.writer, domain);
-    write_event(thread.writer, Kind::kPush, serial, name_id, domain_name,
-                begin_range(thread.link, captures));
-  });
-  return level;
+  return push_named(domain, [&name](ThreadState&) { return name; });
+}
+
+int push(const Text* domain, const char* name) {
+  return push_named(domain, [name](ThreadState& thread) { return thread.texts.of(name); });
 }
 
 int pop(const Text* domain) {
-  return pop_at(domain, now_ns());
+  return pop_at(domain, kNow);
 }
 
 int pop_at(const Text* domain, int64_t time) {
@@ -176,12 +191,12 @@ int pop_at(const Text* domain, int64_t time) {
 }
 
 void withdraw(const Text* domain) {
-  end_top(domain, Kind::kWithdraw, now_ns());
+  end_top(domain, Kind::kWithdraw, kNow);
 }
 
 void add_range(const Text* domain, const Text& name, int64_t start, uint32_t thread) {
-  const int64_t end = now_ns();
   with_thread([&](ThreadState& caller) {
+    const int64_t end = caller.clock.now();
     caller.writer.write(WholeRangeRecord{.name = caller.writer.name(name),
                                          .domain = domain_id(caller.writer, domain),
                                          .thread = thread,
@@ -197,22 +212,22 @@ uint64_t start_range(const Text* domain, const Text& name) {
     if (captures) id |= kCapturingRange;
     thread.writer.write(NvtxSpanRecord{Kind::kRangeStart, thread.writer.name(name),
                                        domain_id(thread.writer, domain),
-                                       begin_range(thread.link, captures), id});
+                                       begin_range(thread, captures), id});
   });
   return id;
 }
 
 void end_range(uint64_t id) {
-  const int64_t time = now_ns();
   with_thread([&](ThreadState& thread) {
+    const int64_t time = thread.clock.now();
     if ((id & kCapturingRange) != 0) thread.link.leave_capture(time);
     thread.writer.write(NvtxSpanRecord{Kind::kRangeEnd, 0, 0, time, id});
   });
 }
 
 void mark(const Text* domain, const Text& name) {
-  const int64_t time = now_ns();
   with_thread([&](ThreadState& thread) {
+    const int64_t time = thread.clock.now();
     const NameId name_id = thread.writer.name(name);
     write_event(thread.writer, Kind::kMark, 0, name_id, domain_id(thread.writer, domain), time);
   });

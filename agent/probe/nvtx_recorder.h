@@ -9,12 +9,15 @@
 
 namespace kernwire::probe::nvtx {
 
+constexpr int64_t kNow = 0;
+
 // A copy that lives for good, as the handle of a domain or a registered string. The same text
 // gives the same handle.
 const Text* register_text(std::string_view text);
 
 // A null domain is the default one. push() and pop() return the level, as NVTX specifies.
 int push(const Text* domain, const Text& name);
+int push(const Text* domain, const char* name);
 int pop(const Text* domain);
 uint64_t start_range(const Text* domain, const Text& name);
 void end_range(uint64_t id);

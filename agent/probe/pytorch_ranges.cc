@@ -15,11 +15,11 @@ constexpr Text kDomain = {kPytorchDomain, /*key=*/1};
 extern "C" {
 
 void KernwirePytorchPush(const char* name) {
-  push(&kDomain, Text::of(name));
+  push(&kDomain, name);
 }
 
 void KernwirePytorchPop(int64_t time) {
-  pop_at(&kDomain, time != 0 ? time : now_ns());
+  pop_at(&kDomain, time);
 }
 
 void KernwirePytorchWithdraw() {

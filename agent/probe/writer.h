@@ -10,6 +10,9 @@ namespace kernwire::probe {
 
 class Link;
 
+// An address times this has well-spread high bits.
+constexpr uint64_t kKeyMixer = 0x9E3779B97F4A7C15;
+
 // Text with a non-zero key that is the same for the same text.
 struct Text {
   static Text of(std::string_view text);
@@ -40,7 +43,7 @@ class Writer {
   // For text that stays at one address for good, which is then read only once.
   NameId name_at(const char* text) {
     if (text == nullptr) return 0;
-    const uint64_t key = reinterpret_cast<uintptr_t>(text) * 0x9E3779B97F4A7C15;
+    const uint64_t key = reinterpret_cast<uintptr_t>(text) * kKeyMixer;
     Slot& slot = slot_for(key);
     return slot.key == key ? slot.id : define(slot, {text, key});
   }

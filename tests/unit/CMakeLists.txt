@@ -24,7 +24,8 @@ kernwire_unit_tests(export_tests kernwire_common cli/lanes_test.cc)
 kernwire_unit_tests(agent_tests kernwire_agent
   agent/capture_test.cc agent/delivery_test.cc agent/libraries_test.cc agent/notes_test.cc
   agent/outbox_fixture.cc agent/probe_memory_test.cc)
-target_sources(agent_tests PRIVATE agent/counters_test.cc agent/health_test.cc)
+target_sources(agent_tests PRIVATE agent/counters_test.cc agent/health_test.cc
+  agent/quick_clock_test.cc)
 add_dependencies(agent_tests kernwire-helper kernwire_probe simulated_gpu)
 
 kernwire_unit_tests(server_tests kernwire_server
