@@ -55,12 +55,16 @@ struct JsonStream::Parser {
   size_t parse(size_t at) {
     document.SetNull();
     pool.Clear();
-    rapidjson::InsituStringStream stream(&text[at]);
+    return parse_into(document, &text[at]);
+  }
+
+  size_t parse_into(rapidjson::Document& result, char* from) {
+    rapidjson::InsituStringStream stream(from);
     auto generate = [&](rapidjson::Document& target) {
       Builder builder(target);
       return !reader.Parse<kFlags>(stream, builder).IsError();
     };
-    document.Populate(generate);
+    result.Populate(generate);
     return stream.Tell();
   }
 
@@ -89,7 +93,7 @@ bool JsonStream::read_more(size_t bytes) {
   buffer_.erase(0, std::exchange(next_, 0)).append(more);
   size_ = buffer_.size();
   buffer_.append(kPaddingBytes, '\0');
-  parser_->text = buffer_;
+  parser_->text.clear();
   input_.skip(more.size());
   return true;
 }
@@ -144,6 +148,7 @@ bool JsonStream::repair(size_t at) {
 const JsonValue& JsonStream::value() {
   peek();
   for (int repairs = 0;;) {
+    if (parser_->text.empty()) parser_->text = buffer_;
     const size_t end = next_ + parser_->parse(next_);
     const bool failed = parser_->reader.HasParseError();
     const size_t fault = next_ + parser_->reader.GetErrorOffset();
@@ -177,6 +182,31 @@ const JsonValue& JsonStream::value() {
     cause.pop_back();
     refuse(cause);
   }
+}
+
+std::unique_ptr<JsonStream::Batch> JsonStream::more_objects() {
+  if (earlier_bytes_ + next_ < no_batch_before_) return nullptr;
+  if (size_ - next_ < kReadBytes) read_more(kReadBytes);
+  auto batch = std::make_unique<Batch>();
+  const size_t first = next_;
+  std::string& text = batch->text;
+  text.assign(buffer_, first, std::min(size_ - first, 2 * kReadBytes)).append(kPaddingBytes, '\0');
+  const auto past_space = [&text](size_t at) {
+    while (is_space(text[at])) ++at;
+    return at;
+  };
+  rapidjson::Document document(&batch->pool);
+  for (size_t at = past_space(0); text[at] == ','; at = past_space(at)) {
+    at = past_space(at + 1);
+    if (text[at] != '{') break;
+    at += parser_->parse_into(document, &text[at]);
+    if (parser_->reader.HasParseError()) break;
+    batch->values.emplace_back().Swap(document);
+    next_ = first + at;
+  }
+  // A file that is full of faults must not pay for a copy at each.
+  if (2 * (next_ - first) < text.size()) no_batch_before_ = earlier_bytes_ + first + text.size();
+  return batch->values.empty() ? nullptr : std::move(batch);
 }
 
 std::string JsonStream::where() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "cli/formats/input.h"
 #include "cli/formats/json_value.h"
@@ -17,6 +18,13 @@ class JsonStream {
   // Thrown where the file ends in place of something.
   struct CutShort : std::exception {};
 
+  // Values that own their memory, so that another thread can use them.
+  struct Batch {
+    std::string text;
+    rapidjson::MemoryPoolAllocator<> pool;
+    std::vector<JsonValue> values;
+  };
+
   explicit JsonStream(Input& input);
   ~JsonStream();
 
@@ -27,6 +35,9 @@ class JsonStream {
   bool accept(char punctuation);
   // The value lasts until the next one is read.
   const JsonValue& value();
+  // Some of the objects that come next, each after a comma. Null where value() must take over,
+  // which is at anything else, and at any fault.
+  std::unique_ptr<Batch> more_objects();
 
   // "at line 3, column 7 (byte 52)"
   std::string where() const;
@@ -43,6 +54,7 @@ class JsonStream {
   std::string buffer_;  // `size_` bytes of the file, then zeros
   size_t size_ = 0;
   size_t next_ = 0;
+  uint64_t no_batch_before_ = 0;  // in the file
   // Of what came before the buffer.
   uint64_t earlier_bytes_ = 0;
   uint64_t earlier_lines_ = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 
 #include "cli/formats/json_stream.h"
 #include "cli/formats/kineto_events.h"
@@ -85,11 +86,26 @@ bool has_next(JsonStream& json, char closer, bool is_first) {
   return !json.accept(closer);
 }
 
+// Parses on this thread while another takes in what was parsed before.
+void read_faultless_events(JsonStream& json, KinetoEvents& events) {
+  std::future<void> adding;
+  while (auto batch = json.more_objects()) {
+    if (adding.valid()) adding.get();
+    // With no thread to be had, it runs in get().
+    adding = std::async(std::launch::async | std::launch::deferred,
+                        [&events, parsed = std::move(batch)] {
+                          for (const JsonValue& event : parsed->values) events.add(event);
+                        });
+  }
+  if (adding.valid()) adding.get();
+}
+
 void read_events(JsonStream& json, KinetoEvents& events) {
   if (!json.accept('[')) json.refuse("traceEvents should be an array");
   for (bool is_first = true; has_next(json, ']', is_first); is_first = false) {
     if (json.peek() != '{') json.refuse("an event should be an object");
     events.add(json.value());
+    read_faultless_events(json, events);
   }
 }
 
