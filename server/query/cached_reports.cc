@@ -130,7 +130,7 @@ void CachedReports::report(const std::string& session, const v1::ReportRequest& 
                            const std::function<bool()>& abandoned, const Emit& emit,
                            const std::string& user) {
   const std::vector<internal::Statement> statements = report_statements(request);
-  Snapshot snapshot = store_.snapshot({session});
+  Snapshot snapshot = queries_.snapshot_of({session}, abandoned);
   const bool is_filtered = statements.front().is_setup();
   const std::string key = is_filtered ? "" : key_of(snapshot);
   if (key.empty()) return queries_.run_on(std::move(snapshot), statements, abandoned, emit, user);

@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/notes.h"
+#include "common/units.h"
 #include "server/fleet/session_state.h"
 #include "server/query/engine.h"
 #include "server/query/session_notes.h"
@@ -32,7 +33,40 @@ void leave_out_other_launches(internal::QueryJob& job, const SessionRecord& sess
   keep(*job.mutable_files(), &internal::TableFile::source);
 }
 
+int64_t unsealed_records(const Snapshot& snapshot) {
+  int64_t records = 0;
+  for (const auto& [source, files] : snapshot.journals) {
+    for (const Journal::File& file : files) records += file.records;
+  }
+  return records;
+}
+
 }  // namespace
+
+Snapshot QueryRunner::snapshot_of(const std::vector<std::string>& session_ids,
+                                  const std::function<bool()>& abandoned) {
+  // A query holds the journals' records in memory, and needs most of its limit for other things.
+  constexpr int64_t kBytesForEachRecord = 1024;
+  constexpr int64_t kAlwaysLoaded = 2'000'000;
+  constexpr int64_t kSealingPatience = 15 * kSecond;
+  const int64_t most = std::max<int64_t>(
+      static_cast<int64_t>(limits_.memory_bytes) / kBytesForEachRecord, kAlwaysLoaded);
+  const int64_t deadline = monotonic_ns() + limits_.timeout_ns;
+  size_t files = 0;
+  for (int64_t stalled_at = monotonic_ns() + kSealingPatience;;
+       std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
+    Snapshot snapshot = store_.snapshot(session_ids);
+    if (std::exchange(files, snapshot.segment_files.size()) != snapshot.segment_files.size())
+      stalled_at = monotonic_ns() + kSealingPatience;
+    const int64_t unsealed = unsealed_records(snapshot);
+    if (unsealed <= most || monotonic_ns() > stalled_at || abandoned()) return snapshot;
+    if (monotonic_ns() < deadline) continue;
+    throw Error(ErrorCode::kExhausted,
+                "records have come faster than the collector seals them. It has them all, and " +
+                    format_count(unsealed) +
+                    " are still to seal. Try again later, or raise its --query-memory.");
+  }
+}
 
 std::shared_ptr<void> QueryRunner::take_turn(Shares& turns, const std::string& user,
                                              const std::string& what,
@@ -84,7 +118,7 @@ void QueryRunner::run(const std::vector<std::string>& session_ids,
                       const std::function<bool()>& abandoned,
                       const std::function<void(const v1::TablePart&)>& on_part,
                       const std::string& user) {
-  run_on(store_.snapshot(session_ids), statements, abandoned, on_part, user);
+  run_on(snapshot_of(session_ids, abandoned), statements, abandoned, on_part, user);
 }
 
 void QueryRunner::run_on(Snapshot snapshot, const std::vector<internal::Statement>& statements,
@@ -106,7 +140,7 @@ void QueryRunner::export_session(const std::string& session_id, const v1::Export
                                  const std::function<void(const v1::ExportPart&)>& on_part,
                                  const std::string& user) {
   const auto turn = take_turn(exports_, user, "exports", abandoned);
-  Snapshot snapshot = store_.snapshot({session_id});
+  Snapshot snapshot = snapshot_of({session_id}, abandoned);
   if (snapshot.sessions.empty()) {
     throw Error(ErrorCode::kNotFound, "session " + session_id + " has been removed.");
   }

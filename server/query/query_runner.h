@@ -22,6 +22,10 @@ class QueryRunner {
   QueryRunner(Store& store, const LiveSources& live, QueryLimits limits)
       : store_(store), live_(live), limits_(limits) {}
 
+  // Waits while more is unsealed than a query could hold, and sealing goes on. Throws Error.
+  Snapshot snapshot_of(const std::vector<std::string>& session_ids,
+                       const std::function<bool()>& abandoned);
+
   // Waits its turn. Throws Error.
   void run(const std::vector<std::string>& session_ids,
            const std::vector<internal::Statement>& statements,
