@@ -3,6 +3,7 @@
 #include <google/protobuf/descriptor.pb.h>
 
 #include "kernwire/v1/collector.pb.h"
+#include "kernwire/v1/web.pb.h"
 #include "tests/unit/support.h"
 
 namespace kernwire {
@@ -46,6 +47,7 @@ std::vector<std::string> promises_of(const FileDescriptor& file) {
 
 TEST(Protocol, KeepsAllThatEarlierVersionsHad) {
   const DescriptorPool& current = *v1::Empty::descriptor()->file()->pool();
+  ASSERT_EQ(v1::SignedIn::descriptor()->file()->pool(), &current);  // links the page's protos in
   int files = 0;
   for (const fs::path& path : list_directory(KERNWIRE_STORED_SAMPLES)) {
     if (path.extension() != ".protoset") continue;

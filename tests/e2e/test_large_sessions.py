@@ -1,0 +1,85 @@
+"""What makes large sessions quick must never change an answer: kept reports, and work in slices."""
+
+import json
+import random
+import shutil
+
+from harness import STEPS, FleetTest, KernwireTest, wait_until
+
+
+class KeptReports(KernwireTest):
+    def report(self, *options):
+        return [(row["name"], row["count"]) for row in self.json("report", "--section", "kernels", *options)]
+
+    def kept(self):
+        return list(self.folder.glob("home/store/cache/reports/*/*"))
+
+    def wait_until_sealed(self):
+        wait_until(lambda: not any(self.folder.glob("home/store/journal/*/*")), "sealing")
+
+    def test_limits_and_filters_get_their_own_answers(self):
+        self.profile(STEPS, "work:300", "other:1", options=["--quiet"])
+        self.wait_until_sealed()
+        first = self.report("--limit", "1")
+        self.assertEqual((len(first), self.kept()), (1, []))
+        whole = self.report()
+        self.assertCountEqual(whole, [("work", 300), ("other", 1)])
+        self.assertEqual([path.name for path in self.kept()], ["kernels"])
+        self.assertEqual(self.report("--limit", "1"), first)
+        self.assertEqual(self.report("--kernel", "other"), [("other", 1)])
+        self.assertEqual(self.report(), whole)
+
+    def test_a_damaged_one_is_made_again_and_a_removed_session_leaves_none(self):
+        session = self.profile(STEPS, "work:3", options=["--quiet"])
+        self.wait_until_sealed()
+        self.report()
+        (path,) = self.kept()
+        good = path.read_bytes()
+        for damaged in (b"", good[:-1], good.replace(b"work", b"worm")):
+            path.write_bytes(damaged)
+            self.assertEqual(self.report(), [("work", 3)])
+            self.assertEqual(path.read_bytes(), good)
+        self.kernwire("rm", session)
+        wait_until(lambda: not self.kept(), "the report's removal")
+
+    def test_a_session_that_grows_is_reported_anew(self):
+        for launches, total in ((2, 2), (5, 7)):
+            self.profile(STEPS, f"work:{launches}", options=["--quiet", "--job", "one"],
+                         env={"RANK": total % 2, "WORLD_SIZE": 2})
+            self.wait_until_sealed()
+            self.assertEqual(self.report(), [("work", total)])
+
+
+class Slices(FleetTest):
+    def write_trace(self, steps=40, launches=2000):
+        """Returns the time in which any kernel ran. Some outlast many others, and so cross a slice's end."""
+        chance, events, busy, reach = random.Random(7117), [], 0, 0
+        for number in range(steps * launches):
+            time = 1000 + 50 * number
+            if number % launches == 0:
+                events.append({"cat": "user_annotation", "name": f"ProfilerStep#{number // launches}", "ts": time - 1,
+                               "dur": 50 * launches - 1})
+            length = 30_000 if number % 1111 == 0 else chance.randrange(1, 70)
+            events.append({"cat": "cuda_runtime", "name": "cudaLaunchKernel", "ts": time, "dur": 3,
+                           "args": {"correlation": number + 1}})
+            events.append({"cat": "kernel", "name": chance.choice(["gemm", "relu", "ncclDevKernel_AllReduce"]),
+                           "ts": time + 9, "dur": length,
+                           "args": {"correlation": number + 1, "device": 0, "stream": 7 + number % 3}})
+            busy += max(0, time + length - max(time, reach))
+            reach = max(reach, time + length)
+        self.write("trace.json", json.dumps({"traceEvents": [{"ph": "X", "pid": 5, "tid": 5, **e} for e in events]}))
+        return 1000 * busy
+
+    def test_a_report_in_slices_is_the_same(self):
+        busy = self.write_trace()
+        self.kernwire("import", "trace.json")
+        wait_until(lambda: not any(self.folder.glob("data/journal/*/*")), "sealing")
+        sections = ("report", "--section", "utilization,busy,step_summary,kernels,hang")
+        whole = self.json(*sections)
+        self.assertEqual((whole["busy"][0]["busy_ns"], whole["step_summary"][0]["count"]), (busy, 40))
+
+        self.server.terminate()
+        self.server.wait()
+        shutil.rmtree(self.folder / "data/cache/reports")
+        self.start_server("--query-memory", "128MiB")  # slices of 32,768 kernels
+        self.assertEqual(self.json(*sections), whole)
