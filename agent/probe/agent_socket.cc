@@ -179,7 +179,7 @@ std::optional<KernelChoice> ask_about_kernel(std::string_view name) {
   add_field(message, "kernel", name.substr(0, kMaxNameLength));
   const int fd = send_request(message, kKernelSeconds);
   if (fd < 0) return std::nullopt;
-  KernelChoice choice{};
+  KernelChoice choice = KernelChoice::kUnmatched;
   const ssize_t size = recv(fd, &choice, sizeof choice, 0);
   close(fd);
   return size == sizeof choice ? std::optional(choice) : std::nullopt;

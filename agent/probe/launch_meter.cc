@@ -306,7 +306,8 @@ void LaunchMeter::write(const Call& call, const CUpti_CallbackData& data,
 void LaunchMeter::on_failure(Gpu& gpu, const ProfilerFailure& failure, int weight) {
   gpu.profiler.detach();
   link_.report(Status::kCountersFailed, failure.result, failure.what());
-  if ((gpu.failures_in_a_row += weight) < kMostFailuresInARow || measured_ > 0) return;
+  gpu.failures_in_a_row += weight;
+  if (gpu.failures_in_a_row < kMostFailuresInARow || measured_ > 0) return;
   if (state_.exchange(State::kGivenUp) == State::kGivenUp) return;
   link_.report(Status::kTracingInstead);
   trace_instead_();

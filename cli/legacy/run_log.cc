@@ -138,7 +138,7 @@ internal::Plan plan_of(const Settings& settings, const v1::RunSpec& run, const R
   return plan;
 }
 
-std::string as_sentence(std::string text) {
+std::string as_sentence(const std::string& text) {
   return text.ends_with('.') ? text : text + '.';
 }
 

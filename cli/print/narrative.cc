@@ -69,7 +69,7 @@ std::string heading(std::string name) {
 // "15.3 T".
 std::string with_prefix(double value) {
   std::string_view prefixes = " kMGTPE";
-  for (; value >= 999.5 && prefixes.size() > 1; value /= 1000) prefixes.remove_prefix(1);
+  for (; value >= 999.5 && prefixes.size() > 1; prefixes.remove_prefix(1)) value /= 1000;
   return std::string(trim(fmt::format("{:.3g} {}", value, prefixes.front())));
 }
 

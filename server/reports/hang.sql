@@ -7,7 +7,7 @@ WITH runs AS (
   GROUP BY hang_at, state, run, if(rank IS NULL, device, NULL)
 )
 SELECT hang_at AS collective,
-       (SELECT min(operation) FROM matched_collectives WHERE unfinished AND position = hang_at) AS operation,
+       (SELECT min(stuck_in) FROM rank_reach WHERE stuck_at = hang_at) AS operation,
        string_agg(members, ', ' ORDER BY first_rank, first_device) FILTER (state = 'waiting') AS waiting,
        string_agg(members, ', ' ORDER BY first_rank, first_device) FILTER (state = 'missing') AS missing,
        string_agg(members, ', ' ORDER BY first_rank, first_device) FILTER (state = 'not recorded') AS not_recorded,

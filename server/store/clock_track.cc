@@ -81,10 +81,10 @@ void add_fewest_knots(ClockTrack& track, std::span<const ClockKnot> readings) {
 
 // Goes on beyond the first of `inwards`, at the drift that the nearest telling knot shows.
 template <typename Iterator>
-ClockKnot beyond(Iterator inwards, Iterator end, int64_t time) {
+ClockKnot beyond(Iterator inwards, const Iterator& end, int64_t time) {
   const ClockKnot edge = *inwards;
   const int64_t error = edge.error + unseen_drift(edge.time, time);
-  while (++inwards != end && could_be_one_clock(edge, *inwards)) {
+  for (++inwards; inwards != end && could_be_one_clock(edge, *inwards); ++inwards) {
     const int64_t noise = edge.error + inwards->error;
     if (std::abs(edge.correction - inwards->correction) <= noise) continue;
     const double doubt =

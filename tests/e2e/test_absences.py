@@ -17,7 +17,7 @@ class Absences(Fragile, FleetTest):
         program = [STEPS, "work:5", "wait:go", *work, "touch:done", "wait:more", "other:3"]
         self.kill(self.agent)
         self.agent = self.start_agent("node17", "--spool-size", "64KiB")
-        run = self.begin(*program)
+        run = self.begin(*program, variables={"KERNWIRE_HEALTH": 0})  # its readings vary in number
         self.wait_for_kernels(5)
         self.link.cut()
         self.touch("go")

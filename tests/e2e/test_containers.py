@@ -77,7 +77,7 @@ class AsProcessOne(KernwireTest):
         subprocess.run(["nsenter", "--target", str(cli), "--pid", "sh", "-c", "(touch orphan6 &)"],
                        cwd=self.folder, check=True)
         wait_until(lambda: len(list(self.folder.glob("orphan?"))) == 6, "the orphans")
-        wait_until(lambda: len(descendants(cli)) == 2, "only the agent and the program to be left")
+        wait_until(lambda: len(descendants(cli)) == 3, "only the agent, its reader of NVML and the program to be left")
         self.touch("go")
         self.finish(run)
         self.assertEqual(self.recorded(), {"work": 2})

@@ -16,6 +16,9 @@ class Stored(KernwireTest):
         self.kernwire("import", home / "recording.kernwire")
         for table, rows in json.loads((home / "rows.json").read_text()).items():
             with self.subTest(table):
+                if (name, table) == ("version-1", "kernels"):
+                    for row in rows:
+                        self.assertIsNone(row.pop("occupancy"))  # which is now worked out
                 columns = ", ".join(f'"{column}"' for column in rows[0])
                 self.assertEqual(self.query(f"SELECT {columns} FROM {table} ORDER BY ALL", "--all"), rows)
         self.assertEqual(self.kernwire("logs", "output").stdout, "hello\n")

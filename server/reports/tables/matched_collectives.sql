@@ -2,10 +2,8 @@
 -- the GPU with the shortest kernel came last, whatever the clocks say.
 CREATE TABLE matched_collectives AS
 WITH numbered AS (
-  SELECT w.host, w.rank, w.device, w.start_ns, w.duration_ns, w.unfinished, chosen, group_name, sequence,
+  SELECT w.host, w.rank, w.device, w.start_ns, w.duration_ns, chosen, group_name, sequence,
          c.bytes, coalesce(operation, short_name) AS operation,
-         row_number() OVER (PARTITION BY w.host, w.rank, w.device
-                            ORDER BY w.correlation, w.start_ns) AS position,
          row_number() OVER (alike ORDER BY w.correlation, w.start_ns) AS ordinal,
          count(*) OVER alike AS instances
   FROM all_work w

@@ -1,16 +1,11 @@
 -- How far each rank came, and who is missing from the first collective that never finished. That is
 -- inferred from the order of communication kernels, so it takes every rank to be in every collective.
 CREATE VIEW rank_progress AS
-WITH reached AS (
-  SELECT host, rank, device, max(position) AS reached, min(position) FILTER (unfinished) AS stuck_at,
-         arg_max(operation || coalesce(' #' || sequence, '') || coalesce(' of group ' || group_name, ''),
-                 position) AS last_collective
-  FROM matched_collectives GROUP BY ALL
-), hang AS (
-  SELECT min(stuck_at) AS hang_at FROM reached
+WITH hang AS (
+  SELECT min(stuck_at) AS hang_at FROM rank_reach
 ), silent AS (
   SELECT min(host) AS host, rank, 0 AS reached FROM main.processes
-  WHERE rank IS NOT NULL AND rank NOT IN (SELECT rank FROM reached WHERE rank IS NOT NULL)
+  WHERE rank IS NOT NULL AND rank NOT IN (SELECT rank FROM rank_reach WHERE rank IS NOT NULL)
   GROUP BY rank
 ), absent AS (
   SELECT rank FROM (SELECT unnest(range(least(coalesce(max(world_size), 0), 100000))) AS rank FROM main.processes), hang
@@ -24,4 +19,4 @@ SELECT host, rank, device, reached, last_collective, hang_at,
     WHEN stuck_at IS NOT NULL THEN 'waiting'
     ELSE 'passed'
   END AS state
-FROM (FROM reached UNION ALL BY NAME FROM silent UNION ALL BY NAME FROM absent), hang
+FROM (FROM rank_reach UNION ALL BY NAME FROM silent UNION ALL BY NAME FROM absent), hang

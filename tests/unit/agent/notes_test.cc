@@ -134,6 +134,9 @@ TEST_F(Notes, AWrapperThatHidesTheProgramIsNamed) {
   program_.argv = {"srun", "./app"};
   EXPECT_THAT(notes_on({no_cuda_}), only("error remote_launcher", "srun … kernwire run"));
   EXPECT_THAT(notes_on({yield_}), only("warning remote_launcher", "Only this host's tasks"));
+  make_directories(folder_ / "ssh");
+  program_.argv = {"./app", folder_ / "ssh"};
+  EXPECT_THAT(notes_on({no_cuda_}), testing::Not(Contains(testing::HasSubstr("uses ssh"))));
   write_file_atomically(folder_ / "job.sh", "# not ssh\nexec docker run image\n");
   program_.argv = {"bash", "job.sh"};
   EXPECT_THAT(notes_on({no_cuda_}), only("error probe_not_loaded", "uses docker"));

@@ -111,7 +111,7 @@ TEST_F(Occupancy, MatchesEveryFigureOfNsightCompute) {
 }
 
 TEST_F(Occupancy, AgreesWithNvidiasCalculatorOnEveryArchitecture) {
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): the same cases each time
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const auto below = [&](unsigned limit) { return static_cast<int>(random() % limit); };
   Rows expected;
   for (const Architecture& gpu : kArchitectures) {
