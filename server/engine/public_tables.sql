@@ -34,6 +34,11 @@ FROM stored.windows w JOIN snapshot.sources USING (source)
 GROUP BY session, process, w.start_ns, kept_from_ns
 HAVING coalesce(max(end_ns) > kept_from_ns, true);
 
+-- DuckDB takes an inner join of two files for their product, and would then hash every kernel instead of these few
+-- rows. The OFFSET keeps a filter from making this one inner.
+CREATE VIEW snapshot.shapes AS
+FROM stored.shapes LEFT JOIN stored.kernel_names USING (kernel_name) OFFSET 0;
+
 -- Occupancy is worked out once for each launch shape and kind of SM, and a row only looks it up.
 CREATE VIEW kernels AS
 SELECT session, process, host, rank, device, context, stream, correlation, graph, graph_node,
@@ -49,8 +54,7 @@ JOIN (SELECT *, communicates(name) AS is_communication,
                sm, threads, registers, block_bytes, configured_shared_bytes)) AS occupancies
       FROM (SELECT *, block_x::DOUBLE * block_y * block_z AS threads,
                    coalesce(shared_bytes, static_shared_bytes::DOUBLE + dynamic_shared_bytes) AS block_bytes
-            FROM stored.shapes)
-      JOIN stored.kernel_names USING (kernel_name)) USING (shape)
+            FROM snapshot.shapes)) USING (shape)
 JOIN (SELECT *, getvariable('sm_models_of_sources')[source] AS models FROM snapshot.sources) USING (source)
 LEFT JOIN snapshot.ranks USING (source, process);
 
@@ -159,7 +163,7 @@ CREATE VIEW counters AS
 SELECT session, process, correlation, name AS kernel, metrics.text AS metric, value, launch, device,
        time_ns
 FROM stored.counters c
-JOIN (SELECT shape, name FROM stored.shapes JOIN stored.kernel_names USING (kernel_name)) USING (shape)
+JOIN (SELECT shape, name FROM snapshot.shapes) USING (shape)
 JOIN snapshot.sources USING (source)
 LEFT JOIN stored.names metrics ON metrics.id = c.metric;
 

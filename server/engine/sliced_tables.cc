@@ -7,8 +7,8 @@
 namespace kernwire::engine {
 namespace {
 
-// Of the query's memory limit: a million rows at the default.
-constexpr int64_t kBytesForEachRow = 4096;
+// Of the query's memory limit. At the default, a slice has 262,144 kernels and some million calls.
+constexpr int64_t kBytesForEachRow = 16384;
 
 // The values at which slices of about `rows` rows begin, but for the first.
 std::vector<int64_t> find_cuts(Database& database, const std::string& column, int coarseness,

@@ -81,5 +81,17 @@ class Slices(FleetTest):
         self.server.terminate()
         self.server.wait()
         shutil.rmtree(self.folder / "data/cache/reports")
-        self.start_server("--query-memory", "128MiB")  # slices of 32,768 kernels
+        self.start_server("--query-memory", "128MiB")  # slices of 8,192 kernels
         self.assertEqual(self.json(*sections), whole)
+
+    def test_reading_kernels_holds_none_of_them(self):
+        self.server.terminate()
+        self.server.wait()
+        self.start_server("--query-memory", "64MiB")
+        events = (f'{{"ph":"X","cat":"kernel","name":"k{number % 2000}","ts":{10 * number},"dur":5,'
+                  f'"args":{{"correlation":{number + 1},"device":0,"stream":7}}}}' for number in range(800_000))
+        self.kernwire("import", self.write("trace.json", '{"traceEvents":[' + ",".join(events) + "]}"))
+        wait_until(lambda: not any(self.folder.glob("data/journal/*/*")), "sealing")
+        every_column = "count(*), max(hash(session, host, device, context, stream, correlation, start_ns, duration_ns))"
+        for condition, count in (("true", 800_000), ("name LIKE '%k1999%'", 400)):
+            self.assertEqual(self.rows(f"SELECT {every_column} FROM kernels WHERE {condition}")[0][0], count)
