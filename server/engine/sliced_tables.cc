@@ -36,7 +36,8 @@ void for_each_slice(Database& database, const internal::QueryJob& job, const std
   if (kernels <= rows) return work();
 
   const auto limit_to = [&](const std::string& condition) {
-    database.execute("CREATE OR REPLACE MACRO in_slice(x) AS " + condition);
+    database.execute(
+        fmt::format("CREATE OR REPLACE MACRO in_{}_slice(x) AS {}", column, condition));
   };
   std::string lower = "x IS NOT NULL";
   for (const int64_t cut : find_cuts(database, column, coarseness, rows)) {

@@ -1,5 +1,5 @@
 // Two derived tables would need a whole session in memory, so they are made a slice at a time.
-// Their SQL is a SELECT that the macro `in_slice` limits.
+// Their SQL is a SELECT that a macro limits: `in_start_ns_slice` or `in_correlation_slice`.
 #pragma once
 
 #include "kernwire/internal/engine.pb.h"

@@ -8,7 +8,7 @@ FROM (
   JOIN (SELECT DISTINCT session, process, marker FROM step_marks) USING (session, process)
   LEFT JOIN launch_calls USING (session, process, correlation)
   LEFT JOIN first_calls USING (session, process)
-  WHERE (marker = 'kernel' OR coalesce(correlation >= first_correlation, true)) AND in_slice(correlation)
+  WHERE (marker = 'kernel' OR coalesce(correlation >= first_correlation, true)) AND in_correlation_slice(correlation)
 ) w
 ASOF JOIN step_marks s ON s.session = w.session AND s.process = w.process AND time_ns >= s.start_ns
 WHERE time_ns < s.start_ns + s.host_ns

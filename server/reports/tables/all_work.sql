@@ -12,3 +12,4 @@ FROM (
   UNION ALL BY NAME SELECT *, 'copy' AS kind FROM main.memcpys
   UNION ALL BY NAME SELECT *, 'memset' AS kind FROM main.memsets
 ) w LEFT JOIN sampled_processes USING (session, process)
+WHERE in_start_ns_slice(w.start_ns)

@@ -4,5 +4,5 @@ SELECT session, process, correlation, min(thread) AS thread,
        arg_max(name, coalesce(duration_ns, 1::BIGINT << 62)) AS call,
        min(start_ns) AS call_start_ns, max(start_ns + duration_ns) AS call_end_ns
 FROM main.api_calls
-WHERE correlation IS NOT NULL AND in_slice(correlation)
+WHERE correlation IS NOT NULL AND in_correlation_slice(correlation)
 GROUP BY session, process, correlation
