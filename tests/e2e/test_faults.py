@@ -11,7 +11,7 @@ import sys
 import time
 
 from faults import ANY_TIME, FATAL, IN_SEALING, MID_RUN, ROUNDS, SEED, Faults, deal
-from harness import STEPS, FleetTest, is_alive, parent_of, wait_until
+from harness import KERNWIRE, STEPS, FleetTest, is_alive, parent_of, wait_until
 
 CHOSEN = os.environ.get("FAULTS", "").replace(",", " ").split()
 PARTS, BURSTS, KERNELS, MARKS = 4, 8, 150, 200
@@ -44,6 +44,21 @@ class SeededFaults(Faults, FleetTest):
     def await_part(self):
         self.wait_for(f"{self.round}/end{self.part}")
 
+    def launch(self, *argv):
+        """A launch may meet a connection that the last fault has just broken. It must then say so, and start nothing."""
+        id_file = self.folder / "id"
+        id_file.unlink(missing_ok=True)
+        for _ in range(3):
+            self.wait_for_agent()
+            with (self.folder / f"{self.round}/output").open("w") as output:
+                run = self.spawn(KERNWIRE, *self.run_arguments(argv, ["--quiet"], None), stdout=output)
+            wait_until(lambda: id_file.exists() or run.poll() is not None, "the launch")
+            if id_file.exists():
+                return run
+            self.assertRegex(run.communicate()[1], "did not take up the run|no agent is connected")
+            self.assertFalse((self.folder / f"{self.round}/starts").exists())
+        self.fail("three launches in a row were refused")
+
     def begin_round(self):
         (self.folder / str(self.round)).mkdir()
         steps = []
@@ -52,11 +67,8 @@ class SeededFaults(Faults, FleetTest):
             for burst in range(BURSTS):
                 steps += [f"work:{KERNELS}", f"marks:{MARKS}", f"print:{line(part, burst)}", "sleep:40"]
             steps.append(f"touch:{self.round}/end{part}")
-        self.wait_for_agent()
         earlier = set(self.spool.root.iterdir())
-        with (self.folder / f"{self.round}/output").open("w") as output:
-            run = self.begin("sh", "-c", f'echo $$ >>{self.round}/starts; exec "$@"', "sh", STEPS, *steps, "exit:7",
-                             options=["--quiet"], stdout=output)
+        run = self.launch("sh", "-c", f'echo $$ >>{self.round}/starts; exec "$@"', "sh", STEPS, *steps, "exit:7")
         self.session = wait_until((self.folder / "id").read_text, "the id").strip()
         self.part = 0
         self.begin_part()
