@@ -39,7 +39,7 @@ constexpr auto kDrainPeriod = 10ms;
 constexpr auto kDrainPeriodWhileEnding = 1ms;
 constexpr int64_t kShipPeriod = 200 * kMillisecond;
 constexpr int64_t kTrimPeriod = 2 * kSecond;
-constexpr int64_t kRelayPatience = kSecond;
+constexpr int64_t kRelayPatience = 2 * kSecond;
 // Longer than the collector waits for a launch's other agents.
 constexpr auto kLaunchPatience = 60s;
 // A shell or the loader that gives up this soon has not started the program.

@@ -18,7 +18,8 @@ constexpr std::string_view kLimitNotice = "\nkernwire: output past 256 MiB is no
 constexpr size_t kMostHeldBytes = 8 << 20;
 constexpr std::string_view kGapNotice = "\nkernwire: output was lost here, for want of disk\n";
 constexpr int kRetryMilliseconds = 50;
-constexpr int kLastRetries = 10;
+// Within the time that the agent waits for us.
+constexpr int kLastRetries = 30;
 
 // What does not fit on the disk waits in memory, and past that is lost. Either way the program's
 // write succeeds.
