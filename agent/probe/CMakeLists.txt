@@ -9,6 +9,7 @@ add_library(kernwire_probe MODULE
   launch_meter.cc link.cc nvtx_injection.cc nvtx_recorder.cc pytorch_ranges.cc range_profiler.cc
   system.cc tracer.cc writer.cc)
 target_link_libraries(kernwire_probe PRIVATE kernwire_cupti_api Threads::Threads)
+target_compile_options(kernwire_probe PRIVATE -fno-plt)
 set_target_properties(kernwire_probe PROPERTIES
   OUTPUT_NAME kernwire-probe
   CXX_VISIBILITY_PRESET hidden

@@ -86,7 +86,7 @@ const char* ActivityCopier::api_name(const CUpti_Activity& record) {
   return name;
 }
 
-void ActivityCopier::copy_buffer(uint8_t* buffer, size_t valid_bytes, bool forced) {
+[[gnu::flatten]] void ActivityCopier::copy_buffer(uint8_t* buffer, size_t valid_bytes, bool forced) {
   struct Found {
     const CUpti_Activity* record;
     const char* api_name;
@@ -99,6 +99,9 @@ void ActivityCopier::copy_buffer(uint8_t* buffer, size_t valid_bytes, bool force
     size_t count = 0;
     while (count < found.size() &&
            (result = cupti_.get_next_record(buffer, valid_bytes, &record)) == CUPTI_SUCCESS) {
+      // Two lines for each record, since a kernel's takes four and a call's under one.
+      __builtin_prefetch(reinterpret_cast<const char*>(record) + kPrefetchBytes);
+      __builtin_prefetch(reinterpret_cast<const char*>(record) + kPrefetchBytes + 64);
       found[count++] = {record, api_name(*record)};
     }
     const std::lock_guard lock(mutex_);

@@ -13,6 +13,8 @@ class Link;
 // An address times this has well-spread high bits.
 constexpr uint64_t kKeyMixer = 0x9E3779B97F4A7C15;
 
+constexpr size_t kPrefetchBytes = 1024;
+
 // Text with a non-zero key that is the same for the same text.
 struct Text {
   static Text of(std::string_view text);
@@ -53,6 +55,8 @@ class Writer {
   void write(const Record& record) {
     static_assert(sizeof record % 8 == 0);
     if (record_spoilt_ || !make_room(sizeof record)) return drop();
+    // The agent's core read this memory last, so it is slow to come.
+    __builtin_prefetch(data_ + used_ + kPrefetchBytes, 1);
     std::memcpy(data_ + used_, &record, sizeof record);
     commit(sizeof record);
   }

@@ -84,6 +84,12 @@ def size_of(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
+def wait_until_sealed(store: Path) -> None:
+    # Path.glob would fail when a folder goes.
+    while any(files for _, _, files in os.walk(store / "journal")):
+        time.sleep(0.02)
+
+
 def resident_mib(pid: int) -> float | None:
     try:
         found = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
@@ -172,8 +178,7 @@ class Home(contextlib.AbstractContextManager):
         return sum(resident_mib(each) or 0 for each in (pid, *children(pid)))
 
     def wait_until_sealed(self) -> None:
-        while any(self.store.glob("journal/*/*")):
-            time.sleep(0.02)
+        wait_until_sealed(self.store)
 
     def wait_until_quiet(self) -> None:
         """Until the collector has also worked out the usual report of a large session."""

@@ -23,7 +23,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from bench_support import children, resident_mib
-from harness import PROGRAMS, FleetTest, process_status, wait_until
+from harness import PROGRAMS, FleetTest, matching, process_status, wait_until
 
 OTHER_KERNELS = 100_000
 MEMORY_LIMIT_MIB = 1024
@@ -93,12 +93,12 @@ class FleetLoad(FleetTest):
 
         self.launch_all()
         reports, at_once = [], 0
-        while self.count("results") < agents or any(self.folder.glob("data/journal/*/*")):
+        while self.count("results") < agents or matching(self.folder, "data/journal/*/*"):
             time.sleep(2)
             reports.append(self.time_report(other))
             at_once = max(at_once, self.streaming())
             print(f"{time.monotonic() - began:.0f} s: {self.count('results')} programs have ended, "
-                  f"{len(list(self.folder.glob('data/journal/*/*')))} journals, {self.peak:.0f} MiB at most, "
+                  f"{len(matching(self.folder, 'data/journal/*/*'))} journals, {self.peak:.0f} MiB at most, "
                   f"report in {reports[-1]:.2f} s", file=sys.stderr)
         peak = self.peak
         processor_seconds = sum(map(int, process_status(self.server.pid)[11:13])) / os.sysconf("SC_CLK_TCK")

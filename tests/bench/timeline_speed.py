@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any, Iterator
 from urllib.parse import parse_qs, urlsplit
 
-from bench_support import KERNWIRE, resident_mib, size_of
+from bench_support import KERNWIRE, resident_mib, size_of, wait_until_sealed
 
 GENERATOR = KERNWIRE.parents[1] / "tests/bench/training_recording"
 WIDTH = 1600
@@ -68,8 +68,7 @@ def fill_store(home: Path, env: dict[str, str], records: int, ranks: int) -> Non
         counts = subprocess.check_output([GENERATOR, folder, str(records), str(ranks)], text=True)
         began = time.monotonic()
         kernwire(env, "import", folder)
-    while any((home / "store/journal").glob("*/*")):
-        time.sleep(0.2)
+    wait_until_sealed(home / "store")
     print(f"imported and sealed in {time.monotonic() - began:.0f} s", flush=True)
     (home / "counts").write_text(counts)
 

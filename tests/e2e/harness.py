@@ -1,5 +1,6 @@
 """What the end-to-end tests share. They use real processes, and run unchanged on a real GPU."""
 
+import glob
 import json
 import os
 import pty
@@ -33,6 +34,11 @@ def wait_until(condition, what):
             return result
         time.sleep(0.02)
     raise AssertionError(f"gave up waiting for {what}")
+
+
+def matching(folder, pattern):
+    """As Path.glob, which fails if a folder is removed while it looks."""
+    return [Path(path) for path in glob.glob(f"{glob.escape(str(folder))}/{pattern}")]
 
 
 def process_status(pid):

@@ -4,7 +4,7 @@ import json
 import random
 import shutil
 
-from harness import STEPS, FleetTest, KernwireTest, wait_until
+from harness import STEPS, FleetTest, KernwireTest, matching, wait_until
 
 
 class KeptReports(KernwireTest):
@@ -12,10 +12,10 @@ class KeptReports(KernwireTest):
         return [(row["name"], row["count"]) for row in self.json("report", "--section", "kernels", *options)]
 
     def kept(self):
-        return list(self.folder.glob("home/store/cache/reports/*/*"))
+        return matching(self.folder, "home/store/cache/reports/*/*")
 
     def wait_until_sealed(self):
-        wait_until(lambda: not any(self.folder.glob("home/store/journal/*/*")), "sealing")
+        wait_until(lambda: not matching(self.folder, "home/store/journal/*/*"), "sealing")
 
     def test_limits_and_filters_get_their_own_answers(self):
         self.profile(STEPS, "work:300", "other:1", options=["--quiet"])
@@ -73,7 +73,7 @@ class Slices(FleetTest):
     def test_a_report_in_slices_is_the_same(self):
         busy = self.write_trace()
         self.kernwire("import", "trace.json")
-        wait_until(lambda: not any(self.folder.glob("data/journal/*/*")), "sealing")
+        wait_until(lambda: not matching(self.folder, "data/journal/*/*"), "sealing")
         sections = ("report", "--section", "utilization,busy,step_summary,kernels,hang")
         whole = self.json(*sections)
         self.assertEqual((whole["busy"][0]["busy_ns"], whole["step_summary"][0]["count"]), (busy, 40))
@@ -91,7 +91,7 @@ class Slices(FleetTest):
         events = (f'{{"ph":"X","cat":"kernel","name":"k{number % 2000}","ts":{10 * number},"dur":5,'
                   f'"args":{{"correlation":{number + 1},"device":0,"stream":7}}}}' for number in range(800_000))
         self.kernwire("import", self.write("trace.json", '{"traceEvents":[' + ",".join(events) + "]}"))
-        wait_until(lambda: not any(self.folder.glob("data/journal/*/*")), "sealing")
+        wait_until(lambda: not matching(self.folder, "data/journal/*/*"), "sealing")
         every_column = "count(*), max(hash(session, host, device, context, stream, correlation, start_ns, duration_ns))"
         for condition, count in (("true", 800_000), ("name LIKE '%k1999%'", 400)):
             self.assertEqual(self.rows(f"SELECT {every_column} FROM kernels WHERE {condition}")[0][0], count)

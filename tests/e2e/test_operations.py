@@ -8,7 +8,7 @@ import subprocess
 import urllib.request
 
 from disk import Disk
-from harness import BUILD, REPOSITORY, STEPS, FleetTest, KernwireTest, wait_until
+from harness import BUILD, REPOSITORY, STEPS, FleetTest, KernwireTest, matching, wait_until
 from hosts import Isolated
 
 SERVER = BUILD / "bin/kernwire-server"
@@ -165,7 +165,7 @@ class FullDisk(Isolated, FleetTest):
         self.write("noise", os.urandom(500000))
         old = self.profile("cat", "noise")
         run = self.begin(STEPS, "wait:go", "work:5")
-        wait_until(lambda: len(list(self.disk.root.glob("journal/*/*"))) == 1 and list(self.disk.root.glob("segments/*/*/*")),
+        wait_until(lambda: len(matching(self.disk.root, "journal/*/*")) == 1 and matching(self.disk.root, "segments/*/*/*"),
                    "sealing")
         self.disk.fill(0)
         self.kernwire("rm", old)
