@@ -13,6 +13,8 @@ using std::chrono::system_clock;
 // Instructions come in replies, so this is also how late one can be.
 constexpr auto kHeartbeat = 200ms;
 constexpr size_t kRequestBytes = 1 << 20;
+// Shorter at first, since a host is busiest while its job starts, and that spoils a reading.
+constexpr int64_t kFirstClockPeriod = 125 * kMillisecond;
 constexpr int64_t kClockPeriod = 2 * kSecond;
 // The first few wake sleeping threads, which takes longer one way than the other.
 constexpr int kClockTrips = 12;
@@ -109,6 +111,7 @@ void Uploader::upload() {
   *request.mutable_header() = spool_.header();
   request.set_sent_at_ns(realtime_ns());
   int64_t measured_at = 0;
+  int64_t period = kFirstClockPeriod;
   bool measured_at_end = false;
   for (bool opening = true;; opening = false) {
     const v1::UploadReply reply = exchange(*channel, request);
@@ -126,11 +129,12 @@ void Uploader::upload() {
     for (auto& batch : spool_.read_after(reply.received(), kRequestBytes, patience)) {
       *request.add_batches() = std::move(batch);
     }
-    if (opening || monotonic_ns() - measured_at > kClockPeriod ||
+    if (opening || monotonic_ns() - measured_at > period ||
         (spool_.has_end() && !measured_at_end)) {
       measured_at_end = spool_.has_end();
       measure_clock(*channel);
       measured_at = monotonic_ns();
+      if (!opening) period = std::min(2 * period, kClockPeriod);
       *request.mutable_clock() = collector_clock();
     }
   }

@@ -9,6 +9,7 @@ namespace {
 constexpr double kUnseenDrift = 50e-6;
 // A steeper change is a clock that was set, and says nothing of the time after it.
 constexpr double kSteepestDrift = 5000e-6;
+constexpr int64_t kFarPoorer = 4;
 constexpr size_t kMostReadingsPerKnot = 128;
 
 int64_t unseen_drift(int64_t a, int64_t b, double rate = kUnseenDrift) {
@@ -17,10 +18,11 @@ int64_t unseen_drift(int64_t a, int64_t b, double rate = kUnseenDrift) {
 
 bool makes_needless(const ClockKnot& good, const ClockKnot& poor) {
   const int64_t carried = good.error + unseen_drift(good.time, poor.time);
-  return good.time == poor.time
-             ? good.error <= poor.error
-             : carried < poor.error &&
-                   std::abs(good.correction - poor.correction) <= carried + poor.error;
+  if (good.time == poor.time) return good.error <= poor.error;
+  // A far poorer one goes even if the clock drifts faster than we allow for.
+  if (kFarPoorer * carried < poor.error) return could_be_one_clock(good, poor);
+  return carried < poor.error &&
+         std::abs(good.correction - poor.correction) <= carried + poor.error;
 }
 
 // A reading that waited in a queue tells less than a good one from a while before or after it.

@@ -12,7 +12,7 @@ import unittest
 import uuid
 from pathlib import Path
 
-from harness import REPOSITORY, SIMULATED, process_status
+from harness import PROGRAMS, REPOSITORY, SIMULATED, process_status
 
 DAEMONS = REPOSITORY / ".deps/daemons/usr"
 CLONE_FS, CLONE_NEWNS, CLONE_NEWNET = 0x200, 0x20000, 0x40000000
@@ -39,8 +39,8 @@ def tool(test: unittest.TestCase, name: str) -> str:
 def faked_clock(test: unittest.TestCase, setting: str) -> list[str]:
     """What to start a command under, so that libfaketime gives it another clock."""
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), "")
-    return ["env", "LD_PRELOAD=" + require(test, str(library), "libfaketime"), "DONT_FAKE_MONOTONIC=1",
-            "FAKETIME_FORCE_MONOTONIC_FIX=0", setting]
+    preload = f"{PROGRAMS / 'true_timers.so'}:{require(test, str(library), 'libfaketime')}"
+    return ["env", "LD_PRELOAD=" + preload, "DONT_FAKE_MONOTONIC=1", "FAKETIME_FORCE_MONOTONIC_FIX=0", setting]
 
 
 def descendants(pid: int) -> list[int]:

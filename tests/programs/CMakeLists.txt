@@ -28,3 +28,5 @@ target_link_libraries(sync_witness PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(true_time true_time.cc)
 target_link_libraries(true_time PRIVATE kernwire_cuda_headers ${CMAKE_DL_LIBS})
+add_library(true_timers MODULE true_timers.cc)
+set_target_properties(true_timers PROPERTIES PREFIX "")

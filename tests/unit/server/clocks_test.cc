@@ -53,6 +53,16 @@ TEST(ClockTrack, FollowsOffsetAndDriftWithinItsStatedErrorAndNeverChangesItsPast
   }
 }
 
+TEST(ClockTrack, DropsAPoorFirstReadingOfAClockThatDriftsFast) {
+  const Host host{4 * kSecond, 500e-6};
+  std::vector<ClockKnot> readings = {{kOrigin, host.truth(kOrigin) - 2'900'000, 3'000'000}};
+  for (const int64_t time : {kOrigin + 2 * kSecond, kOrigin + 4 * kSecond})
+    readings.push_back({time, host.truth(time), 25'000});
+  ClockTrack track;
+  extend_track(track, readings, kOrigin, kOrigin + 4 * kSecond);
+  EXPECT_LE(std::abs(correction_at(track, kOrigin) - host.truth(kOrigin)), 1);
+}
+
 TEST(ClockTrack, LeavesAClockAloneThatIsBetterThanOurMeasurement) {
   ClockTrack track;
   extend_track(track, {{kOrigin, 30, 100}, {kOrigin + kSecond, -50, 100}}, kOrigin,
