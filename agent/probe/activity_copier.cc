@@ -86,7 +86,8 @@ const char* ActivityCopier::api_name(const CUpti_Activity& record) {
   return name;
 }
 
-[[gnu::flatten]] void ActivityCopier::copy_buffer(uint8_t* buffer, size_t valid_bytes, bool forced) {
+[[gnu::flatten]] void ActivityCopier::copy_buffer(uint8_t* buffer, size_t valid_bytes,
+                                                  bool forced) {
   struct Found {
     const CUpti_Activity* record;
     const char* api_name;

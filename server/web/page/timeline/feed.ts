@@ -56,8 +56,10 @@ export class Feed {
     const { session, view, outline, lanes, signal } = this.timeline;
     const [tracks, span] = [this.tracks(SPARE), padded(view, SPARE)];
     const reply = await getView(session, tracks, span, view.width * (1 + 2 * SPARE), signal);
+    const spent = [...lanes.values()];
     lanes.clear();
-    for (const track of reply.tracks) lanes.set(track.id, new Lane(track, reply, outline.until_ns));
+    for (const track of reply.tracks)
+      lanes.set(track.id, new Lane(track, reply, outline.until_ns, spent.pop()));
     this.last = { outline, span, pixelNs: view.pixelNs, tracks: new Set(tracks) };
     this.timeline.changed("data");
   }

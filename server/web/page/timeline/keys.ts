@@ -96,7 +96,10 @@ function stepAcross(timeline: Timeline, direction: number): void {
   if (!pick || !lane || !track) return stepDown(timeline, 1);
   const picks = [
     ...lane.events.start_ns.map((_, index) => pickOfHit({ track, place: lane.place(index) })!),
-    ...lane.density.bucket.map((_, index) => pickOfHit({ track, crowd: lane.crowd(index) })!),
+    ...Array.from(
+      lane.density.bucket,
+      (_, index) => pickOfHit({ track, crowd: lane.crowd(index) })!,
+    ),
   ].filter(({ from, until }) => (direction > 0 ? from > pick.from : until <= pick.from));
   const next = picks.sort((a, b) => direction * (a.from - b.from))[0];
   const x = next ? view.x(next.from) : direction > 0 ? view.width : 0;

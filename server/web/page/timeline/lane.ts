@@ -19,12 +19,13 @@ export interface Crowd extends Span {
 }
 
 export class Lane implements Span {
+  private readonly id: string;
   readonly from: number;
   readonly until: number;
   readonly bucket: number;
   readonly names: readonly Name[];
   readonly events: TrackView["events"];
-  readonly density: TrackView["density"];
+  readonly density: Record<keyof TrackView["density"], Float64Array>;
   readonly curve: Curve | undefined;
   readonly omitted: number;
   /** For each event, how many earlier ones it lies over. */
@@ -34,11 +35,12 @@ export class Lane implements Span {
   /** For each bucket, one of the names too short for a box, or -1 if it has none. */
   readonly shortName: Int32Array;
 
-  /** What never ended lasts until `end`. */
+  /** What never ended lasts until `end`. It takes over the memory of `spent`, which is then of no use. */
   constructor(
-    private readonly track: TrackView,
+    track: TrackView,
     view: View,
     private readonly end: number,
+    spent?: Lane,
   ) {
     ({
       from_ns: this.from,
@@ -46,16 +48,28 @@ export class Lane implements Span {
       bucket_ns: this.bucket,
       names: this.names,
     } = view);
-    ({
-      events: this.events,
-      density: this.density,
-      curve: this.curve,
-      omitted: this.omitted,
-    } = track);
+    ({ events: this.events, id: this.id, curve: this.curve, omitted: this.omitted } = track);
     const buckets = Math.ceil((this.until - this.from) / this.bucket);
     this.levels = new Uint8Array(this.events.start_ns.length);
-    this.busy = new Float32Array(buckets);
-    this.shortName = new Int32Array(buckets).fill(-1);
+    // Copied, so that the reply is soon garbage: kept until the next one, it would swell the heap.
+    const crowds = track.density.bucket.length;
+    const bytes = 32 * crowds + 8 * buckets;
+    const kept = spent?.busy.buffer;
+    const memory = kept && kept.byteLength >= bytes ? kept : new ArrayBuffer(2 * bytes);
+    const copy = (values: number[], place: number) => {
+      const column = new Float64Array(memory, 8 * crowds * place, crowds);
+      column.set(values);
+      return column;
+    };
+    const { bucket, count, total_ns, name } = track.density;
+    this.density = {
+      bucket: copy(bucket, 0),
+      count: copy(count, 1),
+      total_ns: copy(total_ns, 2),
+      name: copy(name, 3),
+    };
+    this.busy = new Float32Array(memory, 32 * crowds, buckets).fill(0);
+    this.shortName = new Int32Array(memory, 32 * crowds + 4 * buckets, buckets).fill(-1);
     this.addEvents();
     this.addDensity();
   }
@@ -82,7 +96,7 @@ export class Lane implements Span {
     const duration_ns = this.events.duration_ns[index]!;
     return {
       relation: "self",
-      track: this.track.id,
+      track: this.id,
       start_ns: this.startOf(index),
       duration_ns,
       name: text,
