@@ -29,7 +29,8 @@ namespace kernwire::probe {
 
 constexpr const char* kSocketVariable = "KERNWIRE_PROBE_SOCKET";
 constexpr const char* kPytorchDomain = "pytorch";
-constexpr uint32_t kLayoutVersion = 1;
+// Raise it with any change here: during an upgrade, a new probe may meet an old agent.
+constexpr uint32_t kLayoutVersion = 2;
 constexpr size_t kMaxRequestBytes = 64 << 10;
 constexpr size_t kChunkBytes = 64 << 10;
 

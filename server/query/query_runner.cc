@@ -60,6 +60,8 @@ Snapshot QueryRunner::snapshot_of(const std::vector<std::string>& session_ids,
       stalled_at = monotonic_ns() + kSealingPatience;
     const int64_t unsealed = unsealed_records(snapshot);
     if (unsealed <= most || monotonic_ns() > stalled_at || abandoned()) return snapshot;
+    // Many sources' files may be too much together, though none is full.
+    for (const SessionRecord& session : snapshot.sessions) store_.hurry_sealing(session);
     if (monotonic_ns() < deadline) continue;
     throw Error(ErrorCode::kExhausted,
                 "records have come faster than the collector seals them. It has them all, and " +

@@ -205,7 +205,8 @@ std::optional<Journal::File> Journal::file_to_seal(bool without_delay, int64_t o
   const int64_t now = monotonic_ns();
   const bool complete =
       contents_.end && (without_delay || now - contents_.ended_at >= kSealDelayAfterEnd);
-  if (!complete && !is_full(oldest) && now - oldest.opened_at < oldest_ns) return std::nullopt;
+  const bool due = contents_.sealed < due_through_ || now - oldest.opened_at >= oldest_ns;
+  if (!complete && !due && !is_full(oldest)) return std::nullopt;
   writer_.reset();
   return oldest;
 }

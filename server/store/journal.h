@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -48,6 +49,8 @@ class Journal {
   // The oldest file, if it is large, old or complete enough to seal. No more is added to it.
   std::optional<File> file_to_seal(bool without_delay, int64_t oldest_ns = kDefaultSealAge);
   void forget_oldest_file();
+  // Makes all that has come so far due for sealing.
+  void hurry() { due_through_ = received(); }
 
  private:
   struct Contents {
@@ -71,6 +74,7 @@ class Journal {
   std::mutex write_mutex_;
   std::optional<RecordLogWriter> writer_;
   bool closed_ = false;
+  std::atomic<uint64_t> due_through_ = 0;
 
   mutable std::mutex contents_mutex_;
   Contents contents_;

@@ -332,6 +332,14 @@ std::vector<std::pair<std::string, std::shared_ptr<Journal>>> Store::journals() 
   return {journals_.begin(), journals_.end()};
 }
 
+void Store::hurry_sealing(const SessionRecord& session) {
+  const std::lock_guard lock(mutex_);
+  for (const SourceRecord& source : session.sources) {
+    if (const auto journal = journals_.find(source.id); journal != journals_.end())
+      journal->second->hurry();
+  }
+}
+
 void Store::publish_segment(const SourceRecord& source, Journal& journal,
                             const Journal::File& sealed, const Segment& segment) {
   const std::lock_guard lock(mutex_);

@@ -20,6 +20,10 @@ USUAL_RATE = 200_000
 GROWTH_LIMIT_MIB = 8
 
 
+class Dropped(Wrong):
+    pass
+
+
 class Feed(contextlib.AbstractContextManager):
     """One run of feed_trace."""
 
@@ -51,6 +55,8 @@ def feed_at(pattern: Path, records: int, rate: int) -> tuple[Json, float]:
         feed.wait_until_durable()
         fed = feed.finish()
         home.wait_until_sealed()
+        if home.query("FROM losses"):
+            raise Dropped(f"records were dropped at {rate:,} a second, and the session says so")
         home.require_stored(fed)
     return fed, records / (feed.durable_at - fed["began_ns"] / 1e9)
 
@@ -74,10 +80,10 @@ def limit(inputs: Inputs) -> Iterator[Result]:
         for rate in range(TARGET_RATE, 10 * TARGET_RATE, 1_000_000):
             try:
                 reached = feed_at(pattern, inputs.scaled(5 * rate), rate)[1]
-            except Wrong:
+            except Dropped as dropped:
                 if not best:
                     raise
-                yield Result(f"at {rate:,} a second, records were dropped and counted")
+                yield Result(str(dropped))
                 break
             best = max(best, reached)
             if reached < 0.95 * rate:

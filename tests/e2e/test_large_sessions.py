@@ -4,7 +4,7 @@ import json
 import random
 import shutil
 
-from harness import STEPS, FleetTest, KernwireTest, matching, wait_until
+from harness import KERNWIRE, STEPS, FleetTest, KernwireTest, matching, wait_until
 
 
 class KeptReports(KernwireTest):
@@ -95,3 +95,13 @@ class Slices(FleetTest):
         every_column = "count(*), max(hash(session, host, device, context, stream, correlation, start_ns, duration_ns))"
         for condition, count in (("true", 800_000), ("name LIKE '%k1999%'", 400)):
             self.assertEqual(self.rows(f"SELECT {every_column} FROM kernels WHERE {condition}")[0][0], count)
+
+    def test_a_query_has_small_journals_sealed_if_together_they_are_large(self):
+        self.server.terminate()
+        self.server.wait()
+        self.start_server("--query-memory", "1GiB", "--seal-after", "1h")
+        for task in range(4):
+            self.spawn(KERNWIRE, "run", "--quiet", "--job", "one", "--buffer-size", "64MiB", "--", STEPS, "marks:600000",
+                       "wait:never", env={"RANK": task, "WORLD_SIZE": 4})
+        wait_until(lambda: self.json("sessions") and self.value("SELECT count(*) FROM marks") == 2_400_000, "the marks")
+        self.assertTrue(matching(self.folder, "data/segments/marks/*/*"))
