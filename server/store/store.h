@@ -79,6 +79,7 @@ class Store {
 
   // For the sealer: the sources that have a journal.
   std::vector<std::pair<std::string, std::shared_ptr<Journal>>> journals();
+  // Makes all that the session has so far due for sealing.
   void hurry_sealing(const SessionRecord& session);
   // Swaps the journal's oldest file for the segment that was made of it.
   void publish_segment(const SourceRecord& source, Journal& journal, const Journal::File& sealed,

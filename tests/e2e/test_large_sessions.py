@@ -51,6 +51,11 @@ class KeptReports(KernwireTest):
 
 
 class Slices(FleetTest):
+    def restart_server(self, *options):
+        self.server.terminate()
+        self.assertEqual(self.server.wait(), 0)
+        self.start_server(*options)
+
     def write_trace(self, steps=40, launches=2000):
         """Returns the time in which any kernel ran. Some outlast many others, and so cross a slice's end."""
         chance, events, busy, reach = random.Random(7117), [], 0, 0
@@ -78,16 +83,12 @@ class Slices(FleetTest):
         whole = self.json(*sections)
         self.assertEqual((whole["busy"][0]["busy_ns"], whole["step_summary"][0]["count"]), (busy, 40))
 
-        self.server.terminate()
-        self.server.wait()
         shutil.rmtree(self.folder / "data/cache/reports")
-        self.start_server("--query-memory", "128MiB")  # slices of 8,192 kernels
+        self.restart_server("--query-memory", "128MiB")  # slices of 8,192 kernels
         self.assertEqual(self.json(*sections), whole)
 
     def test_reading_kernels_holds_none_of_them(self):
-        self.server.terminate()
-        self.server.wait()
-        self.start_server("--query-memory", "64MiB")
+        self.restart_server("--query-memory", "64MiB")
         events = (f'{{"ph":"X","cat":"kernel","name":"k{number % 2000}","ts":{10 * number},"dur":5,'
                   f'"args":{{"correlation":{number + 1},"device":0,"stream":7}}}}' for number in range(800_000))
         self.kernwire("import", self.write("trace.json", '{"traceEvents":[' + ",".join(events) + "]}"))
@@ -97,9 +98,7 @@ class Slices(FleetTest):
             self.assertEqual(self.rows(f"SELECT {every_column} FROM kernels WHERE {condition}")[0][0], count)
 
     def test_a_query_has_small_journals_sealed_if_together_they_are_large(self):
-        self.server.terminate()
-        self.server.wait()
-        self.start_server("--query-memory", "1GiB", "--seal-after", "1h")
+        self.restart_server("--query-memory", "1GiB", "--seal-after", "1h")
         for task in range(4):
             self.spawn(KERNWIRE, "run", "--quiet", "--job", "one", "--buffer-size", "64MiB", "--", STEPS, "marks:600000",
                        "wait:never", env={"RANK": task, "WORLD_SIZE": 4})

@@ -6,6 +6,15 @@ from pathlib import Path
 
 from harness import KernwireTest
 
+# Version 1 gave NULL. An SM has 64 warps in 4 partitions of 16,384 registers, and takes 32 blocks.
+VERSION_1_OCCUPANCY = {
+    "work": 32 / 64,  # blocks of one warp
+    "add_heat": 32 / 64,
+    "saxpy": 48 / 64,  # 40 registers leave 48 warps: 6 blocks of 8
+    "diffuse": 32 / 64,  # 56 registers leave 36 warps: 4 blocks of 8
+    "ncclDevKernel_AllReduce": None,  # imported without its GPU
+}
+
 
 class Stored(KernwireTest):
     def check_sample(self, name):
@@ -18,7 +27,7 @@ class Stored(KernwireTest):
             with self.subTest(table):
                 if (name, table) == ("version-1", "kernels"):
                     for row in rows:
-                        self.assertIsNone(row.pop("occupancy"))  # which is now worked out
+                        row["occupancy"] = VERSION_1_OCCUPANCY[row["short_name"]]
                 columns = ", ".join(f'"{column}"' for column in rows[0])
                 self.assertEqual(self.query(f"SELECT {columns} FROM {table} ORDER BY ALL", "--all"), rows)
         self.assertEqual(self.kernwire("logs", "output").stdout, "hello\n")

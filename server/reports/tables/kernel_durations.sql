@@ -1,7 +1,7 @@
 -- The chosen kernels, with a number in place of each name. Grouping by long names takes several times as long.
 CREATE TABLE shape_names AS
 SELECT shape, name, min(short_name) OVER alike AS short_name, min(shape) OVER alike AS name_id
-FROM stored.shapes JOIN stored.kernel_names USING (kernel_name)
+FROM snapshot.shapes
 WINDOW alike AS (PARTITION BY name);
 
 CREATE VIEW numbered_names AS SELECT name_id, name, short_name FROM shape_names WHERE shape = name_id;
