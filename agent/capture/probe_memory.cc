@@ -67,28 +67,38 @@ bool ProbeMemory::probe_has_it_mapped() const {
   return flock(memfd_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-std::vector<ProbeMemory::Found> ProbeMemory::find_chunks() const {
+// Those that this turn can read, and the next. To sort a whole backlog at each turn would slow the
+// agent just when it is behind.
+std::vector<ProbeMemory::Found> ProbeMemory::find_chunks(bool of_control) const {
   std::vector<Found> found;
+  uint32_t known_writer = kControlWriter;
+  uint32_t its_next = 0;
   const uint32_t touched = std::min(header().chunks_touched.load(), region_.chunk_count);
   for (uint32_t index = 0; index < touched; ++index) {
     const ChunkHeader& chunk = region_.chunk(index);
     // The state comes first: once it says full, the length is final.
     const uint32_t state = chunk.state.load(std::memory_order_acquire);
     if (state < kWriting || state > kLast) continue;
-    found.push_back({index, chunk.writer, chunk.sequence, state,
-                     std::min<uint32_t>(chunk.committed, kChunkBytes)});
+    const uint32_t writer = chunk.writer;
+    const uint32_t sequence = chunk.sequence;
+    if ((writer == kControlWriter) != of_control) continue;
+    if (writer != known_writer) {
+      const auto cursor = cursors_.find(writer);
+      known_writer = writer;
+      its_next = cursor == cursors_.end() ? 0 : cursor->second.sequence;
+    }
+    if (!of_control && sequence - its_next > kChunksPerTurn) continue;
+    found.push_back(
+        {index, writer, sequence, state, std::min<uint32_t>(chunk.committed, kChunkBytes)});
   }
   std::ranges::sort(found, {}, [](const Found& f) { return std::tie(f.writer, f.sequence); });
   return found;
 }
 
 bool ProbeMemory::drain(const std::function<void(const Piece&)>& consume) {
-  const auto is_control = [](const Found& chunk) { return chunk.writer == kControlWriter; };
-  std::vector<Found> others = find_chunks();
-  std::erase_if(others, is_control);
+  const std::vector<Found> others = find_chunks(false);
   // Looked up second, so that it holds all that was written before the others' records.
-  std::vector<Found> control = find_chunks();
-  std::erase_if(control, std::not_fn(is_control));
+  const std::vector<Found> control = find_chunks(true);
   const bool more_control = read_chunks(control, consume);
   return read_chunks(others, consume) || more_control;
 }

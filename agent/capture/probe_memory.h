@@ -48,7 +48,7 @@ class ProbeMemory {
     uint32_t consumed = 0;
   };
 
-  std::vector<Found> find_chunks() const;
+  std::vector<Found> find_chunks(bool of_control) const;
   bool read_chunks(const std::vector<Found>& chunks,
                    const std::function<void(const Piece&)>& consume);
   void release(uint32_t index);

@@ -90,6 +90,19 @@ TEST_F(SharedMemory, FinishingReadsTheWholeBacklog) {
   EXPECT_EQ(rows("marks", {"time_ns"}).size(), kChunks);
 }
 
+TEST_F(SharedMemory, ABacklogIsReadInOrderWhereverItsChunksLie) {
+  for (uint32_t i = 0; i + 1 < kChunks; ++i)
+    publish(kChunks - 1 - i, 1, i, kFull, definition(1, "a") + nvtx(Kind::kMark, i));
+  publish(0, 2, 0, kFull, definition(1, "b") + nvtx(Kind::kMark, 99));
+  EXPECT_TRUE(process_->drain());
+  EXPECT_EQ(region_.chunk(0).state, kFree) << "one writer's backlog holds up no other";
+  process_->finish(100);
+  std::vector<std::string> times = rows("marks", {"time_ns"});
+  EXPECT_EQ(std::erase(times, "99"), 1);
+  ASSERT_EQ(times.size(), kChunks - 1);
+  for (size_t i = 0; i < times.size(); ++i) EXPECT_EQ(times[i], std::to_string(i));
+}
+
 TEST_F(SharedMemory, AThreadsEndClosesItsRanges) {
   publish(0, 1, 0, kLast, definition(1, "open") + nvtx(Kind::kPush, 1));
   process_->drain();
