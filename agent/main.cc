@@ -1,6 +1,7 @@
 #include "agent/daemon.h"
 #include "agent/foreground.h"
 #include "agent/ssh_guest.h"
+#include "common/batch_codec.h"
 #include "common/command_line.h"
 #include "common/connection.h"
 #include "common/ids.h"
@@ -47,6 +48,7 @@ int run(int argc, char** argv) {
   reserve_standard_fds();
   block_write_signals();
   DaemonSettings settings{.name = host_name(), .environment = Environment::current()};
+  reuse_memory_between_batches();
   prepare_grpc();
   if (argc == 3 && std::string_view(argv[1]) == "--foreground") {
     return run_foreground(static_cast<int>(parse_integer(argv[2]).value_or(-1)));

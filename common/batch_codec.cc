@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/wire_format_lite.h>
+#include <malloc.h>
 #include <zstd.h>
 
 #include <limits>
@@ -140,6 +141,11 @@ void check_facts(const v1::Batch& batch) {
 
 }  // namespace
 
+void reuse_memory_between_batches() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+}
+
 v1::EncodedBatch encode_batch(const v1::Batch& batch, uint64_t sequence) {
   const std::string bytes = batch.SerializeAsString();
   v1::EncodedBatch encoded;
@@ -156,6 +162,11 @@ v1::EncodedBatch encode_batch(const v1::Batch& batch, uint64_t sequence) {
   if (ZSTD_isError(size) != 0) throw Error(ErrorCode::kInternal, ZSTD_getErrorName(size));
   frame.resize(size);
   return encoded;
+}
+
+int64_t unpacked_bytes(const v1::EncodedBatch& encoded) {
+  return static_cast<int64_t>(
+      ZSTD_getFrameContentSize(encoded.zstd().data(), encoded.zstd().size()));
 }
 
 bool passes_own_checksum(const v1::EncodedBatch& encoded) {

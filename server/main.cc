@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include "common/batch_codec.h"
 #include "common/command_line.h"
 #include "common/connection.h"
 #include "common/host.h"
@@ -179,6 +180,7 @@ int run(int argc, char** argv) {
   }
 
   SignalQueue signals({SIGTERM, SIGINT});
+  reuse_memory_between_batches();
   prepare_grpc();
   raise_open_file_limit();
   if (settings.local_socket.empty()) {

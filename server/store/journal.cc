@@ -39,13 +39,12 @@ bool is_full(const Journal::File& file) {
 
 }  // namespace
 
-void Journal::Contents::count(uint64_t sequence, const v1::Batch& batch) {
+void Journal::Contents::count(const v1::EncodedBatch& encoded, const v1::Batch& batch) {
   File& file = files.back();
-  file.last_sequence = received = sequence;
+  file.last_sequence = received = encoded.sequence();
   // Names and output take room too, however well they compress.
   constexpr int64_t kBytesLikeOneRecord = 64;
-  file.records += std::max(count_records(batch),
-                           static_cast<int64_t>(batch.ByteSizeLong()) / kBytesLikeOneRecord);
+  file.records += std::max(count_records(batch), unpacked_bytes(encoded) / kBytesLikeOneRecord);
   file.kernels += batch.kernels().gpu().start_delta_size();
   for (const v1::ClockSample& sample : batch.clock_samples()) {
     if (is_time(sample.realtime_ns())) file.until = std::max(file.until, sample.realtime_ns());
@@ -55,8 +54,9 @@ void Journal::Contents::count(uint64_t sequence, const v1::Batch& batch) {
   ended_at = monotonic_ns();
 }
 
-void Journal::take(uint64_t sequence, const v1::Batch& batch, Contents& contents) {
-  contents.count(sequence, batch);
+void Journal::take(const v1::EncodedBatch& encoded, Contents& contents) {
+  const v1::Batch batch = decode_batch(encoded);
+  contents.count(encoded, batch);
   for (const v1::ClockSample& sample : batch.clock_samples()) note_clock(sample);
 }
 
@@ -103,7 +103,7 @@ void Journal::recover_file(const fs::path& path) {
     RecordLogReader reader = RecordLogReader::mending(path);
     while (const auto batch = reader.next_batch()) {
       if (batch->sequence() <= contents_.received) continue;
-      take(batch->sequence(), decode_batch(*batch), contents_);
+      take(*batch, contents_);
       contents_.files.back().bytes = reader.position();
     }
     if (reader.damaged_bytes() > 0) {
@@ -138,7 +138,7 @@ void Journal::write(const v1::EncodedBatch& batch, Contents& next) {
   }
   {
     const auto turn = turn_to_unpack();
-    take(batch.sequence(), decode_batch(batch), next);
+    take(batch, next);
   }
   writer_->append(batch);
   next.files.back().bytes = writer_->size();

@@ -60,10 +60,10 @@ class Journal {
     std::optional<v1::SourceEnd> end;
     int64_t ended_at = 0;  // monotonic
 
-    void count(uint64_t sequence, const v1::Batch& batch);
+    void count(const v1::EncodedBatch& encoded, const v1::Batch& batch);
   };
 
-  void take(uint64_t sequence, const v1::Batch& batch, Contents& contents);
+  void take(const v1::EncodedBatch& encoded, Contents& contents);
   void recover_file(const fs::path& path);
   void write(const v1::EncodedBatch& batch, Contents& next);
 
