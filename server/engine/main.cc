@@ -1,15 +1,29 @@
 // kernwire-sql: does one job for the collector, which is on the socket that is our stdin.
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 
 #include "common/message_pipe.h"
 #include "common/text.h"
 #include "server/engine/jobs.h"
 #include "server/engine/timeline/indexer.h"
+
+namespace {
+
+// With autogroups (see sched(7)), niceness counts only within a session, and the profiled program
+// is in another. So work of low priority gets a session of its own, of the same niceness. The
+// kernel may refuse that, which costs only the priority.
+void give_way_to_other_sessions() {
+  const int niceness = getpriority(PRIO_PROCESS, 0);
+  if (niceness > 0 && setsid() > 0) std::ofstream("/proc/self/autogroup") << niceness;
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   using namespace kernwire;
@@ -19,6 +33,7 @@ int main(int argc, char** argv) {
     _exit(0);
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  give_way_to_other_sessions();
   std::signal(SIGXFSZ, SIG_IGN);
   internal::EngineJob job;
   if (!receive_message(STDIN_FILENO, job)) {
