@@ -11,9 +11,14 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
+import shlex
+import shutil
 import signal
 import statistics
+import subprocess
 import sys
+import tempfile
 import threading
 import time
 import unittest
@@ -23,7 +28,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from bench_support import children, resident_mib
-from harness import PROGRAMS, FleetTest, matching, process_status, wait_until
+from harness import KERNWIRE, PROGRAMS, FleetTest, matching, process_status, wait_until
 
 OTHER_KERNELS = 100_000
 MEMORY_LIMIT_MIB = 1024
@@ -36,6 +41,14 @@ class FleetLoad(FleetTest):
     options: argparse.Namespace
     server_prefix = DIES_WITH_US
 
+    def mounts_of_own_libraries(self) -> str:
+        """With one C library for all, the CLI waits seconds on agents that get no processor time."""
+        folder = tempfile.mkdtemp()
+        self.addCleanup(shutil.rmtree, folder)
+        libraries = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", KERNWIRE], text=True))
+        return "".join(shlex.join(["mount", "--bind", shutil.copy(file, folder), file]) + " && "
+                       for file in (*libraries, "/etc/ld.so.cache"))
+
     def setUp(self) -> None:
         # `nice` would not do, since each run has a session, and with it a share, of its own.
         first_version = Path("/sys/fs/cgroup/cpu")
@@ -46,7 +59,8 @@ class FleetLoad(FleetTest):
         (group / "cpu.idle").write_text("1")
         # As on a host of its own, each sees only its own processes, and they end with it.
         self.agent_prefix = (*DIES_WITH_US, "unshare", "--pid", "--mount-proc", "--kill-child",
-                             "sh", "-c", f'echo 0 >{group}/cgroup.procs && exec "$@"', "sh")
+                             "sh", "-c", f'{self.mounts_of_own_libraries()}echo 0 >{group}/cgroup.procs && exec "$@"',
+                             "sh")
         super().setUp()
         signal.signal(signal.SIGALRM, lambda *_: self.fail(f"it took over {self.options.deadline} s"))
         signal.alarm(self.options.deadline)
