@@ -54,7 +54,7 @@ void Attendance::attend() {
   const auto stream = connection.stub().Attend(call_.get(), agent_);
   v1::Assignment assignment;
   if (stream->Read(&assignment)) {
-    log_line("connected to " + collector_.address() + " as " + agent_.name());
+    log_line("connected to " + connection.address() + " as " + agent_.name());
     last_failure_.clear();
     backoff_ = 0ms;
     listener_.on_connected();

@@ -61,6 +61,10 @@ class Parent {
     send_message(socket_, event);
   }
 
+  void say(const std::string& message) {
+    tell([&](internal::Event& event) { event.set_message(message); });
+  }
+
  private:
   int socket_;
   std::mutex mutex_;
@@ -127,10 +131,8 @@ Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& 
              plan.spool_bytes() != 0 ? plan.spool_bytes() : Spool::kDefaultBytes),
       probes_(loop_, recorder_, inspector_, runtime_directory(Environment::current()).parent_path(),
               program_.account),
-      ending_(recorder_, {[this] { return tree(); },
-                          [this](const std::string& text) {
-                            parent_.tell([&](internal::Event& event) { event.set_message(text); });
-                          }}) {
+      ending_(recorder_,
+              {[this] { return tree(); }, [this](const std::string& text) { parent_.say(text); }}) {
   const auto tell_connected = [this](bool connected, const std::string& session) {
     parent_.tell([&](internal::Event& event) {
       event.set_connected(connected);
@@ -142,11 +144,12 @@ Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& 
     tell_connected(true, plan.session());
     return;
   }
+  const auto post_control = [this](const v1::RunControl& control) {
+    asio::post(loop_, [this, control] { on_control(control); });
+  };
   uploader_.emplace(spool_, plan.collector(),
-                    Uploader::Listener{tell_connected, [this](const v1::RunControl& control) {
-                                         asio::post(loop_,
-                                                    [this, control] { on_control(control); });
-                                       }});
+                    Uploader::Listener{tell_connected, post_control,
+                                       [this](const std::string& text) { parent_.say(text); }});
 }
 
 bool Supervisor::plan_counters() {
@@ -155,7 +158,7 @@ bool Supervisor::plan_counters() {
         recorder_.plan_counters(locate_program(program_.argv.front(), program_));
     // At once, since the user may rather stop a long job than wait for its notes.
     if (!counters.obstacle().empty() && !plan_.run().self_test()) {
-      parent_.tell([&](internal::Event& event) { event.set_message(counters.obstacle()); });
+      parent_.say(counters.obstacle());
     }
     return true;
   } catch (const UsageError& error) {
@@ -349,9 +352,7 @@ void Supervisor::deliver(internal::Outcome& outcome) {
   const bool done = uploader_->finish(impatient);
   outcome.set_uploaded(done && !uploader_->session_removed());
   if (uploader_->session_removed()) {
-    parent_.tell([](internal::Event& event) {
-      event.set_message("the session was removed while it ran, so nothing is kept.");
-    });
+    parent_.say("the session was removed while it ran, so nothing is kept.");
   }
   if (done) {
     spool_.remove_files();

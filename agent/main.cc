@@ -63,7 +63,10 @@ int run(int argc, char** argv) {
   std::string server;
   std::string token_file;
   std::string spool;
-  app.add_option("--server", server, "The collector")->type_name("HOST:PORT")->required();
+  app.add_option("--server", server, "The collector; for a pool, several with commas between")
+      ->type_name("HOST:PORT")
+      ->join(',')
+      ->required();
   app.add_option("--token-file", token_file, "A file with a token of the role agent")
       ->type_name("FILE");
   app.add_option("--name", settings.name, "The name for `run --on`; by default, the host's");
@@ -86,10 +89,12 @@ int run(int argc, char** argv) {
 
   policy.check();
   check_label("the agent's name", settings.name);
-  settings.collector.set_address(normalise_address(server));
+  settings.collector.set_address(normalise_addresses(server));
   settings.collector.set_token(read_token(token_file, settings.environment));
   check_account(settings.user);
-  // One for each collector and name, so that nothing is delivered to the wrong place.
+  // One for each collector and name, so that nothing is delivered to the wrong place. A lone
+  // address counts as it was typed, since folders on disk are named after that.
+  if (server.find(',') != std::string::npos) server = settings.collector.address();
   settings.spool = fs::absolute(spool.empty() ? default_spool_directory(settings.environment) /
                                                     short_digest(server + " " + settings.name)
                                               : fs::path(spool));

@@ -9,6 +9,8 @@ namespace {
 using Stub = v1::Collector::Stub;
 
 constexpr size_t kUploadBytes = 2 << 20;
+// For a call that may have taken effect although its answer was lost.
+constexpr bool kOnlyOnce = false;
 
 template <typename Request = v1::SessionRequest>
 Request about(const std::string& session) {
@@ -30,7 +32,7 @@ void Client::disconnect() {
   connection_.reset();
 }
 
-const Connection& Client::connection() {
+std::shared_ptr<const Connection> Client::connection() {
   for (int attempt = 1; !connection_; ++attempt) {
     if (is_local()) LocalCollector(settings_).ensure_running();
     try {
@@ -42,15 +44,51 @@ const Connection& Client::connection() {
       if (error.code() != ErrorCode::kUnavailable || attempt == 3) throw;
     }
   }
-  return *connection_;
+  return connection_;
+}
+
+std::string Client::address() {
+  return connection()->address();
+}
+
+void Client::fail_over(const bool& may_repeat,
+                       const std::function<void(const Connection&)>& attempt) {
+  for (size_t failures = 1;; ++failures) {
+    const std::shared_ptr<const Connection> used = connection();
+    try {
+      return attempt(*used);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kUnavailable || used->alternatives() == 0) throw;
+      disconnect();
+      if (!may_repeat || failures > used->alternatives()) throw;
+    }
+  }
+}
+
+template <typename Method, typename Request>
+auto Client::call(Method method, const Request& request, bool may_repeat) {
+  decltype(connection_->call(method, request)) reply;
+  fail_over(may_repeat, [&](const Connection& used) { reply = used.call(method, request); });
+  return reply;
+}
+
+template <typename Method, typename Request, typename Consume>
+void Client::stream(Method method, const Request& request, const Consume& consume) {
+  bool may_repeat = true;
+  fail_over(may_repeat, [&](const Connection& used) {
+    used.stream(method, request, [&](const auto& reply) {
+      may_repeat = false;
+      consume(reply);
+    });
+  });
 }
 
 v1::Session Client::launch(const v1::LaunchRequest& request) {
-  return connection().call(&Stub::Launch, request);
+  return call(&Stub::Launch, request, kOnlyOnce);
 }
 
 v1::LaunchRequest Client::get_launch(const std::string& session) {
-  return connection().call(&Stub::GetLaunch, about(session));
+  return call(&Stub::GetLaunch, about(session));
 }
 
 v1::Session Client::control(const std::string& session, v1::RunControl::Action action,
@@ -59,32 +97,32 @@ v1::Session Client::control(const std::string& session, v1::RunControl::Action a
   request.set_launch(launch);
   request.mutable_control()->set_action(action);
   request.mutable_control()->set_duration_ns(duration_ns);
-  return connection().call(&Stub::Control, request);
+  return call(&Stub::Control, request, kOnlyOnce);
 }
 
 v1::AgentList Client::list_agents() {
-  return connection().call(&Stub::ListAgents, v1::Empty());
+  return call(&Stub::ListAgents, v1::Empty());
 }
 
 v1::SessionList Client::list_sessions(const v1::ListSessionsRequest& request) {
-  return connection().call(&Stub::ListSessions, request);
+  return call(&Stub::ListSessions, request);
 }
 
 v1::Session Client::get_session(const std::string& session) {
-  return connection().call(&Stub::GetSession, about(session));
+  return call(&Stub::GetSession, about(session));
 }
 
 v1::Session Client::tag_session(const v1::TagRequest& request) {
-  return connection().call(&Stub::TagSession, request);
+  return call(&Stub::TagSession, request);
 }
 
 v1::Session Client::remove_session(const std::string& session) {
-  return connection().call(&Stub::RemoveSession, about(session));
+  return call(&Stub::RemoveSession, about(session), kOnlyOnce);
 }
 
 void Client::query(const v1::QueryRequest& request,
                    const std::function<void(const v1::TablePart&)>& consume) {
-  connection().stream(&Stub::Query, request, consume);
+  stream(&Stub::Query, request, consume);
 }
 
 Table Client::query(const std::string& sql, const std::string& session) {
@@ -107,8 +145,7 @@ std::vector<Table> Client::report(const std::string& session,
 std::vector<Table> Client::report(const v1::ReportRequest& request) {
   std::vector<Table> tables;
   try {
-    connection().stream(&Stub::Report, request,
-                        [&](const v1::TablePart& part) { add_part(tables, part); });
+    stream(&Stub::Report, request, [&](const v1::TablePart& part) { add_part(tables, part); });
   } catch (const Error& error) {
     // Only the collector knows which sections there are.
     if (error.code() == ErrorCode::kInvalid && tables.empty()) throw UsageError(error.what());
@@ -119,76 +156,83 @@ std::vector<Table> Client::report(const v1::ReportRequest& request) {
 
 void Client::export_session(const v1::ExportRequest& request,
                             const std::function<void(const v1::ExportPart&)>& consume) {
-  connection().stream(&Stub::Export, request, consume);
+  stream(&Stub::Export, request, consume);
 }
 
 std::vector<Table> Client::diff(const v1::DiffRequest& request) {
   std::vector<Table> tables;
-  connection().stream(&Stub::Diff, request,
-                      [&](const v1::TablePart& part) { add_part(tables, part); });
+  stream(&Stub::Diff, request, [&](const v1::TablePart& part) { add_part(tables, part); });
   return tables;
 }
 
 void Client::read_logs(const v1::LogsRequest& request,
                        const std::function<void(const v1::LogsReply&)>& consume) {
-  connection().stream(&Stub::ReadLogs, request, consume);
+  stream(&Stub::ReadLogs, request, consume);
 }
 
 v1::UploadReply Client::upload(const v1::SourceHeader& header,
                                const std::function<std::optional<v1::EncodedBatch>()>& next) {
-  UploadStream stream(connection());
+  v1::UploadRequest opening;
+  *opening.mutable_header() = header;
+  opening.set_from_recording(true);
+  std::optional<v1::UploadReply> before;
+  // What has been answered is safe, so another collector needs only the request that was not.
   v1::UploadRequest request;
-  *request.mutable_header() = header;
-  request.set_from_recording(true);
-  v1::UploadReply before = stream.exchange(request);
-  request.Clear();
   size_t bytes = 0;
-  while (auto batch = next()) {
-    if (batch->sequence() <= before.received()) continue;
-    bytes += batch->zstd().size();
-    *request.add_batches() = std::move(*batch);
-    if (bytes < kUploadBytes) continue;
-    stream.exchange(request);
-    request.Clear();
-    bytes = 0;
-  }
-  stream.exchange(request);
-  return before;
+  bool has_more = true;
+  fail_over(true, [&](const Connection& used) {
+    UploadStream upload(used);
+    const v1::UploadReply first = upload.exchange(opening);
+    if (!before) before = first;
+    do {
+      while (has_more && bytes < kUploadBytes) {
+        std::optional<v1::EncodedBatch> batch = next();
+        has_more = batch.has_value();
+        if (!batch || batch->sequence() <= first.received()) continue;
+        bytes += batch->zstd().size();
+        *request.add_batches() = std::move(*batch);
+      }
+      upload.exchange(request);
+      request.Clear();
+      bytes = 0;
+    } while (has_more);
+  });
+  return *before;
 }
 
 v1::UiLink Client::open_ui(const v1::UiRequest& request) {
-  return connection().call(&Stub::OpenUi, request);
+  return call(&Stub::OpenUi, request);
 }
 
 v1::Identity Client::who_am_i() {
-  return connection().call(&Stub::WhoAmI, v1::Empty());
+  return call(&Stub::WhoAmI, v1::Empty());
 }
 
 v1::CreatedToken Client::create_token(const v1::TokenInfo& request) {
-  return connection().call(&Stub::CreateToken, request);
+  return call(&Stub::CreateToken, request, kOnlyOnce);
 }
 
 v1::TokenList Client::list_tokens() {
-  return connection().call(&Stub::ListTokens, v1::Empty());
+  return call(&Stub::ListTokens, v1::Empty());
 }
 
 void Client::revoke_token(const std::string& id) {
   v1::TokenInfo request;
   request.set_id(valid_utf8(id));
-  connection().call(&Stub::RevokeToken, request);
+  call(&Stub::RevokeToken, request, kOnlyOnce);
 }
 
 void Client::read_audit(const v1::AuditRequest& request,
                         const std::function<void(const v1::AuditEntry&)>& consume) {
-  connection().stream(&Stub::ReadAudit, request, consume);
+  stream(&Stub::ReadAudit, request, consume);
 }
 
 void Client::backup(const std::function<void(const v1::FilePart&)>& consume) {
-  connection().stream(&Stub::Backup, v1::Empty(), consume);
+  stream(&Stub::Backup, v1::Empty(), consume);
 }
 
 void Client::shutdown() {
-  connection().call(&Stub::Shutdown, v1::Empty());
+  call(&Stub::Shutdown, v1::Empty(), kOnlyOnce);
 }
 
 }  // namespace kernwire::cli

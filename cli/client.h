@@ -14,7 +14,8 @@ class Connection;
 namespace kernwire::cli {
 
 // The collector's API, without gRPC's headers. It connects on first use, and starts the local
-// collector if it must. Everything throws Error. Not thread-safe.
+// collector if it must. Given several addresses, it takes a call that is safe to repeat to the
+// next if one is unavailable. Everything throws Error. Not thread-safe.
 class Client {
  public:
   explicit Client(const Settings& settings);
@@ -22,6 +23,8 @@ class Client {
   ~Client();
 
   bool is_local() const { return endpoint_.address().empty(); }
+  // The one in use, of several. Empty for the local collector.
+  std::string address();
   // The next call dials anew.
   void disconnect();
 
@@ -64,11 +67,18 @@ class Client {
   void shutdown();
 
  private:
-  const Connection& connection();
+  std::shared_ptr<const Connection> connection();
+  // Calls `attempt` with a connection, and after kUnavailable with the next while `may_repeat`.
+  void fail_over(const bool& may_repeat, const std::function<void(const Connection&)>& attempt);
+  template <typename Method, typename Request>
+  auto call(Method method, const Request& request, bool may_repeat = true);
+  template <typename Method, typename Request, typename Consume>
+  void stream(Method method, const Request& request, const Consume& consume);
 
   const Settings& settings_;
   internal::Endpoint endpoint_;
-  std::unique_ptr<Connection> connection_;
+  // Shared, since what consumes a stream may make a call that replaces it.
+  std::shared_ptr<const Connection> connection_;
 };
 
 }  // namespace kernwire::cli

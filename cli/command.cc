@@ -75,7 +75,8 @@ struct Command::Tree {
   }
 
   void add_server_option(CLI::App& app) {
-    app.add_option("--server", server, "The collector: HOST:PORT, or `local`")->type_name("SERVER");
+    app.add_option("--server", server, "The collector: HOST:PORT, a pool's A,B,C, or `local`")
+        ->type_name("SERVER");
   }
 
   CLI::App root;

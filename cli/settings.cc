@@ -47,7 +47,7 @@ internal::Endpoint Settings::collector() const {
                              ("collector-" + short_digest(local_store().native())));
     return endpoint;
   }
-  endpoint.set_address(normalise_address(valid_utf8(server)));
+  endpoint.set_address(normalise_addresses(valid_utf8(server)));
   // Safe to offer at any address: a token is sent only to the collector that it pins.
   const std::string token = environment_.get("KERNWIRE_TOKEN");
   endpoint.set_token(valid_utf8(token.empty() ? login.substr(line_end) : token));

@@ -5,14 +5,22 @@
 #include <grpcpp/create_channel_posix.h>
 #include <grpcpp/security/credentials.h>
 
+#include <algorithm>
+#include <atomic>
 #include <csignal>
+#include <random>
 
+#include "common/clock.h"
 #include "common/text.h"
 #include "common/token.h"
 #include "common/unix_socket.h"
 
 namespace kernwire {
 namespace {
+
+constexpr int64_t kHeadStart = 500 * kMillisecond;
+constexpr int64_t kDialPatience = 3 * kSecond;
+constexpr auto kDialTick = std::chrono::milliseconds(5);
 
 grpc::ChannelArguments channel_arguments() {
   grpc::ChannelArguments arguments;
@@ -42,26 +50,74 @@ std::shared_ptr<grpc::Channel> tls_channel(const std::string& address, const Tok
   return grpc::CreateCustomChannel("dns:///" + address, grpc::SslCredentials(tls), arguments);
 }
 
-std::string unreachable_message(const std::string& address, const std::string& detail) {
+struct Dial {
+  size_t index = 0;
+  std::shared_ptr<grpc::Channel> channel;
+  grpc_connectivity_state state = GRPC_CHANNEL_IDLE;
+
+  bool has_failed() const { return state == GRPC_CHANNEL_TRANSIENT_FAILURE; }
+};
+
+// The first that is ready. If none is, one whose first call will tell why.
+Dial dial_any(const std::vector<std::string>& addresses, const Token& token) {
+  // It starts at random, which spreads a fleet over a pool.
+  static std::atomic<size_t> rotation = std::random_device()();
+  const size_t first = rotation++;
+  const int64_t head_start = std::min(kHeadStart, kDialPatience / (std::ssize(addresses) + 1));
+  const int64_t deadline = monotonic_ns() + kDialPatience;
+  std::vector<Dial> dials;
+  int64_t next_at = 0;
+  do {
+    if (dials.size() < addresses.size() &&
+        (dials.empty() || dials.back().has_failed() || monotonic_ns() >= next_at)) {
+      const size_t index = (first + dials.size()) % addresses.size();
+      dials.push_back({index, tls_channel(addresses[index], token)});
+      next_at = monotonic_ns() + head_start;
+    }
+    for (Dial& dial : dials) {
+      if (dial.has_failed()) continue;
+      // A channel gets on only while a thread waits for it.
+      if (const auto state = dial.channel->GetState(true); state != GRPC_CHANNEL_READY)
+        dial.channel->WaitForStateChange(state, std::chrono::system_clock::now() + kDialTick);
+      dial.state = dial.channel->GetState(false);
+      if (dial.state != GRPC_CHANNEL_READY) continue;
+      rotation = dial.index + 1;
+      return dial;
+    }
+  } while (monotonic_ns() < deadline &&
+           (dials.size() < addresses.size() || !std::ranges::all_of(dials, &Dial::has_failed)));
+  // One that is just slow may yet answer. Always the same, so that a log need not repeat itself.
+  return std::ranges::min(
+      dials, {}, [](const Dial& dial) { return std::pair(dial.has_failed(), dial.index); });
+}
+
+std::string unreachable_message(const std::vector<std::string>& addresses,
+                                const std::string& address, const std::string& detail) {
   if (address.empty()) return "the connection to the local collector was lost (" + detail + ").";
-  if (detail.find("handshake") != std::string::npos ||
-      detail.find("Handshake") != std::string::npos) {
-    return fmt::format(
-        "{} is not the collector that issued this token: the TLS handshake failed. Check the "
-        "address, or get a token from that collector.",
-        address);
-  }
+  const bool is_stranger = detail.find("handshake") != std::string::npos ||
+                           detail.find("Handshake") != std::string::npos;
+  const std::string stranger =
+      address + " is not the collector that issued this token: the TLS handshake failed";
   // gRPC's text ends with the cause.
   const size_t last = detail.rfind(": ");
+  const std::string cause = last == std::string::npos ? detail : detail.substr(last + 2);
+  if (addresses.size() > 1) {
+    return fmt::format(
+        "cannot reach the collectors at {} ({}). Check the addresses, and that kernwire-server "
+        "runs there.",
+        fmt::join(addresses, ", "), is_stranger ? stranger : address + ": " + cause);
+  }
+  if (is_stranger) return stranger + ". Check the address, or get a token from that collector.";
   return fmt::format(
       "cannot reach the collector at {} ({}). Check the address, and that kernwire-server runs "
       "there.",
-      address, last == std::string::npos ? detail : detail.substr(last + 2));
+      address, cause);
 }
 
 }  // namespace
 
-Connection::Connection(const internal::Endpoint& endpoint) : address_(endpoint.address()) {
+Connection::Connection(const internal::Endpoint& endpoint)
+    : addresses_(split(endpoint.address(), ',')) {
   // gRPC starts its threads here. They must never take a signal that a SignalQueue waits for.
   sigset_t all;
   sigset_t before;
@@ -69,13 +125,17 @@ Connection::Connection(const internal::Endpoint& endpoint) : address_(endpoint.a
   pthread_sigmask(SIG_BLOCK, &all, &before);
   const std::shared_ptr<void> restore(
       nullptr, [&before](void*) { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
-  if (address_.empty()) {
+  if (addresses_.empty()) {
     stub_ = v1::Collector::NewStub(local_channel(endpoint.socket_path()));
     return;
   }
   const Token token = Token::parse(endpoint.token());
   authorization_ = "Bearer " + hex(token.secret);
-  stub_ = v1::Collector::NewStub(tls_channel(address_, token));
+  const Dial dial = addresses_.size() == 1 ? Dial{0, tls_channel(addresses_[0], token)}
+                                           : dial_any(addresses_, token);
+  address_ = addresses_[dial.index];
+  if (dial.state == GRPC_CHANNEL_READY) alternatives_ = addresses_.size() - 1;
+  stub_ = v1::Collector::NewStub(dial.channel);
 }
 
 std::unique_ptr<grpc::ClientContext> Connection::context(std::chrono::seconds timeout) const {
@@ -88,8 +148,10 @@ std::unique_ptr<grpc::ClientContext> Connection::context(std::chrono::seconds ti
 void Connection::check(const grpc::Status& status) const {
   if (status.ok()) return;
   const auto code = static_cast<ErrorCode>(status.error_code());
-  if (code == ErrorCode::kUnavailable || code == ErrorCode::kCancelled) {
-    throw Error(ErrorCode::kUnavailable, unreachable_message(address_, status.error_message()));
+  const bool is_outage = status.error_message().starts_with(kOutagePrefix);
+  if ((code == ErrorCode::kUnavailable && !is_outage) || code == ErrorCode::kCancelled) {
+    throw Error(ErrorCode::kUnavailable,
+                unreachable_message(addresses_, address_, status.error_message()));
   }
   if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) {
     throw Error(ErrorCode::kPrecondition,

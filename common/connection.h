@@ -5,6 +5,7 @@
 #include <chrono>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "common/address.h"
 #include "common/batch_codec.h"
@@ -22,8 +23,15 @@ constexpr int kKeepaliveMilliseconds = 10'000;
 // A client of one collector. It does not reconnect: after kUnavailable, make a new one.
 class Connection {
  public:
-  // Throws Error if the token is malformed, or no local collector listens.
+  // Of several addresses it takes the first to answer, beginning after the one that this process
+  // took last, and blocks for up to 3 s. Throws Error if the token is malformed, or no local
+  // collector listens.
   explicit Connection(const internal::Endpoint& endpoint);
+
+  // The one in use. Empty for the local collector.
+  const std::string& address() const { return address_; }
+  // How many others a new Connection might reach. None if no address answered this one.
+  size_t alternatives() const { return alternatives_; }
 
   v1::Collector::Stub& stub() const { return *stub_; }
   // For one call, with our credentials. A timeout of zero means none.
@@ -52,7 +60,9 @@ class Connection {
   }
 
  private:
-  std::string address_;  // empty for the local collector
+  std::vector<std::string> addresses_;
+  std::string address_;
+  size_t alternatives_ = 0;
   std::string authorization_;
   std::unique_ptr<v1::Collector::Stub> stub_;
 };

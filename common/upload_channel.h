@@ -7,6 +7,10 @@
 
 namespace kernwire {
 
+// Why a sender gave up on a collector that named no trouble.
+constexpr const char* kStalledUpload =
+    "the collector answers, but has stored nothing for a minute.";
+
 // One source's upload: a request, then its reply, in turn.
 class UploadChannel {
  public:

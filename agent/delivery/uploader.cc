@@ -1,8 +1,6 @@
 #include "agent/delivery/uploader.h"
 
-#include "common/clock.h"
 #include "common/error.h"
-#include "common/upload_channel.h"
 
 namespace kernwire::agent {
 namespace {
@@ -12,6 +10,8 @@ using std::chrono::system_clock;
 
 // Instructions come in replies, so this is also how late one can be.
 constexpr auto kHeartbeat = 200ms;
+// The user is waiting for a pool to make the last batch safe.
+constexpr auto kHeartbeatAtEnd = 50ms;
 constexpr size_t kRequestBytes = 1 << 20;
 // Shorter at first, since a host is busiest while its job starts, and that spoils a reading.
 constexpr int64_t kFirstClockPeriod = 125 * kMillisecond;
@@ -21,17 +21,14 @@ constexpr int kClockTrips = 12;
 constexpr int64_t kClockPatience = 20 * kMillisecond;
 constexpr auto kLongestBackoff = 2000ms;
 
-// How long finish() waits without progress.
-constexpr int64_t kPatienceWhileUploading = 20 * kSecond;
-constexpr int64_t kPatienceAfterLoss = 5 * kSecond;
-constexpr int64_t kPatienceIfNeverReached = 2 * kSecond;
-
 }  // namespace
 
-Uploader::Uploader(Spool& spool, internal::Endpoint collector, Listener listener)
+Uploader::Uploader(Spool& spool, internal::Endpoint collector, Listener listener,
+                   UploadPatience patience)
     : spool_(spool),
       collector_(std::move(collector)),
       listener_(std::move(listener)),
+      patience_(patience),
       thread_([this] { run(); }) {}
 
 Uploader::~Uploader() {
@@ -54,13 +51,32 @@ void Uploader::set_state(State state, const std::string& failure) {
   const bool first = state_ == State::kConnecting;
   state_ = state;
   if (!failure.empty()) failure_ = failure;
-  if (state == State::kUploading) {
-    accepted_ = true;
-    last_progress_ = monotonic_ns();
-  }
+  const bool answered = state == State::kUploading || state == State::kDelayed;
+  if (answered) accepted_ = true;
+  if (state == State::kUploading) last_progress_ = monotonic_ns();
   changed_.notify_all();
   lock.unlock();
-  if (first) listener_.on_first_attempt(state == State::kUploading, session());
+  if (first) listener_.on_first_attempt(answered, session());
+}
+
+void Uploader::take_reply(const v1::UploadReply& reply, bool opening) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!reply.session().empty()) session_ = reply.session();
+    if (reply.received() > received_ || reply.safe_to_delete() > safe_)
+      last_advance_ = monotonic_ns();
+    received_ = std::max(received_, reply.received());
+    safe_ = std::max(safe_, reply.safe_to_delete());
+  }
+  if (!reply.trouble().empty()) {
+    set_state(State::kDelayed, reply.trouble());
+    if (!std::exchange(told_of_delay_, true))
+      listener_.on_delay("records are delayed, and wait on this host: " + reply.trouble());
+  } else if (!opening || !accepted_) {
+    // An opening that leads nowhere, as on a full disk, must not count as progress for ever.
+    set_state(State::kUploading);
+  }
+  spool_.release_through(reply.safe_to_delete(), reply.has_sealed() ? reply.sealed() : UINT64_MAX);
 }
 
 v1::UploadReply Uploader::exchange(UploadChannel& channel, const v1::UploadRequest& request) {
@@ -113,19 +129,18 @@ void Uploader::upload() {
   int64_t measured_at = 0;
   int64_t period = kFirstClockPeriod;
   bool measured_at_end = false;
+  int64_t untroubled_at = 0;
   for (bool opening = true;; opening = false) {
     const v1::UploadReply reply = exchange(*channel, request);
-    if (!reply.session().empty()) {
-      const std::lock_guard lock(mutex_);
-      session_ = reply.session();
-    }
-    // An opening that leads nowhere, as on a full disk, must not count as progress for ever.
-    if (!opening || !accepted_) set_state(State::kUploading);
-    spool_.release_through(reply.safe_to_delete(),
-                           reply.has_sealed() ? reply.sealed() : UINT64_MAX);
+    take_reply(reply, opening);
     if (spool_.has_end() && spool_.empty()) return;
+    if (opening || reply.trouble().empty())
+      untroubled_at = monotonic_ns();
+    else if (monotonic_ns() - untroubled_at > patience_.with_trouble)
+      throw Error(ErrorCode::kUnavailable, reply.trouble());
     request.Clear();
-    const auto patience = reply.controls().empty() && !opening ? kHeartbeat : 0ms;
+    const auto heartbeat = spool_.has_end() ? kHeartbeatAtEnd : kHeartbeat;
+    const auto patience = reply.controls().empty() && !opening ? heartbeat : 0ms;
     for (auto& batch : spool_.read_after(reply.received(), kRequestBytes, patience)) {
       *request.add_batches() = std::move(batch);
     }
@@ -179,10 +194,15 @@ bool Uploader::finish(const std::function<bool()>& give_up) {
   changed_.notify_all();
   const int64_t began = monotonic_ns();
   while (state_ < State::kRefused && !give_up()) {
-    const int64_t patience = state_ == State::kUploading                 ? kPatienceWhileUploading
-                             : accepted_ || state_ == State::kConnecting ? kPatienceAfterLoss
-                                                                         : kPatienceIfNeverReached;
+    const int64_t patience = state_ == State::kUploading ? patience_.while_uploading
+                             : accepted_ || state_ == State::kConnecting
+                                 ? patience_.after_loss
+                                 : patience_.if_never_reached;
     if (monotonic_ns() - std::max(began, last_progress_) > patience) break;
+    if (monotonic_ns() - std::max(began, last_advance_) > patience_.without_advance) {
+      if (state_ == State::kUploading) failure_ = kStalledUpload;
+      break;
+    }
     changed_.wait_until(lock, system_clock::now() + 50ms);
   }
   const bool nothing_left = state_ == State::kDone || state_ == State::kRemoved;

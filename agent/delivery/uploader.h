@@ -7,22 +7,38 @@
 #include <thread>
 
 #include "agent/delivery/spool.h"
+#include "common/clock.h"
 #include "common/upload_channel.h"
 #include "kernwire/internal/foreground.pb.h"
 
 namespace kernwire::agent {
 
+// In nanoseconds.
+struct UploadPatience {
+  // How long finish() waits with no answer, or with none that is free of trouble.
+  int64_t while_uploading = 20 * kSecond;
+  int64_t after_loss = 5 * kSecond;
+  int64_t if_never_reached = 2 * kSecond;
+  // And with answers that take nothing more and make nothing more safe.
+  int64_t without_advance = 60 * kSecond;
+  // Unbroken trouble for this long ends a connection, since another collector may have none.
+  int64_t with_trouble = 15 * kSecond;
+};
+
 // Sends a spool to the collector from a thread of its own, reconnecting for as long as it lives.
 class Uploader {
  public:
-  // Both are called on that thread.
+  // All are called on that thread.
   struct Listener {
     std::function<void(bool connected, const std::string& session)> on_first_attempt =
         [](bool, const std::string&) {};
     std::function<void(const v1::RunControl&)> on_control = [](const v1::RunControl&) {};
+    // At most once, with a message for the user.
+    std::function<void(const std::string&)> on_delay = [](const std::string&) {};
   };
 
-  Uploader(Spool& spool, internal::Endpoint collector, Listener listener);
+  Uploader(Spool& spool, internal::Endpoint collector, Listener listener,
+           UploadPatience patience = {});
   ~Uploader();
 
   // Whether the collector took the source within `patience`.
@@ -41,11 +57,12 @@ class Uploader {
   v1::ClockSample collector_clock() const;
 
  private:
-  enum class State { kConnecting, kUploading, kRetrying, kRefused, kRemoved, kDone };
+  enum class State { kConnecting, kUploading, kDelayed, kRetrying, kRefused, kRemoved, kDone };
 
   void run();
   void upload();
   void set_state(State state, const std::string& failure = {});
+  void take_reply(const v1::UploadReply& reply, bool opening);
   v1::UploadReply exchange(UploadChannel& channel, const v1::UploadRequest& request);
   void measure_clock(UploadChannel& channel);
   void stop();
@@ -53,6 +70,8 @@ class Uploader {
   Spool& spool_;
   const internal::Endpoint collector_;
   const Listener listener_;
+  const UploadPatience patience_;
+  bool told_of_delay_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
@@ -62,6 +81,10 @@ class Uploader {
   bool stopping_ = false;
   bool hurry_ = false;
   int64_t last_progress_ = 0;
+  int64_t last_advance_ = 0;
+  // The highest yet, so that sending the same again after a reconnect is no advance.
+  uint64_t received_ = 0;
+  uint64_t safe_ = 0;
   v1::ClockSample clock_;
   std::string session_ = spool_.header().session();
   UploadChannel* stream_ = nullptr;

@@ -58,8 +58,9 @@ class Doctor {
 
   bool check_collector(const Settings& settings) {
     try {
-      const v1::Identity identity = Client(settings).who_am_i();
-      const std::string address = settings.collector().address();
+      Client client(settings);
+      const v1::Identity identity = client.who_am_i();
+      const std::string address = client.address();
       add("collector", "ok",
           address.empty() ? "local, with sessions in " + settings.local_store().string()
                           : fmt::format("{}, version {}, as {} ({})", address, identity.version(),

@@ -22,7 +22,7 @@ int logout(const Settings& settings) {
 int login(const Settings& settings, const LoginOptions& options) {
   if (options.server == "local") return logout(settings);
   internal::Endpoint endpoint;
-  endpoint.set_address(normalise_address(options.server));
+  endpoint.set_address(normalise_addresses(options.server));
   std::string token = settings.environment().get("KERNWIRE_TOKEN");
   if (!options.token_file.empty()) {
     token = read_token_file(options.token_file);
@@ -48,7 +48,8 @@ void add_login(Command& root) {
   Command command = root.add("login", "Check a token, and use that collector from now on",
                              "kernwire login hub:7117 --token-file my.token");
   auto& options = command.keep<LoginOptions>();
-  command.required("SERVER", options.server, "The collector, as HOST:PORT");
+  command.required("SERVER", options.server,
+                   "The collector, as HOST:PORT; for a pool, several with commas between");
   command.text("--token-file", options.token_file, "FILE",
                "The token; by default KERNWIRE_TOKEN, else what is typed or piped in");
   command.on_run([&options](const Settings& settings) { return login(settings, options); });

@@ -9,7 +9,7 @@ namespace kernwire::cli {
 namespace {
 
 struct QueryOptions {
-  std::string sql;
+  std::string sql, engine;
   std::vector<std::string> sessions;
   bool all = false;
   Format format = Format::kTable;
@@ -25,6 +25,7 @@ int query(const Settings& settings, const QueryOptions& options) {
   v1::QueryRequest request;
   request.set_sql(options.sql);
   request.set_all(options.all);
+  request.set_engine(options.engine);
   Client client(settings);
   for (const std::string& session : options.sessions) {
     request.add_sessions(valid_utf8(resolve_session(client, session)));
@@ -48,10 +49,12 @@ void add_query(Command& root) {
       root.add("query", "Run one read-only SQL statement on sessions",
                "kernwire query \"SELECT short_name, count(*) FROM kernels GROUP BY ALL\"");
   auto& options = command.keep<QueryOptions>();
-  command.required("SQL", options.sql, "One SELECT, in DuckDB's dialect; try SHOW TABLES");
+  command.required("SQL", options.sql, "One SELECT, in the engine's dialect; try SHOW TABLES");
   command.texts("--session", options.sessions, "SESSION",
                 "A session or profile file; by default, `last`");
   command.flag("--all", options.all, "Read every session");
+  command.choice("--engine", options.engine, {"duckdb", "trino"},
+                 "What runs it; by default, DuckDB. Trino needs a pool that has one");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return query(settings, options); });
 }

@@ -76,7 +76,7 @@ int ui(const Settings& settings, const UiOptions& options) {
     request.set_session(valid_utf8(resolve_session(client, options.session)));
   const auto new_link = [&] {
     v1::UiLink link = client.open_ui(request);
-    const std::string address = settings.collector().address();
+    const std::string address = client.address();
     if (link.host().empty()) link.set_host(address.substr(0, address.rfind(':')));
     return link;
   };

@@ -15,7 +15,9 @@ namespace {
 // The far side speaks five times a second.
 constexpr timeval kLongestSilence{60, 0};
 constexpr int64_t kShortestRetryDelay = 250 * kMillisecond;
+// After the end: with a collector that is away or in trouble, and with one that is at work.
 constexpr int64_t kPatienceAfterEnd = 3 * kSecond;
+constexpr int64_t kPatienceWithoutAdvance = 60 * kSecond;
 
 // For `run -o`.
 class RecordingChannel final : public UploadChannel {
@@ -84,7 +86,7 @@ void Carrier::open_channel() {
   if (!plan_.recording().empty()) {
     channel_ = std::make_unique<RecordingChannel>(plan_.recording());
   } else {
-    if (plan_.collector().address().empty()) LocalCollector(settings_).ensure_running();
+    if (!plan_.collector().socket_path().empty()) LocalCollector(settings_).ensure_running();
     channel_ = open_upload(plan_.collector());
   }
   v1::UploadRequest opening;
@@ -95,7 +97,23 @@ void Carrier::open_channel() {
   asked_to_rewind_ = false;
 }
 
+void Carrier::note_progress(const v1::UploadRequest& request) {
+  if (latest_.received() > received_ || latest_.safe_to_delete() > safe_)
+    advanced_at_ = monotonic_ns();
+  received_ = std::max(received_, latest_.received());
+  safe_ = std::max(safe_, latest_.safe_to_delete());
+  if (!latest_.trouble().empty()) {
+    result_.failure = latest_.trouble();
+  } else if (!request.batches().empty() || latest_.received() > latest_.safe_to_delete()) {
+    // Not any answer, since a collector with a full disk still answers heartbeats.
+    at_work_at_ = monotonic_ns();
+    result_.failure = kStalledUpload;
+  }
+}
+
 v1::UploadReply Carrier::pass_on(v1::UploadRequest& request) {
+  // The far side opens anew when trouble lasts, so that another collector is tried.
+  if (request.has_header()) channel_.reset();
   if (!channel_) open_channel();
   // After an outage the far side is ahead. Asked once to go back, it sends what it still has.
   if (!request.batches().empty() && request.batches(0).sequence() > latest_.received() + 1 &&
@@ -107,11 +125,13 @@ v1::UploadReply Carrier::pass_on(v1::UploadRequest& request) {
   reply.mutable_controls()->MergeFrom(latest_.controls());
   latest_ = reply;
   latest_.clear_controls();
+  note_progress(request);
   return reply;
 }
 
 v1::UploadReply Carrier::answer(v1::UploadRequest& request) {
   const int64_t began = monotonic_ns();
+  const bool has_other = channel_ && plan_.collector().address().find(',') != std::string::npos;
   try {
     if (began >= retry_at_) return pass_on(request);
   } catch (const Error& error) {
@@ -120,9 +140,9 @@ v1::UploadReply Carrier::answer(v1::UploadRequest& request) {
     result_.removed = error.code() == ErrorCode::kNotFound && plan_.recording().empty();
     // The program's output waits while we dial, so most of the time goes to that.
     const int64_t now = monotonic_ns();
-    retry_at_ = result_.removed || !plan_.recording().empty()
-                    ? INT64_MAX
-                    : now + std::max(kShortestRetryDelay, 3 * (now - began));
+    retry_at_ = result_.removed || !plan_.recording().empty() ? INT64_MAX
+                : has_other                                   ? now
+                            : now + std::max(kShortestRetryDelay, 3 * (now - began));
   }
   v1::UploadReply reply;
   reply.set_received(seen_);
@@ -132,9 +152,9 @@ v1::UploadReply Carrier::answer(v1::UploadRequest& request) {
 }
 
 Carrier::Result Carrier::run() {
-  int64_t give_up_at = INT64_MAX;
+  int64_t ended_at = 0;
   bool opened = false;
-  for (v1::UploadRequest request; monotonic_ns() < give_up_at && receive_message(link_, request);) {
+  for (v1::UploadRequest request; receive_message(link_, request);) {
     if (!opened) {
       adopt_header(request.header());
       far_clock_lead_ = request.sent_at_ns() - realtime_ns();
@@ -145,20 +165,24 @@ Carrier::Result Carrier::run() {
       result_.failure = error.what();
       break;
     }
-    const uint64_t stored = latest_.safe_to_delete();
     v1::UploadReply reply = answer(request);
     if (!std::exchange(opened, true)) listener_.on_opened(result_.session);
     if (cancel_.exchange(false)) reply.add_controls()->set_action(v1::RunControl::CANCEL);
     if (!send_message(link_, reply)) break;
     if (!result_.end) continue;
+    const int64_t now = monotonic_ns();
+    if (ended_at == 0) ended_at = now;
     if (reply.safe_to_delete() >= seen_) {
       result_.delivered = !result_.removed;
-      // It closes the link once it has removed its spool.
-      receive_message(link_, request);
+      // It closes the link once it has removed its spool. While it reads the clock it heeds no
+      // reply.
+      while (receive_message(link_, request) && monotonic_ns() - now < kPatienceAfterEnd)
+        send_message(link_, reply);
       break;
     }
-    if (give_up_at == INT64_MAX || reply.safe_to_delete() > stored)
-      give_up_at = monotonic_ns() + kPatienceAfterEnd;
+    if (now - std::max(ended_at, at_work_at_) > kPatienceAfterEnd ||
+        now - std::max(ended_at, advanced_at_) > kPatienceWithoutAdvance)
+      break;
   }
   return result_;
 }

@@ -38,6 +38,7 @@ class Carrier {
   void adopt_header(const v1::SourceHeader& theirs);
   void read_batches(const v1::UploadRequest& request);
   void open_channel();
+  void note_progress(const v1::UploadRequest& request);
   v1::UploadReply pass_on(v1::UploadRequest& request);
   v1::UploadReply answer(v1::UploadRequest& request);
 
@@ -54,6 +55,10 @@ class Carrier {
   uint64_t seen_ = 0;
   v1::UploadReply latest_;  // the collector's
   bool asked_to_rewind_ = false;
+  uint64_t received_ = 0;  // the highest yet, as is the next
+  uint64_t safe_ = 0;
+  int64_t advanced_at_ = 0;
+  int64_t at_work_at_ = 0;
   Result result_;
 };
 

@@ -25,6 +25,8 @@ class Link:
         self.connections: list[tuple[socket.socket, socket.socket]] = []
         self.abandoned: list[socket.socket] = []
         self.flowing = {UP: threading.Event(), DOWN: threading.Event()}
+        # Called with the bytes that one connection has brought for the server so far.
+        self.on_sent = lambda link, total: None
         self.heal()
         threading.Thread(target=self.accept, daemon=True).start()
 
@@ -89,7 +91,11 @@ class Link:
         source, sink = (client, server) if direction == UP else (server, client)
         with contextlib.suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            total = 0
             while data := source.recv(self.chunk_bytes):
+                total += len(data)
+                if direction == UP:
+                    self.on_sent(self, total)
                 self.flowing[direction].wait()
                 time.sleep(self.chunk_seconds)
                 if (client, server) not in self.connections:

@@ -1,8 +1,16 @@
+#include <sys/socket.h>
+
+#include <atomic>
+#include <future>
 #include <random>
 
+#include "agent/delivery/uploader.h"
 #include "agent/diagnosis/notes.h"
 #include "common/batch_codec.h"
 #include "common/ids.h"
+#include "common/message_pipe.h"
+#include "common/spawn.h"
+#include "common/unix_socket.h"
 #include "tests/unit/agent/outbox_fixture.h"
 
 namespace kernwire::agent {
@@ -163,6 +171,192 @@ TEST_F(SpoolTest, WithNoDiskHoldsABoundedAmountInMemory) {
   spool.release_through(1);
   EXPECT_TRUE(spool.append(batch, false));
   EXPECT_THAT(sequences_in(spool), ElementsAre(2, 3, 4));
+}
+
+constexpr const char* kTrouble = "the collector cannot use S3.";
+constexpr const char* kCarryFlag = "--carry-ssh-run";
+
+// A pool's end of an upload. Each opening reaches a new collector, which has only what is safe.
+class FakePool {
+ public:
+  struct Turn {
+    int opening = 0;  // from 1
+    int request = 0;  // in that opening, from 0
+    bool takes = true;
+    bool saves = true;
+    bool cancels = false;
+    std::string trouble;
+  };
+
+  explicit FakePool(std::function<void(Turn&)> decide)
+      : decide_(std::move(decide)), thread_([this] { serve(); }) {}
+  ~FakePool() { shutdown(sockets_.first.get(), SHUT_RDWR); }
+
+  internal::Endpoint endpoint() const {
+    internal::Endpoint endpoint;
+    endpoint.set_link(sockets_.second.get());
+    return endpoint;
+  }
+
+  std::atomic<uint64_t> safe = 0;
+  std::atomic<int> openings = 0;
+  std::atomic<bool> saw_gap = false;
+
+ private:
+  void serve() {
+    uint64_t received = 0;
+    int count = 0;
+    for (v1::UploadRequest request; receive_message(sockets_.first.get(), request);) {
+      if (request.has_header()) {
+        ++openings;
+        count = 0;
+        received = safe;
+      }
+      Turn turn{.opening = openings, .request = count++};
+      decide_(turn);
+      for (const v1::EncodedBatch& batch : request.batches()) {
+        if (batch.sequence() > received + 1 && turn.takes) saw_gap = true;
+        if (turn.takes) received = std::max(received, batch.sequence());
+      }
+      if (turn.saves && turn.trouble.empty()) safe = received;
+      v1::UploadReply reply;
+      reply.set_received(received);
+      reply.set_safe_to_delete(safe);
+      reply.set_trouble(turn.trouble);
+      if (turn.cancels) reply.add_controls()->set_action(v1::RunControl::CANCEL);
+      send_message(sockets_.first.get(), reply);
+    }
+  }
+
+  const std::function<void(Turn&)> decide_;
+  const std::pair<UniqueFd, UniqueFd> sockets_ = make_socket_pair();
+  std::jthread thread_;
+};
+
+class UploaderTest : public SpoolTest {
+ protected:
+  UploaderTest() { Outbox(*spool_).ship_end({}); }
+
+  static bool finish(Uploader& uploader) {
+    return uploader.finish([] { return false; });
+  }
+
+  const std::unique_ptr<Spool> spool_ = spool_with(3, 600'000);
+};
+
+TEST_F(UploaderTest, WaitsForACollectorThatIsBehind) {
+  FakePool pool([](FakePool::Turn& turn) {
+    turn.takes = turn.request > 5;
+    turn.saves = turn.request > 15;
+  });
+  Uploader uploader(*spool_, pool.endpoint(), {});
+  EXPECT_TRUE(finish(uploader));
+  EXPECT_EQ(pool.safe, 4);
+  EXPECT_FALSE(pool.saw_gap);
+}
+
+TEST_F(UploaderTest, GivesUpOnACollectorThatMakesNothingSafe) {
+  FakePool pool([](FakePool::Turn& turn) { turn.saves = false; });
+  Uploader uploader(*spool_, pool.endpoint(), {}, {.without_advance = 200 * kMillisecond});
+  ASSERT_TRUE(uploader.wait_until_accepted(std::chrono::seconds(60)));
+  EXPECT_FALSE(finish(uploader));
+  EXPECT_EQ(uploader.failure(), kStalledUpload);
+  EXPECT_THAT(sequences_in(*spool_), ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(UploaderTest, TroubleIsNoProgressButLetsTheRunStartAndBeControlled) {
+  FakePool pool([](FakePool::Turn& turn) {
+    turn.trouble = kTrouble;
+    turn.cancels = turn.request == 5;
+  });
+  std::optional<bool> connected;
+  std::promise<void> cancelled;
+  std::vector<std::string> told;
+  Uploader uploader(
+      *spool_, pool.endpoint(),
+      {[&](bool answered, const std::string&) { connected = answered; },
+       [&](const v1::RunControl&) { cancelled.set_value(); },
+       [&](const std::string& message) { told.push_back(message); }},
+      {.after_loss = 200 * kMillisecond, .without_advance = INT64_MAX, .with_trouble = INT64_MAX});
+  EXPECT_TRUE(uploader.wait_until_accepted(std::chrono::seconds(60)));
+  cancelled.get_future().wait();
+  EXPECT_FALSE(finish(uploader));
+  EXPECT_EQ(connected, true);
+  EXPECT_EQ(uploader.failure(), kTrouble);
+  EXPECT_THAT(told, ElementsAre(AllOf(HasSubstr("records are delayed"), HasSubstr(kTrouble))));
+  EXPECT_THAT(sequences_in(*spool_), ElementsAre(1, 2, 3, 4));
+}
+
+void trouble_at_first(FakePool::Turn& turn) {
+  if (turn.opening == 1) turn.trouble = kTrouble;
+}
+
+TEST_F(UploaderTest, LastingTroubleLeadsToAnotherCollector) {
+  FakePool pool(trouble_at_first);
+  Uploader uploader(*spool_, pool.endpoint(), {},
+                    {.after_loss = 60 * kSecond, .with_trouble = 200 * kMillisecond});
+  EXPECT_TRUE(finish(uploader));
+  EXPECT_EQ(pool.openings, 2);
+  EXPECT_EQ(pool.safe, 4);
+  EXPECT_FALSE(pool.saw_gap);
+}
+
+// The CLI's end of `run --ssh --detach`, between an uploader and a pool.
+class CarrierTest : public UploaderTest {
+ protected:
+  internal::Endpoint carry_to(const FakePool& pool) {
+    internal::Plan plan;
+    *plan.mutable_collector() = pool.endpoint();
+    auto [ours, theirs] = make_socket_pair();
+    carrier_ = spawn({.argv = {installed_file("bin/kernwire"), kCarryFlag},
+                      .environment = Environment::current(),
+                      .stdio = {parent_.second.get(), theirs.get(), -1},
+                      .keep_fds = {plan.collector().link()}});
+    send_message(parent_.first.get(), plan);
+    link_ = std::move(ours);
+    internal::Endpoint far_side;
+    far_side.set_link(link_.get());
+    return far_side;
+  }
+
+  bool was_delivered() {
+    link_.reset();
+    return wait_for_exit(carrier_) == 0;
+  }
+
+ private:
+  const std::pair<UniqueFd, UniqueFd> parent_ = make_socket_pair();
+  UniqueFd link_;
+  pid_t carrier_ = 0;
+};
+
+TEST_F(CarrierTest, WaitsLongerForACollectorAtWorkThanForOneThatIsAway) {
+  FakePool pool([since = monotonic_ns()](FakePool::Turn& turn) {
+    turn.saves = monotonic_ns() - since > 5 * kSecond;
+  });
+  Uploader far_side(*spool_, carry_to(pool), {});
+  EXPECT_TRUE(finish(far_side));
+  EXPECT_TRUE(was_delivered());
+  EXPECT_EQ(pool.safe, 4);
+}
+
+TEST_F(CarrierTest, LeavesTheFarSideItsRecordsInTrouble) {
+  FakePool pool([](FakePool::Turn& turn) { turn.trouble = kTrouble; });
+  Uploader far_side(*spool_, carry_to(pool), {});
+  EXPECT_FALSE(finish(far_side));
+  EXPECT_FALSE(was_delivered());
+  EXPECT_THAT(sequences_in(*spool_), ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(CarrierTest, RewindsTheFarSideForAnotherCollector) {
+  FakePool pool(trouble_at_first);
+  Uploader far_side(*spool_, carry_to(pool), {},
+                    {.after_loss = 60 * kSecond, .with_trouble = 200 * kMillisecond});
+  EXPECT_TRUE(finish(far_side));
+  EXPECT_TRUE(was_delivered());
+  EXPECT_EQ(pool.openings, 2);
+  EXPECT_EQ(pool.safe, 4);
+  EXPECT_FALSE(pool.saw_gap);
 }
 
 class OutboxTest : public OutboxFixture {

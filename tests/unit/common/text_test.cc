@@ -101,6 +101,9 @@ TEST(Address, GetsTheDefaultPort) {
   EXPECT_EQ(normalise_address("[::1]"), "[::1]:7117");
   EXPECT_EQ(normalise_address("[::1]:80"), "[::1]:80");
   EXPECT_EQ(normalise_address(":0"), ":0");
+  EXPECT_EQ(normalise_addresses(" b:1, a ,[::1],a:7117,"), "[::1]:7117,a:7117,b:1");
+  EXPECT_ERROR(normalise_addresses(" , "), kInvalid, "HOST:PORT");
+  EXPECT_ERROR(normalise_address("a:1,b:2"), kInvalid, "HOST:PORT");
   for (const char* text : {"", "hub:", "hub:65536", "https://hub:7117"}) {
     EXPECT_ERROR(normalise_address(text), kInvalid, "HOST:PORT") << text;
   }
