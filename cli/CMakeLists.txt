@@ -11,18 +11,19 @@ target_compile_options(kernwire_formats PUBLIC
 
 file(GLOB commands CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/commands/*.cc)
 kernwire_program(kernwire bin
-  client.cc command.cc local_collector.cc main.cc settings.cc ${commands}
-  report_filter.cc print/health_table.cc print/kernel_limits.cc print/report_text.cc
+  client.cc command.cc local_collector.cc main.cc report_filter.cc session_reference.cc settings.cc
   export/chrome.cc export/event_rows.cc export/legacy.cc export/output.cc export/perfetto.cc
   export/recording.cc export/rows.cc export/session_facts.cc export/tables.cc export/timeline.cc
   export/tracks.cc
-  import/file_list.cc import/importer.cc import/recordings.cc session_reference.cc print/progress_bar.cc
-  print/narrative.cc print/session_table.cc print/table.cc print/table_writer.cc print/terminal.cc
-  run/launch.cc run/local_run.cc run/recording_file.cc run/remote_run.cc)
+  import/file_list.cc import/importer.cc import/recordings.cc
+  legacy/log_files.cc legacy/run_log.cc legacy/variables.cc
+  print/diff_text.cc print/health_table.cc print/kernel_limits.cc print/narrative.cc
+  print/progress_bar.cc print/report_text.cc print/session_table.cc print/table.cc
+  print/table_writer.cc print/terminal.cc
+  run/job.cc run/launch.cc run/local_run.cc run/recording_file.cc run/remote_run.cc run/ssh_run.cc
+  ssh/carrier.cc ssh/remote_agent.cc ssh/remote_files.cc ssh/remote_shell.cc
+  top/activity.cc top/frame.cc top/screen.cc
+  ${commands})
 target_link_libraries(kernwire PRIVATE kernwire_client kernwire_formats deps::crypto deps::zlib)
-target_sources(kernwire PRIVATE print/diff_text.cc top/activity.cc top/frame.cc top/screen.cc)
 kernwire_embed(kernwire top ${CMAKE_CURRENT_SOURCE_DIR}/top/activity.sql)
-target_sources(kernwire PRIVATE run/job.cc run/ssh_run.cc
-  ssh/carrier.cc ssh/remote_agent.cc ssh/remote_files.cc ssh/remote_shell.cc)
-target_sources(kernwire PRIVATE legacy/log_files.cc legacy/run_log.cc legacy/variables.cc)
 kernwire_embed(kernwire ssh_scripts ${CMAKE_CURRENT_SOURCE_DIR}/ssh/start_agent.sh)

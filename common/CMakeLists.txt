@@ -2,15 +2,15 @@ kernwire_may_include(common/ kernwire/)
 
 add_library(kernwire_common STATIC
   address.cc batch_builder.cc batch_codec.cc batch_columns.cc checksum.cc counter_names.cc
-  cupti_versions.cc error.cc files.cc
-  foreground_agent.cc host.cc ids.cc kernel_names.cc log.cc message_pipe.cc rank_list.cc record_log.cc run_spec.cc signals.cc spawn.cc
-  text.cc units.cc unix_socket.cc)
+  cupti_versions.cc error.cc files.cc foreground_agent.cc host.cc ids.cc kernel_names.cc log.cc
+  message_pipe.cc rank_list.cc record_log.cc run_spec.cc signals.cc spawn.cc text.cc units.cc
+  unix_socket.cc)
 target_link_libraries(kernwire_common
   PUBLIC kernwire_messages deps::fmt Threads::Threads
   PRIVATE deps::demangler deps::zlib deps::zstd)
 set_source_files_properties(host.cc PROPERTIES COMPILE_DEFINITIONS KERNWIRE_VERSION="${PROJECT_VERSION}")
 
 # What the three programs share beyond that: gRPC and the command line.
-add_library(kernwire_client STATIC command_line.cc config_file.cc connection.cc grpc_setup.cc token.cc
-  sha256.cc upload_channel.cc)
+add_library(kernwire_client STATIC
+  command_line.cc config_file.cc connection.cc grpc_setup.cc sha256.cc token.cc upload_channel.cc)
 target_link_libraries(kernwire_client PUBLIC kernwire_common kernwire_service CLI11::CLI11 PRIVATE deps::crypto)

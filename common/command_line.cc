@@ -10,6 +10,10 @@
 namespace kernwire {
 namespace {
 
+void print_error(const std::string& program, const std::string& message) {
+  std::cerr << program + ": " + printable(message, true) + "\n";
+}
+
 std::vector<std::string> known_words(const CLI::App& command) {
   std::vector<std::string> words;
   for (const CLI::App* subcommand : command.get_subcommands({})) {
@@ -124,10 +128,6 @@ int run_main(const std::string& program, const std::function<int()>& body) {
     print_error(program, error.what());
     return kExitFailure;
   }
-}
-
-void print_error(const std::string& program, const std::string& message) {
-  std::cerr << program + ": " + printable(message, true) + "\n";
 }
 
 }  // namespace kernwire

@@ -34,7 +34,4 @@ void add_config_option(CLI::App& app);
 // Runs `body`, and turns an exception into a message and an exit status.
 int run_main(const std::string& program, const std::function<int()>& body);
 
-// "PROGRAM: MESSAGE" on stderr, made safe to print.
-void print_error(const std::string& program, const std::string& message);
-
 }  // namespace kernwire

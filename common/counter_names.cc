@@ -323,11 +323,6 @@ CounterRecipe recipe_for(const std::string& name) {
   return {.name = name, .terms = just(name), .is_legacy = false};
 }
 
-bool is_legacy_counter(std::string_view name) {
-  const CounterRecipe* recipe = find_counter_recipe(name);
-  return recipe != nullptr && recipe->is_legacy;
-}
-
 std::vector<std::string> legacy_counter_names() {
   std::vector<std::string> names;
   for (const CounterRecipe& recipe : counter_recipes()) {

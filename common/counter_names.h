@@ -52,7 +52,6 @@ const CounterRecipe* find_counter_recipe(std::string_view name);
 // The known recipe, or else that of a metric which stands for itself.
 CounterRecipe recipe_for(const std::string& name);
 
-bool is_legacy_counter(std::string_view name);
 std::vector<std::string> legacy_counter_names();
 
 // Splits what a user typed at commas and blanks.

@@ -20,22 +20,15 @@ int answer(const std::string& word, const std::string& detail) {
   return 0;
 }
 
-std::string why_no_gpu() {
-  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
-    return fmt::format(
-        "CUDA_VISIBLE_DEVICES is '{}', and this host has {} in all. Unset it, or "
-        "set it to a GPU that `nvidia-smi -L` lists.",
-        visible, physical_gpus().size());
-  }
-  if (access("/dev/nvidiactl", F_OK) != 0) {
-    return "there is no /dev/nvidiactl. In a container, start it with --gpus all or --nv; on a "
-           "host, load the nvidia kernel module.";
-  }
-  return "the driver found none. Check `nvidia-smi`, and that the job was given a GPU.";
-}
+struct PhysicalGpu {
+  unsigned index = 0;
+  std::string uuid;
+  std::string name;
+  int major = 0;
+  int minor = 0;
+};
 
-}  // namespace
-
+// From NVML, so whatever CUDA_VISIBLE_DEVICES says.
 std::vector<PhysicalGpu> physical_gpus() {
   const Library nvml("libnvidia-ml.so.1");
   unsigned count = 0;
@@ -55,6 +48,22 @@ std::vector<PhysicalGpu> physical_gpus() {
   }
   return gpus;
 }
+
+std::string why_no_gpu() {
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
+    return fmt::format(
+        "CUDA_VISIBLE_DEVICES is '{}', and this host has {} in all. Unset it, or "
+        "set it to a GPU that `nvidia-smi -L` lists.",
+        visible, physical_gpus().size());
+  }
+  if (access("/dev/nvidiactl", F_OK) != 0) {
+    return "there is no /dev/nvidiactl. In a container, start it with --gpus all or --nv; on a "
+           "host, load the nvidia kernel module.";
+  }
+  return "the driver found none. Check `nvidia-smi`, and that the job was given a GPU.";
+}
+
+}  // namespace
 
 std::string cuda_error_name(const Library& cuda, int error) {
   const char* name = nullptr;

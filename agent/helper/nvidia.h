@@ -31,17 +31,6 @@ class Library {
   std::string error_;
 };
 
-struct PhysicalGpu {
-  unsigned index = 0;
-  std::string uuid;
-  std::string name;
-  int major = 0;
-  int minor = 0;
-};
-
-// From NVML, so whatever CUDA_VISIBLE_DEVICES says.
-std::vector<PhysicalGpu> physical_gpus();
-
 struct DriverState {
   std::string verdict;  // as check_driver() prints it
   std::string detail;

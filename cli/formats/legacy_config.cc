@@ -8,6 +8,7 @@
 #include "cli/formats/text_table.h"
 #include "common/counter_names.h"
 #include "common/error.h"
+#include "common/letter_case.h"
 #include "common/text.h"
 #include "common/units.h"
 

@@ -8,6 +8,7 @@
 #include "cli/formats/nvidia_files.h"
 #include "cli/formats/text_lines.h"
 #include "cli/formats/text_table.h"
+#include "common/letter_case.h"
 #include "common/text.h"
 
 namespace kernwire::cli {

@@ -7,6 +7,7 @@
 #include "cli/formats/cupti_tables.h"
 #include "cli/formats/nvidia_files.h"
 #include "cli/formats/text_table.h"
+#include "common/letter_case.h"
 #include "common/text.h"
 #include "common/units.h"
 

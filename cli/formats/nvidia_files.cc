@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cli/formats/text_table.h"
+#include "common/letter_case.h"
 #include "common/spawn.h"
 #include "common/text.h"
 #include "common/units.h"

@@ -9,6 +9,7 @@
 #include "cli/formats/text_lines.h"
 #include "cli/formats/text_table.h"
 #include "common/clock.h"
+#include "common/letter_case.h"
 #include "common/text.h"
 
 namespace kernwire::cli {

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "common/letter_case.h"
 #include "common/text.h"
 
 namespace kernwire::cli {
@@ -57,12 +58,6 @@ Cells split_cells(std::string_view line, char separator) {
   csv_free(&parser);
   cells.open_quote = std::ranges::count(line, '"') % 2 != 0;
   return cells;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
 }
 
 std::string name_key(std::string_view name) {

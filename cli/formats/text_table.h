@@ -18,7 +18,6 @@ Cells split_cells(std::string_view line, char separator);
 
 // Lower-case letters and digits alone, so that "Grid X" and "grid_x" are one name.
 std::string name_key(std::string_view name);
-std::string lower_case(std::string_view text);
 // A line of one cell, without the quotes and the empty cells that a spreadsheet gives it.
 std::string_view without_padding(std::string_view line);
 // "HtoD" and the like, from any letter case. Empty for anything else.

@@ -6,10 +6,10 @@
 #include <cctype>
 
 #include "cli/formats/legacy_config.h"
-#include "cli/formats/text_table.h"
 #include "cli/legacy/log_files.h"
 #include "cli/print/terminal.h"
 #include "common/error.h"
+#include "common/letter_case.h"
 #include "common/text.h"
 
 namespace kernwire::cli {

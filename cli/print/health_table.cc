@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace kernwire::cli {
+namespace {
+
+// "heat, power", or nothing.
+std::string throttling_of(const Table& table, const Row& row) {
+  std::string causes;
+  for (const std::string cause : {"hardware", "heat", "power"}) {
+    const auto* flag = std::get_if<double>(&table.at(row, "throttled_by_" + cause));
+    if (flag != nullptr && *flag > 0) causes += (causes.empty() ? "" : ", ") + cause;
+  }
+  return causes;
+}
+
+}  // namespace
 
 const Words& health_metrics() {
   static const Words kMetrics = {"gpu_utilization_share", "memory_utilization_share",
@@ -13,15 +26,6 @@ const Words& health_metrics() {
                                  "throttled_by_power",    "throttled_by_heat",
                                  "throttled_by_hardware", "throttled_by_setting"};
   return kMetrics;
-}
-
-std::string throttling_of(const Table& table, const Row& row) {
-  std::string causes;
-  for (const std::string cause : {"hardware", "heat", "power"}) {
-    const auto* flag = std::get_if<double>(&table.at(row, "throttled_by_" + cause));
-    if (flag != nullptr && *flag > 0) causes += (causes.empty() ? "" : ", ") + cause;
-  }
-  return causes;
 }
 
 void add_health_columns(Table& shown, const Table& readings) {

@@ -8,8 +8,6 @@ namespace kernwire::cli {
 // The readings' names in the table `samples`.
 const Words& health_metrics();
 
-// From a row that has those columns: "heat, power", or nothing.
-std::string throttling_of(const Table& table, const Row& row);
 // Adds the columns that people want, from the same rows of `readings`, if any row has a reading.
 void add_health_columns(Table& shown, const Table& readings);
 
