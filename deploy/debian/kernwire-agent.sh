@@ -4,4 +4,4 @@ user=kernwire-job
 home=/var/lib/kernwire-job
 groups="video render"
 data="$home /var/spool/kernwire"
-secret=/etc/kernwire/agent.token
+secrets=/etc/kernwire/agent.token

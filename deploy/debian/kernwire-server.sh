@@ -3,4 +3,4 @@ user=kernwire
 home=/var/lib/kernwire
 groups=
 data=$home
-secret=$home/admin.token
+secrets="$home/admin.token /etc/kernwire/server.env"

@@ -32,5 +32,5 @@ def start_with_podman(test: SystemTest, mounts: dict[Path, str] | None = None) -
 
 
 def build_our_image(system: System, name: str) -> None:
-    system.run("buildah build --isolation chroot --pull-never --build-arg BASE=localhost/theirs "
+    system.run("buildah build --isolation chroot --pull-never --build-arg BASE=localhost/theirs --build-arg POOL_PACKAGES= "
                f"-f /mnt/deploy/container/Containerfile -t {name} /mnt/dist")

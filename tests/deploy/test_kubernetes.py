@@ -36,6 +36,9 @@ EVERY_VALUE = {
               "volumes": [{"name": "data", "hostPath": {"path": "/data"}}],
               "volumeMounts": [{"name": "data", "mountPath": "/data"}]},
 }
+POOL = {"catalogue": "postgresql://kernwire@postgres/kernwire?sslmode=require", "catalogueSecret": "postgres",
+        "store": "s3://traces/kernwire", "s3Secret": "123", "endpoint": "https://minio:9000", "region": "here",
+        "caConfigMap": "authorities", "cacheSize": "20GiB", "trino": "http://trino:8080"}
 VALIDATE = "kubectl apply --dry-run=server --validate=strict -f -"
 
 
@@ -45,8 +48,17 @@ class Kubernetes(SystemTest):
         self.system.run(START_API_SERVER)
         self.system.wait_for("kubectl get --raw /readyz && kubectl get namespace default")
 
+    def spec_of(self, resource):
+        return json.loads(self.system.run(f"kubectl get {resource} -o json"))["spec"]
+
     def template_of(self, resource):
-        return json.loads(self.system.run(f"kubectl get {resource} -o json"))["spec"]["template"]
+        return self.spec_of(resource)["template"]
+
+    def assert_restricted(self, pod):
+        pod["volumes"].append({"name": "store", "persistentVolumeClaim": {"claimName": "store"}})
+        self.system.write("/tmp/pod.json", json.dumps(
+            {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "collector"}, "spec": pod}))
+        self.system.run(f"kubectl label namespace default pod-security.kubernetes.io/enforce=restricted; {VALIDATE} <pod.json")
 
     def test_the_api_server_takes_the_chart(self):
         run = self.system.run
@@ -64,10 +76,39 @@ class Kubernetes(SystemTest):
         collector = self.template_of("statefulset/kernwire")["spec"]
         self.assertIn("--max-calls=10000000", collector["containers"][0]["args"])
         self.assertIn("--server=kernwire:443", self.template_of("daemonset/kernwire-agent")["spec"]["containers"][0]["args"])
-        collector["volumes"].append({"name": "store", "persistentVolumeClaim": {"claimName": "store"}})
-        self.system.write("/tmp/pod.json", json.dumps(
-            {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "collector"}, "spec": collector}))
-        run(f"kubectl label namespace default pod-security.kubernetes.io/enforce=restricted; {VALIDATE} <pod.json")
+        self.assert_restricted(collector)
+
+    def test_a_release_becomes_a_pool(self):
+        run = self.system.run
+        for values, refusal in (("collector.replicas=2", "Set pool.catalogue and pool.store, or collector.replicas=1"),
+                                ("pool.store=s3://traces", "needs both"), ("pool.trino=http://trino", "needs both")):
+            self.assertIn(refusal, run(f"helm template x {CHART} --set {values} 2>&1", status=1))
+        self.system.write("/tmp/pool.json", json.dumps({"pool": POOL, "collector": {"replicas": 3}}))
+        run(f"helm template {'x' * 53} {CHART} -f pool.json | {VALIDATE}")
+
+        run(f"helm install kernwire {CHART} --set collector.web=true,agent.tokenSecret=agent")
+        self.assertEqual(self.spec_of("service/kernwire")["sessionAffinity"], "None")
+        run(f"helm upgrade kernwire {CHART} --reuse-values -f pool.json")
+        collectors = self.spec_of("statefulset/kernwire")
+        pod = collectors["template"]["spec"]
+        self.assertEqual(collectors["replicas"], 3)
+        self.assertLessEqual(
+            {f"--catalogue={POOL['catalogue']}", "--store=s3://traces/kernwire", "--s3-endpoint=https://minio:9000",
+             "--s3-region=here", "--cache-size=20GiB", "--trino=http://trino:8080"}, set(pod["containers"][0]["args"]))
+        self.assertEqual(
+            {entry["name"]: entry.get("value") or entry["valueFrom"]["secretKeyRef"]["name"]
+             for entry in pod["containers"][0]["env"]},
+            {"PGPASSWORD": "postgres", "AWS_ACCESS_KEY_ID": "123", "AWS_SECRET_ACCESS_KEY": "123",
+             "AWS_CA_BUNDLE": "/etc/kernwire/ca/ca.crt"})
+        self.assertEqual(pod["topologySpreadConstraints"][0]["labelSelector"], collectors["selector"])
+        self.assertEqual(self.spec_of("poddisruptionbudget/kernwire"), {"maxUnavailable": 1, "selector": collectors["selector"]})
+
+        # Browsers stay with one collector, and agents are free to move.
+        self.assertEqual(self.spec_of("service/kernwire")["sessionAffinity"], "ClientIP")
+        for_agents = self.spec_of("service/kernwire-pool")
+        self.assertEqual((for_agents["sessionAffinity"], for_agents["selector"]), ("None", collectors["selector"]["matchLabels"]))
+        self.assertIn("--server=kernwire-pool:7117", self.template_of("daemonset/kernwire-agent")["spec"]["containers"][0]["args"])
+        self.assert_restricted(pod)
 
     def test_the_pods_run_the_main_job(self):
         system = self.system

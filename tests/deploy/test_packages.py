@@ -28,10 +28,10 @@ class Packages(SystemTest):
     def test_settings_outlive_an_upgrade_and_a_removal_but_not_a_purge(self):
         system = self.start("old")
         system.install(*ALL)
-        system.run("echo '# mine' | tee -a /etc/kernwire/{agent,server}.toml /etc/kernwire/agent.token")
+        system.run("echo '# mine' | tee -a /etc/kernwire/{agent,server}.toml /etc/kernwire/{agent.token,server.env}")
         system.run("dpkg --install /mnt/dist/kernwire-{agent,server}_*.deb")
         system.run(f"apt-get remove -y {' '.join(ALL)}")
-        self.assertEqual(system.run("cat /etc/kernwire/* | grep -c mine"), "3\n")
+        self.assertEqual(system.run("cat /etc/kernwire/* | grep -c mine"), "4\n")
         self.assertEqual(system.run("find /usr -name '*kernwire*'"), "")
         system.run(f"apt-get purge -y {' '.join(ALL)}")
         self.assertEqual(system.run(LEFT_BEHIND), "")

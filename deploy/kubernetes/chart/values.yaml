@@ -9,7 +9,10 @@ imagePullSecrets: []
 collector:
   # Turn it off to run only agents, with agent.server.
   enabled: true
+  # More than one needs a pool.
+  replicas: 1
   # Options of kernwire-server, such as `keep-for: 90d`. Keep keep-size under the volume's size.
+  # In a pool it limits the bucket instead, so raise it, or set it to null.
   settings:
     keep-size: 80GiB
     query-memory: 2GiB
@@ -29,6 +32,28 @@ collector:
     requests: {cpu: 500m, memory: 1Gi}
   nodeSelector: {}
   tolerations: []
+
+# With `catalogue` and `store`, the collectors are a pool (docs/scaling-out.md). Each one's volume
+# then holds only its cache and batches on their way.
+pool:
+  # Such as postgresql://kernwire@postgres/kernwire, with no password.
+  catalogue: ""
+  # A Secret whose key `password` holds that.
+  catalogueSecret: ""
+  # s3://BUCKET/PREFIX
+  store: ""
+  # A Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+  s3Secret: ""
+  # For a store other than Amazon's, such as http://minio:9000.
+  endpoint: ""
+  region: ""
+  # A ConfigMap whose key `ca.crt` holds the authorities to trust for S3. It is mounted as
+  # /etc/kernwire/ca/ca.crt, which the catalogue's sslrootcert may name too.
+  caConfigMap: ""
+  # By default 10GiB. Keep it well under collector.storage.size.
+  cacheSize: ""
+  # The URL of a Trino coordinator, for `query --engine trino`.
+  trino: ""
 
 agent:
   # A Secret whose key `token` holds a token of the role `agent`. With none, there are no agents.

@@ -7,6 +7,12 @@
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
+{{/* Empty for no pool. A release upgraded with --reuse-values may have no such values at all. */}}
+{{- define "kernwire.isPool" -}}
+{{- $pool := .Values.pool | default dict }}
+{{- if and .Values.collector.enabled $pool.catalogue $pool.store }}true{{ end }}
+{{- end }}
+
 {{/* These two take a list of the root and the component's name. */}}
 {{- define "kernwire.selector" -}}
 app.kubernetes.io/name: kernwire

@@ -1,14 +1,25 @@
 {{- if .Values.collector.enabled }}
 {{- $collector := .Values.collector }}
 {{- $component := list . "collector" }}
+{{- $pool := .Values.pool | default dict }}
+{{- $isPool := include "kernwire.isPool" . }}
+{{- $replicas := hasKey $collector "replicas" | ternary $collector.replicas 1 | int }}
+{{- if and (compact (values $pool)) (not $isPool) }}
+{{- fail "a pool needs both pool.catalogue and pool.store. Set both, or no pool value" }}
+{{- end }}
+{{- if and (gt $replicas 1) (not $isPool) }}
+{{- fail "several collectors must share PostgreSQL and S3, or each would have sessions and tokens of its own. Set pool.catalogue and pool.store, or collector.replicas=1" }}
+{{- end }}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   name: {{ include "kernwire.name" . }}
   labels: {{- include "kernwire.labels" $component | nindent 4 }}
 spec:
+  {{- if not $isPool }}
   # One collector uses a store at a time.
-  replicas: 1
+  {{- end }}
+  replicas: {{ $replicas }}
   serviceName: {{ include "kernwire.name" . }}-metrics
   selector:
     matchLabels: {{- include "kernwire.selector" $component | nindent 6 }}
@@ -27,6 +38,14 @@ spec:
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson $collector.nodeSelector }}
       tolerations: {{ toJson $collector.tolerations }}
+      {{- if $isPool }}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "kernwire.selector" $component | nindent 14 }}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 7117
@@ -47,7 +66,31 @@ spec:
             {{- if $collector.web }}
             - --http=:7118
             {{- end }}
+            {{- range $name, $value := dict "catalogue" $pool.catalogue "store" $pool.store "s3-endpoint" $pool.endpoint "s3-region" $pool.region "cache-size" $pool.cacheSize "trino" $pool.trino }}
+            {{- if $value }}
+            {{- include "kernwire.arguments" (dict $name $value) | trim | nindent 12 }}
+            {{- end }}
+            {{- end }}
             {{- include "kernwire.arguments" $collector.settings | trim | nindent 12 }}
+          {{- if or $pool.catalogueSecret $pool.s3Secret $pool.caConfigMap }}
+          # Not as arguments, which anyone on the node can read.
+          env:
+            {{- with $pool.catalogueSecret }}
+            - name: PGPASSWORD
+              valueFrom:
+                secretKeyRef: {name: {{ quote . }}, key: password}
+            {{- end }}
+            {{- if $pool.s3Secret }}
+            {{- range list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" }}
+            - name: {{ . }}
+              valueFrom:
+                secretKeyRef: {name: {{ quote $pool.s3Secret }}, key: {{ . }}}
+            {{- end }}
+            {{- end }}
+            {{- if $pool.caConfigMap }}
+            - {name: AWS_CA_BUNDLE, value: /etc/kernwire/ca/ca.crt}
+            {{- end }}
+          {{- end }}
           ports:
             - {name: grpc, containerPort: 7117}
             - {name: metrics, containerPort: 7119}
@@ -74,8 +117,15 @@ spec:
           volumeMounts:
             - {name: store, mountPath: /var/lib/kernwire}
             - {name: temporary, mountPath: /tmp}
+            {{- if $pool.caConfigMap }}
+            - {name: authorities, mountPath: /etc/kernwire/ca, readOnly: true}
+            {{- end }}
       volumes:
         - {name: temporary, emptyDir: {}}
+        {{- with $pool.caConfigMap }}
+        - name: authorities
+          configMap: {name: {{ quote . }}}
+        {{- end }}
   volumeClaimTemplates:
     - metadata:
         name: store
@@ -87,4 +137,16 @@ spec:
         resources:
           requests:
             storage: {{ quote $collector.storage.size }}
+{{- if gt $replicas 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ include "kernwire.name" . }}
+  labels: {{- include "kernwire.labels" $component | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "kernwire.selector" $component | nindent 6 }}
+{{- end }}
 {{- end }}
