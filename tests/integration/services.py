@@ -12,6 +12,7 @@ import hashlib
 import hmac
 import http.client
 import io
+import json
 import os
 import pwd
 import shutil
@@ -23,7 +24,7 @@ import tempfile
 import time
 import uuid
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 from xml.etree import ElementTree
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -254,6 +255,74 @@ class Minio(Service):
 
     def delete(self, key: str) -> None:
         self.request("DELETE", key)
+
+
+class TrinoError(ServiceError):
+    """A statement failed. `name` is Trino's for the cause, such as PERMISSION_DENIED."""
+
+    def __init__(self, error: dict) -> None:
+        super().__init__(f"{error['errorName']}: {error.get('message')}")
+        self.name = error["errorName"]
+
+
+class Trino(Service):
+    """Runs on the files of deploy/trino. The catalogue needs its tables only by install_tables()."""
+
+    files = REPOSITORY / "deploy/trino"
+    admin, password = "kernwire_admin", "dummy-trino-password"
+
+    def __init__(self, catalogue_url: str, store_url: str, minio: Minio) -> None:
+        self.prefix = installed("trino")
+        super().__init__()
+        self.url = f"http://{HOST}:{self.port}"
+        self.catalogue_url, self.store_url = catalogue_url, store_url
+        self.home = self.prefix / "opt/trino-server"
+        (self.folder / "etc").symlink_to(self.files / "etc")
+        (self.folder / "plugin").mkdir()
+        for plugin in ("hive", "postgresql"):
+            (self.folder / "plugin" / plugin).symlink_to(self.home / "plugin" / plugin)
+        catalogue = urlsplit(catalogue_url)
+        self.variables.update(
+            minio.environment(), TRINO_PORT=str(self.port), KERNWIRE_TRINO_PASSWORD=self.password,
+            KERNWIRE_TRINO_CATALOGUE=f"jdbc:postgresql://{catalogue.hostname}:{catalogue.port}{catalogue.path}",
+            KERNWIRE_TRINO_METASTORE=str(self.folder / "metastore"))
+
+    def command(self) -> list:
+        """What Trino's launcher would run, on loopback, and tuned for a short life."""
+        def lines(name: str) -> list[str]:
+            return (self.files / "etc" / name).read_text().split()
+
+        return [self.prefix / "bin/java", "-cp", f"{self.home}/lib/*", *lines("jvm.config"),
+                "-Xmx2G", "-XX:TieredStopAtLevel=1", f"-Djava.io.tmpdir={self.folder}",
+                *(f"-D{line}" for line in lines("node.properties")), "-Dnode.id=test",
+                f"-Dnode.bind-ip={HOST}", f"-Dnode.internal-address={HOST}",
+                "-Dconfig=etc/config.properties", "io.trino.server.TrinoServer"]
+
+    def is_ready(self) -> bool:
+        status, body = self.http("GET", "/v1/info")
+        return status == 200 and not json.loads(body)["starting"] and bool(
+            self.query("SELECT 1 FROM system.runtime.nodes WHERE state = 'active'", self.admin))
+
+    def install_tables(self) -> None:
+        Postgres.sql(self.catalogue_url, (self.files / "grants.sql").read_text()
+                     + f"ALTER ROLE kernwire_trino PASSWORD '{self.password}'")
+        run([sys.executable, self.files / "install-tables", self.url, self.store_url], env=self.variables)
+
+    def query(self, sql: str, user: str = "ada") -> list[tuple]:
+        headers = {"X-Trino-User": user, "X-Trino-Catalog": "kernwire", "X-Trino-Schema": "public",
+                   "X-Trino-Client-Capabilities": "PARAMETRIC_DATETIME"}
+        rows, request = [], ("POST", "/v1/statement", sql.encode())
+        while True:
+            status, body = self.http(*request, headers)
+            if status != 200:
+                raise ServiceError(f"Trino answered {status}: {body.decode(errors='replace')}")
+            page = json.loads(body)
+            if "error" in page:
+                raise TrinoError(page["error"])
+            rows += map(tuple, page.get("data", []))
+            if "nextUri" not in page:
+                return rows
+            request = ("GET", urlsplit(page["nextUri"]).path, b"")
 
 
 def main(command: list[str]) -> int:

@@ -1,0 +1,411 @@
+-- Kernwire's tables in Trino. install-tables runs this, with the store's URL in place of ${STORE}
+-- and an expression for the query's start, in nanoseconds since 1970, in place of ${NOW}.
+-- A statement ends with the line that ends in a semicolon.
+
+CREATE SCHEMA IF NOT EXISTS kernwire.stored;
+CREATE SCHEMA IF NOT EXISTS kernwire.listed;
+CREATE SCHEMA IF NOT EXISTS kernwire.snapshot;
+CREATE SCHEMA IF NOT EXISTS kernwire.public;
+
+-- The query's snapshot. Its user and its start are constants, so PostgreSQL does the filtering.
+
+CREATE OR REPLACE VIEW snapshot.sessions AS
+SELECT session, name, owner, job, state, command, started_at_ns, duration_ns, exit_code, format, tags
+FROM kernwire_catalogue.public.trino_sessions
+WHERE reader = IF(current_user LIKE 'kernwire-%', current_user, '')
+  AND from_ns <= ${NOW} AND ${NOW} < until_ns;
+
+CREATE OR REPLACE VIEW snapshot.sources AS
+SELECT source, session, host, source_id, clock_error_ns, kept_from_ns
+FROM kernwire_catalogue.public.trino_sources
+WHERE reader = IF(current_user LIKE 'kernwire-%', current_user, '')
+  AND from_ns <= ${NOW} AND ${NOW} < until_ns;
+
+CREATE OR REPLACE VIEW snapshot.notes AS
+SELECT session, severity, code, message
+FROM kernwire_catalogue.public.trino_notes
+WHERE reader = IF(current_user LIKE 'kernwire-%', current_user, '')
+  AND from_ns <= ${NOW} AND ${NOW} < until_ns;
+
+CREATE OR REPLACE VIEW snapshot.files AS
+SELECT session, table_name, '${STORE}/' || key AS path
+FROM kernwire_catalogue.public.trino_files
+WHERE reader = IF(current_user LIKE 'kernwire-%', current_user, '')
+  AND from_ns <= ${NOW} AND ${NOW} < until_ns;
+
+-- The tables of stored_tables() in server/engine/loader.cc. `stored` has every object in a table's
+-- folder, and `listed` only the snapshot's. The list must be on the right of the join: Trino then
+-- waits for it, and opens no other object.
+
+CREATE TABLE stored.names (
+  id BIGINT, text VARCHAR
+) WITH (external_location = '${STORE}/names', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.names AS SELECT session, t.*
+FROM stored.names t JOIN snapshot.files ON "$path" = path AND table_name = 'names';
+
+CREATE TABLE stored.kernel_names (
+  kernel_name BIGINT, name VARCHAR, short_name VARCHAR, mangled_name VARCHAR
+) WITH (external_location = '${STORE}/kernel_names', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.kernel_names AS SELECT session, t.*
+FROM stored.kernel_names t JOIN snapshot.files ON "$path" = path AND table_name = 'kernel_names';
+
+CREATE TABLE stored.shapes (
+  shape BIGINT, kernel_name BIGINT, grid_x BIGINT, grid_y BIGINT, grid_z BIGINT, block_x BIGINT,
+  block_y BIGINT, block_z BIGINT, registers BIGINT, static_shared_bytes BIGINT,
+  dynamic_shared_bytes BIGINT, configured_shared_bytes BIGINT, local_bytes_per_thread BIGINT,
+  shared_bytes BIGINT, occupancy_ppm BIGINT, estimated_occupancy_ppm BIGINT
+) WITH (external_location = '${STORE}/shapes', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.shapes AS SELECT session, t.*
+FROM stored.shapes t JOIN snapshot.files ON "$path" = path AND table_name = 'shapes';
+
+CREATE TABLE stored.kernels (
+  source BIGINT, start_ns BIGINT, duration_ns BIGINT, unfinished BOOLEAN, process BIGINT,
+  device BIGINT, context BIGINT, stream BIGINT, correlation BIGINT, graph BIGINT, graph_node BIGINT,
+  shape BIGINT
+) WITH (external_location = '${STORE}/kernels', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.kernels AS SELECT session, t.*
+FROM stored.kernels t JOIN snapshot.files ON "$path" = path AND table_name = 'kernels';
+
+CREATE TABLE stored.memcpys (
+  source BIGINT, start_ns BIGINT, duration_ns BIGINT, unfinished BOOLEAN, process BIGINT,
+  device BIGINT, context BIGINT, stream BIGINT, correlation BIGINT, graph BIGINT, graph_node BIGINT,
+  direction BIGINT, bytes BIGINT, source_kind BIGINT, destination_kind BIGINT
+) WITH (external_location = '${STORE}/memcpys', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.memcpys AS SELECT session, t.*
+FROM stored.memcpys t JOIN snapshot.files ON "$path" = path AND table_name = 'memcpys';
+
+CREATE TABLE stored.memsets (
+  source BIGINT, start_ns BIGINT, duration_ns BIGINT, unfinished BOOLEAN, process BIGINT,
+  device BIGINT, context BIGINT, stream BIGINT, correlation BIGINT, graph BIGINT, graph_node BIGINT,
+  bytes BIGINT, memory_kind BIGINT
+) WITH (external_location = '${STORE}/memsets', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.memsets AS SELECT session, t.*
+FROM stored.memsets t JOIN snapshot.files ON "$path" = path AND table_name = 'memsets';
+
+CREATE TABLE stored.syncs (
+  source BIGINT, start_ns BIGINT, duration_ns BIGINT, unfinished BOOLEAN, process BIGINT,
+  device BIGINT, context BIGINT, stream BIGINT, correlation BIGINT, graph BIGINT, graph_node BIGINT,
+  kind BIGINT, event BIGINT, waited_stream BIGINT, waited_correlation BIGINT
+) WITH (external_location = '${STORE}/syncs', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.syncs AS SELECT session, t.*
+FROM stored.syncs t JOIN snapshot.files ON "$path" = path AND table_name = 'syncs';
+
+CREATE TABLE stored.api_calls (
+  source BIGINT, start_ns BIGINT, duration_ns BIGINT, unfinished BOOLEAN, process BIGINT,
+  thread BIGINT, name BIGINT, correlation BIGINT, result BIGINT
+) WITH (external_location = '${STORE}/api_calls', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.api_calls AS SELECT session, t.*
+FROM stored.api_calls t JOIN snapshot.files ON "$path" = path AND table_name = 'api_calls';
+
+CREATE TABLE stored.ranges (
+  source BIGINT, start_ns BIGINT, duration_ns BIGINT, unfinished BOOLEAN, process BIGINT,
+  thread BIGINT, name BIGINT, domain BIGINT, kind BIGINT, depth BIGINT
+) WITH (external_location = '${STORE}/ranges', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.ranges AS SELECT session, t.*
+FROM stored.ranges t JOIN snapshot.files ON "$path" = path AND table_name = 'ranges';
+
+CREATE TABLE stored.marks (
+  source BIGINT, time_ns BIGINT, process BIGINT, thread BIGINT, name BIGINT, domain BIGINT
+) WITH (external_location = '${STORE}/marks', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.marks AS SELECT session, t.*
+FROM stored.marks t JOIN snapshot.files ON "$path" = path AND table_name = 'marks';
+
+CREATE TABLE stored.allocations (
+  source BIGINT, time_ns BIGINT, process BIGINT, device BIGINT, context BIGINT, stream BIGINT,
+  operation BIGINT, address BIGINT, bytes BIGINT, memory_kind BIGINT, correlation BIGINT
+) WITH (external_location = '${STORE}/allocations', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.allocations AS SELECT session, t.*
+FROM stored.allocations t JOIN snapshot.files ON "$path" = path AND table_name = 'allocations';
+
+CREATE TABLE stored.collectives (
+  source BIGINT, start_ns BIGINT, duration_ns BIGINT, unfinished BOOLEAN, process BIGINT,
+  device BIGINT, context BIGINT, stream BIGINT, correlation BIGINT, graph BIGINT, graph_node BIGINT,
+  operation BIGINT, bytes BIGINT, data_type BIGINT, group_name BIGINT, group_description BIGINT,
+  group_size BIGINT, group_ranks BIGINT, sequence BIGINT
+) WITH (external_location = '${STORE}/collectives', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.collectives AS SELECT session, t.*
+FROM stored.collectives t JOIN snapshot.files ON "$path" = path AND table_name = 'collectives';
+
+CREATE TABLE stored.counters (
+  source BIGINT, time_ns BIGINT, process BIGINT, device BIGINT, context BIGINT, stream BIGINT,
+  correlation BIGINT, launch BIGINT, shape BIGINT, metric BIGINT, value DOUBLE
+) WITH (external_location = '${STORE}/counters', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.counters AS SELECT session, t.*
+FROM stored.counters t JOIN snapshot.files ON "$path" = path AND table_name = 'counters';
+
+CREATE TABLE stored.samples (
+  source BIGINT, time_ns BIGINT, process BIGINT, device BIGINT, context BIGINT, stream BIGINT,
+  metric BIGINT, value DOUBLE
+) WITH (external_location = '${STORE}/samples', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.samples AS SELECT session, t.*
+FROM stored.samples t JOIN snapshot.files ON "$path" = path AND table_name = 'samples';
+
+CREATE TABLE stored.processes (
+  source BIGINT, version BIGINT, process BIGINT, pid BIGINT, rank BIGINT, command VARCHAR,
+  exit_code BIGINT, start_ns BIGINT, end_ns BIGINT, cupti_path VARCHAR, cupti_version BIGINT,
+  driver_version BIGINT, world_size BIGINT
+) WITH (external_location = '${STORE}/processes', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.processes AS SELECT session, t.*
+FROM stored.processes t JOIN snapshot.files ON "$path" = path AND table_name = 'processes';
+
+CREATE TABLE stored.devices (
+  source BIGINT, version BIGINT, device BIGINT, uuid VARCHAR, name VARCHAR,
+  compute_capability VARCHAR, sm_count BIGINT, memory_bytes BIGINT, warp_size BIGINT,
+  max_threads_per_block BIGINT, max_threads_per_sm BIGINT, max_blocks_per_sm BIGINT,
+  registers_per_block BIGINT, registers_per_sm BIGINT, shared_bytes_per_block BIGINT,
+  shared_bytes_per_sm BIGINT, optin_shared_bytes_per_block BIGINT,
+  reserved_shared_bytes_per_block BIGINT
+) WITH (external_location = '${STORE}/devices', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.devices AS SELECT session, t.*
+FROM stored.devices t JOIN snapshot.files ON "$path" = path AND table_name = 'devices';
+
+CREATE TABLE stored.windows (
+  source BIGINT, version BIGINT, process BIGINT, start_ns BIGINT, end_ns BIGINT
+) WITH (external_location = '${STORE}/windows', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.windows AS SELECT session, t.*
+FROM stored.windows t JOIN snapshot.files ON "$path" = path AND table_name = 'windows';
+
+CREATE TABLE stored.labels (
+  source BIGINT, version BIGINT, process BIGINT, kind VARCHAR, id BIGINT, name VARCHAR
+) WITH (external_location = '${STORE}/labels', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.labels AS SELECT session, t.*
+FROM stored.labels t JOIN snapshot.files ON "$path" = path AND table_name = 'labels';
+
+CREATE TABLE stored.losses (
+  source BIGINT, version BIGINT, process BIGINT, cause VARCHAR, records BIGINT
+) WITH (external_location = '${STORE}/losses', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.losses AS SELECT session, t.*
+FROM stored.losses t JOIN snapshot.files ON "$path" = path AND table_name = 'losses';
+
+CREATE TABLE stored.notes (
+  source BIGINT, version BIGINT, process BIGINT, severity VARCHAR, code VARCHAR, message VARCHAR
+) WITH (external_location = '${STORE}/notes', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.notes AS SELECT session, t.*
+FROM stored.notes t JOIN snapshot.files ON "$path" = path AND table_name = 'notes';
+
+CREATE TABLE stored.clock_samples (
+  source BIGINT, version BIGINT, realtime_ns BIGINT, monotonic_ns BIGINT,
+  collector_offset_ns BIGINT, collector_error_ns BIGINT, measured_at_ns BIGINT
+) WITH (external_location = '${STORE}/clock_samples', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.clock_samples AS SELECT session, t.*
+FROM stored.clock_samples t JOIN snapshot.files ON "$path" = path AND table_name = 'clock_samples';
+
+CREATE TABLE stored.gaps (
+  source BIGINT, version BIGINT, first_batch BIGINT, last_batch BIGINT
+) WITH (external_location = '${STORE}/gaps', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.gaps AS SELECT session, t.*
+FROM stored.gaps t JOIN snapshot.files ON "$path" = path AND table_name = 'gaps';
+
+-- The public tables, as server/engine/public_tables.sql defines them. Every join and group has
+-- `session` in its key, so that a filter on it reaches each list of files. It would not pass a
+-- LEFT JOIN with USING. Small tables go on the right.
+
+CREATE OR REPLACE VIEW public.sessions AS
+SELECT session, name, owner, job, state, command,
+       CAST(from_unixtime_nanos(started_at_ns / 1000 * 1000) AT TIME ZONE 'UTC' AS TIMESTAMP(6)) AS started_at,
+       duration_ns, exit_code, CAST(json_parse(tags) AS MAP(VARCHAR, VARCHAR)) AS tags, format
+FROM snapshot.sessions;
+
+CREATE OR REPLACE VIEW public.processes AS
+SELECT session, process, host, pid, rank, command, exit_code, clock_error_ns,
+       start_ns, end_ns - start_ns AS duration_ns, cupti_path, cupti_version, driver_version,
+       world_size
+FROM (SELECT *, row_number() OVER (PARTITION BY session, source, process ORDER BY version DESC) AS age
+      FROM listed.processes)
+JOIN snapshot.sources USING (session, source)
+WHERE age = 1;
+
+-- DuckDB's arg_max passes over NULL.
+CREATE OR REPLACE VIEW snapshot.ranks AS
+SELECT session, source, process, max_by(rank, version) AS rank
+FROM listed.processes WHERE rank IS NOT NULL GROUP BY session, source, process;
+
+CREATE OR REPLACE VIEW public.devices AS
+SELECT session, host, device, uuid, name, compute_capability, sm_count, memory_bytes, warp_size,
+       max_threads_per_block, max_threads_per_sm, max_blocks_per_sm, registers_per_block,
+       registers_per_sm, shared_bytes_per_block, shared_bytes_per_sm, optin_shared_bytes_per_block,
+       reserved_shared_bytes_per_block
+FROM (SELECT *, row_number() OVER (PARTITION BY session, host, device ORDER BY version DESC, source) AS age
+      FROM listed.devices JOIN snapshot.sources USING (session, source))
+WHERE age = 1;
+
+CREATE OR REPLACE VIEW public.windows AS
+SELECT session, process, kept_start_ns AS start_ns, max(end_ns) - kept_start_ns AS duration_ns
+FROM (SELECT *, IF(kept_from_ns > start_ns, kept_from_ns, start_ns) AS kept_start_ns
+      FROM listed.windows JOIN snapshot.sources USING (session, source))
+GROUP BY session, process, start_ns, kept_from_ns, kept_start_ns
+HAVING coalesce(max(end_ns) > kept_from_ns, true);
+
+CREATE OR REPLACE VIEW snapshot.shapes AS
+SELECT t.*, name, short_name, mangled_name, CAST(block_x AS DOUBLE) * block_y * block_z AS threads,
+       coalesce(shared_bytes, CAST(static_shared_bytes AS DOUBLE) + dynamic_shared_bytes) AS block_bytes,
+       regexp_like(name, '(?i)^(void )?([nr]ccl|msccl|nvshmem|deep_ep::|dpsk::ep::)|'
+                         || '^[^(<]*cross_device_reduce') AS is_communication
+FROM listed.shapes t
+LEFT JOIN listed.kernel_names n ON n.session = t.session AND n.kernel_name = t.kernel_name;
+
+-- What one SM of each GPU holds, as in server/engine/occupancy.sql.
+CREATE OR REPLACE VIEW snapshot.sms AS
+SELECT session, host, device,
+       floor(max_threads_per_sm / 32e0) AS sm_warps,
+       CAST(coalesce(max_blocks_per_sm, CASE
+         WHEN cc < 5 OR cc IN (7.5e0, 8.6e0, 8.7e0, 8.8e0) THEN 16
+         WHEN cc IN (8.9e0, 10.1e0, 11e0) OR cc >= 12 THEN 24
+         ELSE 32 END) AS DOUBLE) AS sm_blocks,
+       CAST(coalesce(registers_per_sm, IF(cc = 3.7e0, 131072, 65536)) AS DOUBLE) AS sm_registers,
+       IF(cc = 6, 2e0, 4e0) AS sm_partitions,
+       CAST(coalesce(shared_bytes_per_sm, 1024 * CASE
+         WHEN cc = 3.7e0 THEN 112
+         WHEN cc < 5 THEN 48
+         WHEN cc IN (5.2e0, 6.1e0, 7e0, 7.2e0) THEN 96
+         WHEN cc < 8 THEN 64
+         WHEN cc IN (8e0, 8.7e0) THEN 164
+         WHEN cc < 9 OR cc >= 12 THEN 100
+         ELSE 228 END) AS DOUBLE) AS sm_shared_bytes,
+       CAST(coalesce(reserved_shared_bytes_per_block, IF(cc >= 8, 1024, 0)) AS DOUBLE) AS sm_reserved_bytes,
+       IF(cc >= 8, 128e0, 256e0) AS sm_shared_unit
+FROM (SELECT *, try_cast(compute_capability AS DOUBLE) AS cc FROM public.devices)
+WHERE cc >= 3 AND cc < 13 AND max_threads_per_sm >= 32 AND coalesce(warp_size, 32) = 32;
+
+CREATE OR REPLACE VIEW public.kernels AS
+SELECT t.session, t.process, s.host, rank, t.device, context, stream, correlation, graph, graph_node,
+       start_ns, duration_ns, name, short_name, mangled_name, grid_x, grid_y, grid_z, block_x,
+       block_y, block_z, registers, static_shared_bytes, dynamic_shared_bytes, configured_shared_bytes,
+       coalesce(occupancy_ppm / 1e6,
+         CASE WHEN threads BETWEEN 1 AND 1024 AND registers >= 0 AND block_bytes >= 0 THEN
+           nullif(least(
+             sm_blocks,
+             floor(sm_warps / ceil(threads / 32)),
+             floor(floor(sm_registers / sm_partitions / (256 * ceil(registers / 8e0)))
+                   * sm_partitions / ceil(threads / 32)),
+             floor(IF(configured_shared_bytes >= greatest(1, block_bytes + sm_reserved_bytes),
+                      configured_shared_bytes, sm_shared_bytes)
+                   / (sm_shared_unit * ceil((block_bytes + sm_reserved_bytes) / sm_shared_unit)))
+           ) * ceil(threads / 32) / sm_warps, 0)
+         END) AS occupancy,
+       local_bytes_per_thread, unfinished,
+       coalesce(shared_bytes, static_shared_bytes + dynamic_shared_bytes) AS shared_bytes,
+       estimated_occupancy_ppm / 1e6 AS estimated_occupancy, is_communication
+FROM listed.kernels t
+JOIN snapshot.shapes ON shapes.session = t.session AND shapes.shape = t.shape
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
+LEFT JOIN snapshot.sms ON sms.session = t.session AND sms.host = s.host AND sms.device = t.device;
+
+CREATE OR REPLACE VIEW public.memcpys AS
+SELECT t.session, t.process, host, rank, device, context, stream, correlation, graph, graph_node,
+       start_ns, duration_ns, way.text AS direction, bytes, origin.text AS source_kind,
+       target.text AS destination_kind, unfinished
+FROM listed.memcpys t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
+LEFT JOIN listed.names way ON way.session = t.session AND way.id = t.direction
+LEFT JOIN listed.names origin ON origin.session = t.session AND origin.id = t.source_kind
+LEFT JOIN listed.names target ON target.session = t.session AND target.id = t.destination_kind;
+
+CREATE OR REPLACE VIEW public.memsets AS
+SELECT t.session, t.process, host, rank, device, context, stream, correlation, graph, graph_node,
+       start_ns, duration_ns, bytes, kinds.text AS memory_kind, unfinished
+FROM listed.memsets t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
+LEFT JOIN listed.names kinds ON kinds.session = t.session AND kinds.id = t.memory_kind;
+
+CREATE OR REPLACE VIEW public.syncs AS
+SELECT t.session, t.process, host, rank, device, context, stream, correlation, graph, graph_node,
+       start_ns, duration_ns, kinds.text AS kind, event, unfinished, waited_stream,
+       waited_correlation
+FROM listed.syncs t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
+LEFT JOIN listed.names kinds ON kinds.session = t.session AND kinds.id = t.kind;
+
+CREATE OR REPLACE VIEW public.api_calls AS
+SELECT t.session, t.process, thread, names.text AS name, start_ns, duration_ns, correlation, result,
+       unfinished
+FROM listed.api_calls t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names names ON names.session = t.session AND names.id = t.name;
+
+CREATE OR REPLACE VIEW public.ranges AS
+SELECT t.session, t.process, thread, kinds.text AS kind, domains.text AS domain, names.text AS name,
+       start_ns, duration_ns, depth, unfinished
+FROM listed.ranges t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names kinds ON kinds.session = t.session AND kinds.id = t.kind
+LEFT JOIN listed.names domains ON domains.session = t.session AND domains.id = t.domain
+LEFT JOIN listed.names names ON names.session = t.session AND names.id = t.name;
+
+CREATE OR REPLACE VIEW public.marks AS
+SELECT t.session, t.process, thread, domains.text AS domain, names.text AS name, time_ns
+FROM listed.marks t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names domains ON domains.session = t.session AND domains.id = t.domain
+LEFT JOIN listed.names names ON names.session = t.session AND names.id = t.name;
+
+CREATE OR REPLACE VIEW public.allocations AS
+SELECT t.session, t.process, device, time_ns, operations.text AS operation, address, bytes,
+       kinds.text AS memory_kind, stream, correlation
+FROM listed.allocations t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names operations ON operations.session = t.session AND operations.id = t.operation
+LEFT JOIN listed.names kinds ON kinds.session = t.session AND kinds.id = t.memory_kind;
+
+CREATE OR REPLACE VIEW snapshot.labels AS
+SELECT session, process, kind, id, max_by(name, version) AS name
+FROM listed.labels JOIN snapshot.sources USING (session, source)
+GROUP BY session, process, kind, id;
+
+CREATE OR REPLACE VIEW public.threads AS
+SELECT session, process, id AS thread, name FROM snapshot.labels WHERE kind = 'thread';
+
+CREATE OR REPLACE VIEW public.streams AS
+SELECT session, process, id AS stream, name FROM snapshot.labels WHERE kind = 'stream';
+
+CREATE OR REPLACE VIEW public.losses AS
+SELECT session, process, cause, max(records) AS records
+FROM listed.losses JOIN snapshot.sources USING (session, source)
+GROUP BY session, source, process, cause;
+
+CREATE OR REPLACE VIEW public.notes AS
+SELECT session, process, severity, code, message
+FROM (SELECT *, row_number() OVER (PARTITION BY session, source, process, code ORDER BY version DESC) AS age
+      FROM listed.notes JOIN snapshot.sources USING (session, source))
+WHERE age = 1
+UNION ALL
+SELECT session, NULL, severity, code, message FROM snapshot.notes;
+
+CREATE OR REPLACE VIEW public.missing_batches AS
+SELECT session, source_id AS source, first_batch, last_batch
+FROM listed.gaps JOIN snapshot.sources USING (session, source);
+
+CREATE OR REPLACE VIEW public.clock_samples AS
+SELECT session, host, realtime_ns, monotonic_ns, collector_offset_ns, collector_error_ns
+FROM listed.clock_samples JOIN snapshot.sources USING (session, source);
+
+CREATE OR REPLACE VIEW public.collectives AS
+SELECT t.session, t.process, correlation, parties.text AS group_name, operations.text AS operation,
+       bytes, types.text AS data_type, descriptions.text AS group_description, group_size,
+       members.text AS group_ranks, sequence, host, rank, device, stream, start_ns, duration_ns
+FROM listed.collectives t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
+LEFT JOIN listed.names parties ON parties.session = t.session AND parties.id = t.group_name
+LEFT JOIN listed.names operations ON operations.session = t.session AND operations.id = t.operation
+LEFT JOIN listed.names types ON types.session = t.session AND types.id = t.data_type
+LEFT JOIN listed.names descriptions ON descriptions.session = t.session AND descriptions.id = t.group_description
+LEFT JOIN listed.names members ON members.session = t.session AND members.id = t.group_ranks;
+
+CREATE OR REPLACE VIEW public.counters AS
+SELECT t.session, t.process, correlation, name AS kernel, metrics.text AS metric, value, launch,
+       device, time_ns
+FROM listed.counters t
+JOIN snapshot.shapes ON shapes.session = t.session AND shapes.shape = t.shape
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names metrics ON metrics.session = t.session AND metrics.id = t.metric;
+
+CREATE OR REPLACE VIEW public.samples AS
+SELECT t.session, host, device, time_ns, metrics.text AS metric, value, t.process
+FROM listed.samples t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names metrics ON metrics.session = t.session AND metrics.id = t.metric;
