@@ -112,7 +112,9 @@ class Notices(unittest.TestCase):
         setup = (REPOSITORY / "scripts/setup").read_text()
         packages = set(re.search(r"^packages=\((.*?)\)", setup, re.MULTILINE | re.DOTALL)[1].split())
         for_tests = {"libgmock-dev", "libgtest-dev", "librapidcheck-dev"}
-        self.assertEqual({name for name in packages if name.endswith("-dev")} - for_tests - set(LINKED), set(),
+        # A pool loads the host's own copies.
+        not_shipped = for_tests | {"libcurl4-openssl-dev", "libpq-dev"}
+        self.assertEqual({name for name in packages if name.endswith("-dev")} - not_shipped - set(LINKED), set(),
                          "add these to LINKED in deploy/packager/notices.py")
 
 

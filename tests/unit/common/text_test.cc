@@ -4,6 +4,7 @@
 
 #include "common/address.h"
 #include "common/clock.h"
+#include "common/connection.h"
 #include "common/token.h"
 #include "common/units.h"
 #include "tests/unit/support.h"
@@ -113,6 +114,17 @@ Token sample_token() {
   Token token{std::string(24, '\xfb')};
   for (int i = 0; i < 400; ++i) token.authority_der += static_cast<char>(i);
   return token;
+}
+
+TEST(Address, IsNotBlamedForAnOutageBehindIt) {
+  internal::Endpoint endpoint;
+  endpoint.set_address("hub:7117");
+  endpoint.set_token(sample_token().text());
+  const Connection connection(endpoint);
+  const std::string outage = std::string(kOutagePrefix) + "S3: the TLS handshake failed.";
+  EXPECT_ERROR(connection.check({grpc::UNAVAILABLE, outage}), kUnavailable, outage);
+  EXPECT_ERROR(connection.check({grpc::UNAVAILABLE, "failed: Connection refused"}), kUnavailable,
+               "cannot reach the collector at hub:7117 (Connection refused)");
 }
 
 TEST(Token, SurvivesBeingCopiedAbout) {
