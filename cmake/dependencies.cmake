@@ -87,6 +87,13 @@ endif()
 add_library(deps::csv INTERFACE IMPORTED GLOBAL)
 target_link_libraries(deps::csv INTERFACE ${KERNWIRE_CSV})
 
+# A pool loads libpq and libcurl when it starts, so only their headers are needed here.
+find_path(KERNWIRE_LIBPQ_HEADERS libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
+find_path(KERNWIRE_CURL_HEADERS curl/curl.h REQUIRED)
+add_library(deps::pool INTERFACE IMPORTED GLOBAL)
+target_include_directories(deps::pool SYSTEM INTERFACE ${KERNWIRE_LIBPQ_HEADERS} ${KERNWIRE_CURL_HEADERS})
+target_link_libraries(deps::pool INTERFACE ${CMAKE_DL_LIBS})
+
 # DuckDB, from .deps/duckdb: duckdb.h in include/, and in lib/ the library with all it needs.
 set(KERNWIRE_DUCKDB_DIR ${PROJECT_SOURCE_DIR}/.deps/duckdb CACHE PATH "Where DuckDB is")
 if(NOT EXISTS ${KERNWIRE_DUCKDB_DIR}/lib/libduckdb.so)

@@ -15,7 +15,10 @@
 #include "common/unix_socket.h"
 #include "server/api/grpc_server.h"
 #include "server/http/server.h"
+#include "server/pool/migration.h"
+#include "server/pool/pool.h"
 #include "server/store/backup.h"
+#include "server/store/embedded_store.h"
 #include "server/web/site.h"
 
 namespace kernwire::server {
@@ -33,6 +36,7 @@ struct Settings {
   int64_t max_calls = GrpcServer::kDefaultMaxCalls;
   std::string metrics;
   web::SiteOptions web;
+  PoolOptions pool;
 };
 
 http::Response answer_monitor(Collector& collector, const http::Request& request) {
@@ -45,12 +49,14 @@ void announce(const char* what, const std::string& address, int port) {
   log_line(fmt::format("{} on {}:{}", what, address.substr(0, address.rfind(':')), port));
 }
 
-void serve_network(const Settings& settings, SignalQueue& signals) {
-  const std::string address = normalise_address(settings.listen);
-  Store store(settings.data);
-  const TlsIdentity tls = load_tls_identity(fs::path(settings.data) / "tls");
+void serve_network(const Settings& settings, SignalQueue& signals, Store& store,
+                   const FleetParts& parts) {
+  const std::string& address = settings.listen;
+  const TlsIdentity tls = load_tls_identity(store.directory() / "tls");
   Access access(store.catalogue(), tls.authority_der);
-  Collector collector(store, access, settings.limits, settings.policy);
+  std::optional<Periodic> revoking;
+  if (store.is_pooled()) revoking.emplace(kSecond, [&] { access.forget_revoked_tokens(); });
+  Collector collector(store, access, settings.limits, settings.policy, parts);
   std::optional<web::Site> site;
   if (!settings.web.address.empty()) site.emplace(store, access, collector, settings.web, address);
   const GrpcServer server(collector, access, address, tls, settings.max_calls);
@@ -71,7 +77,8 @@ void serve_network(const Settings& settings, SignalQueue& signals) {
 }
 
 void serve_local(const Settings& settings, SignalQueue& signals) {
-  Store store(settings.data);
+  EmbeddedStore store(settings.data);
+  forget_move(settings.data);
   Access access(store.catalogue(), std::nullopt);
   Collector collector(store, access, settings.limits);
   const web::Site site(store, access, collector);
@@ -116,7 +123,44 @@ void add_storage_options(CLI::App& app, StoragePolicy& policy,
   add_pairs_option(app, "--user-quota", quotas, "One user's own quota; 0 for none")
       ->type_name("NAME=SIZE");
   add_duration_option(app, "--seal-after", policy.seal_after_ns,
-                      "The longest that records stay in a journal (2m)");
+                      "The longest that records stay in a journal (2m; in a pool, 10s)");
+}
+
+CLI::Option* add_pool_options(CLI::App& app, PoolOptions& pool) {
+  CLI::Option* catalogue =
+      app.add_option("--catalogue", pool.catalogue, "Join a pool: its postgresql:// database");
+  const auto add = [&](const char* name, std::string& value, const char* type, const char* help) {
+    return app.add_option(name, value, help)->type_name(type)->needs(catalogue);
+  };
+  BucketOptions& bucket = pool.bucket;
+  catalogue->type_name("URL")->needs(
+      add("--store", bucket.url, "URL", "And its s3://BUCKET/PREFIX"));
+  add("--s3-endpoint", bucket.endpoint, "URL", "By default AWS_ENDPOINT_URL, else Amazon's");
+  add("--s3-region", bucket.region, "NAME", "By default AWS_REGION, else us-east-1");
+  add("--s3-access-key", bucket.access_key, "KEY", "By default AWS_ACCESS_KEY_ID");
+  add("--s3-secret-key", bucket.secret_key, "KEY", "By default AWS_SECRET_ACCESS_KEY");
+  add_size_option(app, "--cache-size", pool.cache_bytes, "The most for local copies (10GiB)")
+      ->check(needs_clear_unit({""}, "50GiB"))
+      ->needs(catalogue);
+  add_duration_option(app, "--grace", pool.grace_ns, "How long replaced files stay (15m)")
+      ->needs(catalogue);
+  add("--trino", pool.trino, "URL", "Where `query --engine trino` runs");
+  return catalogue;
+}
+
+void complete_pool_settings(const CLI::App& app, Settings& settings) {
+  constexpr int64_t kSmallestCache = 1 << 20;
+  constexpr int64_t kLongestGrace = 365 * 24 * 3600 * kSecond;
+  PoolOptions& pool = settings.pool;
+  if (pool.cache_bytes < kSmallestCache) throw UsageError("--cache-size must be 1MiB or more.");
+  if (pool.grace_ns < kSecond || pool.grace_ns > kLongestGrace)
+    throw UsageError("--grace must be from 1s to 365d.");
+  if (!pool.trino.empty()) HttpClient::parse_url(pool.trino, "--trino");
+  pool.bucket.complete_from(Environment::current());
+  StoragePolicy& policy = settings.policy;
+  if (app.count("--seal-after") == 0) policy.seal_after_ns = PoolOptions::kDefaultSealAge;
+  if (policy.keep_for_ns > 0)
+    pool.longest_segment_ns = std::min(pool.longest_segment_ns, policy.keep_for_ns / 4);
 }
 
 void add_web_options(CLI::App& app, web::SiteOptions& web) {
@@ -163,6 +207,11 @@ int run(int argc, char** argv) {
   app.add_option("--metrics", settings.metrics,
                  "Where to serve /metrics and /healthz, with no token")
       ->type_name("HOST:PORT");
+  CLI::Option* catalogue = add_pool_options(app, settings.pool);
+  bool migrate = false;
+  app.add_flag("--migrate", migrate, "Move the store in --data to a new pool, and exit")
+      ->needs(catalogue)
+      ->configurable(false);
   std::string backup;
   app.add_option("--restore", backup, "Copy this backup into an empty --data folder, and exit")
       ->type_name("DIR")
@@ -179,14 +228,30 @@ int run(int argc, char** argv) {
     return 0;
   }
 
+  const bool is_pooled = catalogue->count() > 0;
+  if (is_pooled) complete_pool_settings(app, settings);
+  if (migrate) {
+    move_store_to_pool(settings.data, settings.pool);
+    return 0;
+  }
+
   SignalQueue signals({SIGTERM, SIGINT});
   reuse_memory_between_batches();
   prepare_grpc();
   raise_open_file_limit();
-  if (settings.local_socket.empty()) {
-    serve_network(settings, signals);
-  } else {
+  if (!settings.local_socket.empty()) {
     serve_local(settings, signals);
+    return 0;
+  }
+  settings.listen = normalise_address(settings.listen);
+  if (is_pooled) {
+    require_store_moved(settings.data);
+    Pool pool(settings.data, settings.pool);
+    serve_network(settings, signals, pool.store(), pool.fleet_parts());
+  } else {
+    EmbeddedStore store(settings.data);
+    forget_move(settings.data);
+    serve_network(settings, signals, store, {});
   }
   return 0;
 }

@@ -2,22 +2,31 @@
 
 #include <utility>
 
+#include "common/clock.h"
+#include "common/error.h"
 #include "common/log.h"
 
 namespace kernwire::server {
 
-Periodic::Periodic(int64_t pause_ns, std::function<void()> work)
-    : thread_([this, pause = std::chrono::nanoseconds(pause_ns), work = std::move(work)] {
-        for (std::string last_failure;;) {
+Periodic::Periodic(int64_t pause_ns, std::function<void()> work, int64_t rests)
+    : thread_([this, pause_ns, rests, work = std::move(work)] {
+        std::string last_failure;
+        for (int64_t took = 0;;) {
+          const std::chrono::nanoseconds pause(
+              std::max(pause_ns, std::min(60 * kSecond, rests * took)));
           std::unique_lock lock(mutex_);
           if (stop_requested_.wait_until(lock, std::chrono::system_clock::now() + pause,
                                          [this] { return stopping_; })) {
             return;
           }
           lock.unlock();
+          const int64_t began = monotonic_ns();
           try {
             work();
+            took = monotonic_ns() - began;
           } catch (const std::exception& error) {
+            // An outage is logged once, where it is found.
+            if (std::string_view(error.what()).starts_with(kOutagePrefix)) continue;
             if (std::exchange(last_failure, error.what()) != error.what()) log_line(error.what());
           }
         }

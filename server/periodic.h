@@ -11,7 +11,8 @@ namespace kernwire::server {
 // is logged, and does not stop it. The destructor waits for work that is under way.
 class Periodic {
  public:
-  Periodic(int64_t pause_ns, std::function<void()> work);
+  // Work that grows with the store can pause for `rests` times as long as it took, up to a minute.
+  Periodic(int64_t pause_ns, std::function<void()> work, int64_t rests = 0);
   ~Periodic();
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/clock.h"
 #include "common/error.h"
@@ -143,6 +144,13 @@ bool Access::revoke_token(const std::string& id) const {
   ++revocations_;
   known_tokens_.clear();
   return existed;
+}
+
+void Access::forget_revoked_tokens() const {
+  std::set<std::string> ids;
+  for (const v1::TokenInfo& token : records_.tokens()) ids.insert(token.id());
+  const std::lock_guard lock(mutex_);
+  std::erase_if(known_tokens_, [&](const auto& known) { return !ids.contains(known.second.id()); });
 }
 
 void Access::claim_agent_name(const Caller& caller, const std::string& name) const {

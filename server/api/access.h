@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "common/files.h"
 #include "server/store/catalogue.h"
 
 namespace kernwire::server {
@@ -39,6 +40,8 @@ class Access {
   v1::CreatedToken create_token(const std::string& role, const std::string& user) const;
   // False if there is none of that id.
   bool revoke_token(const std::string& id) const;
+  // Learns of the tokens that other collectors have revoked.
+  void forget_revoked_tokens() const;
   // Throws Error if the name is another token's, or this token is for another name.
   void claim_agent_name(const Caller& caller, const std::string& name) const;
   // Makes an admin token and writes it there, unless the file exists. True if it did.

@@ -100,26 +100,31 @@ void Collector::backup(const Call& call, const v1::Empty&, const Emit<v1::FilePa
 }
 
 std::string Collector::metrics() {
-  int64_t bytes = 0;
-  const std::vector<SessionUsage> sessions = store_.usage();
-  for (const SessionUsage& session : sessions) bytes += session.bytes;
   int64_t unsealed = 0;
   for (const auto& [source, journal] : store_.journals()) {
     for (const Journal::File& file : journal->files()) unsealed += static_cast<int64_t>(file.bytes);
   }
   std::error_code unknown;
   const auto free = static_cast<int64_t>(fs::space(store_.directory(), unknown).available);
-  return counters_.text(
-      {{"agents", "Agents that are connected.", std::ssize(fleet_.members())},
-       {"live_sources", "Runs that are sending records.", std::ssize(live_.sources())},
-       {"sessions", "Sessions in the store.", std::ssize(sessions)},
-       {"stored_bytes", "The size of their records.", bytes},
-       {"unsealed_bytes", "The part of that which is still in journals.", unsealed},
-       {"disk_free_bytes", "Room left on the store's disk.", free},
-       {"running_queries", "Queries and exports under way.", queries_.running()},
-       {"seals_total", "Journal files that were sealed.", sealer_.sealed()},
-       {"seal_failures_total", "Attempts at sealing that failed.", sealer_.failures()},
-       {"expired_bytes_total", "What retention has deleted.", retention_.expired_bytes()}});
+  const bool has_outage = !store_.trouble().empty();
+  const size_t live = store_.is_pooled() ? live_.on_line().size() : live_.sources().size();
+  std::vector<Metric> metrics = {
+      {"agents", "Agents that are connected.", std::ssize(fleet_.seated())},
+      {"live_sources", "Runs that are sending records.", static_cast<int64_t>(live)},
+      {"unsealed_bytes", "The size of the records that are still in journals.", unsealed},
+      {"disk_free_bytes", "Room left on the store's disk.", free},
+      {"storage_outage", "1 while PostgreSQL or S3 can't be used.", has_outage ? 1 : 0},
+      {"running_queries", "Queries and exports under way.", queries_.running()},
+      {"seals_total", "Journal files that were sealed.", sealer_.sealed()},
+      {"seal_failures_total", "Attempts at sealing that failed.", sealer_.failures()},
+      {"expired_bytes_total", "What retention has deleted.", retention_.expired_bytes()}};
+  if (has_outage) return counters_.text(metrics);
+  int64_t bytes = 0;
+  const std::vector<SessionUsage> sessions = store_.usage(false).sessions;
+  for (const SessionUsage& session : sessions) bytes += session.bytes;
+  metrics.push_back({"sessions", "Sessions in the store.", std::ssize(sessions)});
+  metrics.push_back({"stored_bytes", "The size of the sessions' records.", bytes});
+  return counters_.text(metrics);
 }
 
 v1::Empty Collector::shutdown(const Call&, const v1::Empty&) {

@@ -28,18 +28,30 @@ struct Call {
 template <typename Reply>
 using Emit = std::function<void(const Reply&)>;
 
+// A lone collector's own, or those through which a pool's collectors see each other.
+struct FleetParts {
+  std::shared_ptr<Fleet> fleet = std::make_shared<Fleet>();
+  std::shared_ptr<LiveSources> live = std::make_shared<LiveSources>();
+  std::shared_ptr<RemoteEngine> trino;
+};
+
 // What each call of the API does, with nothing of gRPC in it. The caller's role has been checked.
 // Everything throws Error. Thread-safe.
 class Collector {
  public:
-  Collector(Store& store, Access& access, QueryLimits limits, const StoragePolicy& policy = {})
+  Collector(Store& store, Access& access, QueryLimits limits, const StoragePolicy& policy = {},
+            FleetParts parts = {})
       : store_(store),
         access_(access),
+        parts_(std::move(parts)),
+        gates_(store),
         queries_(store, live_, limits),
         reports_(store, live_, queries_),
         retention_(store, live_, policy),
-        sealer_(store, policy.seal_age_ns(),
-                [this](const std::string& session) { reports_.prepare_soon(session); }) {}
+        // In a pool, another collector is as likely to be asked for the report.
+        sealer_(store, policy.seal_age_ns(), [this](const std::string& session) {
+          if (!store_.is_pooled()) reports_.prepare_soon(session);
+        }) {}
 
   QueryRunner& queries() { return queries_; }
   Counters& counters() { return counters_; }
@@ -88,10 +100,15 @@ class Collector {
   v1::Empty shutdown(const Call& call, const v1::Empty& request);
 
  private:
+  struct NewLaunch;
+
   std::vector<Fleet::Member> members_with_sessions(const std::string& viewer);
-  std::optional<v1::Session> earlier_launch(const Call& call, const std::string& id);
+  v1::Session earlier_launch(const Call& call, const std::string& id);
+  std::optional<NewLaunch> add_launch(const Call& call, const v1::LaunchRequest& request,
+                                      const std::string& id);
   Store::Intake admit_upload(const Call& call, v1::UploadRequest& request);
   uint64_t take_batches(Store::Intake& intake, const v1::UploadRequest& request);
+  void wait_until_safe(const Call& call, Store::Intake& intake);
   void cancel_if_a_peer_failed(const SourceRecord& source);
   void audit(const Call& call, const std::string& action, const std::string& session,
              const std::string& detail);
@@ -100,9 +117,9 @@ class Collector {
 
   Store& store_;
   Access& access_;
-  LiveSources live_;
-  Fleet fleet_;
-  std::mutex choosing_agent_;
+  const FleetParts parts_;
+  LiveSources& live_ = *parts_.live;
+  Fleet& fleet_ = *parts_.fleet;
   LaunchGates gates_;
   Counters counters_;
   LinkMaker make_link_;

@@ -17,8 +17,8 @@ using namespace std::chrono_literals;
 
 constexpr int64_t kLaunchPatience = 15 * kSecond;
 constexpr int64_t kPatienceForEachAgent = 100 * kMillisecond;
-constexpr int64_t kLongestLaunchPatience = 45 * kSecond;
 constexpr int64_t kClaimPeriod = kSecond;
+constexpr int64_t kClaimPeriodInPool = 10 * kSecond;
 constexpr size_t kMostNamed = 8;
 
 std::string some_of(std::vector<std::string> names) {
@@ -63,11 +63,12 @@ void Collector::attend(const Call& call, const v1::Agent& agent, const Emit<v1::
   Fleet::Seat seat(fleet_, {agent, call.caller.token_id});
   log_line("agent " + agent.name() + " connected");
   emit({});
+  const int64_t claim_period = store_.is_pooled() ? kClaimPeriodInPool : kClaimPeriod;
   for (int64_t claimed_at = monotonic_ns(); !call.abandoned();) {
     const auto assignment = seat.next(200ms);
     call.reauthorise();
     // A new token may have taken the name over.
-    if (assignment || monotonic_ns() - claimed_at > kClaimPeriod) {
+    if (assignment || monotonic_ns() - claimed_at > claim_period) {
       access_.claim_agent_name(call.caller, agent.name());
       claimed_at = monotonic_ns();
     }
@@ -110,19 +111,51 @@ v1::AgentList Collector::list_agents(const Call& call, const v1::Empty&) {
 }
 
 // A launch's id is also its first source's, so the catalogue remembers it for good.
-std::optional<v1::Session> Collector::earlier_launch(const Call& call, const std::string& id) {
-  const bool started = gates_.pass(id, "");
-  const auto source = store_.catalogue().find_source(id);
-  if (!started || (!source && store_.catalogue().was_removed(id))) {
+v1::Session Collector::earlier_launch(const Call& call, const std::string& id) {
+  const auto source =
+      gates_.pass(id, call.abandoned) ? store_.catalogue().find_source(id) : std::nullopt;
+  if (!source) {
     throw Error(ErrorCode::kPrecondition,
                 "this launch was called off, or its session has been removed, and it is not tried "
                 "again. To run the program, repeat the command.");
   }
-  if (!source) return std::nullopt;
   const auto session = store_.session(source->session);
   if (!session || session->owner != call.caller.user || source->launch != id)
     throw Error(ErrorCode::kExists, "that id is taken. Give each launch a random one.");
   return describe_session(*session, live_);
+}
+
+struct Collector::NewLaunch {
+  std::string session;
+  std::vector<Fleet::Member> chosen;
+  std::vector<std::string> sources;
+};
+
+// Empty if there has been a launch of that id.
+std::optional<Collector::NewLaunch> Collector::add_launch(const Call& call,
+                                                          const v1::LaunchRequest& request,
+                                                          const std::string& id) {
+  std::optional<NewLaunch> made;
+  fleet_.choosing([&] {
+    if (store_.catalogue().find_source(id) || store_.catalogue().was_removed(id)) return;
+    retention_.require_room(call.caller.user);
+    made.emplace().chosen = choose_agents(members_with_sessions(""), request, call.caller.user);
+    std::vector<SourceRecord> sources;
+    for (const Fleet::Member& member : made->chosen) {
+      sources.push_back({.id = sources.empty() ? id : new_source_id(),
+                         .host = member.agent.name(),
+                         .creator = Caller{"", "agent", member.token_id}.identity(),
+                         .launch = id});
+      made->sources.push_back(sources.back().id);
+    }
+    SessionRecord session = new_session(new_session_id(), call.caller, request.run(),
+                                        realtime_ns() + store_.clock_lead().correction);
+    session.launch = request;
+    session.launch.clear_id();
+    made->session = store_.add_launch(session, sources);
+    live_.expect(made->sources);
+  });
+  return made;
 }
 
 v1::Session Collector::launch(const Call& call, const v1::LaunchRequest& request) {
@@ -133,77 +166,51 @@ v1::Session Collector::launch(const Call& call, const v1::LaunchRequest& request
                 "Run `kernwire login HOST:PORT` first.");
   }
   const std::string id = request.id().empty() ? new_source_id() : request.id();
-  std::unique_lock choosing(choosing_agent_);
-  if (store_.catalogue().find_source(id) || store_.catalogue().was_removed(id)) {
-    choosing.unlock();
-    if (auto earlier = earlier_launch(call, id)) return *earlier;
-    choosing.lock();
-  }
-  retention_.require_room(call.caller.user);
-  std::vector<Fleet::Member> chosen;
+  std::optional<NewLaunch> made;
   try {
-    chosen = choose_agents(members_with_sessions(""), request, call.caller.user);
+    made = add_launch(call, request, id);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kDenied)
       audit(call, "launch_refused", "",
             describe_launch(request, {request.agents().begin(), request.agents().end()}));
     throw;
   }
-  std::vector<SourceRecord> sources;
+  if (!made) return earlier_launch(call, id);
   std::vector<std::string> agents;
-  std::set<std::string> source_ids;
-  for (const Fleet::Member& member : chosen) {
-    sources.push_back({.id = sources.empty() ? id : new_source_id(),
-                       .host = member.agent.name(),
-                       .creator = Caller{"", "agent", member.token_id}.identity(),
-                       .launch = id});
-    agents.push_back(member.agent.name());
-    source_ids.insert(sources.back().id);
-  }
-  SessionRecord session = new_session(new_session_id(), call.caller, request.run(), realtime_ns());
-  session.launch = request;
-  session.launch.clear_id();
-  session.id = store_.add_launch(session, sources);
-  const auto gate = gates_.close(id, source_ids);
-  for (const SourceRecord& source : sources) live_.expect(source.id);
-  choosing.unlock();
+  for (const Fleet::Member& member : made->chosen) agents.push_back(member.agent.name());
 
   std::exception_ptr failure;
   bool all_assigned = true;
   try {
     // Nothing is started that the log does not show.
-    audit(call, "launch", session.id, describe_launch(request, agents));
-    log_line(
-        fmt::format("session {}: {} launches on {}", session.id, session.owner, some_of(agents)));
-    for (size_t rank = 0; rank < chosen.size(); ++rank) {
+    audit(call, "launch", made->session, describe_launch(request, agents));
+    log_line(fmt::format("session {}: {} launches on {}", made->session, call.caller.user,
+                         some_of(agents)));
+    for (size_t rank = 0; rank < agents.size(); ++rank) {
       v1::Assignment assignment;
-      assignment.set_session(session.id);
-      assignment.set_source(sources[rank].id);
+      assignment.set_session(made->session);
+      assignment.set_source(made->sources[rank]);
       assignment.set_user(call.caller.user);
-      *assignment.mutable_run() = run_for_rank(request, chosen, rank);
+      *assignment.mutable_run() = run_for_rank(request, made->chosen, rank);
       all_assigned = fleet_.assign(agents[rank], assignment) && all_assigned;
     }
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
   const int64_t deadline =
-      monotonic_ns() + std::min(kLongestLaunchPatience,
-                                kLaunchPatience + kPatienceForEachAgent * std::ssize(chosen));
-  const std::set<std::string> absent = gates_.wait_for_all(*gate, [&] {
+      monotonic_ns() + std::min(LaunchGates::kLongestWait,
+                                kLaunchPatience + kPatienceForEachAgent * std::ssize(agents));
+  const auto give_up = [&] {
     return failure || !all_assigned || monotonic_ns() > deadline || call.abandoned();
-  });
-  if (absent.empty())
-    return describe_session(look_up_session(store_, call.caller, session.id), live_);
+  };
+  std::vector<std::string> absent;
+  if (gates_.wait_for_all(id, give_up, absent) || absent.empty()) return earlier_launch(call, id);
 
-  store_.withdraw_launch(id);
   if (failure) std::rethrow_exception(failure);
-  std::erase_if(sources, [&](const SourceRecord& source) { return !absent.contains(source.id); });
-  agents.clear();
-  for (const SourceRecord& source : sources) agents.push_back(source.host);
-  audit(call, "launch_withdrawn", session.id, "not taken up by " + some_of(agents));
+  audit(call, "launch_withdrawn", made->session, "not taken up by " + some_of(absent));
   throw Error(
       ErrorCode::kTimeout,
-      some_of(agents) +
+      some_of(absent) +
           " did not take up the run, so nothing was started anywhere. Look at that agent's log.");
 }
 

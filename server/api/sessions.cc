@@ -72,6 +72,14 @@ void Collector::query(const Call& call, const v1::QueryRequest& request,
   if (request.sql().size() > kMaxSqlBytes) {
     throw Error(ErrorCode::kInvalid, "the statement is longer than the limit of 1 MiB.");
   }
+  const bool on_trino = request.engine() == "trino";
+  if (!on_trino && !request.engine().empty() && request.engine() != "duckdb")
+    throw Error(ErrorCode::kInvalid, "this collector knows only the engines duckdb and trino.");
+  if (on_trino && !parts_.trino) {
+    throw Error(ErrorCode::kPrecondition,
+                "this collector has no Trino. Leave out --engine, or start kernwire-server with "
+                "--catalogue, --store and --trino.");
+  }
   std::vector<std::string> ids;
   if (request.all()) {
     ids = store_.catalogue().session_ids({.viewer = call.caller.viewer()});
@@ -81,6 +89,10 @@ void Collector::query(const Call& call, const v1::QueryRequest& request,
   for (const std::string& reference : request.sessions()) {
     const std::string id = look_up_session(store_, call.caller, reference).id;
     if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+  }
+  if (on_trino) {
+    return queries_.run_remotely(*parts_.trino, ids, request.sql(), call.abandoned, emit,
+                                 call.caller.user);
   }
   internal::Statement statement;
   statement.set_sql(request.sql());

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/ids.h"
@@ -85,8 +87,10 @@ Store::Intake Collector::admit_upload(const Call& call, v1::UploadRequest& reque
   const v1::SourceHeader& header = request.header();
   int64_t origin = header.started_at_ns();
   // A job's times are on our clock. Any instant near its start will do.
-  if (header.run().has_job() && request.sent_at_ns() != 0)
-    origin = std::clamp<int64_t>(realtime_ns() - (request.sent_at_ns() - origin), 0, realtime_ns());
+  if (header.run().has_job() && request.sent_at_ns() != 0) {
+    const int64_t now = realtime_ns() + store_.clock_lead().correction;
+    origin = std::clamp<int64_t>(now - (request.sent_at_ns() - origin), 0, now);
+  }
   SessionRecord session = new_session(header.session(), call.caller, header.run(), origin);
   // A file can say anything, so `rerun` must not take its word for a command.
   if (request.from_recording()) session.launch.Clear();
@@ -112,14 +116,14 @@ void Collector::upload(const Call& call, const std::function<bool(v1::UploadRequ
   v1::UploadRequest request;
   if (!read(request)) return;
   v1::UploadReply reply;
-  reply.set_collector_received_ns(realtime_ns());
+  int64_t came_at = realtime_ns();
   Store::Intake intake = admit_upload(call, request);
   const SourceRecord& source = intake.source;
   const bool is_repeat = repeats_other_packing(intake, request.header());
   std::optional<LiveSources::Line> line;
   if (!request.from_recording()) line.emplace(live_, source.id);
   const bool has_peers = !source.launch.empty() && source.header->run().job().tasks() > 1;
-  if (!source.launch.empty() && !gates_.pass(source.launch, source.id))
+  if (!source.launch.empty() && !gates_.pass(source.launch, call.abandoned))
     throw Error(ErrorCode::kNotFound,
                 "the launch was called off, since not every agent took it up.");
   // What was posted before a restart of ours is gone.
@@ -135,18 +139,46 @@ void Collector::upload(const Call& call, const std::function<bool(v1::UploadRequ
     }
     if (request.has_clock()) intake.journal->note_clock(request.clock());
     const bool had_ended = source.end.has_value();
+    // Before, so that the journal has room for all of them.
+    const bool is_file = !line && !request.batches().empty();
+    if (is_file) wait_until_safe(call, intake);
     reply.set_received(is_repeat ? UINT64_MAX : take_batches(intake, request));
-    reply.set_safe_to_delete(reply.received());
-    if (!source.end) reply.set_sealed(intake.journal->sealed());
+    if (is_file) wait_until_safe(call, intake);
+    const uint64_t sealed = intake.journal->sealed();
+    if (store_.is_pooled() && sealed >= reply.received()) intake.source.end = intake.journal->end();
+    reply.set_safe_to_delete(store_.is_pooled() && !is_repeat ? sealed : reply.received());
+    if (!intake.journal->end()) reply.set_sealed(sealed);
+    if (reply.safe_to_delete() < reply.received()) reply.set_trouble(store_.trouble());
+    if (store_.is_pooled()) live_.set_trouble(source.id, reply.trouble());
     if (source.end && line) line->end();
     if (source.end && !had_ended && has_peers && source.end->not_started())
       cancel_if_a_peer_failed(source);
-    reply.set_collector_time_ns(realtime_ns());
+    // Moving the two times inwards adds our own clock's error to that of the agent's reading.
+    const ClockKnot lead = store_.clock_lead();
+    reply.set_collector_received_ns(came_at + lead.correction + lead.error);
+    reply.set_collector_time_ns(realtime_ns() + lead.correction - lead.error);
     emit(reply);
     reply.Clear();
     request = {};  // or an idle stream would keep its largest request's memory
     if (!read(request)) return;
-    reply.set_collector_received_ns(realtime_ns());
+    came_at = realtime_ns();
+  }
+}
+
+// Whoever sends a file takes our answer to mean that it is stored.
+void Collector::wait_until_safe(const Call& call, Store::Intake& intake) {
+  constexpr int64_t kPatienceWithOutage = 20 * kSecond;
+  if (!store_.is_pooled()) return;
+  Journal& journal = *intake.journal;
+  journal.hurry();
+  for (int64_t well_at = monotonic_ns(); journal.sealed() < journal.received();
+       std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    journal.require_open();
+    if (call.abandoned()) throw Error(ErrorCode::kCancelled, "the caller has gone.");
+    const std::string trouble = store_.trouble();
+    if (trouble.empty()) well_at = monotonic_ns();
+    if (monotonic_ns() - well_at > kPatienceWithOutage)
+      throw Error(ErrorCode::kUnavailable, trouble);
   }
 }
 

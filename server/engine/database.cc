@@ -42,6 +42,13 @@ void require_version() {
                   ". Remove .deps/duckdb and run scripts/setup.");
 }
 
+std::vector<Database::Column> columns_of(Result& result) {
+  std::vector<Database::Column> columns(duckdb_column_count(&result.handle));
+  for (idx_t i = 0; i < columns.size(); ++i)
+    columns[i] = {duckdb_column_name(&result.handle, i), duckdb_column_type(&result.handle, i)};
+  return columns;
+}
+
 void fill_vector(duckdb_vector vector, bool is_boolean, const int64_t* values, idx_t count) {
   void* data = duckdb_vector_get_data(vector);
   if (is_boolean) {
@@ -147,11 +154,7 @@ void Database::select(const std::string& sql,
     require_one_select(sql);
     fail(duckdb_result_error(&shape.handle));
   }
-  std::vector<Column> columns;
-  columns.reserve(duckdb_column_count(&shape.handle));
-  for (idx_t i = 0; i < duckdb_column_count(&shape.handle); ++i) {
-    columns.push_back({duckdb_column_name(&shape.handle, i), duckdb_column_type(&shape.handle, i)});
-  }
+  const std::vector<Column> columns = columns_of(shape);
 
   // DuckDB's own cast is the one way to have text for every type, nested ones too.
   Prepared prepared;
@@ -191,12 +194,7 @@ std::vector<Database::Column> Database::stream(
   if (duckdb_execute_prepared_streaming(prepared.handle, &result.handle) != DuckDBSuccess) {
     fail(duckdb_result_error(&result.handle));
   }
-  std::vector<Column> columns;
-  columns.reserve(duckdb_column_count(&result.handle));
-  for (idx_t i = 0; i < duckdb_column_count(&result.handle); ++i) {
-    columns.push_back(
-        {duckdb_column_name(&result.handle, i), duckdb_column_type(&result.handle, i)});
-  }
+  std::vector<Column> columns = columns_of(result);
   for (;;) {
     const Chunk chunk(duckdb_stream_fetch_chunk(result.handle));
     if (chunk.handle == nullptr) break;

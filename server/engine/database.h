@@ -115,4 +115,8 @@ class Appender {
   duckdb_appender appender_ = nullptr;
 };
 
+inline std::optional<int64_t> unless_null(int64_t value) {
+  return value == Appender::kNullValue ? std::nullopt : std::optional(value);
+}
+
 }  // namespace kernwire::engine

@@ -8,10 +8,6 @@ namespace {
 
 enum Kind : int32_t { kCompute, kCommunication, kTransfer, kPause };
 
-std::optional<int64_t> unless_null(int64_t value) {
-  return value == Appender::kNullValue ? std::nullopt : std::optional(value);
-}
-
 }  // namespace
 
 int64_t GpuTime::Union::add(int64_t start, int64_t end) {

@@ -6,8 +6,9 @@
 
 namespace kernwire::engine {
 
-// Each takes over the process, and throws Error.
-void seal(const internal::SealJob& job);
+// Each throws Error, and takes over the process. Only sealing without an index can be done again.
+internal::SealOutcome seal(const internal::SealJob& job);
+void merge(const internal::MergeJob& job);
 void query(const internal::QueryJob& job, const std::function<void(v1::TablePart&)>& emit);
 using ExportSink = std::function<void(v1::ExportPart&)>;
 void export_session(const internal::ExportJob& job, const ExportSink& emit);

@@ -248,13 +248,15 @@ void Loader::add_facts(const internal::SourceData& source, uint64_t sequence,
   }
 }
 
-void Loader::load(const internal::SourceData& source,
-                  const std::function<void(uint64_t, v1::Batch&)>& on_batch) {
+int64_t Loader::load(const internal::SourceData& source,
+                     const std::function<void(uint64_t, v1::Batch&)>& on_batch) {
   uint64_t previous = source.sealed_sequence();
+  int64_t batches = 0;
   for (const internal::JournalFile& file : source.journal()) {
     RecordLogReader reader = RecordLogReader::mending(file.path(), file.bytes());
     while (const auto encoded = reader.next_batch()) {
       const uint64_t sequence = encoded->sequence();
+      ++batches;
       if (sequence <= previous) continue;
       if (sequence > previous + 1)
         add_facts(source, previous + 1, gap_notice(previous + 1, sequence - 1));
@@ -269,6 +271,7 @@ void Loader::load(const internal::SourceData& source,
       previous = file.last_sequence();
     }
   }
+  return batches;
 }
 
 std::vector<std::string> Loader::finish() {

@@ -32,9 +32,9 @@ class Loader {
   // Creates the tables. Dictionary ids count up from `first_id`.
   Loader(Database& database, int64_t first_id);
 
-  // `on_batch` sees each batch too.
-  void load(const internal::SourceData& source,
-            const std::function<void(uint64_t sequence, v1::Batch&)>& on_batch = {});
+  // `on_batch` sees each batch too. Returns how many the files hold, sealed ones included.
+  int64_t load(const internal::SourceData& source,
+               const std::function<void(uint64_t sequence, v1::Batch&)>& on_batch = {});
   // Returns the names of the tables that have rows.
   std::vector<std::string> finish();
 

@@ -1,4 +1,5 @@
-// kernwire-sql: does one job for the collector, which is on the socket that is our stdin.
+// kernwire-sql: does one job, or a run of sealings, for the collector, which is on the socket that
+// is our stdin.
 
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -15,6 +16,8 @@
 
 namespace {
 
+using namespace kernwire;
+
 // With autogroups (see sched(7)), niceness counts only within a session, and the profiled program
 // is in another. So work of low priority gets a session of its own, of the same niceness. The
 // kernel may refuse that, which costs only the priority.
@@ -23,10 +26,40 @@ void give_way_to_other_sessions() {
   if (niceness > 0 && setsid() > 0) std::ofstream("/proc/self/autogroup") << niceness;
 }
 
+template <typename Fill>
+void reply_with(Fill fill) {
+  internal::EngineReply reply;
+  fill(reply);
+  if (!send_message(STDIN_FILENO, reply)) _exit(1);
+}
+
+// False if it failed.
+bool do_job(const internal::EngineJob& job) {
+  try {
+    if (job.has_seal()) {
+      reply_with([&](auto& reply) { *reply.mutable_sealed() = engine::seal(job.seal()); });
+    } else if (job.has_merge()) {
+      engine::merge(job.merge());
+    } else if (job.has_export_job()) {
+      engine::export_session(job.export_job(), [](v1::ExportPart& part) {
+        reply_with([&](auto& reply) { reply.mutable_exported()->Swap(&part); });
+      });
+    } else {
+      engine::query(job.query(), [](v1::TablePart& part) {
+        reply_with([&](auto& reply) { reply.mutable_part()->Swap(&part); });
+      });
+    }
+  } catch (const std::exception& error) {
+    reply_with([&](auto& reply) { reply.set_error(valid_utf8(error.what())); });
+    return false;
+  }
+  reply_with([](auto& reply) { reply.set_done(true); });
+  return true;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  using namespace kernwire;
   // This kind outlives the thread that started it, and ends with its socket.
   if (argc == 2 && std::string_view(argv[1]) == "--timeline") {
     engine::serve_index_jobs(STDIN_FILENO);
@@ -40,27 +73,7 @@ int main(int argc, char** argv) {
     std::fputs("kernwire-sql is for kernwire-server to run.\n", stderr);
     return 2;
   }
-  internal::EngineReply last;
-  try {
-    if (job.has_seal()) {
-      engine::seal(job.seal());
-    } else if (job.has_export_job()) {
-      engine::export_session(job.export_job(), [](v1::ExportPart& part) {
-        internal::EngineReply reply;
-        reply.mutable_exported()->Swap(&part);
-        if (!send_message(STDIN_FILENO, reply)) _exit(1);
-      });
-    } else {
-      engine::query(job.query(), [](v1::TablePart& part) {
-        internal::EngineReply reply;
-        reply.mutable_part()->Swap(&part);
-        if (!send_message(STDIN_FILENO, reply)) _exit(1);
-      });
-    }
-    last.set_done(true);
-  } catch (const std::exception& error) {
-    last.set_error(valid_utf8(error.what()));
+  while (do_job(job) && job.has_seal() && receive_message(STDIN_FILENO, job)) {
   }
-  send_message(STDIN_FILENO, last);
   _exit(0);
 }

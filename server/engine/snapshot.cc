@@ -58,10 +58,13 @@ void describe_snapshot(Database& database, const internal::QueryJob& job) {
   for (Appender* appender : {&sessions, &tags, &sources, &notes}) appender->flush();
 }
 
+}  // namespace
+
 // DuckDB reads [, * and ? in a path as a pattern, and the data folder's name may have them. So it
 // gets paths from the deepest folder that holds all the files, where we chose every name.
-std::vector<internal::TableFile> enter_folder_of_files(const internal::QueryJob& job) {
-  std::vector<internal::TableFile> files(job.files().begin(), job.files().end());
+std::vector<internal::TableFile> enter_folder_of_files(
+    const google::protobuf::RepeatedPtrField<internal::TableFile>& given) {
+  std::vector<internal::TableFile> files(given.begin(), given.end());
   if (files.empty()) return files;
   std::string folder = files.front().path();
   for (const internal::TableFile& file : files) {
@@ -72,8 +75,6 @@ std::vector<internal::TableFile> enter_folder_of_files(const internal::QueryJob&
   for (internal::TableFile& file : files) file.mutable_path()->erase(0, folder.size());
   return files;
 }
-
-}  // namespace
 
 void define_kernel_kinds(Database& database) {
   database.execute(kScripts.at("kernel_kinds"));
@@ -97,7 +98,7 @@ std::vector<internal::TableFile> open_snapshot(Database& database, const interna
   for (const internal::SourceData& source : job.sources()) loader.load(source);
   loader.finish();
   describe_snapshot(database, job);
-  std::vector<internal::TableFile> files = enter_folder_of_files(job);
+  std::vector<internal::TableFile> files = enter_folder_of_files(job.files());
   std::string sql =
       "SET TimeZone = 'UTC'; SET parquet_metadata_cache = true; SET enable_external_file_cache = "
       "false;"

@@ -9,6 +9,10 @@ namespace kernwire::engine {
 // job's files with their paths from there.
 std::vector<internal::TableFile> open_snapshot(Database& database, const internal::QueryJob& job);
 
+// Changes the working folder, and returns the files with their paths from there.
+std::vector<internal::TableFile> enter_folder_of_files(
+    const google::protobuf::RepeatedPtrField<internal::TableFile>& given);
+
 // Defines the macro communicates(name), of a kernel.
 void define_kernel_kinds(Database& database);
 

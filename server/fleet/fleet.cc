@@ -1,20 +1,45 @@
 #include "server/fleet/fleet.h"
 
-#include "common/error.h"
-
 namespace kernwire::server {
 
+Error Fleet::name_taken(const std::string& name) {
+  return {ErrorCode::kExists,
+          "an agent named '" + name + "' is connected already. Give this one another --name."};
+}
+
 Fleet::Seat::Seat(Fleet& fleet, const Member& member) : fleet_(fleet), name_(member.agent.name()) {
-  const std::lock_guard lock(fleet_.mutex_);
-  if (!fleet_.entries_.try_emplace(name_, Entry{member, {}}).second) {
-    throw Error(ErrorCode::kExists, "an agent named '" + name_ +
-                                        "' is connected already. Give this one another --name.");
+  {
+    const std::lock_guard lock(fleet_.mutex_);
+    if (!fleet_.entries_.try_emplace(name_, Entry{member, {}}).second) throw name_taken(name_);
+  }
+  try {
+    fleet_.on_seated(member);
+  } catch (...) {
+    fleet_.unseat(name_);
+    throw;
   }
 }
 
 Fleet::Seat::~Seat() {
-  const std::lock_guard lock(fleet_.mutex_);
-  fleet_.entries_.erase(name_);
+  fleet_.unseat(name_);
+}
+
+void Fleet::unseat(const std::string& name) {
+  {
+    const std::lock_guard lock(mutex_);
+    entries_.erase(name);
+  }
+  on_left(name);
+}
+
+bool Fleet::is_seated(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  return entries_.contains(name);
+}
+
+void Fleet::choosing(const std::function<void()>& work) {
+  const std::lock_guard lock(choosing_);
+  work();
 }
 
 std::optional<v1::Assignment> Fleet::Seat::next(std::chrono::milliseconds patience) {
@@ -29,7 +54,7 @@ std::optional<v1::Assignment> Fleet::Seat::next(std::chrono::milliseconds patien
   return assignment;
 }
 
-std::vector<Fleet::Member> Fleet::members() const {
+std::vector<Fleet::Member> Fleet::seated() const {
   const std::lock_guard lock(mutex_);
   std::vector<Member> all;
   all.reserve(entries_.size());
@@ -42,7 +67,7 @@ void Fleet::set_health(const Member& report) {
   if (report.agent.ByteSizeLong() > kMostBytes) {
     throw Error(ErrorCode::kInvalid, "a report of GPUs is limited to 256 KiB.");
   }
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   const auto entry = entries_.find(report.agent.name());
   if (entry == entries_.end()) {
     throw Error(ErrorCode::kPrecondition, "no agent of that name is connected. Call Attend first.");
@@ -57,6 +82,9 @@ void Fleet::set_health(const Member& report) {
     const auto newest = by_uuid.extract(gpu.uuid());
     if (newest) *gpu.mutable_health() = newest.mapped()->health();
   }
+  const Member changed = entry->second.member;
+  lock.unlock();
+  on_changed(changed);
 }
 
 bool Fleet::assign(const std::string& name, const v1::Assignment& assignment) {

@@ -2,11 +2,13 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "common/error.h"
 #include "kernwire/v1/collector.pb.h"
 
 namespace kernwire::server {
@@ -34,20 +36,37 @@ class Fleet {
     std::string name_;
   };
 
+  virtual ~Fleet() = default;
+
   // By name.
-  std::vector<Member> members() const;
+  virtual std::vector<Member> members() const { return seated(); }
+  // Those of them that attend this collector.
+  std::vector<Member> seated() const;
   // Takes the health of the GPUs that the agent attended with. Throws Error unless it attends now,
   // with this token.
   void set_health(const Member& report);
   // False if the agent has gone.
-  bool assign(const std::string& name, const v1::Assignment& assignment);
+  virtual bool assign(const std::string& name, const v1::Assignment& assignment);
+  // Meanwhile nobody else chooses agents.
+  virtual void choosing(const std::function<void()>& work);
+
+ protected:
+  static Error name_taken(const std::string& name);
+  bool is_seated(const std::string& name) const;
+  // For telling others. The first throws to refuse the seat, and the last throws nothing.
+  virtual void on_seated(const Member&) {}
+  virtual void on_changed(const Member&) {}
+  virtual void on_left(const std::string&) {}
 
  private:
+  void unseat(const std::string& name);
+
   struct Entry {
     Member member;
     std::deque<v1::Assignment> waiting;
   };
 
+  std::mutex choosing_;
   mutable std::mutex mutex_;
   std::condition_variable assigned_;
   std::map<std::string, Entry> entries_;

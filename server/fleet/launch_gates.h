@@ -1,29 +1,38 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
+
+#include "server/store/store.h"
 
 namespace kernwire::server {
 
 // An agent starts its program when the collector answers its upload. That answer waits here until
-// all of a launch's agents have come, so they start together or not at all. Thread-safe.
+// all of a launch's agents have come, so they start together or not at all. The catalogue decides,
+// so they may come to different collectors. Everything throws Error. Thread-safe.
 class LaunchGates {
  public:
-  class Gate;
+  // No launch waits longer for its agents.
+  static constexpr int64_t kLongestWait = 45 * kSecond;
 
-  // Until the result goes, it holds back these sources.
-  std::shared_ptr<Gate> close(const std::string& launch, std::set<std::string> sources);
-  // Decides for good. Returns the sources that have not come; with none, the gate is open.
-  std::set<std::string> wait_for_all(Gate& gate, const std::function<bool()>& give_up);
-  // False if the launch is called off. An empty source only watches.
-  bool pass(const std::string& launch, const std::string& source);
+  explicit LaunchGates(Store& store) : store_(store) {}
+
+  // Whether all have come. Once `give_up` says so, it calls the launch off, and names in `absent`
+  // the agents that it was waiting for.
+  bool wait_for_all(const std::string& launch, const std::function<bool()>& give_up,
+                    std::vector<std::string>& absent);
+  // The same, for anyone but the launcher, who may have died.
+  bool pass(const std::string& launch, const std::function<bool()>& abandoned);
 
  private:
+  struct Gate;
+
+  std::shared_ptr<Gate> gate_of(const std::string& launch);
+
+  Store& store_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<Gate>> gates_;
 };

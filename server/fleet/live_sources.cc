@@ -3,14 +3,6 @@
 #include <algorithm>
 
 namespace kernwire::server {
-namespace {
-
-using std::chrono::system_clock;
-
-constexpr int64_t kGrace = 10 * kSecond;
-constexpr auto kControlPatience = std::chrono::seconds(10);
-
-}  // namespace
 
 LiveSources::Line::Line(LiveSources& live, std::string source)
     : live_(live), source_(std::move(source)) {
@@ -45,10 +37,10 @@ std::vector<v1::RunControl> LiveSources::Line::exchange_controls() {
   return controls;
 }
 
-bool LiveSources::is_live(const std::string& source, bool had_agent) const {
+bool LiveSources::is_live(const SourceRecord& source) const {
   const std::lock_guard lock(mutex_);
-  const auto state = sources_.find(source);
-  if (state == sources_.end()) return had_agent && monotonic_ns() - started_at_ < kGrace;
+  const auto state = sources_.find(source.id);
+  if (state == sources_.end()) return had_agent(source) && monotonic_ns() - started_at_ < kGrace;
   return state->second.lines > 0 || monotonic_ns() - state->second.last_seen < kGrace;
 }
 
@@ -62,9 +54,19 @@ std::vector<std::string> LiveSources::sources() const {
   return live;
 }
 
-void LiveSources::expect(const std::string& source) {
+std::map<std::string, std::string> LiveSources::on_line() const {
   const std::lock_guard lock(mutex_);
-  sources_[source].last_seen = monotonic_ns();
+  std::map<std::string, std::string> troubles;
+  for (const auto& [source, state] : sources_) {
+    const bool is_redialling = !state.trouble.empty() && monotonic_ns() - state.last_seen < kGrace;
+    if ((state.lines > 0 || is_redialling) && !state.has_ended) troubles[source] = state.trouble;
+  }
+  return troubles;
+}
+
+void LiveSources::expect(const std::vector<std::string>& sources) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& source : sources) sources_[source].last_seen = monotonic_ns();
 }
 
 std::vector<std::string> LiveSources::send(const std::vector<std::string>& sources,
@@ -76,7 +78,8 @@ std::vector<std::string> LiveSources::send(const std::vector<std::string>& sourc
     const State& state = sources_[source];
     return state.unconfirmed.contains(number) && !state.has_ended;
   };
-  changed_.wait_until(lock, system_clock::now() + kControlPatience,
+  changed_.wait_until(lock,
+                      std::chrono::system_clock::now() + std::chrono::nanoseconds(kControlPatience),
                       [&] { return std::ranges::none_of(sources, is_waiting); });
   std::vector<std::string> unreached;
   for (const std::string& source : sources) {
@@ -91,6 +94,25 @@ void LiveSources::post(const std::string& source, const v1::RunControl& control)
   auto& unconfirmed = sources_[source].unconfirmed;
   if (unconfirmed.empty() || unconfirmed.rbegin()->second.action() != control.action())
     unconfirmed[++last_control_] = control;
+}
+
+uint64_t LiveSources::queue(const std::string& source, const v1::RunControl& control) {
+  const std::lock_guard lock(mutex_);
+  sources_[source].unconfirmed[++last_control_] = control;
+  return last_control_;
+}
+
+bool LiveSources::is_queued(const std::string& source, uint64_t number) const {
+  const std::lock_guard lock(mutex_);
+  const auto state = sources_.find(source);
+  return state != sources_.end() && !state->second.has_ended &&
+         state->second.unconfirmed.contains(number);
+}
+
+void LiveSources::unqueue(const std::string& source, uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  if (const auto state = sources_.find(source); state != sources_.end())
+    state->second.unconfirmed.erase(number);
 }
 
 void LiveSources::Line::end() {

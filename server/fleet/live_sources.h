@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/clock.h"
-#include "kernwire/v1/run.pb.h"
+#include "server/store/catalogue.h"
 
 namespace kernwire::server {
 
@@ -32,21 +32,39 @@ class LiveSources {
     uint64_t sent_ = 0;
   };
 
-  // True for a while after its line has dropped, and after our own start, for it to redial.
-  bool is_live(const std::string& source, bool had_agent) const;
-  // Those that have been on the line lately, or are expected.
-  std::vector<std::string> sources() const;
-  // A launch is on its way to this source's agent.
-  void expect(const std::string& source);
-  // Waits until their agents have it. Returns the sources that can't be reached.
-  std::vector<std::string> send(const std::vector<std::string>& sources,
-                                const v1::RunControl& control);
-  // Does not wait, and holds it for as long as it takes.
-  void post(const std::string& source, const v1::RunControl& control);
+  // How long a source stays live after its line has dropped, for it to redial.
+  static constexpr int64_t kGrace = 10 * kSecond;
+  static constexpr int64_t kControlPatience = 10 * kSecond;
 
-  // Why we are not taking its records; empty when we are.
+  virtual ~LiveSources() = default;
+
+  // Our own start counts as a dropped line.
+  virtual bool is_live(const SourceRecord& source) const;
+  // Those that have been on the line lately, or are expected.
+  virtual std::vector<std::string> sources() const;
+  // Those that are on this collector's line now, or that it has just refused, each with its
+  // trouble.
+  std::map<std::string, std::string> on_line() const;
+  // A launch is on its way to these sources' agents.
+  virtual void expect(const std::vector<std::string>& sources);
+  // Waits until their agents have it. Returns the sources that can't be reached.
+  virtual std::vector<std::string> send(const std::vector<std::string>& sources,
+                                        const v1::RunControl& control);
+  // Does not wait, and holds it for as long as it takes.
+  virtual void post(const std::string& source, const v1::RunControl& control);
+
+  // Why its records are delayed; empty when they are not.
   void set_trouble(const std::string& source, const std::string& trouble);
-  std::string trouble(const std::string& source) const;
+  virtual std::string trouble(const std::string& source) const;
+
+ protected:
+  static bool had_agent(const SourceRecord& source) {
+    return !source.header || !source.header->from_recording();
+  }
+  // An instruction's way, a step at a time. The first gives its number.
+  uint64_t queue(const std::string& source, const v1::RunControl& control);
+  bool is_queued(const std::string& source, uint64_t number) const;
+  void unqueue(const std::string& source, uint64_t number);
 
  private:
   struct State {

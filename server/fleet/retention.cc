@@ -26,7 +26,7 @@ constexpr int64_t kRestsPerMeasurement = 20;
 Retention::Retention(Store& store, const LiveSources& live, StoragePolicy policy)
     : store_(store), live_(live), policy_(std::move(policy)) {
   if (policy_.keep_for_ns > 0 || policy_.keep_bytes > 0)
-    sweeping_.emplace(kSweepPause, [this] { sweep(realtime_ns()); });
+    sweeping_.emplace(kSweepPause, [this] { sweep(realtime_ns()); }, kRestsPerMeasurement);
 }
 
 void Retention::require_room(const std::string& user) {
@@ -37,7 +37,7 @@ void Retention::require_room(const std::string& user) {
   const int64_t now = monotonic_ns();
   if (now - fresh_until_ > (bytes_by_user_[user] >= quota ? kRefusalLifetime : kUsageLifetime)) {
     bytes_by_user_.clear();
-    for (const SessionUsage& session : store_.usage())
+    for (const SessionUsage& session : store_.usage(false).sessions)
       bytes_by_user_[session.owner] += session.bytes;
     fresh_until_ = now + std::min(kUsageLifetime, kRestsPerMeasurement * (monotonic_ns() - now));
   }
@@ -77,15 +77,17 @@ void Retention::remove(const SessionUsage& session, const char* reason) {
 
 // Oldest first, be it a session that is over or a segment of one that is not.
 void Retention::sweep(int64_t now_ns) {
+  if (!store_.is_caretaker()) return;
+  const Store::Usage usage = store_.usage(true);
   std::map<std::string, SessionUsage> whole;
   std::multimap<int64_t, std::variant<const SessionUsage*, SegmentUsage>> by_age;
   int64_t total = 0;
-  for (const SessionUsage& session : store_.usage()) {
+  for (const SessionUsage& session : usage.sessions) {
     total += session.bytes;
     if (may_go_whole(session, now_ns))
       by_age.emplace(session.active_at_ns, &(whole[session.id] = session));
   }
-  for (const SegmentUsage& segment : store_.catalogue().expirable_segments()) {
+  for (const SegmentUsage& segment : usage.expirable) {
     if (!whole.contains(segment.session)) by_age.emplace(segment.sealed_at_ns, segment);
   }
   for (const auto& [time, candidate] : by_age) {

@@ -48,8 +48,7 @@ v1::Session describe_session(const SessionRecord& record, const LiveSources& liv
     if (!source.end) {
       all_ended = false;
       if (session.trouble().empty()) session.set_trouble(live.trouble(source.id));
-      const bool had_agent = !source.header || !source.header->from_recording();
-      (live.is_live(source.id, had_agent) ? running : interrupted) = true;
+      (live.is_live(source) ? running : interrupted) = true;
       continue;
     }
     interrupted = interrupted || source.end->interrupted();

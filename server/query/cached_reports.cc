@@ -1,7 +1,6 @@
 #include "server/query/cached_reports.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <array>
 
@@ -23,13 +22,6 @@ constexpr std::array kUsualSections = {"overview",    "notes", "kernels", "trans
 // About a million records. Below that, a report is quick anyway.
 constexpr int64_t kLargeSessionBytes = 4 << 20;
 constexpr size_t kMostKeptBytes = 4 << 20;
-
-std::string stamp_of(const fs::path& path) {
-  struct stat status{};
-  stat(path.c_str(), &status);
-  return fmt::format("{} {} {}.{};", path.filename().native(), status.st_size,
-                     status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
 
 bool is_large(const Snapshot& snapshot) {
   int64_t bytes = 0;
@@ -111,9 +103,8 @@ std::string CachedReports::key_of(const Snapshot& snapshot) const {
   for (const SourceRecord& source : snapshot.sessions.front().sources)
     key.add(fmt::format("{} {};", source.end_sequence, source.sealed_sequence));
   // The two programs hold the SQL.
-  key.add(stamp_of("/proc/self/exe")).add(stamp_of(EngineProcess::program()));
-  for (const SegmentFile& file : snapshot.segment_files)
-    key.add(stamp_of(store_.segments().open(file.key)));
+  key.add(stamp_of_file("/proc/self/exe")).add(stamp_of_file(EngineProcess::program()));
+  for (const SegmentFile& file : snapshot.segment_files) key.add(store_.stamp_of(file));
   return key.finish();
 }
 
@@ -130,10 +121,10 @@ void CachedReports::report(const std::string& session, const v1::ReportRequest& 
                            const std::function<bool()>& abandoned, const Emit& emit,
                            const std::string& user) {
   const std::vector<internal::Statement> statements = report_statements(request);
-  Snapshot snapshot = queries_.snapshot_of({session}, abandoned);
+  const Snapshot snapshot = queries_.snapshot_of({session}, abandoned);
   const bool is_filtered = statements.front().is_setup();
   const std::string key = is_filtered ? "" : key_of(snapshot);
-  if (key.empty()) return queries_.run_on(std::move(snapshot), statements, abandoned, emit, user);
+  if (key.empty()) return queries_.run_on(snapshot, statements, abandoned, emit, user);
 
   Merger merger(statements, store_.report_folder(session), key, emit);
   std::vector<internal::Statement> missing = merger.find_missing();
@@ -147,12 +138,10 @@ void CachedReports::report(const std::string& session, const v1::ReportRequest& 
     if (!turn) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     missing = merger.find_missing();
   }
-  // Its pin keeps a removal from deleting the folder before we have written there.
-  const std::shared_ptr<void> pin = snapshot.pin;
   if (!missing.empty()) {
     queries_.run_on(
-        std::move(snapshot), missing, abandoned,
-        [&merger](const v1::TablePart& part) { merger.add(part); }, user);
+        snapshot, missing, abandoned, [&merger](const v1::TablePart& part) { merger.add(part); },
+        user);
   }
   merger.finish_table();
 }

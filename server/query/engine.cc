@@ -8,7 +8,6 @@
 #include "common/message_pipe.h"
 #include "common/notes.h"
 #include "common/units.h"
-#include "server/query/engine_process.h"
 
 namespace kernwire::server {
 namespace {
@@ -57,10 +56,15 @@ internal::SourceData source_data(const Snapshot& snapshot, const SessionRecord& 
   return data;
 }
 
-void run_engine(const internal::EngineJob& job, int64_t patience_ns,
+Error timeout_error(int64_t patience_ns) {
+  return {ErrorCode::kTimeout, "the query was stopped at the limit of " +
+                                   format_duration(patience_ns) +
+                                   ". Narrow it, or raise the collector's --query-timeout."};
+}
+
+void run_engine(const EngineProcess& engine, const internal::EngineJob& job, int64_t patience_ns,
                 const std::function<bool()>& abandoned,
                 const std::function<void(const internal::EngineReply&)>& on_reply) {
-  const EngineProcess engine;
   send_message(engine.socket(), job);
   for (int64_t waited = 0; waited < patience_ns;) {
     if (abandoned()) throw Error(ErrorCode::kCancelled, "it was abandoned.");
@@ -82,9 +86,7 @@ void run_engine(const internal::EngineJob& job, int64_t patience_ns,
     on_reply(reply);
     if (reply.has_exported()) waited = 0;
   }
-  throw Error(ErrorCode::kTimeout, "the query was stopped at the limit of " +
-                                       format_duration(patience_ns) +
-                                       ". Narrow it, or raise the collector's --query-timeout.");
+  throw timeout_error(patience_ns);
 }
 
 }  // namespace kernwire::server

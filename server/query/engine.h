@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "kernwire/internal/engine.pb.h"
+#include "server/query/engine_process.h"
 #include "server/store/store.h"
 
 namespace kernwire::server {
@@ -16,9 +17,11 @@ internal::SourceData source_data(const Snapshot& snapshot, const SessionRecord& 
                                  const SourceRecord& source,
                                  const std::vector<Journal::File>& journal);
 
+Error timeout_error(int64_t patience_ns);
+
 // Throws Error if the job fails, takes longer than `patience_ns`, or is `abandoned`. Time spent in
 // `on_reply` does not count, and an export's time counts from its latest reply.
-void run_engine(const internal::EngineJob& job, int64_t patience_ns,
+void run_engine(const EngineProcess& engine, const internal::EngineJob& job, int64_t patience_ns,
                 const std::function<bool()>& abandoned,
                 const std::function<void(const internal::EngineReply&)>& on_reply);
 

@@ -14,7 +14,8 @@ void LogReader::read_new(const Snapshot& snapshot,
   for (const SourceRecord& source : snapshot.sessions.front().sources) {
     for (const SegmentFile* file : sealed_output[source.key]) {
       if (file->last_sequence <= seen_[source.id]) continue;
-      read_file(source.id, store_.segments().open(file->key), RecordLogReader::kWholeFile, emit);
+      read_file(source.id, store_.segments().open(file->key).path, RecordLogReader::kWholeFile,
+                emit);
       seen_[source.id] = file->last_sequence;
     }
     const auto journal = snapshot.journals.find(source.key);

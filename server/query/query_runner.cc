@@ -8,8 +8,9 @@
 #include "common/notes.h"
 #include "common/units.h"
 #include "server/fleet/session_state.h"
+#include "server/parallel.h"
 #include "server/query/engine.h"
-#include "server/query/session_notes.h"
+#include "server/query/snapshot_facts.h"
 #include "server/query/source_frames.h"
 #include "server/reports/derived_tables.h"
 
@@ -84,33 +85,46 @@ std::shared_ptr<void> QueryRunner::take_turn(Shares& turns, const std::string& u
   }
 }
 
-internal::QueryJob QueryRunner::describe(Snapshot& snapshot) {
-  internal::QueryJob query;
+internal::QueryJob QueryRunner::describe(const Snapshot& snapshot, bool with_output,
+                                         const std::function<bool()>& abandoned,
+                                         std::vector<LocalFile>& opened) {
+  internal::QueryJob query = describe_snapshot(snapshot, live_);
   query.set_memory_bytes(limits_.memory_bytes);
-  std::map<int64_t, int> places;
-  for (const SessionRecord& session : snapshot.sessions) {
-    *query.add_sessions() = describe_session(session, live_);
-    for (const SourceRecord& source : session.sources) {
-      places[source.key] = query.sources_size();
-      *query.add_sources() = source_data(snapshot, session, source, snapshot.journals[source.key]);
-    }
-    for (v1::Note& note : session_notes(session, snapshot.alignments.at(session.id)))
-      *query.mutable_sources()->rbegin()->add_notes() = std::move(note);
-  }
+  std::map<int64_t, internal::SourceData*> sources;
+  for (internal::SourceData& source : *query.mutable_sources()) sources[source.key()] = &source;
+
+  std::vector<const SegmentFile*> files;
+  int64_t bytes = 0;
   for (const SegmentFile& file : snapshot.segment_files) {
-    if (file.table == kOutputTable) continue;
-    const fs::path path = store_.segments().open(file.key);
-    if (!checker_.is_intact(file, path)) {
-      *query.mutable_sources(places.at(file.source))->add_notes() = error_note(
-          "store_damaged", "The collector's file segments/" + file.key +
-                               " is missing or has changed on its disk, and is left out, so totals "
-                               "may be too low. Restore that file from a backup.");
+    if (file.table == kOutputTable && !with_output) continue;
+    files.push_back(&file);
+    bytes += file.bytes.value_or(0);
+  }
+  if (bytes > store_.segments().room()) {
+    throw Error(ErrorCode::kExhausted,
+                "these sessions hold " + format_size(bytes) + ", and the collector's cache takes " +
+                    format_size(store_.segments().room()) +
+                    ". Choose fewer, query with --engine trino, or raise its --cache-size.");
+  }
+  std::vector<std::optional<LocalFile>> copies(files.size());
+  in_parallel(files.size(), store_.transfers_at_once(), [&](size_t i) {
+    if (abandoned()) throw Error(ErrorCode::kCancelled, "it was abandoned.");
+    copies[i] = store_.open_intact(*files[i]);
+  });
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (!copies[i]) {
+      *sources.at(files[i]->source)->add_notes() =
+          error_note("store_damaged",
+                     store_.describe_damage(files[i]->key) +
+                         ", and is left out, so totals may be too low. Restore that file from a "
+                         "backup.");
       continue;
     }
     internal::TableFile& entry = *query.add_files();
-    entry.set_table(file.table);
-    entry.set_source(file.source);
-    entry.set_path(path);
+    entry.set_table(files[i]->table);
+    entry.set_source(files[i]->source);
+    entry.set_path(copies[i]->path);
+    opened.push_back(std::move(*copies[i]));
   }
   return query;
 }
@@ -123,18 +137,28 @@ void QueryRunner::run(const std::vector<std::string>& session_ids,
   run_on(snapshot_of(session_ids, abandoned), statements, abandoned, on_part, user);
 }
 
-void QueryRunner::run_on(Snapshot snapshot, const std::vector<internal::Statement>& statements,
+void QueryRunner::run_on(const Snapshot& snapshot,
+                         const std::vector<internal::Statement>& statements,
                          const std::function<bool()>& abandoned,
                          const std::function<void(const v1::TablePart&)>& on_part,
                          const std::string& user) {
   const auto turn = take_turn(queries_, user, "queries", abandoned);
   internal::EngineJob job;
-  *job.mutable_query() = describe(snapshot);
+  std::vector<LocalFile> opened;
+  *job.mutable_query() = describe(snapshot, false, abandoned, opened);
   for (internal::Statement& statement : with_derived_tables(statements)) {
     *job.mutable_query()->add_statements() = std::move(statement);
   }
-  run_engine(job, limits_.timeout_ns, abandoned,
+  run_engine(EngineProcess(), job, limits_.timeout_ns, abandoned,
              [&](const internal::EngineReply& reply) { on_part(reply.part()); });
+}
+
+void QueryRunner::run_remotely(RemoteEngine& engine, const std::vector<std::string>& session_ids,
+                               const std::string& sql, const std::function<bool()>& abandoned,
+                               const std::function<void(const v1::TablePart&)>& on_part,
+                               const std::string& user) {
+  const auto turn = take_turn(remote_queries_, user, "queries", abandoned);
+  engine.run(session_ids, sql, limits_.timeout_ns, abandoned, on_part);
 }
 
 void QueryRunner::export_session(const std::string& session_id, const v1::ExportRequest& request,
@@ -142,22 +166,22 @@ void QueryRunner::export_session(const std::string& session_id, const v1::Export
                                  const std::function<void(const v1::ExportPart&)>& on_part,
                                  const std::string& user) {
   const auto turn = take_turn(exports_, user, "exports", abandoned);
-  Snapshot snapshot = snapshot_of({session_id}, abandoned);
+  const Snapshot snapshot = snapshot_of({session_id}, abandoned);
   if (snapshot.sessions.empty()) {
     throw Error(ErrorCode::kNotFound, "session " + session_id + " has been removed.");
   }
   internal::EngineJob job;
   internal::ExportJob& exported = *job.mutable_export_job();
-  *exported.mutable_snapshot() = describe(snapshot);
+  const bool is_recording = request.form() == v1::ExportRequest::RECORDING;
+  std::vector<LocalFile> opened;
+  *exported.mutable_snapshot() = describe(snapshot, is_recording, abandoned, opened);
   *exported.mutable_request() = request;
-  if (request.form() == v1::ExportRequest::RECORDING) {
-    add_source_frames(exported, snapshot, store_.segments());
-  }
+  if (is_recording) add_source_frames(exported, snapshot);
   if (!request.launch().empty()) {
     leave_out_other_launches(*exported.mutable_snapshot(), snapshot.sessions.front(),
                              request.launch());
   }
-  run_engine(job, limits_.timeout_ns, abandoned,
+  run_engine(EngineProcess(), job, limits_.timeout_ns, abandoned,
              [&](const internal::EngineReply& reply) { on_part(reply.exported()); });
 }
 

@@ -6,7 +6,6 @@
 #include "kernwire/internal/engine.pb.h"
 #include "server/fleet/live_sources.h"
 #include "server/shares.h"
-#include "server/store/segment_checker.h"
 #include "server/store/store.h"
 
 namespace kernwire::server {
@@ -14,6 +13,17 @@ namespace kernwire::server {
 struct QueryLimits {
   int64_t timeout_ns = 300 * kSecond;
   int64_t memory_bytes = int64_t{4} << 30;
+};
+
+// An engine that reads the segment store itself. Thread-safe.
+class RemoteEngine {
+ public:
+  virtual ~RemoteEngine() = default;
+
+  // Throws Error.
+  virtual void run(const std::vector<std::string>& session_ids, const std::string& sql,
+                   int64_t patience_ns, const std::function<bool()>& abandoned,
+                   const std::function<void(const v1::TablePart&)>& on_part) = 0;
 };
 
 // Runs SQL statements over one snapshot of some sessions. Thread-safe.
@@ -32,21 +42,29 @@ class QueryRunner {
            const std::function<bool()>& abandoned,
            const std::function<void(const v1::TablePart&)>& on_part, const std::string& user = {});
   // The same, on a snapshot from which files may have been taken out.
-  void run_on(Snapshot snapshot, const std::vector<internal::Statement>& statements,
+  void run_on(const Snapshot& snapshot, const std::vector<internal::Statement>& statements,
               const std::function<bool()>& abandoned,
               const std::function<void(const v1::TablePart&)>& on_part, const std::string& user);
+  // The same, on another engine.
+  void run_remotely(RemoteEngine& engine, const std::vector<std::string>& session_ids,
+                    const std::string& sql, const std::function<bool()>& abandoned,
+                    const std::function<void(const v1::TablePart&)>& on_part,
+                    const std::string& user);
   // The same. `request.session` is not read.
   void export_session(const std::string& session_id, const v1::ExportRequest& request,
                       const std::function<bool()>& abandoned,
                       const std::function<void(const v1::ExportPart&)>& on_part,
                       const std::string& user);
 
-  int64_t running() const { return queries_.taken() + exports_.taken(); }
+  int64_t running() const { return queries_.taken() + exports_.taken() + remote_queries_.taken(); }
 
  private:
   std::shared_ptr<void> take_turn(Shares& turns, const std::string& user, const std::string& what,
                                   const std::function<bool()>& abandoned) const;
-  internal::QueryJob describe(Snapshot& snapshot);
+  // Its files stay while `opened` does.
+  internal::QueryJob describe(const Snapshot& snapshot, bool with_output,
+                              const std::function<bool()>& abandoned,
+                              std::vector<LocalFile>& opened);
 
   Store& store_;
   const LiveSources& live_;
@@ -54,7 +72,7 @@ class QueryRunner {
   Shares queries_{8, 4};
   // Counted apart, since an export lasts as long as its reader likes.
   Shares exports_{4, 2};
-  SegmentChecker checker_;
+  Shares remote_queries_{8, 4};
 };
 
 }  // namespace kernwire::server

@@ -33,7 +33,7 @@ v1::SourceHeader public_header(const SessionRecord& session, const v1::SourceHea
 
 }  // namespace
 
-void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot, SegmentStore& segments) {
+void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot) {
   const SessionRecord& session = snapshot.sessions.front();
   const std::string packing = new_source_id();
   // A part of a session is a new one, or a collector that has either would ignore the other.
@@ -58,9 +58,12 @@ void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot, Segme
       header.set_clock_error_ns(*error);
     if (source.end) *frame.mutable_end() = *source.end;
   }
-  for (const SegmentFile& file : snapshot.segment_files) {
-    if (file.table == kOutputTable)
-      job.mutable_frames()->at(file.source).add_output_files(segments.open(file.key));
+  for (internal::TableFile& file : std::exchange(*job.mutable_snapshot()->mutable_files(), {})) {
+    if (file.table() == kOutputTable) {
+      job.mutable_frames()->at(file.source()).add_output_files(file.path());
+    } else {
+      *job.mutable_snapshot()->add_files() = std::move(file);
+    }
   }
 }
 

@@ -6,6 +6,6 @@
 namespace kernwire::server {
 
 // Says how each source begins and ends in a recording of the snapshot's one session.
-void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot, SegmentStore& segments);
+void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot);
 
 }  // namespace kernwire::server

@@ -79,13 +79,12 @@ std::optional<int64_t> Alignment::error(const SourceRecord& source) const {
   return is_first && clocks_.empty() ? std::optional<int64_t>(0) : std::nullopt;
 }
 
-void Alignment::freeze(const SourceRecord& source, Segment& segment) const {
+std::pair<int64_t, ClockTrack> Alignment::to_fix(const SourceRecord& source) const {
   const auto found = clock_of_source_.find(source.key);
-  segment.clock = found == clock_of_source_.end() ? kUnmeasured : found->second;
-  if (segment.clock == kUnmeasured) return;
+  if (found == clock_of_source_.end()) return {kUnmeasured, {}};
   const Clock& clock = clocks_.at(found->second);
-  segment.new_knots.assign(clock.track.begin() + static_cast<ptrdiff_t>(clock.sealed_knots),
-                           clock.track.end());
+  return {found->second,
+          {clock.track.begin() + static_cast<ptrdiff_t>(clock.sealed_knots), clock.track.end()}};
 }
 
 }  // namespace kernwire::server

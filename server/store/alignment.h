@@ -28,8 +28,8 @@ class Alignment {
   const ClockTrack& track(const SourceRecord& source) const;
   // Of its times, against the session's clock. Empty if nobody knows.
   std::optional<int64_t> error(const SourceRecord& source) const;
-  // Sets what must be kept with a segment that is sealed with this alignment.
-  void freeze(const SourceRecord& source, Segment& segment) const;
+  // What must be kept before a segment is sealed with this: its clock, and that clock's new knots.
+  std::pair<int64_t, ClockTrack> to_fix(const SourceRecord& source) const;
 
  private:
   struct Clock {

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/sha256.h"
 #include "common/text.h"
+#include "server/store/store_lock.h"
 
 namespace kernwire::server {
 namespace {
@@ -71,7 +72,7 @@ void send_backup(Store& store, const std::function<void(const v1::FilePart&)>& e
     list += hex(hash.finish()) + "  " + name + "\n";
   };
   for (const SegmentFile& file : files.segment_files)
-    send(store.segments().open(file.key), "segments/" + file.key, UINT64_MAX);
+    send(store.segments().open(file.key).path, "segments/" + file.key, UINT64_MAX);
   for (const Journal::File& file : files.journals)
     send(file.path, file.path.lexically_relative(store.directory()), file.bytes);
   for (const fs::path& path : list_directory(store.directory() / "tls"))

@@ -1,12 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "common/files.h"
 #include "kernwire/v1/collector.pb.h"
 #include "server/store/access_records.h"
 #include "server/store/clock_track.h"
@@ -58,12 +57,11 @@ struct SegmentFile {
 
 // What sealing made of one journal file.
 struct Segment {
+  int64_t id = 0;
   uint64_t last_sequence = 0;
   int64_t kernels = 0;
   std::optional<int64_t> until_ns;  // the session time by which its records had been made
   std::vector<SegmentFile> files;
-  std::optional<int64_t> clock;
-  ClockTrack new_knots;
 };
 
 // A segment of a session that has not ended, whose records retention may take.
@@ -83,28 +81,35 @@ struct SessionUsage {
   bool has_ended = false;
 };
 
-// What the store holds, apart from the records. Each call is one durable transaction, and throws
-// Error if it fails. Thread-safe.
+// What the store holds, apart from the records, in SQL that both SQLite and PostgreSQL take. Each
+// call is one durable transaction, and throws Error if it fails. Thread-safe.
 class Catalogue {
  public:
-  virtual ~Catalogue() = default;
+  explicit Catalogue(SqlDatabase& db) : db_(db), access_(db) {}
 
-  virtual AccessRecords& access() = 0;
+  AccessRecords& access() { return access_; }
+
+  // Meanwhile no collector adds, takes up or removes a source or a session.
+  void admitting(const std::function<void()>& work) { db_.transaction("sessions", work); }
+  // Meanwhile no collector changes which files this source has.
+  void changing_files(int64_t source, const std::function<void()>& work);
 
   // Creates the session too, unless it exists.
-  virtual void add_sources(const SessionRecord& session,
-                           const std::vector<SourceRecord>& sources) = 0;
+  void add_sources(const SessionRecord& session, const std::vector<SourceRecord>& sources);
   // For a source that was added without its header. One that is alone sets the session's origin.
-  virtual void set_header(const SourceRecord& source, const v1::SourceHeader& header) = 0;
-  virtual void set_end(int64_t source, const v1::SourceEnd& end, uint64_t sequence) = 0;
-  virtual std::optional<SourceRecord> find_source(const std::string& id) = 0;
-  virtual bool was_removed(const std::string& source_id) = 0;
-  // The launches that some agent has not taken up.
-  virtual std::vector<std::string> pending_launches() = 0;
+  void set_header(const SourceRecord& source, const v1::SourceHeader& header);
+  void set_end(int64_t source, const v1::SourceEnd& end, uint64_t sequence);
+  std::optional<SourceRecord> find_source(const std::string& id);
+  bool was_removed(const std::string& source_id);
+  // The launches from before this time that some agent has not taken up.
+  std::vector<std::string> pending_launches(int64_t before_ns = INT64_MAX);
+  // The agents that have not taken this launch up.
+  std::vector<std::string> awaited_hosts(const std::string& launch);
   // For sources that have no records. A session that is left with none goes too.
-  virtual void remove_sources(const std::string& session, const std::string& launch) = 0;
+  void remove_sources(const std::string& session, const std::string& launch);
 
-  virtual std::optional<SessionRecord> find_session(const std::string& id) = 0;
+  // With a host, it has only that host's sources.
+  std::optional<SessionRecord> find_session(const std::string& id, const std::string& host = {});
   struct Filter {
     std::string id_prefix;
     std::string name;
@@ -113,31 +118,35 @@ class Catalogue {
     std::string viewer;  // leaves out everyone else's private sessions
   };
   // Newest first.
-  virtual std::vector<std::string> session_ids(const Filter& filter) = 0;
-  virtual std::vector<std::string> session_names(const std::string& viewer) = 0;
+  std::vector<std::string> session_ids(const Filter& filter);
+  std::vector<std::string> session_names(const std::string& viewer);
   // An empty value removes the tag.
-  virtual void set_tags(const std::string& session,
-                        const std::map<std::string, std::string>& tags) = 0;
-  virtual void remove_session(const std::string& id) = 0;
+  void set_tags(const std::string& session, const std::map<std::string, std::string>& tags);
+  void remove_session(const std::string& id);
 
-  virtual int64_t reserve_segment_id() = 0;
-  // Lists the files, and moves the source's sealed sequence up to theirs, at once.
-  virtual void publish_segment(const SourceRecord& source, const Segment& segment) = 0;
-  // In the order of sealing. An empty session means all.
-  virtual std::vector<SegmentFile> segment_files(const std::string& session) = 0;
-  virtual void set_sizes(const std::vector<SegmentFile>& files) = 0;
-  virtual std::map<int64_t, ClockTrack> clock_tracks(const std::string& session) = 0;
+  int64_t reserve_segment_id();
+  // Lists the files, and moves the source's sealed sequence up to theirs, at once. False, with
+  // nothing done, if the source has gone or its sealed sequence is no longer the one given.
+  bool publish_segment(const SourceRecord& source, const Segment& segment);
+  // Each source's are in the order of its batches. An empty session means all.
+  std::vector<SegmentFile> segment_files(const std::string& session);
+  std::vector<SegmentFile> files_of_source(int64_t source);
+  void set_sizes(const std::vector<SegmentFile>& files);
 
-  virtual std::vector<SessionUsage> session_usage() = 0;
-  virtual std::vector<SegmentUsage> expirable_segments() = 0;
+  // With a host, only those of its sources.
+  std::map<int64_t, ClockTrack> clock_tracks(const std::string& session,
+                                             const std::string& host = {});
+  // Binds the source to that clock, and lengthens the clock's track.
+  void fix_clock(const SourceRecord& source, int64_t clock, const ClockTrack& new_knots);
+
+  std::vector<SessionUsage> session_usage();
+  std::vector<SegmentUsage> expirable_segments();
   // Unlists its records and output, but not its facts. Returns the keys of those files.
-  virtual std::vector<std::string> expire_segment(int64_t source, int64_t segment) = 0;
+  std::vector<std::string> expire_segment(int64_t source, int64_t segment);
 
-  // Writes a consistent copy, as a new file.
-  virtual void copy_to(const fs::path& path) = 0;
+ private:
+  SqlDatabase& db_;
+  AccessRecords access_;
 };
-
-// Creates or migrates the file. Throws Error if a newer Kernwire wrote it.
-std::unique_ptr<Catalogue> open_sqlite_catalogue(const fs::path& path);
 
 }  // namespace kernwire::server

@@ -33,6 +33,11 @@ bool is_time(int64_t time) {
   return time > 0 && time < kLatestTime;
 }
 
+// If the disk lost the last batches, the journal must take them again from whoever has them.
+std::optional<v1::SourceEnd> sealed_end(const SourceRecord& source) {
+  return source.sealed_sequence >= source.end_sequence ? source.end : std::nullopt;
+}
+
 bool is_full(const Journal::File& file) {
   return file.records >= kSealRecords || file.bytes >= kSealBytes;
 }
@@ -42,6 +47,7 @@ bool is_full(const Journal::File& file) {
 void Journal::Contents::count(const v1::EncodedBatch& encoded, const v1::Batch& batch) {
   File& file = files.back();
   file.last_sequence = received = encoded.sequence();
+  ++file.batches;
   // Names and output take room too, however well they compress.
   constexpr int64_t kBytesLikeOneRecord = 64;
   file.records += std::max(count_records(batch), unpacked_bytes(encoded) / kBytesLikeOneRecord);
@@ -63,8 +69,8 @@ void Journal::take(const v1::EncodedBatch& encoded, Contents& contents) {
 void Journal::note_clock(const v1::ClockSample& sample) {
   ClockKnot reading{sample.has_measured_at_ns() ? sample.measured_at_ns() : sample.realtime_ns(),
                     sample.collector_offset_ns(), sample.collector_error_ns()};
-  if (!header_.run().has_job() || !sample.has_collector_error_ns() || !is_time(reading.time) ||
-      reading.error < 0 || reading.error > kLargestClockOffset ||
+  if (!source_.header->run().has_job() || !sample.has_collector_error_ns() ||
+      !is_time(reading.time) || reading.error < 0 || reading.error > kLargestClockOffset ||
       reading.correction < -kLargestClockOffset || reading.correction > kLargestClockOffset) {
     return;
   }
@@ -86,14 +92,13 @@ ClockEvidence Journal::clock_evidence() const {
   return {clock_readings_, contents_.files.empty() ? 0 : contents_.files.back().until};
 }
 
-Journal::Journal(fs::path directory, v1::SourceHeader header, uint64_t sealed_sequence,
-                 const std::optional<v1::SourceEnd>& known_end)
-    : directory_(std::move(directory)), header_(std::move(header)) {
-  contents_.received = contents_.sealed = sealed_sequence;
+Journal::Journal(fs::path directory, SourceRecord source)
+    : directory_(std::move(directory)), source_(std::move(source)) {
+  contents_.received = contents_.sealed = source_.sealed_sequence;
   for (const fs::path& path : list_directory(directory_)) {
     if (path.extension() == ".kernwire") recover_file(path);
   }
-  if (contents_.files.empty()) contents_.end = known_end;
+  if (contents_.files.empty()) contents_.end = sealed_end(source_);
 }
 
 void Journal::recover_file(const fs::path& path) {
@@ -133,7 +138,7 @@ void Journal::write(const v1::EncodedBatch& batch, Contents& next) {
   if (!writer_ || is_full(next.files.back())) {
     const fs::path path = directory_ / fmt::format("{:013}.kernwire", batch.sequence());
     make_directories(directory_);
-    writer_.emplace(path, header_);
+    writer_.emplace(path, *source_.header);
     next.files.push_back({.path = path, .opened_at = monotonic_ns()});
   }
   {
@@ -146,7 +151,7 @@ void Journal::write(const v1::EncodedBatch& batch, Contents& next) {
 
 void Journal::append(const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) {
   const std::lock_guard writing(write_mutex_);
-  if (closed_) throw Error(ErrorCode::kNotFound, "the session has been removed.");
+  require_open();
   // Only holders of the write mutex change it.
   Contents next = contents_;
   try {
@@ -171,10 +176,25 @@ void Journal::append(const google::protobuf::RepeatedPtrField<v1::EncodedBatch>&
   contents_ = std::move(next);
 }
 
-void Journal::close() {
-  const std::lock_guard writing(write_mutex_);
-  closed_ = true;
+void Journal::close(const Error& reason) {
+  const std::scoped_lock lock(write_mutex_, contents_mutex_);
+  closed_ = reason;
   writer_.reset();
+}
+
+void Journal::require_open() const {
+  const std::lock_guard lock(contents_mutex_);
+  if (closed_) throw Error(*closed_);
+}
+
+void Journal::catch_up(const SourceRecord& source) {
+  const std::scoped_lock lock(write_mutex_, contents_mutex_);
+  contents_.sealed = std::max(contents_.sealed, source.sealed_sequence);
+  contents_.received = std::max(contents_.received, contents_.sealed);
+  if (!sealed_end(source)) return;
+  contents_.end = source.end;
+  // Nothing comes after an end, so all that is here is safe or void.
+  contents_.sealed = contents_.received;
 }
 
 uint64_t Journal::received() const {
@@ -213,7 +233,7 @@ std::optional<Journal::File> Journal::file_to_seal(bool without_delay, int64_t o
 
 void Journal::forget_oldest_file() {
   const std::scoped_lock lock(write_mutex_, contents_mutex_);
-  contents_.sealed = contents_.files.front().last_sequence;
+  contents_.sealed = std::max(contents_.sealed, contents_.files.front().last_sequence);
   // The sealed track covers them all.
   clock_readings_.clear();
   contents_.files.erase(contents_.files.begin());

@@ -6,10 +6,15 @@
 #include <vector>
 
 #include "common/clock.h"
+#include "common/error.h"
 #include "common/record_log.h"
 #include "server/store/alignment.h"
 
 namespace kernwire::server {
+
+inline Error removal_error() {
+  return {ErrorCode::kNotFound, "the session has been removed."};
+}
 
 // One source's batches that are acknowledged but not yet sealed: record logs in one folder, each
 // of which becomes one segment. Thread-safe.
@@ -21,21 +26,27 @@ class Journal {
     fs::path path;
     uint64_t bytes = 0;  // that are synced
     uint64_t last_sequence = 0;
+    int64_t batches = 0;
     int64_t records = 0;
     int64_t kernels = 0;
     int64_t opened_at = 0;  // monotonic
     int64_t until = 0;      // on the source's clock: its records were made by then. 0 if unknown
   };
 
-  // Takes up what an earlier collector left in `directory`. `known_end` is the catalogue's.
-  Journal(fs::path directory, v1::SourceHeader header, uint64_t sealed_sequence,
-          const std::optional<v1::SourceEnd>& known_end = {});
+  // Takes up what an earlier collector left in `directory`. The source must have its header.
+  Journal(fs::path directory, SourceRecord source);
+
+  // As it was when the journal was opened.
+  const SourceRecord& source() const { return source_; }
 
   // Validates the batches, passes over repeats, and returns once the rest are synced. If it
   // throws Error, none of them was taken.
   void append(const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches);
-  // Makes append() refuse from now on.
-  void close();
+  // From now on, append() and require_open() throw this.
+  void close(const Error& reason);
+  void require_open() const;
+  // Takes in what another collector has sealed of this source.
+  void catch_up(const SourceRecord& source);
 
   // For a source of a job. Those in batches are noted without this.
   void note_clock(const v1::ClockSample& sample);
@@ -68,16 +79,16 @@ class Journal {
   void write(const v1::EncodedBatch& batch, Contents& next);
 
   const fs::path directory_;
-  const v1::SourceHeader header_;
+  const SourceRecord source_;
 
   // Held through disk writes, which readers of `contents_` must not wait for.
   std::mutex write_mutex_;
   std::optional<RecordLogWriter> writer_;
-  bool closed_ = false;
   std::atomic<uint64_t> due_through_ = 0;
 
   mutable std::mutex contents_mutex_;
   Contents contents_;
+  std::optional<Error> closed_;
   std::vector<ClockKnot> clock_readings_;
 };
 

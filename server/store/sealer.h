@@ -10,25 +10,34 @@
 
 namespace kernwire::server {
 
-// Turns journal files into Parquet segments, on a thread of its own. A failure loses nothing: the
-// journal stays, queries read it, and sealing is tried again later.
+class EngineProcess;
+
+// Turns journal files into Parquet segments, on threads of its own. A failure loses nothing: the
+// journal stays, and sealing is tried again later.
 class Sealer {
  public:
   using OnSealed = std::function<void(const std::string& session)>;
 
   explicit Sealer(Store& store, int64_t seal_age_ns = Journal::kDefaultSealAge,
                   OnSealed on_sealed = {});
-  // Seals the sources that have ended, for a short while.
+  // Seals the sources that have ended, and in a pool all, for a short while.
   ~Sealer();
 
   int64_t sealed() const { return sealed_; }
   int64_t failures() const { return failures_; }
 
  private:
+  // A thread's engine. To start one takes longer than to seal a small file, so a pool keeps it.
+  using Engine = std::unique_ptr<EngineProcess>;
+
   void run();
   // True if it sealed anything.
-  bool seal_what_is_due(bool stopping);
-  void seal(const std::string& source_id, Journal& journal, const Journal::File& file);
+  bool seal_what_is_due(bool stopping, Engine& engine);
+  int64_t seal_age_of(const Journal& journal) const;
+  void seal(Journal& journal, const Journal::File& file, Engine& engine);
+  // False if the source is being sealed, or must wait after a failure.
+  bool take(const std::string& source);
+  void give_back(const std::string& source, int64_t delay_ns);
   bool out_of_time();
 
   Store& store_;
@@ -36,11 +45,13 @@ class Sealer {
   const OnSealed on_sealed_;
   std::atomic<int64_t> sealed_ = 0;
   std::atomic<int64_t> failures_ = 0;
-  std::map<std::string, int64_t> retry_at_;
+  std::atomic<int64_t> storage_away_until_ = 0;
+
   std::mutex mutex_;
+  std::map<std::string, int64_t> taken_until_;
   std::condition_variable stop_requested_;
   std::optional<int64_t> stop_by_;
-  std::thread thread_;
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace kernwire::server

@@ -1,8 +1,18 @@
 #include "server/store/segment_checker.h"
 
+#include <fmt/format.h>
+#include <sys/stat.h>
+
 #include "common/checksum.h"
 
 namespace kernwire::server {
+
+std::string stamp_of_file(const fs::path& path) {
+  struct stat status{};
+  stat(path.c_str(), &status);
+  return fmt::format("{} {} {}.{};", path.filename().native(), status.st_size,
+                     status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
 
 bool SegmentChecker::is_intact(const SegmentFile& file, const fs::path& path) {
   constexpr size_t kMostRemembered = 200'000;

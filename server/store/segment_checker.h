@@ -3,9 +3,13 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "common/files.h"
 #include "server/store/catalogue.h"
 
 namespace kernwire::server {
+
+// Changes when the file is written to, or goes.
+std::string stamp_of_file(const fs::path& path);
 
 // Parquet readers check no checksum, so a changed byte could be a wrong result. Thread-safe.
 class SegmentChecker {

@@ -20,7 +20,9 @@ class LocalSegmentStore final : public SegmentStore {
     sync_path(target.parent_path());
   }
 
-  fs::path open(const std::string& key) override { return root_ / key; }
+  LocalFile open(const std::string& key) override { return {root_ / key}; }
+  bool forget_copy(const std::string&) override { return false; }
+  int64_t room() const override { return INT64_MAX; }
 
   void remove(const std::string& key) override {
     const fs::path target = root_ / key;
@@ -29,12 +31,12 @@ class LocalSegmentStore final : public SegmentStore {
     rmdir(target.parent_path().c_str());  // only if it is empty
   }
 
-  std::vector<std::string> keys() override {
+  void list(const std::function<void(const std::vector<std::string>&)>& on_page) override {
     std::vector<std::string> found;
     for (const auto& entry : fs::recursive_directory_iterator(root_)) {
       if (entry.is_regular_file()) found.push_back(entry.path().lexically_relative(root_));
     }
-    return found;
+    on_page(found);
   }
 
  private:

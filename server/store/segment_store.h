@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -8,17 +9,27 @@
 
 namespace kernwire::server {
 
-// Immutable files under keys such as "kernels/session=7f3k9q2m/12.parquet". Thread-safe.
+struct LocalFile {
+  fs::path path;              // nothing is there if the store lacks it
+  std::shared_ptr<void> pin;  // a copy stays for as long as this does
+};
+
+// Immutable files under keys such as "kernels/session=7f3k9q2m/12.parquet". Everything throws
+// Error. Thread-safe.
 class SegmentStore {
  public:
   virtual ~SegmentStore() = default;
 
-  // Consumes `file`, and returns once it is durable. Throws Error.
+  // Consumes `file`, and returns once it is durable.
   virtual void put(const fs::path& file, const std::string& key) = 0;
-  // A local file with the contents.
-  virtual fs::path open(const std::string& key) = 0;
+  virtual LocalFile open(const std::string& key) = 0;
+  // The next open() fetches it anew. False if what it gave was the file itself.
+  virtual bool forget_copy(const std::string& key) = 0;
+  // The most bytes that can be open at once.
+  virtual int64_t room() const = 0;
   virtual void remove(const std::string& key) = 0;
-  virtual std::vector<std::string> keys() = 0;
+  // Every key, a page at a time. `on_page` may remove them.
+  virtual void list(const std::function<void(const std::vector<std::string>&)>& on_page) = 0;
 };
 
 std::unique_ptr<SegmentStore> open_local_segment_store(const fs::path& root);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
@@ -7,13 +8,13 @@
 
 #include "server/store/catalogue.h"
 #include "server/store/journal.h"
+#include "server/store/segment_checker.h"
 #include "server/store/segment_store.h"
-#include "server/store/store_lock.h"
 
 namespace kernwire::server {
 
 // Some sessions' data at one moment: every batch is in a segment or in a journal, never both.
-// Its files stay on disk for as long as it lives.
+// Its files can be opened for as long as it lives, or in a pool for the grace period.
 struct Snapshot {
   std::vector<SessionRecord> sessions;
   std::vector<SegmentFile> segment_files;
@@ -22,16 +23,25 @@ struct Snapshot {
   std::shared_ptr<void> pin;
 };
 
-// One data folder: the catalogue, the journals and the segments, kept consistent with each other.
+// The catalogue, the journals and the segments, kept consistent with each other. EmbeddedStore has
+// them all in one folder, and PooledStore shares the first and the last with other collectors.
 // Thread-safe. Everything throws Error.
 class Store {
  public:
-  // Recovers from a crash. Throws kExists if another collector has the folder.
-  explicit Store(const fs::path& directory);
-  ~Store();
+  virtual ~Store() = default;
 
+  // Then a journal is only a stage: no query reads it, and its batches are not yet safe.
+  virtual bool is_pooled() const = 0;
+  SqlDatabase& database() { return *database_; }
   Catalogue& catalogue() { return *catalogue_; }
   SegmentStore& segments() { return *segments_; }
+  size_t transfers_at_once() const { return is_pooled() ? 8 : 1; }
+  // Empty if the file is missing or has changed.
+  std::optional<LocalFile> open_intact(const SegmentFile& file);
+  std::string describe_damage(const std::string& key) const;
+  // Changes whenever the result of open_intact() might.
+  virtual std::string stamp_of(const SegmentFile& file) = 0;
+
   const fs::path& directory() const { return directory_; }
   // For results that can be worked out again. It goes with its session.
   fs::path report_folder(const std::string& session) const {
@@ -41,70 +51,99 @@ class Store {
   fs::path scratch_directory() const { return directory_ / "scratch"; }
 
   struct Intake {
-    SourceRecord source;
+    SourceRecord source;  // it has its end once that is safe
     std::shared_ptr<Journal> journal;
     std::string owner;
   };
   // Finds or creates the source, which for a job may be in another session than the one given.
-  // `authorise` gets the session and source where they exist
-  // already, and throws to refuse.
+  // `authorise` gets the session and source where they exist already, and throws to refuse.
   Intake open_source(
       const SessionRecord& session, const SourceRecord& source, bool restore_removed,
       const std::function<void(const SessionRecord*, const SourceRecord*)>& authorise);
   // Adds the sources that agents are to take up. Returns their session, which may be a job's.
   std::string add_launch(SessionRecord session, const std::vector<SourceRecord>& sources);
-  // For a launch of which nothing has started.
-  void withdraw_launch(const std::string& launch);
-  // Returns the last sequence number that is safe.
-  uint64_t append(Intake& intake,
-                  const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches);
+  // Does nothing once every agent has taken it up. Returns those that have not.
+  std::vector<std::string> withdraw_launch(const std::string& launch);
+  // Returns the last sequence number that it has, which may be short of the last one given.
+  virtual uint64_t append(Intake& intake,
+                          const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) = 0;
+  // Why batches are not becoming safe. Empty if they are.
+  virtual std::string trouble() const { return {}; }
+  // How far the clock that jobs are aligned to is ahead of ours.
+  virtual ClockKnot clock_lead() const { return {}; }
 
-  // With the kernels that are still in journals counted too.
-  std::optional<SessionRecord> session(const std::string& id);
+  virtual std::optional<SessionRecord> session(const std::string& id) = 0;
   // Leaves out sessions that no longer exist.
-  Snapshot snapshot(const std::vector<std::string>& session_ids);
-  void remove_session(const std::string& id);
+  virtual Snapshot snapshot(const std::vector<std::string>& session_ids) = 0;
+  virtual void remove_session(const std::string& id) = 0;
+
+  // Whether retention is this collector's job now.
+  virtual bool is_caretaker() const { return true; }
   // Takes a segment's records out of a session that goes on.
-  void expire_segment(const SegmentUsage& segment);
-  // With the journals counted too.
-  std::vector<SessionUsage> usage();
+  virtual void expire_segment(const SegmentUsage& segment) = 0;
+  struct Usage {
+    std::vector<SessionUsage> sessions;
+    std::vector<SegmentUsage> expirable;  // if they were asked for
+  };
+  virtual Usage usage(bool with_segments) = 0;
 
   struct FileList {
     std::vector<Journal::File> journals;
     std::vector<SegmentFile> segment_files;
     std::shared_ptr<void> pin;
   };
-  // Copies the catalogue there, and lists the files that belong with that copy.
-  FileList freeze(const fs::path& catalogue_copy);
+  // Copies the catalogue to an SQLite file, and lists the files that belong with that copy.
+  virtual FileList freeze(const fs::path& catalogue_copy) = 0;
 
-  // For the sealer: the sources that have a journal.
-  std::vector<std::pair<std::string, std::shared_ptr<Journal>>> journals();
+  // The sources that have a journal.
+  virtual std::vector<std::pair<std::string, std::shared_ptr<Journal>>> journals();
   // Makes all that the session has so far due for sealing.
   void hurry_sealing(const SessionRecord& session);
-  // Swaps the journal's oldest file for the segment that was made of it.
-  void publish_segment(const SourceRecord& source, Journal& journal, const Journal::File& sealed,
-                       const Segment& segment);
 
- private:
-  struct Era;
+  // The steps of sealing a journal's oldest file, in order.
+  // The source as it is now. Empty if there is nothing to seal after all.
+  virtual std::optional<SourceRecord> source_to_seal(Journal& journal) = 0;
+  // Fixes the source's clock for good, as far as its journal reaches. The result has no files, and
+  // only the sources on the same host.
+  Snapshot settle_clock(const SourceRecord& source);
+  virtual int64_t reserve_segment() = 0;
+  // Swaps the file for the segment that was made of it.
+  virtual void publish_segment(const SourceRecord& source, Journal& journal,
+                               const Journal::File& sealed, const Segment& segment) = 0;
+  // In place of that, after a failure. Throws nothing.
+  virtual void abandon_segment(const Segment& segment) = 0;
+  // For a journal that could not be read whole.
+  virtual void distrust(Journal& journal, const std::string& reason) = 0;
 
-  fs::path journal_directory(const std::string& source_id) const;
-  void recover();
-  std::optional<SessionRecord> session_locked(const std::string& id);
-  std::string session_to_join(const SessionRecord& session, const v1::SourceHeader* header);
+ protected:
+  explicit Store(const fs::path& directory) : directory_(fs::absolute(directory)) {}
+  void attach(std::unique_ptr<SqlDatabase> database, std::unique_ptr<SegmentStore> segments);
+
+  fs::path journal_directory(const std::string& source_id) const {
+    return directory_ / "journal" / source_id;
+  }
+  // The journal's end, on the session's clock, goes into the catalogue.
   void record_end(const SourceRecord& source, const Journal& journal);
-  void close_journals(const std::string& session, const std::vector<SourceRecord>& sources);
-  std::shared_ptr<Era> current_era(const std::string& session);
-  void delete_when_unused(const std::string& session, std::function<void()> deletion);
+  int64_t damaged_files() const { return damaged_files_; }
 
-  const fs::path directory_;
-  StoreLock lock_;
-  std::unique_ptr<Catalogue> catalogue_;
-  std::unique_ptr<SegmentStore> segments_;
+  // These three are called with the mutex held. The first throws to refuse a new source.
+  virtual void clear_way_for(const SourceRecord& source) = 0;
+  virtual std::shared_ptr<Journal> journal_of(const SourceRecord& source) = 0;
+  virtual void close_journals(const std::string& session,
+                              const std::vector<SourceRecord>& sources) = 0;
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Journal>> journals_;  // by source id
-  std::map<std::string, std::shared_ptr<Era>> eras_;          // by session
+
+ private:
+  std::string session_to_join(const SessionRecord& session, const v1::SourceHeader* header);
+
+  const fs::path directory_;
+  std::unique_ptr<SqlDatabase> database_;
+  std::optional<Catalogue> catalogue_;
+  std::unique_ptr<SegmentStore> segments_;
+  SegmentChecker checker_;
+  std::atomic<int64_t> damaged_files_ = 0;
 };
 
 }  // namespace kernwire::server

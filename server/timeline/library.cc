@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
-#include <future>
 #include <set>
+#include <thread>
 
 #include "common/clock.h"
+#include "server/parallel.h"
 #include "server/query/engine.h"
 #include "server/timeline/index_file.h"
 
@@ -15,16 +15,8 @@ namespace {
 
 // On as many threads as there are readers to wait for.
 void in_parallel(size_t count, const std::function<void(size_t)>& work) {
-  std::atomic<size_t> next = 0;
-  const auto take_turns = [&] {
-    for (size_t i = next++; i < count; i = next++) work(i);
-  };
-  const size_t threads =
-      std::min({count, size_t{Readers::kMost}, size_t{std::thread::hardware_concurrency()}});
-  std::vector<std::future<void>> others;
-  for (size_t i = 1; i < threads; ++i) others.push_back(std::async(std::launch::async, take_turns));
-  take_turns();
-  for (std::future<void>& other : others) other.get();
+  server::in_parallel(count, std::min<size_t>(Readers::kMost, std::thread::hardware_concurrency()),
+                      work);
 }
 
 }  // namespace
@@ -35,22 +27,23 @@ size_t Library::Tail::memory_bytes() const {
   return bytes;
 }
 
-internal::IndexJob Library::job_for(const server::Snapshot& snapshot, int64_t segment,
-                                    const std::set<std::string>& tables, std::string& damaged) {
-  internal::IndexJob job;
-  job.set_is_segment(true);
+Library::SegmentJob Library::job_for(const server::Snapshot& snapshot, int64_t segment,
+                                     const std::set<std::string>& tables) {
+  SegmentJob made;
+  made.job.set_is_segment(true);
   for (const server::SegmentFile& file : snapshot.segment_files) {
     if (file.segment != segment || !(tables.empty() || tables.contains(file.table))) continue;
-    const fs::path path = store_.segments().open(file.key);
-    if (!checker_.is_intact(file, path)) {
-      damaged = file.key;
+    auto local = store_.open_intact(file);
+    if (!local) {
+      made.damaged = file.key;
       continue;
     }
-    internal::TableFile& entry = *job.add_files();
+    internal::TableFile& entry = *made.job.add_files();
     entry.set_table(file.table);
-    entry.set_path(path);
+    entry.set_path(local->path);
+    made.opened.push_back(std::move(*local));
   }
-  return job;
+  return made;
 }
 
 SharedIndex Library::find_index(int64_t segment) {
@@ -66,10 +59,10 @@ SharedIndex Library::find_index(int64_t segment) {
 SharedIndex Library::make_index(const server::Snapshot& snapshot, int64_t segment) {
   if (SharedIndex made_meanwhile = find_index(segment)) return made_meanwhile;
   const fs::path path = index_path(store_.directory(), segment);
-  std::string damaged;
-  std::string bytes = readers_.run(job_for(snapshot, segment, {}, damaged));
+  const SegmentJob whole = job_for(snapshot, segment, {});
+  std::string bytes = readers_.run(whole.job);
   // The session has a note about that file, which may yet be restored.
-  if (!damaged.empty()) return segments_.keep(path, Index::from_bytes(std::move(bytes)));
+  if (!whole.damaged.empty()) return segments_.keep(path, Index::from_bytes(std::move(bytes)));
   try {
     make_directories(path.parent_path());
     write_file_atomically(path, bytes);
@@ -166,17 +159,15 @@ std::vector<SharedIndex> Library::read_slices(const Pieces& pieces,
     if (abandoned()) throw Error(ErrorCode::kCancelled, "it was abandoned.");
     const size_t i = missing[n];
     const std::string& table = slices[i].second->table();
-    std::string damaged;
-    internal::IndexJob job = job_for(pieces.snapshot, *slices[i].first->segment,
-                                     {table, "names", "shapes", "kernel_names"}, damaged);
-    if (!damaged.empty()) {
-      throw Error(ErrorCode::kPrecondition,
-                  "the collector's file segments/" + damaged +
-                      " is missing or has changed on its disk, so this part can't be shown so "
-                      "closely. Restore that file from a backup.");
+    SegmentJob part = job_for(pieces.snapshot, *slices[i].first->segment,
+                              {table, "names", "shapes", "kernel_names"});
+    if (!part.damaged.empty()) {
+      throw Error(ErrorCode::kPrecondition, "this part can't be shown so closely. " +
+                                                store_.describe_damage(part.damaged) +
+                                                ". Restore that file from a backup.");
     }
-    *job.mutable_slice() = *slices[i].second;
-    indexes[i] = slices_.keep(key_of(i), Index::from_bytes(readers_.run(job)));
+    *part.job.mutable_slice() = *slices[i].second;
+    indexes[i] = slices_.keep(key_of(i), Index::from_bytes(readers_.run(part.job)));
   });
   return indexes;
 }

@@ -3,7 +3,6 @@
 #include <functional>
 #include <set>
 
-#include "server/store/segment_checker.h"
 #include "server/store/store.h"
 #include "server/timeline/cache.h"
 #include "server/timeline/index.h"
@@ -59,16 +58,21 @@ class Library {
     size_t memory_bytes() const;
   };
 
+  struct SegmentJob {
+    internal::IndexJob job;
+    std::vector<server::LocalFile> opened;
+    std::string damaged;  // one of the files that are left out
+  };
+
   SharedIndex find_index(int64_t segment);
   SharedIndex make_index(const server::Snapshot& snapshot, int64_t segment);
   std::shared_ptr<const Tail> read_tail(const Pieces& pieces, const server::SourceRecord& source,
                                         size_t file, int64_t staleness_ns);
-  // No tables means all. Leaves out the files that are damaged, and names one of them.
-  internal::IndexJob job_for(const server::Snapshot& snapshot, int64_t segment,
-                             const std::set<std::string>& tables, std::string& damaged);
+  // No tables means all.
+  SegmentJob job_for(const server::Snapshot& snapshot, int64_t segment,
+                     const std::set<std::string>& tables);
 
   server::Store& store_;
-  server::SegmentChecker checker_;
   Readers readers_;
   Cache<Index> segments_{128 << 20};
   Cache<Index> slices_{64 << 20};

@@ -82,8 +82,7 @@ class Scope {
                   [this](const auto& journal) { return !journals_.contains(journal.first); });
     statements.insert(statements.begin(),
                       server::setup_statement("timeline_events", kSql.at("events")));
-    collector.queries().run_on(std::move(snapshot), statements, call.abandoned, emit,
-                               call.caller.user);
+    collector.queries().run_on(snapshot, statements, call.abandoned, emit, call.caller.user);
   }
 
  private:

@@ -54,12 +54,22 @@ std::string page_token_of(const http::Request& request) {
   return header.starts_with(kScheme) ? header.substr(kScheme.size()) : "";
 }
 
+std::unique_ptr<Passes> passes_of(server::Store& store, const char* kind, int64_t lifetime_ns) {
+  return store.is_pooled() ? passes_in_catalogue(store.database(), kind, lifetime_ns)
+                           : passes_in_memory(lifetime_ns);
+}
+
 }  // namespace
 
 Api::Api(server::Store& store, const server::Access& access, Collector& collector)
-    : access_(access), collector_(collector), timeline_(store, collector), importer_(store) {
+    : access_(access),
+      collector_(collector),
+      timeline_(store, collector),
+      importer_(store),
+      codes_(passes_of(store, "code", 300 * kSecond)),
+      page_tokens_(passes_of(store, "page", kSecond * 7 * 24 * 3600)) {
   const auto sign_out = [this](const Call&, const http::Request& request) {
-    page_tokens_.spend(page_token_of(request));
+    page_tokens_->spend(page_token_of(request));
     return to_json(read_json<v1::Empty>(request));
   };
   const auto import = [this](const Call& call, const http::Request& request) {
@@ -88,7 +98,7 @@ std::string Api::sign_in(const http::Request& request) {
   const auto credentials = read_json<v1::SignInRequest>(request, kMaxSignInBytes);
   std::optional<std::string> authorization;
   if (credentials.token().empty()) {
-    authorization = codes_.spend(credentials.code());
+    authorization = codes_->spend(credentials.code());
   } else if (access_.is_local()) {
     // It would take any header for its owner's.
     throw Error(ErrorCode::kUnauthenticated,
@@ -103,7 +113,7 @@ std::string Api::sign_in(const http::Request& request) {
   }
   const server::Caller caller = access_.authorise(*authorization, Right::kRead);
   v1::SignedIn reply;
-  reply.set_token(page_tokens_.issue(*authorization));
+  reply.set_token(page_tokens_->issue(*authorization));
   reply.set_user(caller.user);
   reply.set_role(caller.role);
   last_active_ = monotonic_ns();
@@ -124,7 +134,7 @@ v1::PageIdentity Api::who_am_i(const Call& call, const v1::Empty& request) {
 
 std::string Api::call(const std::string& name, const http::Request& request) {
   if (name == "SignIn") return sign_in(request);
-  const auto authorization = page_tokens_.use(page_token_of(request));
+  const auto authorization = page_tokens_->use(page_token_of(request));
   if (!authorization) {
     throw Error(ErrorCode::kUnauthenticated,
                 "this page is not signed in, or the collector has restarted. Run `kernwire ui` for "

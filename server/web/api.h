@@ -15,7 +15,7 @@ class Api {
 
   Importer& importer() { return importer_; }
   // For a link that signs this caller in, once.
-  std::string issue_code(const server::Call& call) { return codes_.issue(call.authorization); }
+  std::string issue_code(const server::Call& call) { return codes_->issue(call.authorization); }
   // Returns JSON. Throws Error.
   std::string call(const std::string& name, const http::Request& request);
   // For how long no page that is signed in has called.
@@ -34,8 +34,8 @@ class Api {
   server::Collector& collector_;
   timeline::Timeline timeline_;
   Importer importer_;
-  Passes codes_{300 * kSecond};
-  Passes page_tokens_{kSecond * 7 * 24 * 3600};
+  const std::unique_ptr<Passes> codes_;
+  const std::unique_ptr<Passes> page_tokens_;
   std::map<std::string, Method> methods_;
   std::atomic<int> calls_ = 0;
   std::atomic<int64_t> last_active_ = monotonic_ns();

@@ -7,15 +7,11 @@
 #include <algorithm>
 
 #include "common/error.h"
+#include "common/letter_case.h"
 #include "common/text.h"
 
 namespace kernwire::web {
 namespace {
-
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
-}
 
 // No public DNS zone decides where these lead.
 bool is_beyond_dns(const std::string& host) {

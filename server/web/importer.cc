@@ -130,7 +130,12 @@ v1::Imported Importer::import(const server::Call& call, const http::Request& req
 
 v1::Imported Importer::run_cli(const server::Call& call, const fs::path& folder,
                                const std::vector<std::string>& arguments) {
-  Environment environment = Environment::current();
+  // It reads strangers' files, and needs none of a pool's secrets.
+  std::vector<std::string> inherited = Environment::current().entries();
+  std::erase_if(inherited, [](const std::string& entry) {
+    return entry.starts_with("AWS_") || entry.starts_with("PG");
+  });
+  Environment environment(inherited);
   environment.set("KERNWIRE_HOME", folder.native());
   if (call.caller.token_id.empty()) {
     environment.set("KERNWIRE_SERVER", "local");

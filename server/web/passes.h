@@ -1,36 +1,34 @@
 #pragma once
 
-#include <map>
-#include <mutex>
+#include <memory>
 #include <optional>
 #include <string>
+
+#include "server/store/sql_database.h"
 
 namespace kernwire::web {
 
 // Random secrets that each stand for a caller's own Authorization header. That header is checked
-// anew at each use, so a secret has its owner's role, and ends with their token. They are kept
-// only in memory. Thread-safe.
+// anew at each use, so a secret has its owner's role, and ends with their token. Thread-safe.
 class Passes {
  public:
-  explicit Passes(int64_t lifetime_ns) : lifetime_ns_(lifetime_ns) {}
+  static constexpr size_t kSecretBytes = 16;
+  // Beyond this, a caller's least used pass ends.
+  static constexpr int64_t kMostForEachCaller = 256;
 
-  std::string issue(const std::string& authorization);
+  virtual ~Passes() = default;
+
+  virtual std::string issue(const std::string& authorization) = 0;
   // The header, if the pass is good. Its lifetime begins anew.
-  std::optional<std::string> use(const std::string& secret);
+  virtual std::optional<std::string> use(const std::string& secret) = 0;
   // The same, and the pass ends.
-  std::optional<std::string> spend(const std::string& secret);
-
- private:
-  struct Pass {
-    std::string authorization;
-    int64_t used_at = 0;  // monotonic
-  };
-
-  bool has_expired(const Pass& pass) const;
-
-  const int64_t lifetime_ns_;
-  std::mutex mutex_;
-  std::map<std::string, Pass> passes_;  // by the secret's hash, so that timing tells nothing of it
+  virtual std::optional<std::string> spend(const std::string& secret) = 0;
 };
+
+std::unique_ptr<Passes> passes_in_memory(int64_t lifetime_ns);
+// Good at every collector of a pool. The catalogue has each header only encrypted with its secret,
+// which it does not have. The methods throw Error.
+std::unique_ptr<Passes> passes_in_catalogue(server::SqlDatabase& db, std::string kind,
+                                            int64_t lifetime_ns);
 
 }  // namespace kernwire::web

@@ -11,6 +11,15 @@ function(add_integration_test name)
     ENVIRONMENT "KERNWIRE_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/e2e")
 endfunction()
 
+# In build/tests, so that installed_file() finds the programs in build/lib.
+add_executable(pool_tests contract_test.cc pooled_store_test.cc)
+target_compile_options(pool_tests PRIVATE -O0)
+target_link_libraries(pool_tests PRIVATE kernwire_pool store_fixture GTest::gmock_main)
+set_target_properties(pool_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_integration_test(Stores ${Python3_EXECUTABLE} -B services.py $<TARGET_FILE:pool_tests>)
+add_test(NAME Contract.Embedded COMMAND pool_tests --gtest_filter=*/Embedded)
+set_tests_properties(Contract.Embedded PROPERTIES LABELS unit)
+
 foreach(path IN LISTS modules)
   cmake_path(GET path STEM module)
   file(STRINGS ${path} classes REGEX "^class .*PoolTest\\):")

@@ -23,27 +23,28 @@ set_source_files_properties(common/protocol_test.cc PROPERTIES
 kernwire_unit_tests(export_tests kernwire_common cli/lanes_test.cc)
 
 kernwire_unit_tests(agent_tests kernwire_agent
-  agent/capture_test.cc agent/delivery_test.cc agent/libraries_test.cc agent/notes_test.cc
-  agent/outbox_fixture.cc agent/probe_memory_test.cc)
-target_sources(agent_tests PRIVATE agent/counters_test.cc agent/health_test.cc
+  agent/capture_test.cc agent/counters_test.cc agent/delivery_test.cc agent/health_test.cc
+  agent/libraries_test.cc agent/notes_test.cc agent/outbox_fixture.cc agent/probe_memory_test.cc
   agent/quick_clock_test.cc)
-add_dependencies(agent_tests kernwire-helper kernwire_probe simulated_gpu)
+add_dependencies(agent_tests kernwire kernwire-helper kernwire_probe simulated_gpu)
 
-kernwire_unit_tests(server_tests kernwire_server
-  server/api_test.cc server/query_test.cc server/reports_test.cc server/store_fixture.cc
-  server/nsys_reports_test.cc server/store_test.cc)
-target_sources(server_tests PRIVATE server/scene.cc server/structure_test.cc server/timeline_test.cc)
-target_sources(server_tests PRIVATE server/clocks_test.cc server/diff_test.cc server/retention_test.cc)
-target_sources(server_tests PRIVATE server/counters_test.cc server/health_test.cc server/occupancy_test.cc)
+add_library(store_fixture STATIC server/store_fixture.cc)
+target_link_libraries(store_fixture PUBLIC kernwire_server GTest::gmock)
+add_dependencies(store_fixture kernwire-sql)
+
+kernwire_unit_tests(server_tests kernwire_pool
+  server/api_test.cc server/clocks_test.cc server/counters_test.cc server/diff_test.cc
+  server/health_test.cc server/merge_policy_test.cc server/nsys_reports_test.cc
+  server/occupancy_test.cc server/query_test.cc server/reports_test.cc server/retention_test.cc
+  server/scene.cc server/store_test.cc server/structure_test.cc server/timeline_test.cc)
 set_source_files_properties(server/occupancy_test.cc PROPERTIES
   COMPILE_DEFINITIONS KERNWIRE_CORPUS="${PROJECT_SOURCE_DIR}/../shared/corpus")
-target_link_libraries(server_tests PRIVATE kernwire_sandbox kernwire_cuda_headers)
-add_dependencies(server_tests kernwire-sql)
+target_link_libraries(server_tests PRIVATE store_fixture kernwire_sandbox kernwire_cuda_headers)
 
 kernwire_unit_tests(import_tests kernwire_formats cli/import_test.cc)
 target_link_libraries(import_tests PRIVATE deps::zlib deps::zstd)
 
 kernwire_unit_tests(http_tests kernwire_http server/http_test.cc)
 
-kernwire_unit_tests(web_tests kernwire_web server/store_fixture.cc server/timeline_view_test.cc)
-add_dependencies(web_tests kernwire-sql)
+kernwire_unit_tests(web_tests kernwire_web server/timeline_view_test.cc)
+target_link_libraries(web_tests PRIVATE store_fixture)

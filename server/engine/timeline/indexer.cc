@@ -71,10 +71,6 @@ struct Run {
 // By process, place, lane and topic.
 using Runs = std::map<std::array<int64_t, 4>, Run>;
 
-std::optional<int64_t> unless_null(int64_t value) {
-  return value == Appender::kNullValue ? std::nullopt : std::optional(value);
-}
-
 // The least shift at which the table fits its share of the index.
 int finest_shift(const Runs& runs) {
   size_t records = 0;

@@ -100,7 +100,7 @@ CREATE TABLE audit (
 CREATE FUNCTION now_ns() RETURNS BIGINT LANGUAGE sql
 AS 'SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::BIGINT * 1000';
 
--- The store's id, and the certificate authority that tokens pin.
+-- The store's id and place, and the certificate authority that tokens pin.
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 CREATE TABLE collectors (
@@ -163,7 +163,7 @@ CREATE TABLE assignments (
 
 CREATE TABLE live_sources (
   source TEXT PRIMARY KEY,
-  seen_at_ns BIGINT NOT NULL,
+  seen_at_ns BIGINT NOT NULL DEFAULT now_ns(),
   trouble TEXT NOT NULL
 );
 
@@ -171,6 +171,15 @@ CREATE TABLE controls (
   position BIGSERIAL PRIMARY KEY,
   source TEXT NOT NULL,
   control BYTEA NOT NULL,  -- kernwire.v1.RunControl
+  expires_at_ns BIGINT NOT NULL
+);
+
+-- The web page's links and sign-ins; see server/web/passes.h.
+CREATE TABLE passes (
+  hash TEXT PRIMARY KEY,
+  kind TEXT NOT NULL,
+  caller TEXT NOT NULL,
+  header BYTEA NOT NULL,
   expires_at_ns BIGINT NOT NULL
 );
 

@@ -148,7 +148,7 @@ class Api : public testing::Test {
   }
 
   TemporaryFolder folder_;
-  Store store_{folder_ / "data"};
+  EmbeddedStore store_{folder_ / "data"};
   const TlsIdentity tls_ = load_tls_identity(folder_ / "tls");
   Access access_{store_.catalogue(), tls_.authority_der};
   Collector collector_{store_, access_, {}};

@@ -33,7 +33,7 @@ class RetentionTest : public StoreFixture {
 
   int64_t stored_bytes() {
     int64_t bytes = 0;
-    for (const SessionUsage& session : store_->usage()) bytes += session.bytes;
+    for (const SessionUsage& session : store_->usage(false).sessions) bytes += session.bytes;
     return bytes;
   }
 

@@ -4,6 +4,7 @@
 
 #include "common/batch_builder.h"
 #include "server/query/query_runner.h"
+#include "server/store/embedded_store.h"
 #include "tests/unit/support.h"
 
 namespace kernwire::server {
@@ -53,7 +54,7 @@ class StoreFixture : public testing::Test {
 
   TemporaryFolder folder_;
   fs::path data_;
-  std::optional<Store> store_;
+  std::optional<EmbeddedStore> store_;
   LiveSources live_;
   QueryLimits limits_;
 };

@@ -13,7 +13,8 @@ class JournalTest : public testing::Test {
   JournalTest() { reopen(); }
 
   void reopen(uint64_t sealed_sequence = 0) {
-    journal_.emplace(folder_ / "journal", source_header("session1"), sealed_sequence);
+    journal_.emplace(folder_ / "journal", SourceRecord{.header = source_header("session1"),
+                                                       .sealed_sequence = sealed_sequence});
   }
 
   // Whatever the journal believes, these are the batches on the disk.
@@ -321,7 +322,7 @@ TEST_F(StoreTest, DeletesNothingWhenTheCatalogueIsMissing) {
 
 TEST_F(StoreTest, RefusesANewerCatalogue) {
   store_.reset();
-  Sqlite(data_ / "catalogue.sqlite").script("PRAGMA user_version = 1000");
+  open_sqlite(data_ / "catalogue.sqlite")->script("PRAGMA user_version = 1000");
   EXPECT_ERROR(open(data_), kPrecondition, "format version 1000");
 }
 
@@ -375,7 +376,7 @@ TEST_F(StoreTest, WithdrawsALaunchThatACrashLeftHalfTakenUp) {
 }
 
 TEST_F(StoreTest, RefusesASecondCollector) {
-  EXPECT_ERROR(const Store second(data_), kExists, fmt::format("pid {}", getpid()));
+  EXPECT_ERROR(const EmbeddedStore second(data_), kExists, fmt::format("pid {}", getpid()));
 }
 
 }  // namespace

@@ -242,7 +242,7 @@ TEST_F(TimelineViews, ADamagedSegmentIsNamedAndNeverDrawnWrongly) {
   seal();
   const auto files = store_->snapshot({kSession}).segment_files;
   const std::string key = std::ranges::find(files, "kernels", &SegmentFile::table)->key;
-  write_file_atomically(store_->segments().open(key), "damaged");
+  write_file_atomically(store_->segments().open(key).path, "damaged");
   EXPECT_THAT([this] { view("stream.1.0.7.", time_ - 8192, time_, 8192); },
               testing::ThrowsMessage<Error>(HasSubstr(key)));
 }

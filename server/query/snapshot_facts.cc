@@ -1,4 +1,4 @@
-#include "server/query/session_notes.h"
+#include "server/query/snapshot_facts.h"
 
 #include <fmt/format.h>
 
@@ -6,8 +6,11 @@
 
 #include "common/notes.h"
 #include "common/units.h"
+#include "server/fleet/session_state.h"
+#include "server/query/engine.h"
 
 namespace kernwire::server {
+namespace {
 
 std::vector<v1::Note> session_notes(const SessionRecord& session, const Alignment& alignment) {
   std::vector<v1::Note> notes;
@@ -56,6 +59,24 @@ std::vector<v1::Note> session_notes(const SessionRecord& session, const Alignmen
                     format_duration(*kept_from))));
   }
   return notes;
+}
+
+}  // namespace
+
+internal::QueryJob describe_snapshot(const Snapshot& snapshot, const LiveSources& live) {
+  internal::QueryJob query;
+  const std::vector<Journal::File> none;
+  for (const SessionRecord& session : snapshot.sessions) {
+    *query.add_sessions() = describe_session(session, live);
+    for (const SourceRecord& source : session.sources) {
+      const auto journal = snapshot.journals.find(source.key);
+      *query.add_sources() = source_data(
+          snapshot, session, source, journal == snapshot.journals.end() ? none : journal->second);
+    }
+    for (v1::Note& note : session_notes(session, snapshot.alignments.at(session.id)))
+      *query.mutable_sources()->rbegin()->add_notes() = std::move(note);
+  }
+  return query;
 }
 
 }  // namespace kernwire::server

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "server/pool/pooled_store.h"
+
+namespace kernwire::server {
+
+// A pool's upkeep, which falls to its eldest collector: it writes manifests, clears up after dead
+// collectors, and deletes the files that the catalogue does not list. Each step is safe if two do
+// it at once.
+class Caretaker {
+ public:
+  Caretaker(PooledStore& store, int64_t grace_ns) : store_(store), grace_ns_(grace_ns) {}
+  ~Caretaker() { stopping_ = true; }
+
+ private:
+  void tend();
+  // True if files may have been left behind.
+  bool clear_up_after_the_dead();
+  void write_manifests();
+  void delete_retired_files();
+  void look_for_orphans();
+
+  PooledStore& store_;
+  SqlDatabase& db_ = store_.database();
+  const int64_t grace_ns_;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<int64_t> next_search_at_ = 0;
+  Periodic tending_{kSecond, [this] { tend(); }, 1};
+  // Apart, since listing a large bucket takes minutes.
+  Periodic searching_{kSecond, [this] { look_for_orphans(); }, 1};
+};
+
+}  // namespace kernwire::server

@@ -1,0 +1,69 @@
+#include "server/pool/membership.h"
+
+#include <fmt/format.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/ids.h"
+
+namespace kernwire::server {
+namespace {
+
+constexpr int kClockTrips = 3;
+// now_ns() counts whole microseconds.
+constexpr int64_t kClockResolution = 1000;
+// As in clock_track.cc: 50 ppm.
+constexpr int64_t kTimeForEachNanosecondOfDrift = 20'000;
+
+}  // namespace
+
+Membership::Membership(SqlDatabase& db) : db_(db), id_(new_source_id()) {
+  beat();
+  beating_.emplace(kSecond, [this] { beat(); });
+}
+
+Membership::~Membership() {
+  beating_.reset();
+  try {
+    db_.run("UPDATE collectors SET seen_at_ns = 0 WHERE id = ?", id_);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the others will notice by themselves
+  }
+}
+
+void Membership::beat() {
+  if (db_.run("UPDATE collectors SET seen_at_ns = now_ns() WHERE id = ? RETURNING 1", id_)
+          .empty()) {
+    db_.run("INSERT INTO collectors VALUES (?, now_ns(), now_ns())", id_);
+    ++generation_;
+  }
+  is_eldest_ = first_of(db_.select(SqlDatabase::Row::first_text,
+                                   fmt::format("SELECT id FROM collectors WHERE {} ORDER BY "
+                                               "joined_at_ns, id LIMIT 1",
+                                               kIsAlive))) == id_;
+  measure_clock();
+}
+
+ClockKnot Membership::clock_lead() const {
+  const std::lock_guard lock(mutex_);
+  ClockKnot lead = lead_;
+  lead.error += std::abs(realtime_ns() - lead.time) / kTimeForEachNanosecondOfDrift;
+  return lead;
+}
+
+// As an agent measures ours. A reading that waited in a queue gives way to an older, better one.
+void Membership::measure_clock() {
+  for (int trip = 0; trip < kClockTrips; ++trip) {
+    const int64_t sent = realtime_ns();
+    const int64_t theirs = db_.run("SELECT now_ns()").front();
+    const int64_t half = (realtime_ns() - sent) / 2;
+    const ClockKnot reading{sent + half, theirs - sent - half, half + kClockResolution};
+    const ClockKnot known = clock_lead();
+    const bool disagree =
+        std::abs(reading.correction - known.correction) > reading.error + known.error;
+    if (half < 0 || (reading.error >= known.error && !disagree)) continue;
+    const std::lock_guard lock(mutex_);
+    lead_ = reading;
+  }
+}
+
+}  // namespace kernwire::server

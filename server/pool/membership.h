@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+
+#include "server/periodic.h"
+#include "server/store/clock_track.h"
+#include "server/store/sql_database.h"
+
+namespace kernwire::server {
+
+// Keeps this collector among its pool's living, and reads the catalogue's clock. Thread-safe.
+class Membership {
+ public:
+  // SQL that is true of a row of `collectors` whose agents can be reached.
+  static constexpr const char* kIsAlive = "collectors.seen_at_ns > now_ns() - 5000000000";
+
+  // Throws Error.
+  explicit Membership(SqlDatabase& db);
+  ~Membership();
+
+  // New at each start.
+  const std::string& id() const { return id_; }
+  // Goes up when we join again, after the others have given us up and dropped all that was ours.
+  int64_t generation() const { return generation_; }
+  // The one that joined first. For a moment two may think so.
+  bool is_eldest() const { return is_eldest_; }
+  // Of the catalogue's clock, which is the pool's.
+  ClockKnot clock_lead() const;
+
+ private:
+  void beat();
+  void measure_clock();
+
+  SqlDatabase& db_;
+  const std::string id_;
+  std::atomic<int64_t> generation_ = 0;
+  std::atomic<bool> is_eldest_ = false;
+  mutable std::mutex mutex_;
+  ClockKnot lead_;
+  std::optional<Periodic> beating_;
+};
+
+}  // namespace kernwire::server

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "common/log.h"
+#include "common/text.h"
+
+namespace kernwire::server {
+
+// Whether a service is away. It logs when that begins and ends. Thread-safe.
+class Outage {
+ public:
+  explicit Outage(std::string service) : service_(std::move(service)) {}
+
+  Error error(const std::string& cause) const {
+    return {ErrorCode::kUnavailable,
+            valid_utf8(std::string(kOutagePrefix) + service_ + " (" + cause +
+                       "). Agents keep their records until it can.")};
+  }
+
+  // Returns the error to throw.
+  Error note_failure(const std::string& cause) {
+    const std::lock_guard lock(mutex_);
+    if (trouble_.empty()) log_line(error(cause).what());
+    trouble_ = error(cause).what();
+    failed_at_ = monotonic_ns();
+    return {ErrorCode::kUnavailable, trouble_};
+  }
+
+  void note_success() {
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(trouble_, "").empty()) log_line(service_ + " is back");
+  }
+
+  // Empty unless the last attempt failed, and within this time.
+  std::string trouble(int64_t within_ns = 60 * kSecond) const {
+    const std::lock_guard lock(mutex_);
+    return monotonic_ns() - failed_at_ < within_ns ? trouble_ : "";
+  }
+
+ private:
+  const std::string service_;
+  mutable std::mutex mutex_;
+  std::string trouble_;
+  int64_t failed_at_ = 0;
+};
+
+}  // namespace kernwire::server

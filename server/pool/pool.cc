@@ -1,0 +1,40 @@
+#include "server/pool/pool.h"
+
+#include "server/pool/identity.h"
+#include "server/pool/pooled_fleet.h"
+#include "server/pool/pooled_live_sources.h"
+#include "server/pool/trino.h"
+#include "server/timeline/index_file.h"
+
+namespace kernwire::server {
+
+Pool::Pool(const fs::path& data, const PoolOptions& options)
+    : derived_cache_bytes_(options.derived_cache_bytes()), store_(data / "pool", options) {
+  // What is there may be an earlier pool's.
+  remove_quietly(store_.directory() / "tls");
+  share_authority(store_.database(), store_.directory() / "tls");
+  parts_.fleet = std::make_shared<PooledFleet>(store_.database(), store_.membership());
+  parts_.live = std::make_shared<PooledLiveSources>(store_.database());
+  if (!options.trino.empty())
+    parts_.trino = std::make_shared<Trino>(options.trino, store_, *parts_.live, options.grace_ns);
+  caretaker_.emplace(store_, options.grace_ns);
+}
+
+// Other collectors remove sessions without telling us, so these go by age.
+void Pool::trim_derived_caches() {
+  std::vector<fs::path> files = list_directory(timeline::index_folder(store_.directory()));
+  for (const fs::path& folder : list_directory(store_.report_folder(""))) {
+    if (rmdir(folder.c_str()) != 0)
+      std::ranges::move(list_directory(folder), std::back_inserter(files));
+  }
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
+  std::error_code gone;
+  for (const fs::path& file : files) newest_first.emplace(fs::last_write_time(file, gone), file);
+  int64_t bytes = 0;
+  for (const auto& [time, file] : newest_first) {
+    const auto size = static_cast<int64_t>(fs::file_size(file, gone));
+    if (!gone && (bytes += size) > derived_cache_bytes_) remove_quietly(file);
+  }
+}
+
+}  // namespace kernwire::server

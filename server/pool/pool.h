@@ -1,0 +1,28 @@
+#pragma once
+
+#include "server/api/collector.h"
+#include "server/pool/caretaker.h"
+#include "server/pool/pooled_store.h"
+
+namespace kernwire::server {
+
+// This collector's part in a pool: all that it has besides or in place of a lone collector's.
+class Pool {
+ public:
+  // Joins it. Only `data`/pool is used. Throws Error.
+  Pool(const fs::path& data, const PoolOptions& options);
+
+  Store& store() { return store_; }
+  const FleetParts& fleet_parts() const { return parts_; }
+
+ private:
+  void trim_derived_caches();
+
+  const int64_t derived_cache_bytes_;
+  PooledStore store_;
+  FleetParts parts_;
+  std::optional<Caretaker> caretaker_;
+  Periodic trimming_{5 * kSecond, [this] { trim_derived_caches(); }, 20};
+};
+
+}  // namespace kernwire::server

@@ -1,0 +1,182 @@
+#include "server/pool/pooled_store.h"
+
+#include "server/pool/bucket_store.h"
+#include "server/pool/catalogue_copy.h"
+#include "server/pool/identity.h"
+#include "server/pool/reservations.h"
+#include "server/store/sqlite.h"
+
+namespace kernwire::server {
+namespace {
+
+// Beyond this, a source's backlog waits in its agent's spool and not on our disk.
+constexpr size_t kMostJournalFiles = 3;
+constexpr auto kPauseWhenBehind = std::chrono::milliseconds(500);
+
+}  // namespace
+
+PooledStore::PooledStore(const fs::path& folder, const PoolOptions& options)
+    : StoreLock(fs::absolute(folder)),
+      Store(folder),
+      bucket_(std::make_shared<Bucket>(options.bucket)) {
+  auto postgres = std::make_unique<Postgres>(options.catalogue);
+  postgres_ = postgres.get();
+  pair_catalogue_with_bucket(*postgres, *bucket_);
+  for (const char* part : {"journal", "scratch", "cache"}) remove_quietly(directory() / part);
+  attach(std::move(postgres),
+         std::make_unique<BucketStore>(bucket_, directory() / "cache/segments",
+                                       options.cache_bytes - options.derived_cache_bytes()));
+  membership_.emplace(database());
+  compactor_.emplace(*this, options.longest_segment_ns);
+}
+
+PooledStore::~PooledStore() = default;
+
+std::string PooledStore::trouble() const {
+  const std::string of_catalogue = postgres_->trouble();
+  return of_catalogue.empty() ? bucket_->trouble() : of_catalogue;
+}
+
+// An object never changes, but one that was damaged may be restored.
+std::string PooledStore::stamp_of(const SegmentFile& file) {
+  return fmt::format("{} {};", file.key, damaged_files());
+}
+
+void PooledStore::drop_journal(const std::string& source_id, const std::string& reason) {
+  if (auto journal = journals_.extract(source_id))
+    journal.mapped()->close({ErrorCode::kUnavailable, reason});
+  remove_quietly(journal_directory(source_id));
+}
+
+// Never as removed, which would empty the agent's spool: the catalogue says that when it redials.
+void PooledStore::close_journals(const std::string&, const std::vector<SourceRecord>& sources) {
+  for (const SourceRecord& source : sources) drop_journal(source.id, removal_error().what());
+}
+
+void PooledStore::clear_way_for(const SourceRecord& source) {
+  close_journals(source.session, {source});
+}
+
+void PooledStore::distrust(Journal& journal, const std::string& reason) {
+  const std::lock_guard lock(mutex_);
+  const auto current = journals_.find(journal.source().id);
+  if (current == journals_.end() || current->second.get() != &journal) return;
+  drop_journal(journal.source().id, "the collector has dropped its copy of the batches: " + reason);
+}
+
+std::shared_ptr<Journal> PooledStore::journal_of(const SourceRecord& source) {
+  const auto open = journals_.find(source.id);
+  // With another key, it was removed and added again through another collector.
+  if (open != journals_.end() && open->second->source().key == source.key) {
+    open->second->catch_up(source);
+    return open->second;
+  }
+  clear_way_for(source);
+  auto journal = std::make_shared<Journal>(journal_directory(source.id), source);
+  return journals_[source.id] = std::move(journal);
+}
+
+uint64_t PooledStore::append(Intake& intake,
+                             const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) {
+  if (batches.empty() || intake.journal->files().size() <= kMostJournalFiles) {
+    intake.journal->append(batches);
+  } else {
+    std::this_thread::sleep_for(kPauseWhenBehind);
+    intake.journal->require_open();
+  }
+  return intake.journal->received();
+}
+
+std::optional<SessionRecord> PooledStore::session(const std::string& id) {
+  return catalogue().find_session(id);
+}
+
+Snapshot PooledStore::snapshot(const std::vector<std::string>& session_ids) {
+  Snapshot snapshot;
+  database().at_one_moment([&] {
+    for (const std::string& id : session_ids) {
+      auto session = catalogue().find_session(id);
+      if (!session) continue;
+      std::ranges::move(catalogue().segment_files(id), std::back_inserter(snapshot.segment_files));
+      snapshot.alignments[id] = Alignment(*session, catalogue().clock_tracks(id), {});
+      snapshot.sessions.push_back(std::move(*session));
+    }
+  });
+  return snapshot;
+}
+
+// Here and below, the catalogue itself retires the files that it unlists.
+void PooledStore::remove_session(const std::string& id) {
+  const auto session = catalogue().find_session(id);
+  if (!session) return;
+  catalogue().remove_session(id);
+  const std::lock_guard lock(mutex_);
+  close_journals(id, session->sources);
+}
+
+void PooledStore::expire_segment(const SegmentUsage& segment) {
+  catalogue().expire_segment(segment.source, segment.segment);
+}
+
+// Of one moment, so that two collectors would choose the same to delete.
+Store::Usage PooledStore::usage(bool with_segments) {
+  Usage usage;
+  database().at_one_moment([&] {
+    usage.sessions = catalogue().session_usage();
+    if (with_segments) usage.expirable = catalogue().expirable_segments();
+  });
+  return usage;
+}
+
+Store::FileList PooledStore::freeze(const fs::path& catalogue_copy) {
+  const std::unique_ptr<SqlDatabase> copy = open_sqlite(catalogue_copy);
+  copy_catalogue(database(), *copy);
+  return {.segment_files = Catalogue(*copy).segment_files({})};
+}
+
+void PooledStore::forget_oldest_file(Journal& journal) {
+  // Under the mutex, or the name might by now be that of a newer journal's file.
+  const std::lock_guard lock(mutex_);
+  journal.require_open();
+  remove_quietly(journal.files().front().path);
+  journal.forget_oldest_file();
+}
+
+std::optional<SourceRecord> PooledStore::source_to_seal(Journal& journal) {
+  auto source = catalogue().find_source(journal.source().id);
+  if (!source || source->key != journal.source().key) {
+    distrust(journal, removal_error().what());
+    return std::nullopt;
+  }
+  journal.catch_up(*source);
+  if (journal.sealed() < journal.files().front().last_sequence) return source;
+  forget_oldest_file(journal);
+  return std::nullopt;
+}
+
+int64_t PooledStore::reserve_segment() {
+  return reserve_segment_for(database(), membership_->id());
+}
+
+void PooledStore::publish_segment(const SourceRecord& source, Journal& journal,
+                                  const Journal::File& sealed, const Segment& segment) {
+  journal.require_open();
+  catalogue().changing_files(source.key, [&] {
+    use_reservation(database(), segment.id);
+    if (!catalogue().publish_segment(source, segment))
+      throw Error(ErrorCode::kPrecondition, "another collector was first with those batches.");
+    if (journal.end() && journal.received() == sealed.last_sequence) record_end(source, journal);
+    compactor_->note_sealed(source, segment, sealed.records);
+  });
+  forget_oldest_file(journal);
+  compactor_->consider(source.id);
+}
+
+void PooledStore::abandon_segment(const Segment& segment) {
+  try {
+    give_up_reservation(database(), segment);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the caretaker ends it
+  }
+}
+
+}  // namespace kernwire::server

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "server/pool/compactor.h"
+#include "server/pool/membership.h"
+#include "server/pool/pool_options.h"
+#include "server/pool/postgres.h"
+#include "server/store/store.h"
+#include "server/store/store_lock.h"
+
+namespace kernwire::server {
+
+// One collector's view of a store in PostgreSQL and S3. Its folder holds nothing that needs
+// keeping, since a batch is safe only once it is sealed. Two collectors may hold batches of one
+// source: the catalogue takes a segment only if it begins where the last one ended.
+class PooledStore final : private StoreLock, public Store {
+ public:
+  // Throws Error, also if the catalogue and the bucket are not of one store.
+  PooledStore(const fs::path& folder, const PoolOptions& options);
+  ~PooledStore() override;
+
+  Bucket& bucket() { return *bucket_; }
+  const Membership& membership() const { return *membership_; }
+
+  bool is_pooled() const override { return true; }
+  std::string stamp_of(const SegmentFile& file) override;
+  uint64_t append(Intake& intake,
+                  const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) override;
+  std::string trouble() const override;
+  ClockKnot clock_lead() const override { return membership_->clock_lead(); }
+
+  std::optional<SessionRecord> session(const std::string& id) override;
+  Snapshot snapshot(const std::vector<std::string>& session_ids) override;
+  void remove_session(const std::string& id) override;
+  bool is_caretaker() const override { return membership_->is_eldest(); }
+  void expire_segment(const SegmentUsage& segment) override;
+  Usage usage(bool with_segments) override;
+  FileList freeze(const fs::path& catalogue_copy) override;
+
+  std::optional<SourceRecord> source_to_seal(Journal& journal) override;
+  int64_t reserve_segment() override;
+  void publish_segment(const SourceRecord& source, Journal& journal, const Journal::File& sealed,
+                       const Segment& segment) override;
+  void abandon_segment(const Segment& segment) override;
+  void distrust(Journal& journal, const std::string& reason) override;
+
+ private:
+  void clear_way_for(const SourceRecord& source) override;
+  std::shared_ptr<Journal> journal_of(const SourceRecord& source) override;
+  void close_journals(const std::string& session,
+                      const std::vector<SourceRecord>& sources) override;
+  // With the mutex held. Its upload ends, and the agent begins again from what is sealed.
+  void drop_journal(const std::string& source_id, const std::string& reason);
+  void forget_oldest_file(Journal& journal);
+
+  const std::shared_ptr<Bucket> bucket_;
+  Postgres* postgres_ = nullptr;
+  std::optional<Membership> membership_;
+  std::optional<Compactor> compactor_;
+};
+
+}  // namespace kernwire::server

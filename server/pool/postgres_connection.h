@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+
+#include "server/store/sql_database.h"
+
+struct pg_conn;
+
+namespace kernwire::server {
+
+// One connection through libpq. No call waits for ever. Not thread-safe.
+class PostgresConnection {
+ public:
+  // The connection is spent, or the server can take no work now. Other faults are an Error.
+  struct Lost : std::runtime_error {
+    using runtime_error::runtime_error;
+  };
+
+  // "HOST:PORT/DATABASE", with no secret in it. Throws Error if that is no URL of a database.
+  static std::string describe(const std::string& url);
+
+  explicit PostgresConnection(const std::string& url);
+
+  // Of an idle one: false if the server has closed it.
+  bool is_open() const;
+  void script(const std::string& sql);
+  void execute(std::string_view sql, const SqlDatabase::Values& parameters,
+               const std::function<void(const SqlDatabase::Row&)>& on_row);
+
+ private:
+  void wait_for_answer(int64_t deadline);
+  void read_results(bool was_sent, const std::function<void(const SqlDatabase::Row&)>& on_row);
+  [[noreturn]] void fail() const;
+
+  std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+};
+
+}  // namespace kernwire::server

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "kernwire/internal/engine.pb.h"
+#include "server/fleet/live_sources.h"
+#include "server/store/store.h"
+
+namespace kernwire::server {
+
+// All that an engine needs to know of a snapshot but its segments' files.
+internal::QueryJob describe_snapshot(const Snapshot& snapshot, const LiveSources& live);
+
+}  // namespace kernwire::server
