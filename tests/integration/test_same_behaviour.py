@@ -1,0 +1,23 @@
+"""A lone collector's tests, with the CLI and each agent on different collectors of a pool."""
+
+import test_access
+import test_endings
+import test_together
+import test_windows
+from pool import PoolTest
+
+
+class PooledEndings(test_endings.Endings, PoolTest):
+    pass
+
+
+class PooledWindows(test_windows.Windows, PoolTest):
+    pass
+
+
+class PooledAgents(test_together.SeveralAgents, PoolTest):
+    pass
+
+
+class PooledUsers(test_access.Users, PoolTest):
+    pass
