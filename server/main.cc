@@ -69,7 +69,8 @@ void serve_network(const Settings& settings, SignalQueue& signals, Store& store,
   }
   // After the port is open, so that a script may wait for this file.
   const fs::path token = fs::path(settings.data) / "admin.token";
-  if (access.write_admin_token(token)) log_line("wrote an admin token to " + token.string());
+  if (access.write_admin_token(token, store.is_pooled() ? "admin.token of " + host_name() : ""))
+    log_line("wrote an admin token to " + token.string());
   announce("listening", address, server.port());
   while (!signals.next(-1)) {
   }
@@ -214,6 +215,7 @@ int run(int argc, char** argv) {
       ->configurable(false);
   std::string backup;
   app.add_option("--restore", backup, "Copy this backup into an empty --data folder, and exit")
+      ->excludes("--migrate")
       ->type_name("DIR")
       ->configurable(false);
   add_config_option(app);

@@ -47,7 +47,7 @@ int show(const Settings& settings, const ShowOptions& options) {
            (hosts.empty() ? "" : " on " + hosts));
   if (!session.job().empty()) out.line("Job: " + session.job());
   if (session.is_private()) out.line("Private: only its owner and admins see it");
-  if (!session.trouble().empty()) out.line("Its records are being refused: " + session.trouble());
+  if (!session.trouble().empty()) out.line("Its records are delayed: " + session.trouble());
   if (const std::string clocks = describe_clocks(tables.back()); !clocks.empty()) out.line(clocks);
   tables.pop_back();
   if (!session.tags().empty()) out.line("Tags: " + about.text(row, "tags"));

@@ -77,7 +77,7 @@ v1::Session follow_output(Client& client, const std::string& session,
       });
       if (last.has_duration_ns()) return last;
       if (!last.trouble().empty())
-        trouble = "the collector is not taking the run's records: " + last.trouble();
+        trouble = "the run's records are delayed: " + last.trouble();
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kUnavailable) throw;
       trouble = error.what();

@@ -169,9 +169,13 @@ void Access::claim_agent_name(const Caller& caller, const std::string& name) con
                   name, holder, shell_quote(name)));
 }
 
-bool Access::write_admin_token(const fs::path& path) const {
+bool Access::write_admin_token(const fs::path& path, const std::string& name) const {
   if (fs::exists(path)) return false;
-  const v1::CreatedToken created = create_token("admin", "admin");
+  v1::TokenInfo wanted;
+  wanted.set_role("admin");
+  wanted.set_user("admin");
+  wanted.set_name(name);
+  const v1::CreatedToken created = create_token(wanted);
   try {
     write_file_atomically(path, created.token() + "\n");
   } catch (const Error&) {

@@ -45,7 +45,7 @@ class Access {
   // Throws Error if the name is another token's, or this token is for another name.
   void claim_agent_name(const Caller& caller, const std::string& name) const;
   // Makes an admin token and writes it there, unless the file exists. True if it did.
-  bool write_admin_token(const fs::path& path) const;
+  bool write_admin_token(const fs::path& path, const std::string& name = {}) const;
 
  private:
   std::optional<v1::TokenInfo> find_token(const std::string& secret) const;

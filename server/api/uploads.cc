@@ -65,6 +65,11 @@ bool repeats_other_packing(const Store::Intake& intake, const v1::SourceHeader& 
                           intake.source.session));
 }
 
+std::string trouble_of(const Store& store, const Journal& journal) {
+  const std::string of_all = store.trouble();
+  return of_all.empty() ? journal.trouble() : of_all;
+}
+
 }  // namespace
 
 SessionRecord new_session(const std::string& id, const Caller& owner, const v1::RunSpec& run,
@@ -103,6 +108,11 @@ Store::Intake Collector::admit_upload(const Call& call, v1::UploadRequest& reque
        .header = header},
       request.from_recording(), [&](const SessionRecord* existing, const SourceRecord* source) {
         authorise_source(store_.catalogue(), call.caller, existing, source);
+        // After an outage, the agents that came in time may have given up.
+        if (source != nullptr && !source->header &&
+            store_.database().now_ns() - source->active_at_ns > LaunchGates::kLatestArrival) {
+          throw Error(ErrorCode::kNotFound, "the launch was called off, since it took too long.");
+        }
         if (source != nullptr && !source->launch.empty() && source->header &&
             !header.from_recording() && source->header->started_at_ns() != header.started_at_ns()) {
           throw Error(ErrorCode::kInvalid,
@@ -119,6 +129,8 @@ void Collector::upload(const Call& call, const std::function<bool(v1::UploadRequ
   int64_t came_at = realtime_ns();
   Store::Intake intake = admit_upload(call, request);
   const SourceRecord& source = intake.source;
+  // What we say that we have, the sender of a file skips.
+  if (request.from_recording()) wait_until_safe(call, intake);
   const bool is_repeat = repeats_other_packing(intake, request.header());
   std::optional<LiveSources::Line> line;
   if (!request.from_recording()) line.emplace(live_, source.id);
@@ -139,16 +151,16 @@ void Collector::upload(const Call& call, const std::function<bool(v1::UploadRequ
     }
     if (request.has_clock()) intake.journal->note_clock(request.clock());
     const bool had_ended = source.end.has_value();
-    // Before, so that the journal has room for all of them.
-    const bool is_file = !line && !request.batches().empty();
-    if (is_file) wait_until_safe(call, intake);
     reply.set_received(is_repeat ? UINT64_MAX : take_batches(intake, request));
-    if (is_file) wait_until_safe(call, intake);
+    if (!line) wait_until_safe(call, intake);
+    if (!line && !request.batches().empty() && reply.received() < request.batches(0).sequence())
+      throw Error(ErrorCode::kExhausted, "the collector is behind with this run. Try again.");
     const uint64_t sealed = intake.journal->sealed();
     if (store_.is_pooled() && sealed >= reply.received()) intake.source.end = intake.journal->end();
     reply.set_safe_to_delete(store_.is_pooled() && !is_repeat ? sealed : reply.received());
     if (!intake.journal->end()) reply.set_sealed(sealed);
-    if (reply.safe_to_delete() < reply.received()) reply.set_trouble(store_.trouble());
+    if (reply.safe_to_delete() < reply.received())
+      reply.set_trouble(trouble_of(store_, *intake.journal));
     if (store_.is_pooled()) live_.set_trouble(source.id, reply.trouble());
     if (source.end && line) line->end();
     if (source.end && !had_ended && has_peers && source.end->not_started())
@@ -170,12 +182,13 @@ void Collector::wait_until_safe(const Call& call, Store::Intake& intake) {
   constexpr int64_t kPatienceWithOutage = 20 * kSecond;
   if (!store_.is_pooled()) return;
   Journal& journal = *intake.journal;
+  const uint64_t received = journal.received();
   journal.hurry();
-  for (int64_t well_at = monotonic_ns(); journal.sealed() < journal.received();
+  for (int64_t well_at = monotonic_ns(); journal.sealed() < received;
        std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
     journal.require_open();
     if (call.abandoned()) throw Error(ErrorCode::kCancelled, "the caller has gone.");
-    const std::string trouble = store_.trouble();
+    const std::string trouble = trouble_of(store_, journal);
     if (trouble.empty()) well_at = monotonic_ns();
     if (monotonic_ns() - well_at > kPatienceWithOutage)
       throw Error(ErrorCode::kUnavailable, trouble);

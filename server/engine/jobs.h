@@ -9,6 +9,7 @@ namespace kernwire::engine {
 // Each throws Error, and takes over the process. Only sealing without an index can be done again.
 internal::SealOutcome seal(const internal::SealJob& job);
 void merge(const internal::MergeJob& job);
+void recode(const internal::RecodeJob& job);
 void query(const internal::QueryJob& job, const std::function<void(v1::TablePart&)>& emit);
 using ExportSink = std::function<void(v1::ExportPart&)>;
 void export_session(const internal::ExportJob& job, const ExportSink& emit);

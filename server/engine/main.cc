@@ -40,6 +40,8 @@ bool do_job(const internal::EngineJob& job) {
       reply_with([&](auto& reply) { *reply.mutable_sealed() = engine::seal(job.seal()); });
     } else if (job.has_merge()) {
       engine::merge(job.merge());
+    } else if (job.has_recode()) {
+      engine::recode(job.recode());
     } else if (job.has_export_job()) {
       engine::export_session(job.export_job(), [](v1::ExportPart& part) {
         reply_with([&](auto& reply) { reply.mutable_exported()->Swap(&part); });

@@ -73,7 +73,8 @@ void merge(const internal::MergeJob& job) {
   define_merged_tables(database, files);
   for (const StoredTable& table : stored_tables()) {
     if (std::ranges::count(files, table.name, &internal::TableFile::table) > 0)
-      write_table(database, table, "FROM merged." + table.name, job.directory());
+      write_table(database, table, "FROM merged." + table.name,
+                  fs::path(job.directory()) / (table.name + ".parquet"));
   }
   merge_output(files, job.directory());
 }

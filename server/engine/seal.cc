@@ -31,7 +31,7 @@ internal::SealOutcome seal(const internal::SealJob& job) {
   }));
   for (const std::string& name : loader.finish()) {
     write_table(database, *std::ranges::find(stored_tables(), name, &StoredTable::name),
-                "FROM journal." + name, directory);
+                "FROM journal." + name, directory / (name + ".parquet"));
   }
   if (job.with_index()) write_timeline_index(database, directory);
   return outcome;

@@ -1,4 +1,4 @@
-// How a segment's files are written, by sealing and by merging.
+// How a segment's files are written.
 #pragma once
 
 #include <fmt/format.h>
@@ -12,12 +12,14 @@ constexpr uint64_t kSegmentMemoryBytes = uint64_t{2} << 30;
 constexpr const char* kOutputFile = "output.kernwire";
 
 inline void write_table(Database& database, const StoredTable& table, const std::string& select,
-                        const fs::path& directory) {
+                        const fs::path& file) {
+  // Version 2 is smaller and quicker, but encodes doubles in a way that Trino can't read.
+  const int version = table.columns.find("DOUBLE") == std::string::npos ? 2 : 1;
   database.execute(
-      fmt::format("COPY ({}{}) TO {} (FORMAT parquet, PARQUET_VERSION v2, COMPRESSION zstd, "
+      fmt::format("COPY ({}{}) TO {} (FORMAT parquet, PARQUET_VERSION v{}, COMPRESSION zstd, "
                   "WRITE_BLOOM_FILTER false)",
                   select, table.order.empty() ? "" : " ORDER BY " + table.order,
-                  sql_text((directory / (table.name + ".parquet")).native())));
+                  sql_text(file.native()), version));
 }
 
 }  // namespace kernwire::engine

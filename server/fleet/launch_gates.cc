@@ -6,7 +6,6 @@ namespace kernwire::server {
 namespace {
 
 constexpr int64_t kLookPeriod = 20 * kMillisecond;
-constexpr int64_t kTimeForLauncher = 5 * kSecond;
 
 }  // namespace
 
@@ -49,7 +48,7 @@ bool LaunchGates::wait_for_all(const std::string& launch, const std::function<bo
 }
 
 bool LaunchGates::pass(const std::string& launch, const std::function<bool()>& abandoned) {
-  const int64_t deadline = monotonic_ns() + kLongestWait + kTimeForLauncher;
+  const int64_t deadline = monotonic_ns() + kLatestArrival;
   std::vector<std::string> absent;
   return wait_for_all(
       launch,

@@ -17,6 +17,8 @@ class LaunchGates {
  public:
   // No launch waits longer for its agents.
   static constexpr int64_t kLongestWait = 45 * kSecond;
+  // From then on anyone calls it off. An agent that has come waits for a minute.
+  static constexpr int64_t kLatestArrival = kLongestWait + 5 * kSecond;
 
   explicit LaunchGates(Store& store) : store_(store) {}
 

@@ -26,7 +26,9 @@ constexpr int64_t kRestsPerMeasurement = 20;
 Retention::Retention(Store& store, const LiveSources& live, StoragePolicy policy)
     : store_(store), live_(live), policy_(std::move(policy)) {
   if (policy_.keep_for_ns > 0 || policy_.keep_bytes > 0)
-    sweeping_.emplace(kSweepPause, [this] { sweep(realtime_ns()); }, kRestsPerMeasurement);
+    sweeping_.emplace(
+        kSweepPause, [this] { sweep(realtime_ns() + store_.clock_lead().correction); },
+        kRestsPerMeasurement);
 }
 
 void Retention::require_room(const std::string& user) {
@@ -94,7 +96,8 @@ void Retention::sweep(int64_t now_ns) {
     const bool too_old = policy_.keep_for_ns > 0 && now_ns - time > policy_.keep_for_ns;
     if (!too_old && (policy_.keep_bytes == 0 || total <= policy_.keep_bytes)) return;
     if (const auto* segment = std::get_if<SegmentUsage>(&candidate)) {
-      store_.expire_segment(*segment);
+      // Compaction has replaced it, and a later one must not go first.
+      if (!store_.expire_segment(*segment)) return;
       expired_bytes_ += segment->bytes;
       total -= segment->bytes;
     } else {

@@ -39,6 +39,7 @@ class Bucket {
 
   // Why objects can't be written. Empty if they can.
   std::string trouble() const { return writing_.trouble(); }
+  bool has_any_trouble() const { return !trouble().empty() || !reading_.trouble().empty(); }
 
  private:
   struct Place {

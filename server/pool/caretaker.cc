@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "server/fleet/launch_gates.h"
+#include "server/fleet/live_sources.h"
 #include "server/parallel.h"
 #include "server/pool/manifest.h"
 #include "server/pool/reservations.h"
@@ -15,7 +16,6 @@ using Row = SqlDatabase::Row;
 constexpr int64_t kPresumedDeadAfter = 15 * kSecond;
 // Longer than sealing or merging may take.
 constexpr int64_t kLongestReservation = 3600 * kSecond;
-constexpr int64_t kLongestLaunch = 2 * LaunchGates::kLongestWait;
 // As deploy/trino/ limits it.
 constexpr int64_t kLongestDirectQuery = 600 * kSecond;
 constexpr int64_t kGracesBetweenSearches = 8;
@@ -28,18 +28,44 @@ constexpr size_t kManifestsAtOnce = 4;
 void Caretaker::tend() {
   if (!store_.is_caretaker()) return;
   if (clear_up_after_the_dead()) next_search_at_ = 0;
-  // First, so that no manifest names a file that has gone.
-  write_manifests();
+  unlist_removed_sources();
+  try {
+    // First, so that no manifest names a file that has gone.
+    write_manifests();
+  } catch (const Error& error) {
+    // But a bucket that is full takes none until we have made room.
+    if (error.code() != ErrorCode::kUnavailable) throw;
+  }
   delete_retired_files();
+}
+
+void Caretaker::unlist_removed_sources() {
+  const int64_t until = monotonic_ns() + kDeletingPatience;
+  for (const Row& removed :
+       db_.select([](const Row& row) { return row; },
+                  "SELECT source, session FROM removed_keys LIMIT ?", kFilesAtOnce)) {
+    for (const auto& [table, rows] : {std::pair("segment_files", "source = ?1"),
+                                      {"segment_sizes", "source = ?1"},
+                                      {"clock_knots", "session = ?2 AND clock = ?1"}}) {
+      const std::string some = fmt::format(
+          "DELETE FROM {0} WHERE ctid = ANY (ARRAY(SELECT ctid FROM {0} WHERE {1} LIMIT ?3)) "
+          "RETURNING 1",
+          table, rows);
+      do {
+        if (stopping_ || monotonic_ns() > until) return;
+      } while (!db_.run(some, removed.integer(0), removed.text(1), kFilesAtOnce).empty());
+    }
+    db_.run("DELETE FROM removed_keys WHERE source = ?", removed.integer(0));
+  }
 }
 
 bool Caretaker::clear_up_after_the_dead() {
   for (const std::string& launch :
-       store_.catalogue().pending_launches(realtime_ns() - kLongestLaunch)) {
+       store_.catalogue().pending_launches(db_.now_ns() - LaunchGates::kLatestArrival)) {
     store_.withdraw_launch(launch);
   }
-  db_.run("DELETE FROM assignments WHERE made_at_ns < now_ns() - ?", kLongestLaunch);
-  db_.run("DELETE FROM live_sources WHERE seen_at_ns < now_ns() - ?", kLongestLaunch);
+  db_.run("DELETE FROM assignments WHERE made_at_ns < now_ns() - ?", LaunchGates::kLatestArrival);
+  db_.run("DELETE FROM live_sources WHERE seen_at_ns < now_ns() - ?", LiveSources::kGrace);
   db_.run("DELETE FROM controls WHERE expires_at_ns < now_ns()");
   db_.run("DELETE FROM snapshots WHERE until_ns < now_ns() - ?", kLongestDirectQuery);
   const bool has_ended_one =
@@ -55,7 +81,8 @@ bool Caretaker::clear_up_after_the_dead() {
 void Caretaker::write_manifests() {
   const std::vector<Row> stale =
       db_.select([](const Row& row) { return row; },
-                 "SELECT session, string_agg(position::TEXT, ' ') FROM stale_manifests GROUP BY 1");
+                 "SELECT session, string_agg(position::TEXT, ' ') FROM stale_manifests GROUP BY 1 "
+                 "ORDER BY EXISTS (SELECT FROM sessions WHERE id = session)");
   in_parallel(stale.size(), kManifestsAtOnce, [&](size_t i) {
     if (stopping_) return;
     const std::string session = stale[i].text(0);
@@ -114,6 +141,7 @@ void Caretaker::look_for_orphans() {
           spaced(sessions));
       return !stopping_;
     });
+    store_.compactor().consider_leftovers();
   } catch (const Error&) {
     next_search_at_ = 0;
     throw;

@@ -16,6 +16,7 @@ class Caretaker {
   void tend();
   // True if files may have been left behind.
   bool clear_up_after_the_dead();
+  void unlist_removed_sources();
   void write_manifests();
   void delete_retired_files();
   void look_for_orphans();

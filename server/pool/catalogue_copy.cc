@@ -1,6 +1,7 @@
 #include "server/pool/catalogue_copy.h"
 
 #include <array>
+#include <map>
 
 namespace kernwire::server {
 namespace {
@@ -9,21 +10,30 @@ namespace {
 constexpr std::array kTables = {"sessions",      "tags",         "sources",     "removed_sources",
                                 "segment_files", "last_segment", "clock_knots", "tokens",
                                 "agent_names",   "audit"};
+// In a pool, these tables' rows outlive their source for a while.
+const std::map<std::string, std::string> kOwnerColumns = {{"segment_files", "source"},
+                                                          {"clock_knots", "clock"}};
 
 }  // namespace
 
-void copy_catalogue(SqlDatabase& from, SqlDatabase& to) {
-  // All is read first, since PostgreSQL ends a transaction that waits for long.
-  std::array<std::vector<SqlDatabase::Values>, kTables.size()> rows;
+CatalogueCopy::CatalogueCopy(SqlDatabase& from) {
   from.at_one_moment([&] {
-    for (size_t i = 0; i < kTables.size(); ++i) {
-      rows[i] = from.select([](const SqlDatabase::Row& row) { return row.values; },
-                            std::string("SELECT * FROM ") + kTables[i]);
+    for (const char* table : kTables) {
+      const auto owner = kOwnerColumns.find(table);
+      const std::string rows = std::string("SELECT * FROM ") + table +
+                               (owner == kOwnerColumns.end()
+                                    ? ""
+                                    : " WHERE " + owner->second + " IN (SELECT key FROM sources)");
+      tables_.emplace_back(
+          table, from.select([](const SqlDatabase::Row& row) { return row.values; }, rows));
     }
   });
+}
+
+void CatalogueCopy::write_to(SqlDatabase& to) const {
   to.transaction("sessions", [&] {
     to.run("DELETE FROM last_segment");
-    for (size_t i = 0; i < kTables.size(); ++i) to.insert(kTables[i], rows[i]);
+    for (const auto& [table, rows] : tables_) to.insert(table, rows);
   });
 }
 

@@ -13,6 +13,7 @@ using Row = SqlDatabase::Row;
 // Also leaves the cores to the summary of a run that has just ended.
 constexpr int64_t kPause = 2 * kSecond;
 constexpr int64_t kMergePatience = 600 * kSecond;
+constexpr int64_t kLeftAfter = 600 * kSecond;
 constexpr unsigned kCoresForEachWorker = 4;
 
 std::vector<SegmentSize> segment_sizes(SqlDatabase& db, int64_t source) {
@@ -42,13 +43,23 @@ Compactor::~Compactor() {
 
 void Compactor::note_sealed(const SourceRecord& source, const Segment& segment, int64_t records) {
   if (segment.files.empty()) return;
-  store_.database().insert("segment_sizes",
-                           {{source.key, segment.id, records, int64_t{1}, realtime_ns()}});
+  store_.database().insert(
+      "segment_sizes", {{source.key, segment.id, records, int64_t{1}, store_.database().now_ns()}});
 }
 
 void Compactor::consider(const std::string& source_id) {
   const std::lock_guard lock(mutex_);
   due_.insert(source_id);
+}
+
+void Compactor::consider_leftovers() {
+  for (const std::string& id : store_.database().select(
+           Row::first_text,
+           "SELECT id FROM sources JOIN segment_sizes ON source = key WHERE source_end IS NOT NULL "
+           "AND active_at_ns < now_ns() - ? GROUP BY id HAVING min(parts) = 1 AND count(*) > 1",
+           kLeftAfter)) {
+    consider(id);
+  }
 }
 
 void Compactor::do_what_is_due() {
@@ -128,6 +139,8 @@ void Compactor::replace(const SourceRecord& source, std::span<const SegmentSize>
   const std::string chosen =
       " WHERE source = ? AND segment = ANY (string_to_array(?, ' ')::BIGINT[])";
   store_.catalogue().changing_files(source.key, [&] {
+    if (db.run("SELECT 1 FROM sources WHERE key = ? FOR KEY SHARE", source.key).empty())
+      throw removal_error();
     use_reservation(db, merged.id);
     const Row old = db.select([](const Row& row) { return row; },
                               "WITH gone AS (DELETE FROM segment_files" + chosen +

@@ -9,6 +9,7 @@
 namespace kernwire::server {
 namespace {
 
+constexpr int64_t kOverdueAfter = 6 * kSecond;
 constexpr int kClockTrips = 3;
 // now_ns() counts whole microseconds.
 constexpr int64_t kClockResolution = 1000;
@@ -17,7 +18,8 @@ constexpr int64_t kTimeForEachNanosecondOfDrift = 20'000;
 
 }  // namespace
 
-Membership::Membership(SqlDatabase& db) : db_(db), id_(new_source_id()) {
+Membership::Membership(SqlDatabase& db, std::function<bool()> has_trouble)
+    : db_(db), has_trouble_(std::move(has_trouble)), id_(new_source_id()) {
   beat();
   beating_.emplace(kSecond, [this] { beat(); });
 }
@@ -31,16 +33,23 @@ Membership::~Membership() {
 }
 
 void Membership::beat() {
-  if (db_.run("UPDATE collectors SET seen_at_ns = now_ns() WHERE id = ? RETURNING 1", id_)
+  if (db_.run("UPDATE collectors SET seen_at_ns = now_ns(), has_trouble = ? = 1 WHERE id = ? "
+              "RETURNING 1",
+              int64_t{has_trouble_() ? 1 : 0}, id_)
           .empty()) {
     db_.run("INSERT INTO collectors VALUES (?, now_ns(), now_ns())", id_);
     ++generation_;
   }
   is_eldest_ = first_of(db_.select(SqlDatabase::Row::first_text,
                                    fmt::format("SELECT id FROM collectors WHERE {} ORDER BY "
-                                               "joined_at_ns, id LIMIT 1",
+                                               "has_trouble, joined_at_ns, id LIMIT 1",
                                                kIsAlive))) == id_;
   measure_clock();
+  beaten_at_ = monotonic_ns();
+}
+
+bool Membership::is_overdue() const {
+  return monotonic_ns() - beaten_at_ > kOverdueAfter;
 }
 
 ClockKnot Membership::clock_lead() const {
@@ -54,7 +63,7 @@ ClockKnot Membership::clock_lead() const {
 void Membership::measure_clock() {
   for (int trip = 0; trip < kClockTrips; ++trip) {
     const int64_t sent = realtime_ns();
-    const int64_t theirs = db_.run("SELECT now_ns()").front();
+    const int64_t theirs = db_.now_ns();
     const int64_t half = (realtime_ns() - sent) / 2;
     const ClockKnot reading{sent + half, theirs - sent - half, half + kClockResolution};
     const ClockKnot known = clock_lead();

@@ -15,15 +15,17 @@ class Membership {
   static constexpr const char* kIsAlive = "collectors.seen_at_ns > now_ns() - 5000000000";
 
   // Throws Error.
-  explicit Membership(SqlDatabase& db);
+  Membership(SqlDatabase& db, std::function<bool()> has_trouble);
   ~Membership();
 
   // New at each start.
   const std::string& id() const { return id_; }
   // Goes up when we join again, after the others have given us up and dropped all that was ours.
   int64_t generation() const { return generation_; }
-  // The one that joined first. For a moment two may think so.
+  // Of those with no trouble, the one that joined first. For a moment two may think so.
   bool is_eldest() const { return is_eldest_; }
+  // The catalogue has not answered for a while, though no call may have failed yet.
+  bool is_overdue() const;
   // Of the catalogue's clock, which is the pool's.
   ClockKnot clock_lead() const;
 
@@ -32,7 +34,9 @@ class Membership {
   void measure_clock();
 
   SqlDatabase& db_;
+  const std::function<bool()> has_trouble_;
   const std::string id_;
+  std::atomic<int64_t> beaten_at_ = 0;
   std::atomic<int64_t> generation_ = 0;
   std::atomic<bool> is_eldest_ = false;
   mutable std::mutex mutex_;

@@ -1,10 +1,14 @@
 #include "server/pool/migration.h"
 
+#include <span>
+
+#include "common/checksum.h"
 #include "common/units.h"
 #include "server/parallel.h"
 #include "server/pool/catalogue_copy.h"
 #include "server/pool/identity.h"
 #include "server/pool/postgres.h"
+#include "server/query/engine.h"
 #include "server/store/embedded_store.h"
 #include "server/store/sealer.h"
 
@@ -13,6 +17,8 @@ namespace {
 
 constexpr const char* kMovedMark = "moved";
 constexpr size_t kUploadsAtOnce = 8;
+constexpr size_t kRecodedAtOnce = 200;
+constexpr int64_t kRecodingPatience = 3600 * kSecond;
 
 void require_unused(SqlDatabase& db) {
   if (!has_authority(db)) return;
@@ -35,20 +41,51 @@ void seal_everything(Store& store) {
   }
 }
 
-// A damaged file goes up as it is, and its session keeps the note about it.
-int64_t upload_segments(Store& store, Bucket& bucket) {
+void upload(Bucket& bucket, const fs::path& path, const std::string& key) {
+  std::string bytes;
+  read_in_pieces(path, UINT64_MAX, [&](std::string_view piece) { bytes += piece; });
+  bucket.put(key, bytes);
+}
+
+// A damaged file goes up as it is, and its session keeps the note about it. Returns the files with
+// doubles, which it leaves out: earlier releases wrote those in a way that Trino can't read.
+std::vector<SegmentFile> upload_most_files(Store& store, Bucket& bucket) {
   const std::vector<SegmentFile> files = store.catalogue().segment_files({});
-  std::atomic<int64_t> total = 0;
+  std::mutex mutex;
+  std::vector<SegmentFile> with_doubles;
   in_parallel(files.size(), kUploadsAtOnce, [&](size_t i) {
-    if (!store.open_intact(files[i])) log_line(store.describe_damage(files[i].key));
-    const fs::path path = store.segments().open(files[i].key).path;
-    if (!fs::exists(path)) return;
-    std::string bytes;
-    read_in_pieces(path, UINT64_MAX, [&](std::string_view piece) { bytes += piece; });
-    bucket.put(files[i].key, bytes);
-    total += std::ssize(bytes);
+    const SegmentFile& file = files[i];
+    const fs::path path = store.segments().open(file.key).path;
+    if (!store.open_intact(file)) {
+      log_line(store.describe_damage(file.key));
+    } else if (file.table == "counters" || file.table == "samples") {
+      const std::lock_guard lock(mutex);
+      return with_doubles.push_back(file);
+    }
+    if (fs::exists(path)) upload(bucket, path, file.key);
   });
-  return total;
+  return with_doubles;
+}
+
+// Sets their new sizes and checksums.
+void upload_recoded(Store& store, Bucket& bucket, std::span<SegmentFile> files) {
+  const fs::path folder = store.scratch_directory() / "recoded";
+  const std::shared_ptr<void> tidy(nullptr, [&](void*) { remove_quietly(folder); });
+  make_directories(folder);
+  internal::EngineJob job;
+  job.mutable_recode()->set_directory(folder);
+  for (const SegmentFile& file : files) {
+    internal::TableFile& entry = *job.mutable_recode()->add_files();
+    entry.set_table(file.table);
+    entry.set_path(store.segments().open(file.key).path);
+  }
+  run_engine(EngineProcess(), job, kRecodingPatience, [] { return false; }, {});
+  in_parallel(files.size(), kUploadsAtOnce, [&](size_t i) {
+    const fs::path path = folder / std::to_string(i);
+    files[i].bytes = fs::file_size(path);
+    files[i].checksum = crc_of_file(path);
+    upload(bucket, path, files[i].key);
+  });
 }
 
 }  // namespace
@@ -64,21 +101,30 @@ void move_store_to_pool(const fs::path& data, const PoolOptions& options) {
   require_unused(db);
   pair_catalogue_with_bucket(db, bucket);
   seal_everything(store);
-  const int64_t bytes = upload_segments(store, bucket);
+  std::vector<SegmentFile> recoded = upload_most_files(store, bucket);
+  for (size_t at = 0; at < recoded.size(); at += kRecodedAtOnce) {
+    upload_recoded(store, bucket,
+                   std::span(recoded).subspan(at, std::min(kRecodedAtOnce, recoded.size() - at)));
+  }
+  const CatalogueCopy copy(store.database());
   db.transaction("authority", [&] {
     require_unused(db);
-    copy_catalogue(store.database(), db);
+    copy.write_to(db);
+    for (const SegmentFile& file : recoded) {
+      db.run("UPDATE segment_files SET bytes = ?, checksum = ? WHERE key = ?", file.bytes,
+             file.checksum, file.key);
+    }
     db.script(
         "SELECT setval(pg_get_serial_sequence('sources', 'key'), max(key)) FROM sources;"
         "SELECT setval(pg_get_serial_sequence('audit', 'position'), max(position)) FROM audit");
     share_authority(db, data / "tls");
   });
   write_file_atomically(data / kMovedMark, bucket.url() + "\n");
-  log_line(fmt::format(
-      "moved {} ({}) to {}. Now start the collector without --migrate. Once all is well, "
-      "catalogue.sqlite and segments/ in {} can be deleted.",
-      counted(std::ssize(store.catalogue().session_ids({})), "session"), format_size(bytes),
-      bucket.url(), data.native()));
+  log_line(
+      fmt::format("moved {} to {}. Now start the collector without --migrate. Once all is well, "
+                  "catalogue.sqlite and segments/ in {} can be deleted.",
+                  counted(std::ssize(store.catalogue().session_ids({})), "session"), bucket.url(),
+                  data.native()));
 }
 
 void require_store_moved(const fs::path& data) {

@@ -49,7 +49,8 @@ std::shared_ptr<const PooledLiveSources::Troubles> PooledLiveSources::all_lately
 
 bool PooledLiveSources::is_live(const SourceRecord& source) const {
   // Its collector may not have announced it yet.
-  const bool is_new = had_agent(source) && realtime_ns() - source.active_at_ns < kGrace;
+  const int64_t now = realtime_ns() + membership_.clock_lead().correction;
+  const bool is_new = had_agent(source) && now - source.active_at_ns < kGrace;
   return is_new || all_lately()->contains(source.id);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "server/fleet/live_sources.h"
-#include "server/periodic.h"
+#include "server/pool/membership.h"
 
 namespace kernwire::server {
 
@@ -9,7 +9,8 @@ namespace kernwire::server {
 // that has its source on the line has delivered it.
 class PooledLiveSources final : public LiveSources {
  public:
-  explicit PooledLiveSources(SqlDatabase& db) : db_(db) {}
+  PooledLiveSources(SqlDatabase& db, const Membership& membership)
+      : db_(db), membership_(membership) {}
 
   bool is_live(const SourceRecord& source) const override;
   std::vector<std::string> sources() const override;
@@ -29,6 +30,7 @@ class PooledLiveSources final : public LiveSources {
   void relay_controls();
 
   SqlDatabase& db_;
+  const Membership& membership_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const Troubles> all_;
   mutable int64_t read_at_ = 0;

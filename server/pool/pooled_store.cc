@@ -2,6 +2,7 @@
 
 #include "server/pool/bucket_store.h"
 #include "server/pool/catalogue_copy.h"
+#include "server/pool/file_hold.h"
 #include "server/pool/identity.h"
 #include "server/pool/reservations.h"
 #include "server/store/sqlite.h"
@@ -26,15 +27,23 @@ PooledStore::PooledStore(const fs::path& folder, const PoolOptions& options)
   attach(std::move(postgres),
          std::make_unique<BucketStore>(bucket_, directory() / "cache/segments",
                                        options.cache_bytes - options.derived_cache_bytes()));
-  membership_.emplace(database());
+  membership_.emplace(database(), [this] { return bucket_->has_any_trouble(); });
   compactor_.emplace(*this, options.longest_segment_ns);
 }
 
 PooledStore::~PooledStore() = default;
 
 std::string PooledStore::trouble() const {
-  const std::string of_catalogue = postgres_->trouble();
-  return of_catalogue.empty() ? bucket_->trouble() : of_catalogue;
+  if (std::string trouble = postgres_->outage().trouble(); !trouble.empty()) return trouble;
+  if (membership_->is_overdue()) return postgres_->outage().error("it does not answer").what();
+  return bucket_->trouble();
+}
+
+void PooledStore::require_listed(const SegmentFile& file) {
+  if (!database().run("SELECT 1 FROM segment_files WHERE key = ?", file.key).empty()) return;
+  throw Error(ErrorCode::kPrecondition,
+              "the session's files were replaced or removed while this waited. Try again, or raise "
+              "the collector's --grace.");
 }
 
 // An object never changes, but one that was damaged may be restored.
@@ -50,6 +59,7 @@ void PooledStore::drop_journal(const std::string& source_id, const std::string& 
 
 // Never as removed, which would empty the agent's spool: the catalogue says that when it redials.
 void PooledStore::close_journals(const std::string&, const std::vector<SourceRecord>& sources) {
+  const std::lock_guard lock(mutex_);
   for (const SourceRecord& source : sources) drop_journal(source.id, removal_error().what());
 }
 
@@ -65,13 +75,14 @@ void PooledStore::distrust(Journal& journal, const std::string& reason) {
 }
 
 std::shared_ptr<Journal> PooledStore::journal_of(const SourceRecord& source) {
+  const std::lock_guard lock(mutex_);
   const auto open = journals_.find(source.id);
   // With another key, it was removed and added again through another collector.
   if (open != journals_.end() && open->second->source().key == source.key) {
     open->second->catch_up(source);
     return open->second;
   }
-  clear_way_for(source);
+  drop_journal(source.id, removal_error().what());
   auto journal = std::make_shared<Journal>(journal_directory(source.id), source);
   return journals_[source.id] = std::move(journal);
 }
@@ -98,24 +109,23 @@ Snapshot PooledStore::snapshot(const std::vector<std::string>& session_ids) {
       auto session = catalogue().find_session(id);
       if (!session) continue;
       std::ranges::move(catalogue().segment_files(id), std::back_inserter(snapshot.segment_files));
-      snapshot.alignments[id] = Alignment(*session, catalogue().clock_tracks(id), {});
+      snapshot.alignments[id] = Alignment(*session, catalogue().clock_errors(id), {});
       snapshot.sessions.push_back(std::move(*session));
     }
   });
   return snapshot;
 }
 
-// Here and below, the catalogue itself retires the files that it unlists.
+// The caretaker deletes the files, here and below.
 void PooledStore::remove_session(const std::string& id) {
   const auto session = catalogue().find_session(id);
   if (!session) return;
   catalogue().remove_session(id);
-  const std::lock_guard lock(mutex_);
   close_journals(id, session->sources);
 }
 
-void PooledStore::expire_segment(const SegmentUsage& segment) {
-  catalogue().expire_segment(segment.source, segment.segment);
+bool PooledStore::expire_segment(const SegmentUsage& segment) {
+  return !catalogue().expire_segment(segment.source, segment.segment).empty();
 }
 
 // Of one moment, so that two collectors would choose the same to delete.
@@ -129,9 +139,10 @@ Store::Usage PooledStore::usage(bool with_segments) {
 }
 
 Store::FileList PooledStore::freeze(const fs::path& catalogue_copy) {
+  const auto hold = std::make_shared<FileHold>(database());
   const std::unique_ptr<SqlDatabase> copy = open_sqlite(catalogue_copy);
-  copy_catalogue(database(), *copy);
-  return {.segment_files = Catalogue(*copy).segment_files({})};
+  CatalogueCopy(database()).write_to(*copy);
+  return {.segment_files = Catalogue(*copy).segment_files({}), .pin = hold};
 }
 
 void PooledStore::forget_oldest_file(Journal& journal) {
@@ -158,18 +169,21 @@ int64_t PooledStore::reserve_segment() {
   return reserve_segment_for(database(), membership_->id());
 }
 
-void PooledStore::publish_segment(const SourceRecord& source, Journal& journal,
+bool PooledStore::publish_segment(const SourceRecord& source, Journal& journal,
                                   const Journal::File& sealed, const Segment& segment) {
   journal.require_open();
+  bool is_next = false;
   catalogue().changing_files(source.key, [&] {
+    is_next = catalogue().publish_segment(source, segment);
+    if (!is_next) return;
     use_reservation(database(), segment.id);
-    if (!catalogue().publish_segment(source, segment))
-      throw Error(ErrorCode::kPrecondition, "another collector was first with those batches.");
     if (journal.end() && journal.received() == sealed.last_sequence) record_end(source, journal);
     compactor_->note_sealed(source, segment, sealed.records);
   });
+  if (!is_next) return false;
   forget_oldest_file(journal);
   compactor_->consider(source.id);
+  return true;
 }
 
 void PooledStore::abandon_segment(const Segment& segment) {

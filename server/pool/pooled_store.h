@@ -19,6 +19,7 @@ class PooledStore final : private StoreLock, public Store {
   ~PooledStore() override;
 
   Bucket& bucket() { return *bucket_; }
+  Compactor& compactor() { return *compactor_; }
   const Membership& membership() const { return *membership_; }
 
   bool is_pooled() const override { return true; }
@@ -32,18 +33,21 @@ class PooledStore final : private StoreLock, public Store {
   Snapshot snapshot(const std::vector<std::string>& session_ids) override;
   void remove_session(const std::string& id) override;
   bool is_caretaker() const override { return membership_->is_eldest(); }
-  void expire_segment(const SegmentUsage& segment) override;
+  bool expire_segment(const SegmentUsage& segment) override;
   Usage usage(bool with_segments) override;
   FileList freeze(const fs::path& catalogue_copy) override;
 
   std::optional<SourceRecord> source_to_seal(Journal& journal) override;
   int64_t reserve_segment() override;
-  void publish_segment(const SourceRecord& source, Journal& journal, const Journal::File& sealed,
+  bool publish_segment(const SourceRecord& source, Journal& journal, const Journal::File& sealed,
                        const Segment& segment) override;
   void abandon_segment(const Segment& segment) override;
   void distrust(Journal& journal, const std::string& reason) override;
 
  private:
+  void require_listed(const SegmentFile& file) override;
+  // Not the journals' own, which sealing needs while another collector holds admission up.
+  std::mutex& admission_mutex() override { return admitting_; }
   void clear_way_for(const SourceRecord& source) override;
   std::shared_ptr<Journal> journal_of(const SourceRecord& source) override;
   void close_journals(const std::string& session,
@@ -53,6 +57,7 @@ class PooledStore final : private StoreLock, public Store {
   void forget_oldest_file(Journal& journal);
 
   const std::shared_ptr<Bucket> bucket_;
+  std::mutex admitting_;
   Postgres* postgres_ = nullptr;
   std::optional<Membership> membership_;
   std::optional<Compactor> compactor_;

@@ -24,8 +24,9 @@ class Postgres final : public SqlDatabase {
                const std::function<void(const Row&)>& on_row) override;
   void transaction(const std::string& subject, const std::function<void()>& work) override;
   void at_one_moment(const std::function<void()>& work) override;
+  int64_t now_ns() override { return run("SELECT now_ns()").front(); }
 
-  std::string trouble() const { return outage_.trouble(); }
+  const Outage& outage() const { return outage_; }
 
  private:
   void migrate();

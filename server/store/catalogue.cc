@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include "common/clock.h"
 #include "common/ids.h"
 
 namespace kernwire::server {
@@ -52,12 +51,13 @@ void Catalogue::add_sources(const SessionRecord& session,
         blob_of(session.launch), session.job);
     if (!added.empty()) set_tags(session.id, session.tags);
     if (session.is_private) db_.run("UPDATE sessions SET is_private = 1 WHERE id = ?", session.id);
+    const int64_t now = db_.now_ns();
     for (const SourceRecord& source : sources) {
       db_.run(
           "INSERT INTO sources (id, session, position, host, creator, launch, active_at_ns, "
           "header) VALUES (?1, ?2, (SELECT coalesce(max(position) + 1, 0) FROM sources WHERE "
           "session = ?2), ?3, ?4, ?5, ?6, ?7)",
-          source.id, session.id, source.host, source.creator, source.launch, realtime_ns(),
+          source.id, session.id, source.host, source.creator, source.launch, now,
           source.header ? SqlDatabase::Value(blob_of(*source.header)) : std::nullopt);
       db_.run("DELETE FROM removed_sources WHERE id = ?", source.id);
     }
@@ -80,7 +80,7 @@ void Catalogue::set_end(int64_t source, const v1::SourceEnd& end, uint64_t seque
       "UPDATE sources SET source_end = ?1, end_sequence = ?2, active_at_ns = (SELECT max(CASE WHEN "
       "o.active_at_ns < ?3 THEN ?3 ELSE o.active_at_ns + 1 END) FROM sources o WHERE o.session = "
       "sources.session) WHERE key = ?4 AND source_end IS NULL",
-      blob_of(end), static_cast<int64_t>(sequence), realtime_ns(), source);
+      blob_of(end), static_cast<int64_t>(sequence), db_.now_ns(), source);
 }
 
 std::optional<SourceRecord> Catalogue::find_source(const std::string& id) {

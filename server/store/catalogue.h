@@ -22,11 +22,11 @@ struct SourceRecord {
   // Empty for a launch that its agent has not taken up yet.
   std::optional<v1::SourceHeader> header;
   uint64_t sealed_sequence = 0;
-  int64_t kernels = 0;                  // the catalogue counts only sealed ones
-  std::optional<v1::SourceEnd> end;     // with its time on the session's clock
-  std::string launch;                   // the id of the request that gave it to an agent
-  int64_t active_at_ns = 0;             // when it began or, if it has, ended, by our clock
-  std::optional<int64_t> clock;         // whose track its segments were sealed with
+  int64_t kernels = 0;               // the catalogue counts only sealed ones
+  std::optional<v1::SourceEnd> end;  // with its time on the session's clock
+  std::string launch;                // the id of the request that gave it to an agent
+  int64_t active_at_ns = 0;          // when it began or, if it has, ended, by the catalogue's clock
+  std::optional<int64_t> clock;      // whose track its segments were sealed with
   std::optional<int64_t> kept_from_ns;  // retention took the records before this session time
   int64_t bytes = 0;
   uint64_t end_sequence = 0;  // of the batch that held `end`
@@ -136,6 +136,8 @@ class Catalogue {
   // With a host, only those of its sources.
   std::map<int64_t, ClockTrack> clock_tracks(const std::string& session,
                                              const std::string& host = {});
+  // The same with one knot for each, which has only the greatest error.
+  std::map<int64_t, ClockTrack> clock_errors(const std::string& session);
   // Binds the source to that clock, and lengthens the clock's track.
   void fix_clock(const SourceRecord& source, int64_t clock, const ClockTrack& new_knots);
 

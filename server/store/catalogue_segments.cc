@@ -1,5 +1,4 @@
 // The catalogue's segments, and the clocks that they were sealed with.
-#include "common/clock.h"
 #include "server/store/catalogue.h"
 
 namespace kernwire::server {
@@ -33,7 +32,7 @@ int64_t Catalogue::reserve_segment_id() {
 
 bool Catalogue::publish_segment(const SourceRecord& source, const Segment& segment) {
   const auto last = static_cast<int64_t>(segment.last_sequence);
-  const int64_t now = realtime_ns();
+  const int64_t now = db_.now_ns();
   std::vector<SqlDatabase::Values> files;
   files.reserve(segment.files.size());
   for (const SegmentFile& file : segment.files) {
@@ -54,7 +53,10 @@ bool Catalogue::publish_segment(const SourceRecord& source, const Segment& segme
 }
 
 std::vector<SegmentFile> Catalogue::segment_files(const std::string& session) {
-  if (session.empty()) return db_.select(read_file_row, kSelectFiles + kFileOrder);
+  // A pool unlists a removed source's files later.
+  if (session.empty())
+    return db_.select(read_file_row,
+                      kSelectFiles + "WHERE source IN (SELECT key FROM sources)" + kFileOrder);
   return db_.select(
       read_file_row,
       kSelectFiles + "WHERE source IN (SELECT key FROM sources WHERE session = ?)" + kFileOrder,
@@ -84,6 +86,15 @@ std::map<int64_t, ClockTrack> Catalogue::clock_tracks(const std::string& session
       {session, host}, [&](const Row& row) {
         tracks[row.integer(0)].push_back({row.integer(1), row.integer(2), row.integer(3)});
       });
+  return tracks;
+}
+
+std::map<int64_t, ClockTrack> Catalogue::clock_errors(const std::string& session) {
+  std::map<int64_t, ClockTrack> tracks;
+  db_.execute(
+      "SELECT clock, max(error_ns) FROM clock_knots WHERE session = ?1 AND clock IN (SELECT clock "
+      "FROM sources WHERE session = ?1) GROUP BY clock",
+      {session}, [&](const Row& row) { tracks[row.integer(0)] = {{.error = row.integer(1)}}; });
   return tracks;
 }
 

@@ -191,13 +191,15 @@ void EmbeddedStore::remove_session(const std::string& id) {
   });
 }
 
-void EmbeddedStore::expire_segment(const SegmentUsage& segment) {
+bool EmbeddedStore::expire_segment(const SegmentUsage& segment) {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> keys = catalogue().expire_segment(segment.source, segment.segment);
+  if (keys.empty()) return false;
   delete_when_unused(segment.session, [this, id = segment.segment, keys = std::move(keys)] {
     remove_quietly(timeline::index_path(directory(), id));
     for (const std::string& key : keys) segments().remove(key);
   });
+  return true;
 }
 
 Store::Usage EmbeddedStore::usage(bool with_segments) {
@@ -235,7 +237,7 @@ std::optional<SourceRecord> EmbeddedStore::source_to_seal(Journal& journal) {
   return catalogue().find_source(journal.source().id);
 }
 
-void EmbeddedStore::publish_segment(const SourceRecord& source, Journal& journal,
+bool EmbeddedStore::publish_segment(const SourceRecord& source, Journal& journal,
                                     const Journal::File& sealed, const Segment& segment) {
   const std::lock_guard lock(mutex_);
   journal.require_open();
@@ -244,6 +246,7 @@ void EmbeddedStore::publish_segment(const SourceRecord& source, Journal& journal
   if (!catalogue().publish_segment(source, segment)) throw removal_error();
   journal.forget_oldest_file();
   delete_when_unused(source.session, [path = sealed.path] { remove_quietly(path); });
+  return true;
 }
 
 void EmbeddedStore::abandon_segment(const Segment& segment) {

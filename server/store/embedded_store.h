@@ -21,14 +21,14 @@ class EmbeddedStore final : private StoreLock, public Store {
   std::optional<SessionRecord> session(const std::string& id) override;
   Snapshot snapshot(const std::vector<std::string>& session_ids) override;
   void remove_session(const std::string& id) override;
-  void expire_segment(const SegmentUsage& segment) override;
+  bool expire_segment(const SegmentUsage& segment) override;
   Usage usage(bool with_segments) override;
   FileList freeze(const fs::path& catalogue_copy) override;
 
   std::vector<std::pair<std::string, std::shared_ptr<Journal>>> journals() override;
   std::optional<SourceRecord> source_to_seal(Journal& journal) override;
   int64_t reserve_segment() override { return catalogue().reserve_segment_id(); }
-  void publish_segment(const SourceRecord& source, Journal& journal, const Journal::File& sealed,
+  bool publish_segment(const SourceRecord& source, Journal& journal, const Journal::File& sealed,
                        const Segment& segment) override;
   void abandon_segment(const Segment& segment) override;
   // It may be the only copy.
@@ -38,6 +38,7 @@ class EmbeddedStore final : private StoreLock, public Store {
   struct Era;
 
   void recover();
+  std::mutex& admission_mutex() override { return mutex_; }
   void clear_way_for(const SourceRecord& source) override;
   std::shared_ptr<Journal> journal_of(const SourceRecord& source) override;
   void close_journals(const std::string& session,

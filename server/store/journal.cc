@@ -187,6 +187,16 @@ void Journal::require_open() const {
   if (closed_) throw Error(*closed_);
 }
 
+void Journal::set_trouble(std::string trouble) {
+  const std::lock_guard lock(contents_mutex_);
+  trouble_ = std::move(trouble);
+}
+
+std::string Journal::trouble() const {
+  const std::lock_guard lock(contents_mutex_);
+  return trouble_;
+}
+
 void Journal::catch_up(const SourceRecord& source) {
   const std::scoped_lock lock(write_mutex_, contents_mutex_);
   contents_.sealed = std::max(contents_.sealed, source.sealed_sequence);

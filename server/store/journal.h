@@ -45,6 +45,9 @@ class Journal {
   // From now on, append() and require_open() throw this.
   void close(const Error& reason);
   void require_open() const;
+  // Why its batches are not being sealed. Empty if they are.
+  void set_trouble(std::string trouble);
+  std::string trouble() const;
   // Takes in what another collector has sealed of this source.
   void catch_up(const SourceRecord& source);
 
@@ -89,6 +92,7 @@ class Journal {
   mutable std::mutex contents_mutex_;
   Contents contents_;
   std::optional<Error> closed_;
+  std::string trouble_;
   std::vector<ClockKnot> clock_readings_;
 };
 

@@ -11,7 +11,12 @@ NewSegment::NewSegment(Store& store, uint64_t last_sequence)
     : store_(store),
       segment_{.id = store.reserve_segment(), .last_sequence = last_sequence},
       folder_(store.scratch_directory() / std::to_string(segment_.id)) {
-  make_directories(folder_);
+  try {
+    make_directories(folder_);
+  } catch (const Error&) {
+    store_.abandon_segment(segment_);
+    throw;
+  }
 }
 
 NewSegment::~NewSegment() {

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/log.h"
+#include "common/text.h"
 #include "server/query/engine.h"
 #include "server/store/new_segment.h"
 #include "server/timeline/index_file.h"
@@ -92,6 +93,7 @@ bool Sealer::seal_what_is_due(bool stopping, Engine& engine) {
             stopping || is_pooled, stopping && is_pooled ? 0 : seal_age_of(*journal))) {
       try {
         seal(*journal, *file, engine);
+        journal->set_trouble("");
         sealed = true;
         ++sealed_;
       } catch (const std::exception& error) {
@@ -101,6 +103,8 @@ bool Sealer::seal_what_is_due(bool stopping, Engine& engine) {
           storage_away_until_ = monotonic_ns() + delay;  // which has been logged
         } else {
           log_line(fmt::format("did not seal {}: {}", file->path.native(), error.what()));
+          journal->set_trouble(valid_utf8(
+              fmt::format("{}the batches that it has ({}).", kOutagePrefix, error.what())));
         }
       }
     }
@@ -144,7 +148,7 @@ void Sealer::seal(Journal& journal, const Journal::File& file, Engine& engine) {
   segment.kernels = outcome.kernels();
   timeline::keep_new_index(made.folder(), store_.directory(), segment.id);
   made.put_files(*source);
-  store_.publish_segment(*source, journal, file, segment);
+  if (!store_.publish_segment(*source, journal, file, segment)) return;
   made.keep();
   if (on_sealed_) on_sealed_(session.id);
 }

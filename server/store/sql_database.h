@@ -42,6 +42,9 @@ class SqlDatabase {
   // All that this thread reads in `work` is of one moment.
   virtual void at_one_moment(const std::function<void()>& work) = 0;
 
+  // Since 1970, on the one clock that all who use the database share.
+  virtual int64_t now_ns() = 0;
+
   // Returns what `read` makes of each row.
   template <typename Read, typename... Parameters>
   auto select(Read read, std::string_view sql, const Parameters&... parameters) {

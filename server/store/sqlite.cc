@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "common/clock.h"
 #include "common/error.h"
 
 namespace kernwire::server {
@@ -67,6 +68,8 @@ class Sqlite final : public SqlDatabase {
     const std::lock_guard lock(mutex_);
     work();
   }
+
+  int64_t now_ns() override { return realtime_ns(); }
 
  private:
   void check(int result) const {

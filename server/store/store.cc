@@ -49,6 +49,7 @@ std::optional<LocalFile> Store::open_intact(const SegmentFile& file) {
     // The fault may be only in our copy.
     if (!segments_->forget_copy(file.key) || is_last_try) break;
   }
+  require_listed(file);
   ++damaged_files_;
   return std::nullopt;
 }
@@ -87,7 +88,7 @@ std::string Store::session_to_join(const SessionRecord& session, const v1::Sourc
 }
 
 std::string Store::add_launch(SessionRecord session, const std::vector<SourceRecord>& sources) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(admission_mutex());
   catalogue_->admitting([&] {
     session.id = session_to_join(session, nullptr);
     catalogue_->add_sources(session, sources);
@@ -96,7 +97,7 @@ std::string Store::add_launch(SessionRecord session, const std::vector<SourceRec
 }
 
 std::vector<std::string> Store::withdraw_launch(const std::string& launch) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(admission_mutex());
   std::vector<std::string> absent;
   std::optional<SessionRecord> session;
   catalogue_->admitting([&] {
@@ -114,7 +115,7 @@ std::vector<std::string> Store::withdraw_launch(const std::string& launch) {
 Store::Intake Store::open_source(
     const SessionRecord& session, const SourceRecord& source, bool restore_removed,
     const std::function<void(const SessionRecord*, const SourceRecord*)>& authorise) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(admission_mutex());
   std::optional<SourceRecord> known;
   std::string owner = session.owner;
   catalogue_->admitting([&] {

@@ -79,8 +79,8 @@ class Store {
 
   // Whether retention is this collector's job now.
   virtual bool is_caretaker() const { return true; }
-  // Takes a segment's records out of a session that goes on.
-  virtual void expire_segment(const SegmentUsage& segment) = 0;
+  // Takes a segment's records out of a session that goes on. False if it has none.
+  virtual bool expire_segment(const SegmentUsage& segment) = 0;
   struct Usage {
     std::vector<SessionUsage> sessions;
     std::vector<SegmentUsage> expirable;  // if they were asked for
@@ -107,8 +107,8 @@ class Store {
   // only the sources on the same host.
   Snapshot settle_clock(const SourceRecord& source);
   virtual int64_t reserve_segment() = 0;
-  // Swaps the file for the segment that was made of it.
-  virtual void publish_segment(const SourceRecord& source, Journal& journal,
+  // Swaps the file for the segment that was made of it. False if another collector was first.
+  virtual bool publish_segment(const SourceRecord& source, Journal& journal,
                                const Journal::File& sealed, const Segment& segment) = 0;
   // In place of that, after a failure. Throws nothing.
   virtual void abandon_segment(const Segment& segment) = 0;
@@ -124,9 +124,13 @@ class Store {
   }
   // The journal's end, on the session's clock, goes into the catalogue.
   void record_end(const SourceRecord& source, const Journal& journal);
+  // Of a file that can't be read. Throws if that is no damage.
+  virtual void require_listed(const SegmentFile&) {}
   int64_t damaged_files() const { return damaged_files_; }
 
-  // These three are called with the mutex held. The first throws to refuse a new source.
+  // Held while a source is added or withdrawn, and so for the three after it.
+  virtual std::mutex& admission_mutex() = 0;
+  // Throws to refuse a new source.
   virtual void clear_way_for(const SourceRecord& source) = 0;
   virtual std::shared_ptr<Journal> journal_of(const SourceRecord& source) = 0;
   virtual void close_journals(const std::string& session,

@@ -16,20 +16,29 @@ VERSION_1_OCCUPANCY = {
 }
 
 
+def unpack(archive, folder):
+    folder.mkdir()
+    subprocess.run(["tar", "-xzf", archive, "-C", folder, "--no-same-owner"], check=True)
+
+
+def assert_rows(test, tables):
+    """A sample lists no more than the first 2,000 rows of a table."""
+    for table, rows in tables.items():
+        with test.subTest(table):
+            columns = ", ".join(f'"{column}"' for column in rows[0])
+            test.assertEqual(test.query(f"SELECT {columns} FROM {table} ORDER BY ALL LIMIT 2000", "--all"), rows)
+
+
 class Stored(KernwireTest):
     def check_sample(self, name):
         home = self.folder / "home"
-        home.mkdir()
-        subprocess.run(["tar", "-xzf", Path(__file__).parent / f"stored/{name}.tar.gz", "-C", home,
-                        "--no-same-owner"], check=True)
+        unpack(Path(__file__).parent / f"stored/{name}.tar.gz", home)
         self.kernwire("import", home / "recording.kernwire")
-        for table, rows in json.loads((home / "rows.json").read_text()).items():
-            with self.subTest(table):
-                if (name, table) == ("version-1", "kernels"):
-                    for row in rows:
-                        row["occupancy"] = VERSION_1_OCCUPANCY[row["short_name"]]
-                columns = ", ".join(f'"{column}"' for column in rows[0])
-                self.assertEqual(self.query(f"SELECT {columns} FROM {table} ORDER BY ALL", "--all"), rows)
+        tables = json.loads((home / "rows.json").read_text())
+        if name == "version-1":
+            for row in tables["kernels"]:
+                row["occupancy"] = VERSION_1_OCCUPANCY[row["short_name"]]
+        assert_rows(self, tables)
         self.assertEqual(self.kernwire("logs", "output").stdout, "hello\n")
 
     def test_version_1(self):
@@ -37,3 +46,6 @@ class Stored(KernwireTest):
 
     def test_version_2(self):
         self.check_sample("version-2")
+
+    def test_version_2_with_every_table(self):
+        self.check_sample("version-2-complete")

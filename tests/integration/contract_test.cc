@@ -256,12 +256,19 @@ TEST_P(CatalogueContract, CopiesEveryTableOfAnEmbeddedCatalogue) {
   SourceRecord source = add({.id = "session1", .name = kAwkward, .tags = {{"a", "1"}}});
   publish(source, 1);
   catalogue().fix_clock(source, source.key, {{1, 2, 3}});
-  catalogue().remove_session(add({.id = "session2"}).session);
+  SourceRecord removed = add({.id = "session2"});
+  publish(removed, 1);
+  catalogue().fix_clock(removed, removed.key, {{1, 2, 3}});
+  catalogue().remove_session("session2");
   catalogue().access().add_token(token("t"), "hash");
   catalogue().access().claim_agent_name("node", "t");
   catalogue().access().add_audit_entry({});
   const auto copy = open_sqlite(folder_ / "copy");
-  copy_catalogue(store_->database(), *copy);
+  CatalogueCopy(store_->database()).write_to(*copy);
+  if (pool_)
+    store_->database().script(
+        "DELETE FROM segment_files USING removed_keys r WHERE segment_files.source = r.source;"
+        "DELETE FROM clock_knots USING removed_keys WHERE clock = source");
   const auto as_text = [](const SqlDatabase::Row& row) {
     std::string text;
     for (int i = 0; i < std::ssize(row.values); ++i)
@@ -342,6 +349,9 @@ TEST_P(SegmentStoreContract, ListsMoreThanAPage) {
 
 TEST_P(SegmentStoreContract, NoticesAChangedFile) {
   const SegmentFile file{.key = "kernels/session=session1/1.parquet", .checksum = 0xE8B7BE43};
+  store_->catalogue().add_sources({.id = "session1"}, {{.id = "source"}});
+  store_->catalogue().publish_segment(*store_->catalogue().find_source("source"),
+                                      {.files = {file}});
   put(file.key, "b");
   EXPECT_FALSE(store_->open_intact(file));
   const std::string stamp = store_->stamp_of(file);

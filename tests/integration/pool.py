@@ -72,7 +72,7 @@ class PoolTest(FleetTest):
         for name, server in self.servers.items():
             server.terminate()
             self.assertEqual(server.wait(), 0, self.log(name))
-        self.start_server(*options)
+        PoolTest.start_server(self, *options)
 
     def start_agent(self, name: str, *options: str, knows: str = "") -> subprocess.Popen:
         turn = self.collectors[self.agents_started % len(self.collectors)]

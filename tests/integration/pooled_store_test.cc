@@ -1,6 +1,8 @@
 // Two collectors' stores on one pool, driven a step at a time.
 #include <fmt/format.h>
 
+#include <future>
+
 #include "server/pool/bucket_store.h"
 #include "server/pool/caretaker.h"
 #include "server/pool/reservations.h"
@@ -213,6 +215,56 @@ TEST_F(Pooled, KeepsASegmentWhoseCommitWasNotHeardOf) {
   const auto files = a_.catalogue().segment_files({});
   a_.abandon_segment({.id = files.at(0).segment, .files = files});
   EXPECT_THAT(a_.database().run("SELECT 1 FROM retired_files"), IsEmpty());
+}
+
+TEST_F(Pooled, KeepsTheFilesOfABackupAndTellsReplacedOnesFromLostOnes) {
+  const Caretaker caretaker(a_, 0);
+  Store::Intake intake = open(b_);
+  send(b_, intake, 1, 1);
+  seal(b_);
+  std::optional<Store::FileList> backup = a_.freeze(folder_ / "copy");
+  const SegmentFile file = backup->segment_files.at(0);
+  b_.remove_session("session1");
+  ASSERT_TRUE(eventually([&] { return a_.database().run("SELECT 1 FROM removed_keys").empty(); }));
+  // Once this has gone, the caretaker has had a whole round.
+  a_.database().run("INSERT INTO retired_files VALUES ('older', 0)");
+  ASSERT_TRUE(eventually([&] {
+    return a_.database().run("SELECT 1 FROM retired_files WHERE key = 'older'").empty();
+  }));
+  EXPECT_TRUE(a_.bucket().get(file.key));
+  backup.reset();
+  ASSERT_TRUE(eventually([&] { return bucket_has_just_what_is_listed(); }));
+  EXPECT_ERROR(a_.open_intact(file), kPrecondition, "--grace");
+}
+
+TEST_F(Pooled, SealsWhileAnotherCollectorHoldsAdmissionUp) {
+  Store::Intake intake = open(a_);
+  send(a_, intake, 1, 2);
+  std::future<void> waiting;
+  b_.catalogue().admitting([&] {
+    waiting = std::async(std::launch::async, [&] { open(a_); });
+    ASSERT_TRUE(eventually(
+        [&] { return !b_.database().run("SELECT 1 FROM pg_locks WHERE NOT granted").empty(); }));
+    seal(a_);
+  });
+  waiting.get();
+  expect_kernels(3);
+}
+
+TEST_F(Pooled, SaysWhyAJournalIsNotSealed) {
+  Store::Intake intake = open(a_);
+  send(a_, intake, 1, 2);
+  write_file_atomically(a_.scratch_directory(), "no folder");
+  {
+    const Sealer sealer(a_, 0);
+    ASSERT_TRUE(eventually([&] { return !intake.journal->trouble().empty(); }));
+  }
+  EXPECT_THAT(intake.journal->trouble(), HasSubstr("scratch"));
+  EXPECT_THAT(a_.database().run("SELECT 1 FROM reservations"), IsEmpty());
+  remove_quietly(a_.scratch_directory());
+  seal(a_);
+  EXPECT_EQ(intake.journal->trouble(), "");
+  expect_kernels(3);
 }
 
 TEST_F(Pooled, RefusesAnotherPoolsHalf) {

@@ -59,7 +59,8 @@ class AnyCollector(PoolTest):
         second.token = first.sign_in().token
         self.assertIn("has been used", second.call("SignIn", 401, code=second.fragment["code"]))
         session = first.drop([("a.json", TRACE)])[1]["sessions"][0]
-        self.assertIn("Stream 7", str(second.call("TimelineTracks", session=session)).title())
+        self.assertEqual(second.call("TimelineSearch", session=session, text="scale")["tables"][0]["rows"][0][2:5],
+                         [5000, 5000, "<b>scale</b>"])
         kept = "".join(self.catalogue_column("SELECT passes::TEXT || encode(header, 'escape') FROM passes"))
         self.assertTrue(kept and first.token not in kept and "Bearer" not in kept)
         second.call("SignOut")

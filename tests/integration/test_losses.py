@@ -4,7 +4,7 @@ import contextlib
 import signal
 import time
 
-from harness import PROGRAMS, STEPS, matching, wait_until
+from harness import KERNWIRE, PROGRAMS, STEPS, matching, wait_until
 from pool import PoolTest
 from test_http import TRACE
 
@@ -87,9 +87,11 @@ class Outages(PoolTest):
 
     def test_s3(self):
         with self.run_through_outage(self.minio, "cannot use its bucket"), self.through("b"):
-            wait_until(lambda: self.store in self.kernwire("show").stdout, "another collector to say why")
+            self.assertEqual(self.json("sessions")[0]["state"], "running")
             # It has no copies, and must not take the objects for lost.
             self.assertIn("cannot use its bucket", self.kernwire("query", "FROM kernels", status=1).stderr)
+            follower = self.spawn(KERNWIRE, "logs", "--follow")
+            self.assertIn(self.store, follower.stderr.readline())
 
     def test_postgresql(self):
         with self.run_through_outage(self.postgres, "cannot use its catalogue"):
@@ -106,13 +108,33 @@ class Outages(PoolTest):
         session = self.profile(STEPS, "work:7", "exit:3", status=3)
         self.assertIn("cannot use its bucket", self.done.stderr)
         self.assertIn("kernwire import", self.done.stderr)
+        # One collector still has those batches, but that does not make them stored.
+        holder = max(self.collectors, key=lambda name: self.metric(name, "unsealed_bytes"))
+        recording = next(self.folder.glob(f"*{session}*.kernwire"))
+        self.assertIn("cannot use its bucket", self.kernwire("import", "--server", self.address(holder), recording, status=1).stderr)
         for name in self.collectors:
             self.destroy(name)
         self.minio.start()
         self.start_server()
-        self.kernwire("import", *self.folder.glob(f"*{session}*.kernwire"))
+        self.kernwire("import", recording)
         self.assertEqual((self.kernels(), self.notes(), self.value("SELECT exit_code FROM sessions")), ({"work": 7}, {}, 3))
         self.wait_until_tidy()
+
+    def test_an_agent_that_comes_too_late_for_a_launch_starts_nothing(self):
+        late = self.start_agent("node18")
+        late.send_signal(signal.SIGSTOP)
+        run = self.spawn(KERNWIRE, "run", "--server", self.address("c"), *self.where, "--on", "node18", "touch", "ran")
+        wait_until(lambda: self.catalogue_column("SELECT host FROM sources WHERE header IS NOT NULL"), "the first agent")
+        # As after an outage, but with nobody to call it off first.
+        for name in "ac":
+            self.servers[name].send_signal(signal.SIGSTOP)
+        self.postgres.sql(self.catalogue, "UPDATE sources SET active_at_ns = active_at_ns - 55000000000")
+        late.send_signal(signal.SIGCONT)
+        wait_until(lambda: "was not started" in (self.folder / "node18.log").read_text(), "the refusal")
+        for name in "ac":
+            self.servers[name].send_signal(signal.SIGCONT)
+        self.finish(run, 125)
+        self.assertFalse((self.folder / "ran").exists())
 
     def test_an_import_is_stored_when_it_returns(self):
         self.write("trace.json", TRACE)

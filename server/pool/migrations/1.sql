@@ -43,7 +43,7 @@ CREATE INDEX awaited_sources ON sources (launch) WHERE header IS NULL;
 CREATE TABLE removed_sources (id TEXT PRIMARY KEY);
 
 CREATE TABLE segment_files (
-  source BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
+  source BIGINT NOT NULL,
   segment BIGINT NOT NULL,
   last_sequence BIGINT NOT NULL,
   table_name TEXT NOT NULL,
@@ -60,7 +60,7 @@ CREATE TABLE last_segment (id BIGINT NOT NULL);
 INSERT INTO last_segment VALUES (0);
 
 CREATE TABLE clock_knots (
-  session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+  session TEXT NOT NULL,
   clock BIGINT NOT NULL,
   time_ns BIGINT NOT NULL,
   correction_ns BIGINT NOT NULL,
@@ -106,7 +106,8 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE collectors (
   id TEXT PRIMARY KEY,
   joined_at_ns BIGINT NOT NULL,
-  seen_at_ns BIGINT NOT NULL
+  seen_at_ns BIGINT NOT NULL,
+  has_trouble BOOLEAN NOT NULL DEFAULT false
 );
 
 -- Segments whose files are on their way up. One that is not here can never be listed.
@@ -118,7 +119,7 @@ CREATE TABLE reservations (
 
 -- What compaction needs to know. It leaves alone a segment that is not here.
 CREATE TABLE segment_sizes (
-  source BIGINT NOT NULL REFERENCES sources ON DELETE CASCADE,
+  source BIGINT NOT NULL,
   segment BIGINT NOT NULL,
   records BIGINT NOT NULL,
   parts BIGINT NOT NULL,  -- how many sealed segments it was made of
@@ -132,7 +133,6 @@ CREATE INDEX retired_files_by_age ON retired_files (retired_at_ns);
 
 CREATE TABLE stale_manifests (position BIGSERIAL PRIMARY KEY, session TEXT NOT NULL);
 
--- As a trigger, this also sees the rows that go with a removed session.
 CREATE FUNCTION follow_segment_file() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   IF TG_OP = 'DELETE' THEN
@@ -144,6 +144,18 @@ BEGIN
 END $$;
 CREATE TRIGGER follow AFTER INSERT OR DELETE ON segment_files
 FOR EACH ROW EXECUTE FUNCTION follow_segment_file();
+
+-- A session may have too many rows in segment_files, segment_sizes and clock_knots for one
+-- statement. So those outlive their source, until the caretaker has worked through this list.
+CREATE TABLE removed_keys (source BIGINT PRIMARY KEY, session TEXT NOT NULL);
+
+CREATE FUNCTION follow_source() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO removed_keys VALUES (OLD.key, OLD.session);
+  INSERT INTO stale_manifests (session) VALUES (OLD.session);
+  RETURN NULL;
+END $$;
+CREATE TRIGGER follow AFTER DELETE ON sources FOR EACH ROW EXECUTE FUNCTION follow_source();
 
 -- How collectors reach each other's agents and runs.
 

@@ -1,0 +1,71 @@
+"""`query --engine trino`, and Trino's own clients."""
+
+import json
+
+from harness import STEPS, wait_until
+from pool import PoolTest
+from services import TrinoError, free_port
+from test_keeping import WithSample
+
+TRINO = ("--engine", "trino")
+
+
+class OnTrino(WithSample, PoolTest):
+    """One test, since Trino is slow to start."""
+
+    def refusal(self, sql):
+        return self.kernwire("query", "--all", *TRINO, sql, status=1).stderr
+
+    def test_it(self):
+        self.assertIn("--trino", self.refusal("SELECT 1"))
+        self.restart_collectors("--trino", f"http://kernwire:hush@{self.host}:{free_port()}")
+        self.assertRegex(self.refusal("SELECT 1"), rf"can't reach Trino at http://{self.host}:\d+ ")
+        self.trino = self.start_trino()
+        for check in (self.every_table_is_as_in_duckdb, self.values_of_every_kind_arrive, self.only_listed_files_count,
+                      self.private_sessions_stay_private, self.bad_statements_are_refused):
+            with self.subTest(check.__name__):
+                check()
+        self.assertEqual(self.catalogue_column("SELECT reader FROM snapshots WHERE reader <> ''"), [])
+
+    def every_table_is_as_in_duckdb(self):
+        tables = sorted(row[0] for row in self.rows("SHOW TABLES", "--all"))
+        self.assertEqual(sorted(row[0] for row in self.rows("SHOW TABLES;", "--all", *TRINO)), tables)
+        for table in tables:
+            ours, theirs = (sorted(map(json.dumps, self.query(f"SELECT * FROM {table}", "--all", *engine)))
+                            for engine in ((), TRINO))
+            self.assertTrue(ours, table)
+            self.assertTrue(ours == theirs, (table, sorted(set(ours) ^ set(theirs))[:4]))
+
+    def values_of_every_kind_arrive(self):
+        sql = """SELECT 9223372036854775807 AS a, CAST(0.1 AS DOUBLE) AS b, 1.50 AS c, 'é"\n' AS d, true AS e, NULL AS f,
+                        ARRAY[1, NULL] AS g, TIMESTAMP '2026-01-02 03:04:05.600' AS h, CAST('NaN' AS DOUBLE) AS i"""
+        ours, theirs = (self.kernwire("query", "--all", "--format", "json", *engine, sql).stdout for engine in ((), TRINO))
+        self.assertEqual(theirs, ours)
+        self.assertEqual(self.kernwire("query", "--all", "--format", "csv", *TRINO, "SELECT 1 AS a WHERE false").stdout.split(), ["a"])
+
+    def only_listed_files_count(self):
+        count = "SELECT count(*) FROM kernels"
+        key = self.catalogue_column("SELECT key FROM segment_files WHERE table_name = 'kernels'")[0]
+        folder = self.prefix + key.rpartition("/")[0]
+        self.minio.put(f"{folder}/999999998.parquet", self.minio.get(self.prefix + key))
+        self.minio.put(f"{folder}/999999999.parquet", b"PAR1, and then nothing of the kind")
+        self.assertEqual(self.rows(count, "--all", *TRINO), self.rows(count, "--all"))
+        self.assertEqual(self.rows(count, "--session", "output", *TRINO), [(1,)])
+
+    def private_sessions_stay_private(self):
+        self.profile(STEPS, "launch:other", "sync", options=["--private", "--name", "secret"])
+        self.profile(STEPS, "other:2", options=["--name", "open"])
+        count = "SELECT count(*) AS n FROM kernels WHERE name = 'other'"
+        self.assertEqual(self.rows(count, "--all", *TRINO), [(3,)])
+        self.assertEqual(self.query(count, "--all", *TRINO, env={"KERNWIRE_TOKEN": self.token("read", "bob")}), [{"n": 2}])
+        wait_until(lambda: self.trino.query("SELECT state FROM sessions WHERE name = 'open'") == [("finished",)],
+                   "the standing snapshot")
+        self.assertEqual(self.trino.query(count), [(2,)])
+        self.assertRaisesRegex(TrinoError, "PERMISSION_DENIED", self.trino.query, "SELECT * FROM kernwire.stored.kernels")
+
+    def bad_statements_are_refused(self):
+        self.assertIn("kernls", self.refusal("SELECT * FROM kernls"))
+        self.assertIn("empty", self.refusal(" ;"))
+        for sql in ("SELECT * FROM kernwire.stored.kernels", "SELECT * FROM kernwire_catalogue.public.trino_sessions",
+                    "DROP VIEW kernels", "CREATE TABLE t AS SELECT 1 AS a"):
+            self.assertIn("Access Denied", self.refusal(sql))
