@@ -40,10 +40,12 @@ class Samples(PoolTest):
     collectors = "a"
 
     def record_everything(self) -> None:
-        def run(name: str, *words: object, status: int = 0) -> None:
-            self.kernwire("run", "--name", name, *words, status=status)
+        def run(name: str, *words: object) -> None:
+            self.kernwire("run", "--name", name, *words)
 
-        run("output", "--tag", "suite=sample", "./steps", "print:hello", "marks:2", "push:open", "work:1", "exit:3", status=3)
+        # Only a detached run's output is stored.
+        run("output", "--detach", "--tag", "suite=sample", "./steps", "print:hello", "marks:2", "push:open", "work:1", "exit:3")
+        self.kernwire("logs", "--follow")
         run("sealed", "./saxpy")
         run("timed", "./timed_kernels")
         run("counted", "--counters", "overview", "./steps", "work:2")

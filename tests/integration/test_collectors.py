@@ -60,7 +60,7 @@ class AnyCollector(PoolTest):
         self.assertIn("has been used", second.call("SignIn", 401, code=second.fragment["code"]))
         session = first.drop([("a.json", TRACE)])[1]["sessions"][0]
         self.assertEqual(second.call("TimelineSearch", session=session, text="scale")["tables"][0]["rows"][0][2:5],
-                         [5000, 5000, "<b>scale</b>"])
+                         [5000, 5000, "scale"])
         kept = "".join(self.catalogue_column("SELECT passes::TEXT || encode(header, 'escape') FROM passes"))
         self.assertTrue(kept and first.token not in kept and "Bearer" not in kept)
         second.call("SignOut")
