@@ -87,7 +87,6 @@ class Kubernetes(SystemTest):
         run(f"helm template {'x' * 53} {CHART} -f pool.json | {VALIDATE}")
 
         run(f"helm install kernwire {CHART} --set collector.web=true,agent.tokenSecret=agent")
-        self.assertEqual(self.spec_of("service/kernwire")["sessionAffinity"], "None")
         run(f"helm upgrade kernwire {CHART} --reuse-values -f pool.json")
         collectors = self.spec_of("statefulset/kernwire")
         pod = collectors["template"]["spec"]
@@ -103,11 +102,10 @@ class Kubernetes(SystemTest):
         self.assertEqual(pod["topologySpreadConstraints"][0]["labelSelector"], collectors["selector"])
         self.assertEqual(self.spec_of("poddisruptionbudget/kernwire"), {"maxUnavailable": 1, "selector": collectors["selector"]})
 
-        # Browsers stay with one collector, and agents are free to move.
-        self.assertEqual(self.spec_of("service/kernwire")["sessionAffinity"], "ClientIP")
-        for_agents = self.spec_of("service/kernwire-pool")
-        self.assertEqual((for_agents["sessionAffinity"], for_agents["selector"]), ("None", collectors["selector"]["matchLabels"]))
-        self.assertIn("--server=kernwire-pool:7117", self.template_of("daemonset/kernwire-agent")["spec"]["containers"][0]["args"])
+        # An agent that leaves a collector in trouble must be free to reach another.
+        service = self.spec_of("service/kernwire")
+        self.assertEqual((service["sessionAffinity"], service["selector"]), ("None", collectors["selector"]["matchLabels"]))
+        self.assertIn("--server=kernwire:7117", self.template_of("daemonset/kernwire-agent")["spec"]["containers"][0]["args"])
         self.assert_restricted(pod)
 
     def test_the_pods_run_the_main_job(self):

@@ -4,8 +4,7 @@
 {{- if not (or $agent.server .Values.collector.enabled) }}
 {{- fail "with collector.enabled off, set agent.server to your collector's HOST:PORT" }}
 {{- end }}
-{{- $suffix := include "kernwire.isPool" . | empty | ternary "" "-pool" }}
-{{- $server := $agent.server | default (printf "%s%s:%v" (include "kernwire.name" .) $suffix .Values.collector.service.port) }}
+{{- $server := $agent.server | default (printf "%s:%v" (include "kernwire.name" .) .Values.collector.service.port) }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -8,10 +8,6 @@ metadata:
   annotations: {{ toJson .Values.collector.service.annotations }}
 spec:
   type: {{ .Values.collector.service.type }}
-  {{- if and (include "kernwire.isPool" .) .Values.collector.web }}
-  # The page's sign-ins are in one collector's memory.
-  sessionAffinity: ClientIP
-  {{- end }}
   selector: {{- include "kernwire.selector" $component | nindent 4 }}
   ports:
     # Named so that a mesh passes the TLS through.
@@ -19,19 +15,6 @@ spec:
     {{- if .Values.collector.web }}
     - {name: http, port: 7118, targetPort: web}
     {{- end }}
-{{- if include "kernwire.isPool" . }}
----
-# For agents, and with no affinity, so that one which leaves a collector in trouble may reach another.
-apiVersion: v1
-kind: Service
-metadata:
-  name: {{ include "kernwire.name" . }}-pool
-  labels: {{- include "kernwire.labels" $component | nindent 4 }}
-spec:
-  selector: {{- include "kernwire.selector" $component | nindent 4 }}
-  ports:
-    - {name: tls, port: {{ .Values.collector.service.port }}, targetPort: grpc}
-{{- end }}
 ---
 # Apart from the other, since metrics need no token and must not reach a load balancer.
 apiVersion: v1
