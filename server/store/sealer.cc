@@ -79,7 +79,9 @@ int64_t Sealer::seal_age_of(const Journal& journal) const {
   constexpr int64_t kSteps = 64;
   if (!store_.is_pooled() || journal.sealed() > journal.source().sealed_sequence)
     return seal_age_ns_;
-  return seal_age_ns_ / kSteps * (1 + crc_of(journal.source().id) % kSteps);
+  // After a failover, its batches have waited at another collector already.
+  const int64_t longest = journal.source().sealed_sequence > 0 ? seal_age_ns_ / 4 : seal_age_ns_;
+  return longest / kSteps * (1 + crc_of(journal.source().id) % kSteps);
 }
 
 bool Sealer::seal_what_is_due(bool stopping, Engine& engine) {
