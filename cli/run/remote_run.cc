@@ -76,8 +76,7 @@ v1::Session follow_output(Client& client, const std::string& session,
         lost_at = 0;
       });
       if (last.has_duration_ns()) return last;
-      if (!last.trouble().empty())
-        trouble = "the run's records are delayed: " + last.trouble();
+      if (!last.trouble().empty()) trouble = "the run's records are delayed: " + last.trouble();
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kUnavailable) throw;
       trouble = error.what();

@@ -21,7 +21,8 @@ size_t count_fitting(std::span<const SegmentSize> segments, int64_t longest_ns) 
   size_t count = 0;
   for (int64_t records = 0; count < std::min(segments.size(), kMostInputs); ++count) {
     const SegmentSize& next = segments[count];
-    if (!next.records || (records += *next.records) > kMostRecords ||
+    records += next.records.value_or(0);
+    if (!next.records || records > kMostRecords ||
         next.last_sealed_at_ns - segments.front().first_sealed_at_ns > longest_ns) {
       break;
     }

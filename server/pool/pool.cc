@@ -33,7 +33,9 @@ void Pool::trim_derived_caches() {
   int64_t bytes = 0;
   for (const auto& [time, file] : newest_first) {
     const auto size = static_cast<int64_t>(fs::file_size(file, gone));
-    if (!gone && (bytes += size) > derived_cache_bytes_) remove_quietly(file);
+    if (gone) continue;
+    bytes += size;
+    if (bytes > derived_cache_bytes_) remove_quietly(file);
   }
 }
 

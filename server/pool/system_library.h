@@ -34,6 +34,7 @@ class SystemLibrary {
 };
 
 // A member that calls the function of that name in the member `library`.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares that name
 #define KERNWIRE_IMPORT(name) const decltype(&::name) name = library.find<decltype(&::name)>(#name)
 
 }  // namespace kernwire::server

@@ -83,7 +83,8 @@ class ResultReader {
       v1::Row& row = *part_.add_rows();
       for (unsigned i = 0; i < values.Size(); ++i)
         set_value(*row.add_values(), types_[i], values[i]);
-      if ((bytes_ += row.ByteSizeLong()) >= kPartBytes) flush();
+      bytes_ += row.ByteSizeLong();
+      if (bytes_ >= kPartBytes) flush();
     }
   }
 

@@ -236,8 +236,8 @@ void Timeline::histogram(const Call& call, const v1::HistogramRequest& request, 
   });
   const std::string sql =
       fmt::format(fmt::runtime(kSql.at("histogram")), fmt::arg("name", literal(request.name())));
-  collector_.queries().run_on(std::move(snapshot), {statement("histogram", sql)}, call.abandoned,
-                              emit, call.caller.user);
+  collector_.queries().run_on(snapshot, {statement("histogram", sql)}, call.abandoned, emit,
+                              call.caller.user);
 }
 
 }  // namespace kernwire::timeline
