@@ -40,6 +40,8 @@ constexpr auto kDrainPeriodWhileEnding = 1ms;
 constexpr int64_t kShipPeriod = 200 * kMillisecond;
 constexpr int64_t kTrimPeriod = 2 * kSecond;
 constexpr int64_t kRelayPatience = 2 * kSecond;
+constexpr int64_t kDeliveryAfterCtrlC = kSecond;
+constexpr int64_t kDeliveryAfterSignal = 5 * kSecond;
 // Longer than the collector waits for a launch's other agents.
 constexpr auto kLaunchPatience = 60s;
 // A shell or the loader that gives up this soon has not started the program.
@@ -343,11 +345,18 @@ void Supervisor::deliver(internal::Outcome& outcome) {
     }
     return spool_.remove_files();
   }
-  // Another signal from the user means that they will wait no longer.
-  const auto impatient = [this] {
+  // Another signal means that its sender will wait no longer. But the one that ended the program
+  // may reach us only now, and a scheduler allows a job time after SIGTERM.
+  const int64_t began = monotonic_ns();
+  int64_t give_up_at = INT64_MAX;
+  const auto impatient = [&] {
     pollfd readable{parent_.socket(), POLLIN, 0};
     internal::ForwardedSignal signal;
-    return poll(&readable, 1, 0) > 0 && receive_message(parent_.socket(), signal);
+    if (poll(&readable, 1, 0) > 0 && receive_message(parent_.socket(), signal)) {
+      give_up_at = std::min(give_up_at, began + (signal.number() == SIGINT ? kDeliveryAfterCtrlC
+                                                                           : kDeliveryAfterSignal));
+    }
+    return monotonic_ns() >= give_up_at;
   };
   const bool done = uploader_->finish(impatient);
   outcome.set_uploaded(done && !uploader_->session_removed());

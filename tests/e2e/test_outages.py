@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import time
 
 from harness import BUILD, STEPS, FleetTest, KernwireTest, is_alive, parent_of, wait_until
 
@@ -100,6 +101,20 @@ class RemoteOutages(FleetTest):
     def kill_server(self):
         self.server.kill()
         self.server.wait()
+
+    def test_a_schedulers_signal_that_comes_after_the_end_loses_nothing(self):
+        self.where = ()
+        run = self.begin(STEPS, "work:3", "wait:go", "other:4", "touch:done")
+        self.wait_for_kernels(3)
+        self.server.send_signal(signal.SIGSTOP)
+        self.touch("go")
+        self.wait_for("done")
+        for step in (run.terminate, lambda: self.server.send_signal(signal.SIGCONT)):
+            time.sleep(0.5)
+            step()
+        self.finish(run)
+        self.assertNotIn("upload_incomplete", self.done.stderr)
+        self.assertEqual(self.kernels(), {"work": 3, "other": 4})
 
     def test_the_collector_dies_and_returns(self):
         run = self.begin_two_parts()
