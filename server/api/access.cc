@@ -95,10 +95,12 @@ Caller Access::authorise(std::string_view authorization, Right right) const {
   return {token->user(), token->role(), token->id(), token->agent()};
 }
 
-v1::CreatedToken Access::create_token(const std::string& role, const std::string& user) const {
+v1::CreatedToken Access::create_token(const std::string& role, const std::string& user,
+                                      const std::string& name) const {
   v1::TokenInfo wanted;
   wanted.set_role(role);
   wanted.set_user(user);
+  wanted.set_name(name);
   return create_token(wanted);
 }
 
@@ -171,11 +173,7 @@ void Access::claim_agent_name(const Caller& caller, const std::string& name) con
 
 bool Access::write_admin_token(const fs::path& path, const std::string& name) const {
   if (fs::exists(path)) return false;
-  v1::TokenInfo wanted;
-  wanted.set_role("admin");
-  wanted.set_user("admin");
-  wanted.set_name(name);
-  const v1::CreatedToken created = create_token(wanted);
+  const v1::CreatedToken created = create_token("admin", "admin", name);
   try {
     write_file_atomically(path, created.token() + "\n");
   } catch (const Error&) {

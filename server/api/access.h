@@ -37,7 +37,8 @@ class Access {
   Caller authorise(std::string_view authorization, Right right) const;
 
   v1::CreatedToken create_token(const v1::TokenInfo& wanted) const;
-  v1::CreatedToken create_token(const std::string& role, const std::string& user) const;
+  v1::CreatedToken create_token(const std::string& role, const std::string& user,
+                                const std::string& name = {}) const;
   // False if there is none of that id.
   bool revoke_token(const std::string& id) const;
   // Learns of the tokens that other collectors have revoked.

@@ -142,6 +142,12 @@ void Bucket::put(const std::string& key, std::string_view bytes) {
   request("PUT", url_of(key), bytes);
 }
 
+void Bucket::put_file(const std::string& key, const fs::path& file) {
+  std::string bytes;
+  read_in_pieces(file, UINT64_MAX, [&](std::string_view piece) { bytes += piece; });
+  put(key, bytes);
+}
+
 std::optional<std::string> Bucket::get(const std::string& key) {
   return request("GET", url_of(key));
 }

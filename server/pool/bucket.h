@@ -31,6 +31,7 @@ class Bucket {
 
   const std::string& url() const { return place_.url; }
   void put(const std::string& key, std::string_view bytes);
+  void put_file(const std::string& key, const fs::path& file);
   // Empty if there is no such object.
   std::optional<std::string> get(const std::string& key);
   void remove(const std::string& key);

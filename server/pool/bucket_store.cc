@@ -23,9 +23,7 @@ BucketStore::BucketStore(std::shared_ptr<Bucket> bucket, fs::path cache, int64_t
 }
 
 void BucketStore::put(const fs::path& file, const std::string& key) {
-  std::string bytes;
-  read_in_pieces(file, UINT64_MAX, [&](std::string_view piece) { bytes += piece; });
-  bucket_->put(key, bytes);
+  bucket_->put_file(key, file);
   // Compaction will soon want it.
   keep(file, key);
 }

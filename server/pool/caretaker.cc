@@ -42,8 +42,7 @@ void Caretaker::tend() {
 void Caretaker::unlist_removed_sources() {
   const int64_t until = monotonic_ns() + kDeletingPatience;
   for (const Row& removed :
-       db_.select([](const Row& row) { return row; },
-                  "SELECT source, session FROM removed_keys LIMIT ?", kFilesAtOnce)) {
+       db_.select(Row::whole, "SELECT source, session FROM removed_keys LIMIT ?", kFilesAtOnce)) {
     for (const auto& [table, rows] : {std::pair("segment_files", "source = ?1"),
                                       {"segment_sizes", "source = ?1"},
                                       {"clock_knots", "session = ?2 AND clock = ?1"}}) {
@@ -80,7 +79,7 @@ bool Caretaker::clear_up_after_the_dead() {
 
 void Caretaker::write_manifests() {
   const std::vector<Row> stale =
-      db_.select([](const Row& row) { return row; },
+      db_.select(Row::whole,
                  "SELECT session, string_agg(position::TEXT, ' ') FROM stale_manifests GROUP BY 1 "
                  "ORDER BY EXISTS (SELECT FROM sessions WHERE id = session)");
   in_parallel(stale.size(), kManifestsAtOnce, [&](size_t i) {

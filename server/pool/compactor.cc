@@ -142,7 +142,7 @@ void Compactor::replace(const SourceRecord& source, std::span<const SegmentSize>
     if (db.run("SELECT 1 FROM sources WHERE key = ? FOR KEY SHARE", source.key).empty())
       throw removal_error();
     use_reservation(db, merged.id);
-    const Row old = db.select([](const Row& row) { return row; },
+    const Row old = db.select(Row::whole,
                               "WITH gone AS (DELETE FROM segment_files" + chosen +
                                   " RETURNING *) SELECT count(*), max(until_ns), sum(kernels) "
                                   "FROM gone",

@@ -41,12 +41,6 @@ void seal_everything(Store& store) {
   }
 }
 
-void upload(Bucket& bucket, const fs::path& path, const std::string& key) {
-  std::string bytes;
-  read_in_pieces(path, UINT64_MAX, [&](std::string_view piece) { bytes += piece; });
-  bucket.put(key, bytes);
-}
-
 // A damaged file goes up as it is, and its session keeps the note about it. Returns the files with
 // doubles, which it leaves out: earlier releases wrote those in a way that Trino can't read.
 std::vector<SegmentFile> upload_most_files(Store& store, Bucket& bucket) {
@@ -62,7 +56,7 @@ std::vector<SegmentFile> upload_most_files(Store& store, Bucket& bucket) {
       const std::lock_guard lock(mutex);
       return with_doubles.push_back(file);
     }
-    if (fs::exists(path)) upload(bucket, path, file.key);
+    if (fs::exists(path)) bucket.put_file(file.key, path);
   });
   return with_doubles;
 }
@@ -84,7 +78,7 @@ void upload_recoded(Store& store, Bucket& bucket, std::span<SegmentFile> files) 
     const fs::path path = folder / std::to_string(i);
     files[i].bytes = fs::file_size(path);
     files[i].checksum = crc_of_file(path);
-    upload(bucket, path, files[i].key);
+    bucket.put_file(files[i].key, path);
   });
 }
 

@@ -96,7 +96,7 @@ void PooledLiveSources::post(const std::string& source, const v1::RunControl& co
 
 void PooledLiveSources::relay_controls() {
   const std::vector<Row> rows =
-      db_.select([](const Row& row) { return row; },
+      db_.select(Row::whole,
                  "SELECT position, source, control FROM controls WHERE expires_at_ns > now_ns() "
                  "ORDER BY position");
   const Troubles ours = rows.empty() ? Troubles() : on_line();

@@ -4,7 +4,7 @@
 
 #include "common/ids.h"
 #include "common/units.h"
-#include "server/pool/json_writer.h"
+#include "server/json_writer.h"
 #include "server/query/engine.h"
 #include "server/query/snapshot_facts.h"
 

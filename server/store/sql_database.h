@@ -27,6 +27,7 @@ class SqlDatabase {
     int64_t integer(int column) const { return integer_or_null(column).value_or(0); }
     std::optional<int64_t> integer_or_null(int column) const;
     std::string text(int column) const;  // blobs too
+    static Row whole(const Row& row) { return row; }
     static std::string first_text(const Row& row) { return row.text(0); }
   };
 

@@ -1,8 +1,6 @@
 #include "server/web/json.h"
 
 #include <google/protobuf/util/json_util.h>
-#include <rapidjson/stringbuffer.h>
-#include <rapidjson/writer.h>
 
 #include <cmath>
 #include <optional>
@@ -10,6 +8,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "server/json_writer.h"
 
 namespace kernwire::web {
 namespace {
@@ -21,26 +20,17 @@ constexpr int64_t kLargestExact = (int64_t{1} << 53) - 1;
 constexpr int kMaxRows = 10'000;
 constexpr size_t kMaxTableBytes = 16 << 20;
 
-class Json {
+class Json : public server::JsonWriter {
  public:
-  rapidjson::Writer<rapidjson::StringBuffer>* operator->() { return &writer_; }
-  size_t size() const { return buffer_.GetSize(); }
-  std::string take() const { return {buffer_.GetString(), buffer_.GetSize()}; }
-
-  void text(std::string_view value) {
-    const std::string valid = valid_utf8(value);
-    writer_.String(valid.data(), valid.size());
-  }
-
   void integer(int64_t value) {
     if (value < -kLargestExact || value > kLargestExact) return text(std::to_string(value));
-    writer_.Int64(value);
+    Int64(value);
   }
 
   void real(double value) {
     if (std::isnan(value)) return text("NaN");
     if (std::isinf(value)) return text(value > 0 ? "Infinity" : "-Infinity");
-    writer_.Double(value);
+    Double(value);
   }
 
   void cell(const v1::Value& value) {
@@ -48,12 +38,12 @@ class Json {
     if (value.has_real()) return real(value.real());
     if (value.has_text()) return text(value.text());
     if (value.has_decimal()) return text(value.decimal());
-    value.has_boolean() ? writer_.Bool(value.boolean()) : writer_.Null();
+    value.has_boolean() ? Bool(value.boolean()) : Null();
   }
 
   void object(const Message& message) {
     const google::protobuf::Reflection& fields = *message.GetReflection();
-    writer_.StartObject();
+    StartObject();
     for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
       const FieldDescriptor* field = message.GetDescriptor()->field(i);
       if (field->has_presence() && !fields.HasField(message, field)) continue;
@@ -62,7 +52,7 @@ class Json {
         value(message, field, -1);
         continue;
       }
-      field->is_map() ? writer_.StartObject() : writer_.StartArray();
+      field->is_map() ? StartObject() : StartArray();
       for (int at = 0, size = fields.FieldSize(message, field); at < size; ++at) {
         if (!field->is_map()) {
           value(message, field, at);
@@ -72,9 +62,9 @@ class Json {
         value(entry, field->message_type()->map_key(), -1);
         value(entry, field->message_type()->map_value(), -1);
       }
-      field->is_map() ? writer_.EndObject() : writer_.EndArray();
+      field->is_map() ? EndObject() : EndArray();
     }
-    writer_.EndObject();
+    EndObject();
   }
 
  private:
@@ -95,16 +85,13 @@ class Json {
       case FieldDescriptor::CPPTYPE_MESSAGE:
         return object(KERNWIRE_GET(Message));
       case FieldDescriptor::CPPTYPE_BOOL:
-        writer_.Bool(KERNWIRE_GET(Bool));
+        Bool(KERNWIRE_GET(Bool));
         return;
       default:
         throw Error(ErrorCode::kInternal, std::string(field->full_name()) + " has no JSON form.");
     }
 #undef KERNWIRE_GET
   }
-
-  rapidjson::StringBuffer buffer_;
-  rapidjson::Writer<rapidjson::StringBuffer> writer_{buffer_};
 };
 
 }  // namespace
@@ -125,15 +112,15 @@ std::string to_json(const Message& message) {
 
 std::string error_json(std::string_view code, std::string_view message) {
   Json json;
-  json->StartObject();
+  json.StartObject();
   json.text("error");
-  json->StartObject();
+  json.StartObject();
   json.text("code");
   json.text(code);
   json.text("message");
   json.text(message);
-  json->EndObject();
-  json->EndObject();
+  json.EndObject();
+  json.EndObject();
   return json.take();
 }
 
@@ -144,45 +131,45 @@ std::string tables_json(const std::function<void(const TableSink&)>& produce, bo
   bool is_truncated = false;
   const auto end_table = [&] {
     if (!rows) return;
-    json->EndArray();
+    json.EndArray();
     json.text("truncated");
-    json->Bool(std::exchange(is_truncated, false));
-    json->EndObject();
+    json.Bool(std::exchange(is_truncated, false));
+    json.EndObject();
   };
   const auto add_part = [&](const v1::TablePart& part) {
     if (!part.columns().empty()) {
       end_table();
       rows = 0;
-      json->StartObject();
+      json.StartObject();
       json.text("name");
       json.text(part.name());
       json.text("columns");
-      json->StartArray();
+      json.StartArray();
       for (const std::string& column : part.columns()) json.text(column);
-      json->EndArray();
+      json.EndArray();
       json.text("rows");
-      json->StartArray();
+      json.StartArray();
     }
     for (const v1::Row& row : part.rows()) {
       is_truncated = rows == kMaxRows || json.size() > kMaxTableBytes;
       if (is_truncated && has_one_table) throw Enough();
       if (is_truncated) return;
       ++*rows;
-      json->StartArray();
+      json.StartArray();
       for (const v1::Value& value : row.values()) json.cell(value);
-      json->EndArray();
+      json.EndArray();
     }
   };
-  json->StartObject();
+  json.StartObject();
   json.text("tables");
-  json->StartArray();
+  json.StartArray();
   try {
     produce(add_part);
   } catch (const Enough&) {  // NOLINT(bugprone-empty-catch): the table says that it was cut
   }
   end_table();
-  json->EndArray();
-  json->EndObject();
+  json.EndArray();
+  json.EndObject();
   return json.take();
 }
 

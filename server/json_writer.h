@@ -25,6 +25,7 @@ class JsonWriter : public rapidjson::Writer<rapidjson::StringBuffer> {
     text(name);
     value ? Int64(*value) : Null();
   }
+  size_t size() const { return buffer_.GetSize(); }
   std::string take() const { return {buffer_.GetString(), buffer_.GetSize()}; }
 
  private:
