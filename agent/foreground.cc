@@ -213,7 +213,9 @@ bool Supervisor::start_program(const std::string& refusal) {
 // The program has inherited what it should. From here on, we are no part of its job.
 void Supervisor::step_aside() {
   // A signal to the job's process group, SIGKILL too, then leaves us to save the records.
-  setpgid(0, 0);
+  // A group of our own would not do: from within the job's session, our child's exit can orphan
+  // the job's group, and the kernel then sends SIGHUP there if any member is stopped.
+  setsid();
   const UniqueFd null(open("/dev/null", O_RDWR | O_CLOEXEC));
   dup2(null.get(), STDIN_FILENO);
   dup2(null.get(), STDOUT_FILENO);

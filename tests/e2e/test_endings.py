@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import STEPS, FleetTest, KernwireTest, is_alive, wait_until
+from harness import KERNWIRE, STEPS, FleetTest, KernwireTest, is_alive, process_status, wait_until
 
 HANG = ("work:3", "push:epoch", "push:all_reduce", "spin:20000", "touch:hung", "sync", "wait:never")
 
@@ -74,6 +74,34 @@ class LocalEndings(Endings, KernwireTest):
         wait_until(lambda: self.json("sessions")[0]["state"] == "failed", "the end")
         self.assertEqual(self.kernels(), {"work": 4})
         self.assertEqual(self.value("SELECT name FROM ranges"), "open")
+
+    def test_the_programs_end_disturbs_nothing_else_in_a_batch_script(self):
+        script = '''sleep 600 >&- 2>&- &
+            trap "kill -KILL $!" EXIT
+            kill -STOP $!
+            "$@" && grep State /proc/$!/status'''
+        job = self.spawn("sh", "-c", script, "sh", KERNWIRE, *self.run_arguments([STEPS, "work:1", "wait:never"]),
+                         start_new_session=True)
+        self.wait_for("id")
+        self.wait_for_kernels(1)
+        self.touch("never")
+        self.finish(job)
+        self.assertEqual(self.done.stdout, "State:\tT (stopped)\n")
+
+    def test_a_shell_can_suspend_and_resume_the_job(self):
+        def as_a_shell_does():
+            os.setpgrp()
+            signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+
+        run = self.begin(STEPS, "work:1", "wait:never", "other:2", preexec_fn=as_a_shell_does)
+        self.wait_for_kernels(1)
+        job = (run.pid, self.program_pid())
+        os.killpg(run.pid, signal.SIGTSTP)
+        wait_until(lambda: all(process_status(pid)[0] == "T" for pid in job), "the job to stop")
+        self.touch("never")
+        os.killpg(run.pid, signal.SIGCONT)
+        self.finish(run)
+        self.assertEqual((self.kernels(), self.notes()), ({"work": 1, "other": 2}, {}))
 
     def test_signals_are_passed_on(self):
         run = self.begin("sh", "-c", "trap 'exit 9' USR1; touch ready; while :; do sleep 0.05; done")
