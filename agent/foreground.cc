@@ -431,7 +431,7 @@ internal::Outcome Supervisor::run() {
 
 int run_foreground(int parent_socket) {
   fcntl(parent_socket, F_SETFD, FD_CLOEXEC);
-  SignalQueue signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTTOU});
+  SignalQueue signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2});
   Parent parent(parent_socket);
   internal::Plan plan;
   if (!receive_message(parent_socket, plan)) return 1;
