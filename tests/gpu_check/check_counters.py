@@ -76,7 +76,9 @@ class KnownCounters(GpuTest):
         ncu = shutil.which("ncu") or shutil.which("ncu", path="/usr/local/cuda/bin")
         if ncu is None or on_simulated_gpu():
             self.skipTest("needs ncu and a real GPU")
-        theirs = subprocess.run([ncu, "--csv", "--print-units", "base", "--metrics", ",".join(SHARED_WITH_NCU), PROGRAM],
+        # Without --clock-control none, ncu locks the clocks of the card.
+        theirs = subprocess.run([ncu, "--clock-control", "none", "--csv", "--print-units", "base",
+                                 "--metrics", ",".join(SHARED_WITH_NCU), PROGRAM],
                                 env=self.environment({"LC_ALL": "C"}), capture_output=True, text=True, timeout=60)
         expected = read_ncu(theirs.stdout)
         self.assertEqual(len(expected), 4 * len(SHARED_WITH_NCU), theirs.stdout + theirs.stderr)
