@@ -2,10 +2,10 @@
 
 set(output ${CMAKE_BINARY_DIR}/simulated_gpu)
 include(names.cmake)
+add_custom_target(simulated_gpu)
 
 file(STRINGS ${KERNWIRE_CUDA_INCLUDE}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
 string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
-math(EXPR cuda_major "${cuda_version} / 1000")
 
 # The libraries are loaded into programs built by nvcc, which have no sanitizer runtime.
 add_compile_options(-fno-sanitize=all)
@@ -38,20 +38,35 @@ endfunction()
 simulated_gpu_library(simulated_cuda cuda 1
   EXPORTS cu* simulated_gpu_driver
   SOURCES cuda/allocation_api.cc cuda/context_api.cc cuda/device_api.cc cuda/driver.cc cuda/gpu.cc
-          cuda/graph_api.cc cuda/kernel_api.cc cuda/stream_api.cc cuda/timeline.cc
-          cuda/transfer_api.cc)
+          cuda/graph_api.cc cuda/green_context_api.cc cuda/kernel_api.cc cuda/launch_log.cc
+          cuda/stream_api.cc cuda/timeline.cc cuda/transfer_api.cc)
 add_custom_command(TARGET simulated_cuda POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${output}/libcuda.so)
 
-simulated_gpu_library(simulated_cudart cudart ${cuda_major} VERSIONED
-  EXPORTS cuda* __cuda*
-  SOURCES cudart/device_api.cc cudart/kernel_api.cc cudart/memory_api.cc cudart/runtime.cc
-          cudart/stream_api.cc)
-target_link_libraries(simulated_cudart PRIVATE simulated_cuda)
+function(simulated_runtime target version)
+  math(EXPR major "${version} / 1000")
+  simulated_gpu_library(${target} cudart ${major} VERSIONED
+    EXPORTS cuda* __cuda*
+    SOURCES cudart/device_api.cc cudart/kernel_api.cc cudart/memory_api.cc cudart/properties_api.cc
+            cudart/runtime.cc cudart/stream_api.cc cudart/unsupported_api.cc)
+  target_compile_definitions(${target} PRIVATE SIMULATED_CUDART_VERSION=${version})
+  target_link_libraries(${target} PRIVATE simulated_cuda)
+  add_dependencies(simulated_gpu ${target})
+endfunction()
+
+simulated_runtime(simulated_cudart ${cuda_version})
+# The PyTorch of tests/frameworks is built for CUDA 12.9, whatever our toolkit is.
+if(cuda_version GREATER_EQUAL 13000)
+  simulated_runtime(simulated_cudart12 12090)
+endif()
+
+simulated_gpu_library(simulated_cublas simulated-cublas 12 EXPORTS cublas* SOURCES cublas.cc)
+target_link_libraries(simulated_cublas PRIVATE simulated_cuda)
 
 add_library(simulated_cupti_objects OBJECT
   cupti/api.cc cupti/buffers.cc cupti/cupti_tracer.cc cupti/optional_api.cc cupti/ranges.cc
   cupti/records.cc cupti/rival.cc cupti/subscriber.cc)
+target_sources(simulated_cupti_objects PRIVATE cupti/client_clock.cc cupti/kineto_api.cc)
 target_link_libraries(simulated_cupti_objects PRIVATE simulated_gpu_common)
 set_target_properties(simulated_cupti_objects PROPERTIES CXX_VISIBILITY_PRESET default)
 find_library(KERNWIRE_REAL_CUPTI cupti
@@ -78,8 +93,7 @@ target_link_libraries(simulated_gpu_replay PRIVATE simulated_cuda simulated_gpu_
 set_target_properties(simulated_gpu_replay PROPERTIES
   OUTPUT_NAME replay RUNTIME_OUTPUT_DIRECTORY ${output})
 
-add_custom_target(simulated_gpu)
-add_dependencies(simulated_gpu simulated_cuda simulated_cudart simulated_cupti12 simulated_cupti13
+add_dependencies(simulated_gpu simulated_cuda simulated_cublas simulated_cupti12 simulated_cupti13
   simulated_nvml simulated_gpu_replay)
 
 add_subdirectory(test)

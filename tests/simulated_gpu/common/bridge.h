@@ -84,6 +84,7 @@ struct ContextInfo {
   uint32_t id = 0;
   uint32_t device = 0;
   uint32_t null_stream = 0;
+  bool is_green = false;
 };
 
 class Tracer;

@@ -1,4 +1,4 @@
-// The simulated GPU's clock, which is CUPTI's default one.
+// The simulated GPU's clock. Like a real one's, it does not follow the system's.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +8,14 @@ namespace simulated_gpu {
 
 inline constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
 
-inline uint64_t now_ns() {
+inline uint64_t read_clock(clockid_t clock) {
   timespec time{};
-  clock_gettime(CLOCK_REALTIME, &time);
+  clock_gettime(clock, &time);
   return static_cast<uint64_t>(time.tv_sec) * kNanosecondsPerSecond + time.tv_nsec;
+}
+
+inline uint64_t now_ns() {
+  return read_clock(CLOCK_MONOTONIC);
 }
 
 inline void wait_until(uint64_t deadline) {
@@ -20,9 +24,13 @@ inline void wait_until(uint64_t deadline) {
                       static_cast<long>(deadline % kNanosecondsPerSecond)};
   for (uint64_t now = now_ns(); now < deadline; now = now_ns()) {
     if (deadline - now > kShortestSleepNs) {
-      clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &wake, nullptr);
+      clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, nullptr);
     }
   }
+}
+
+inline void sleep_ms(uint32_t milliseconds) {
+  wait_until(now_ns() + uint64_t{milliseconds} * 1'000'000);
 }
 
 }  // namespace simulated_gpu

@@ -20,6 +20,8 @@ constexpr std::pair<std::string_view, uint32_t Faults::*> kNumberedFaults[] = {
     {"fatal=", &Faults::fatal_after},
     {"drop-count=", &Faults::drop_count_result},
     {"early=", &Faults::early_ns},
+    {"slow-init=", &Faults::slow_init_ms},
+    {"slow-enable=", &Faults::slow_enable_ms},
     {"throttle=", &Faults::throttle_reasons},
     {"health-hangs=", &Faults::health_hangs_after},
     {"health-crashes=", &Faults::health_crashes_after},
@@ -29,6 +31,10 @@ constexpr std::pair<std::string_view, uint32_t Faults::*> kNumberedFaults[] = {
 
 constexpr std::pair<std::string_view, bool Faults::*> kPlainFaults[] = {
     {"no-kernel-records", &Faults::no_kernel_records},
+    {"early-clock", &Faults::early_clock},
+    {"fragile-flush", &Faults::fragile_flush},
+    {"graph-leak", &Faults::graph_leak},
+    {"twin-allocations", &Faults::twin_allocations},
     {"few-readings", &Faults::few_readings},
     {"counters-locked", &Faults::counters_locked},
     {"confidential", &Faults::confidential},
@@ -36,9 +42,11 @@ constexpr std::pair<std::string_view, bool Faults::*> kPlainFaults[] = {
     {"spare-buffer", &Faults::spare_buffer},
     {"crash-on-version", &Faults::crash_on_version},
     {"unsupported-gpu", &Faults::unsupported_gpu},
+    {"cut-down-card", &Faults::cut_down_card},
 };
 
-constexpr uint32_t kCuptiVersions[] = {18, 20, 22, 24, 26, 28, 130001, 130101, 130200};
+constexpr uint32_t kCuptiVersions[] = {18,     20,     22,     24,     26,    28,
+                                       130001, 130101, 130200, 130300, 130402};
 
 uint32_t parse_number(std::string_view text, std::string_view what) {
   uint32_t value = 0;
@@ -80,7 +88,9 @@ Settings read_settings() {
   if (const auto chip = variable("SIMULATED_GPU_CHIP"); !chip.empty()) result.chip = chip.data();
   if (result.gpu_count > 256) die("SIMULATED_GPU_COUNT can be at most 256");
   if (result.cupti_version != 0 && std::ranges::count(kCuptiVersions, result.cupti_version) == 0) {
-    die("SIMULATED_GPU_CUPTI_VERSION must be 18, 20, 22, 24, 26, 28, 130001, 130101 or 130200");
+    std::string played;
+    for (const uint32_t version : kCuptiVersions) played += " " + std::to_string(version);
+    die("SIMULATED_GPU_CUPTI_VERSION must be one of" + played);
   }
   for (const auto item : split_list(variable("SIMULATED_GPU_FAULTS"))) {
     add_fault(item, result.faults);

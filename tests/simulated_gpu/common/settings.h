@@ -14,6 +14,12 @@ struct Faults {
   uint32_t enable_result = 0;
   uint32_t drop_count_result = 0;
   uint32_t early_ns = 0;
+  uint32_t slow_init_ms = 0;
+  uint32_t slow_enable_ms = 0;
+  bool early_clock = false;
+  bool fragile_flush = false;
+  bool graph_leak = false;
+  bool twin_allocations = false;
   uint32_t bad_times_every = 0;
   uint32_t null_names_every = 0;
   uint32_t unknown_kinds_every = 0;
@@ -33,6 +39,7 @@ struct Faults {
   bool spare_buffer = false;
   bool crash_on_version = false;
   bool unsupported_gpu = false;
+  bool cut_down_card = false;
 };
 
 struct Settings {

@@ -57,6 +57,29 @@ void release(CUdeviceptr address, bool pinned) {
                       current_correlation(), address, allocation.bytes});
 }
 
+Place place_of(CUdeviceptr address) {
+  const LockedGpu gpu;
+  auto found = gpu->allocations.upper_bound(address);
+  if (found == gpu->allocations.begin()) return {};
+  const auto& [base, allocation] = *--found;
+  return address - base < allocation.bytes ? allocation.place : Place{};
+}
+
+uint32_t pointer_attribute(const Place& place, CUpointer_attribute attribute) {
+  switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      if (place.kind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE) return 0;
+      return place.kind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED ? CU_MEMORYTYPE_HOST
+                                                             : CU_MEMORYTYPE_DEVICE;
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+      return place.kind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+      return place.device;
+    default:
+      throw Failure{CUDA_ERROR_NOT_SUPPORTED};
+  }
+}
+
 }  // namespace
 
 extern "C" {
@@ -105,6 +128,18 @@ CUresult cuMemHostUnregister(void* address) {
     require(found != gpu->allocations.end() && !found->second.owned,
             CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
     gpu->allocations.erase(found);
+  });
+}
+
+// Memory that CUDA does not know has the type 0.
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values,
+                                CUdeviceptr address) {
+  return entry(__func__, [&] {
+    require(attributes != nullptr && values != nullptr);
+    const Place place = place_of(address);
+    for (unsigned i = 0; i < count; ++i) {
+      out(static_cast<uint32_t*>(values[i])) = pointer_attribute(place, attributes[i]);
+    }
   });
 }
 

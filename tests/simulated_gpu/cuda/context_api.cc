@@ -176,6 +176,15 @@ CUresult cuCtxGetDevice(CUdevice* device) {
                [&] { out(device) = static_cast<CUdevice>(LockedGpu()->context().info.device); });
 }
 
+// An H100's range. Streams never compete, so a priority changes nothing.
+CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
+  return entry(__func__, [&] {
+    LockedGpu()->context();
+    if (least != nullptr) *least = 0;
+    if (greatest != nullptr) *greatest = -5;
+  });
+}
+
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
   return entry(__func__, [&] {
     const LockedGpu gpu;

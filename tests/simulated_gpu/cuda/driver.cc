@@ -7,7 +7,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "tests/simulated_gpu/common/clock.h"
 #include "tests/simulated_gpu/common/hardware.h"
+#include "tests/simulated_gpu/common/settings.h"
 
 namespace simulated_gpu {
 namespace {
@@ -25,6 +27,7 @@ std::atomic<Tracer*> attached_tracer = nullptr;
 std::atomic<uint32_t> last_correlation = 0;
 const std::vector<uint32_t>* visible_devices = nullptr;
 thread_local CallStack calls;
+thread_local bool is_starting_thread = false;
 
 class SimulatedDriver final : public Driver {
  public:
@@ -36,6 +39,9 @@ class SimulatedDriver final : public Driver {
   Tracer* tracer() const override { return attached_tracer; }
 
   void begin_call(ApiCall& call) override {
+    if (phase == Phase::kInjecting && !is_starting_thread && settings().faults.slow_init_ms != 0) {
+      die(std::string(call.function) + " was called on another thread during cuInit");
+    }
     call.nested = calls.depth++ > 0;
     if (!call.nested) {
       calls.correlation = ++last_correlation;
@@ -102,7 +108,9 @@ void start_up() {
   }
   phase = Phase::kInjecting;
   pthread_atfork(nullptr, nullptr, disable_in_child);
+  is_starting_thread = true;
   load_injection();
+  sleep_ms(settings().faults.slow_init_ms);
   phase = Phase::kReady;
   for (CUdevice device = 0; device < device_count(); ++device) {
     report(&Tracer::device_found, device, device_uuid(physical_index(device)));

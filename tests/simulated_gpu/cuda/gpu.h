@@ -68,6 +68,7 @@ struct CUfunc_st {
 };
 
 struct CUgraph_st {
+  uint64_t capture_id = 0;
   std::vector<simulated_gpu::Operation> nodes;
 };
 
@@ -145,6 +146,7 @@ struct Gpu {
   uint32_t last_stream_id = 6;  // Real traces number the first null stream 7.
   uint32_t last_event_id = 0;
   uint32_t last_graph_id = 0;
+  uint64_t last_capture_id = 0;
 
   // The calling thread's context.
   CUctx_st& context() const;

@@ -1,4 +1,6 @@
 // Driver entry points: graphs made by stream capture. Nodes run in the order of their capture.
+#include <utility>
+
 #include "tests/simulated_gpu/cuda/driver.h"
 #include "tests/simulated_gpu/cuda/timeline.h"
 
@@ -31,6 +33,7 @@ CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode /*mode*/) 
     require(&stream != stream.context->null_stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     require(stream.capture == nullptr, CUDA_ERROR_ILLEGAL_STATE);
     stream.capture = gpu->graphs.create();
+    stream.capture->capture_id = ++gpu->last_capture_id;
   });
 }
 
@@ -38,6 +41,33 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   return entry(__func__, [&] {
     const bool capturing = LockedGpu()->stream(stream).capture != nullptr;
     out(status) = capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  });
+}
+
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
+                                   CUgraph* graph, const CUgraphNode** nodes, size_t* node_count) {
+  return entry(__func__, [&] {
+    const LockedGpu gpu;
+    CUgraph capture = gpu->stream(stream).capture;
+    out(status) = capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    if (id != nullptr && capture != nullptr) *id = capture->capture_id;
+    if (graph != nullptr) *graph = capture;
+    if (nodes != nullptr) *nodes = nullptr;
+    if (node_count != nullptr) *node_count = 0;
+  });
+}
+
+// The mode is only remembered: no call is refused because of another stream's capture.
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  return entry(__func__, [&] { std::swap(out(mode), current); });
+}
+
+// Nodes have no handles, so they can only be counted.
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  return entry(__func__, [&] {
+    require(nodes == nullptr, CUDA_ERROR_NOT_SUPPORTED);
+    out(count) = LockedGpu()->graphs.get(graph).nodes.size();
   });
 }
 

@@ -148,6 +148,25 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) {
       *value = device_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
     }
+    if (attribute == CU_FUNC_ATTRIBUTE_BINARY_VERSION) {
+      *value = 10 * device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+               device_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    }
+  });
+}
+
+// By threads and shared memory alone.
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
+                                                     size_t shared_bytes) {
+  return entry(__func__, [&] {
+    require(function != nullptr, CUDA_ERROR_INVALID_HANDLE);
+    require(threads > 0);
+    const size_t shared =
+        device_attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    out(blocks) =
+        std::min({device_attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+                  device_attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / threads,
+                  static_cast<int>(shared / std::max<size_t>(shared_bytes, 1))});
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "tests/simulated_gpu/common/clock.h"
 #include "tests/simulated_gpu/cuda/driver.h"
+#include "tests/simulated_gpu/cuda/launch_log.h"
 
 namespace simulated_gpu {
 namespace {
@@ -66,7 +67,11 @@ uint64_t submit(CUstream handle, Operation operation) {
     queue_has_room =
         std::exchange(stream.queue[stream.submissions++ % stream.queue.size()], work.end);
   }
-  if (work.type != Work::Type::kKernel) move_bytes(operation);
+  if (work.type == Work::Type::kKernel) {
+    log_launch(work.kernel.name);
+  } else {
+    move_bytes(operation);
+  }
   if (queue_has_room > now) wait_until(queue_has_room);
   report(&Tracer::work_submitted, work);
   return work.end;

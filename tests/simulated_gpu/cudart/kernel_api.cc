@@ -46,6 +46,13 @@ CUfunction load_kernel(const void* stub) {
   return kernel.function;
 }
 
+// The real runtime does this before each launch, under a correlation of its own.
+void ask_for_kernel_name() {
+  static const uint32_t kId = callback_id(CUPTI_CB_DOMAIN_DRIVER_API, "cuKernelGetName");
+  run_call(*simulated_gpu_driver(), {CUPTI_CB_DOMAIN_DRIVER_API, kId, "cuKernelGetName"},
+           [] { return CUDA_SUCCESS; });
+}
+
 // What <<<>>> gave. It is a stack because a kernel's arguments may launch kernels themselves.
 struct Configuration {
   uint3 grid;
@@ -71,6 +78,7 @@ cudaError_t cudaLaunchKernel(const void* stub, dim3 grid, dim3 block, void** arg
     return result == CUDA_ERROR_INVALID_VALUE ? cudaErrorInvalidConfiguration
                                               : static_cast<cudaError_t>(result);
   };
+  ask_for_kernel_name();
   return entry(__func__, launch, &call, kernel_name(stub));
 }
 
@@ -83,7 +91,17 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* st
     cuFuncGetAttribute(&attributes->numRegs, CU_FUNC_ATTRIBUTE_NUM_REGS, function);
     cuFuncGetAttribute(&attributes->maxThreadsPerBlock, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
                        function);
+    cuFuncGetAttribute(&attributes->binaryVersion, CU_FUNC_ATTRIBUTE_BINARY_VERSION, function);
     return cudaSuccess;
+  });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* stub,
+                                                                   int threads, size_t shared_bytes,
+                                                                   unsigned /*flags*/) {
+  return entry(__func__, [&] {
+    return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, load_kernel(stub), threads,
+                                                       shared_bytes);
   });
 }
 

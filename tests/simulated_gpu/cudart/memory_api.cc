@@ -64,6 +64,25 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   return entry(__func__, [&] { return cuMemGetInfo(free, total); });
 }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  return device_entry(__func__, [&] {
+    if (attributes == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    uint32_t type = 0, is_managed = 0, device = 0;
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    void* values[] = {&type, &is_managed, &device};
+    const CUresult result = cuPointerGetAttributes(3, wanted, values, address_of(pointer));
+    // One by one, since the structure is shorter in CUDA 12. The driver numbers types alike.
+    attributes->type = is_managed ? cudaMemoryTypeManaged : static_cast<cudaMemoryType>(type);
+    attributes->device = type == 0 ? cudaInvalidDeviceId : static_cast<int>(device);
+    attributes->devicePointer = type == 0 ? nullptr : const_cast<void*>(pointer);
+    attributes->hostPointer =
+        attributes->type == cudaMemoryTypeDevice ? nullptr : const_cast<void*>(pointer);
+    return result;
+  });
+}
+
 // The driver tells directions and devices from the addresses.
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/) {

@@ -1,6 +1,10 @@
 // Runtime entry points: streams, events and graphs, whose handles are the driver's.
 #include "tests/simulated_gpu/cudart/runtime.h"
 
+// CUDA 13's headers have only the form that came after it.
+extern "C" CUresult cuStreamGetCaptureInfo_v2(CUstream, CUstreamCaptureStatus*, cuuint64_t*,
+                                              CUgraph*, const CUgraphNode**, size_t*);
+
 using namespace simulated_gpu;
 
 extern "C" {
@@ -53,6 +57,13 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return entry(__func__, [&] { return cuEventRecord(event, stream); });
 }
 
+// The only flag concerns events that are waited for outside their graph.
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+  return entry(__func__, [&] {
+    return flags == 0 ? cuEventRecord(event, stream) : CUDA_ERROR_NOT_SUPPORTED;
+  });
+}
+
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   return entry(__func__, [&] { return cuEventQuery(event); });
 }
@@ -69,6 +80,32 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
   return entry(__func__, [&] {
     return cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode));
   });
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
+  return entry(__func__, [&] {
+    return cuStreamIsCapturing(stream, reinterpret_cast<CUstreamCaptureStatus*>(status));
+  });
+}
+
+// CUDA 12's form. Nodes have no handles here, so a capture lists no dependencies.
+cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                        unsigned long long* id, cudaGraph_t* graph,
+                                        const cudaGraphNode_t** nodes, size_t* node_count) {
+  return entry(__func__, [&] {
+    return cuStreamGetCaptureInfo_v2(stream, reinterpret_cast<CUstreamCaptureStatus*>(status),
+                                     reinterpret_cast<cuuint64_t*>(id), graph, nodes, node_count);
+  });
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  return device_entry(__func__, [&] {
+    return cuThreadExchangeStreamCaptureMode(reinterpret_cast<CUstreamCaptureMode*>(mode));
+  });
+}
+
+cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
+  return entry(__func__, [&] { return cuGraphGetNodes(graph, nodes, count); });
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {

@@ -6,6 +6,7 @@
 #include "tests/simulated_gpu/common/clock.h"
 #include "tests/simulated_gpu/common/names.h"
 #include "tests/simulated_gpu/common/settings.h"
+#include "tests/simulated_gpu/cupti/cupti_clock.h"
 #include "tests/simulated_gpu/cupti/cupti_tracer.h"
 #include "tests/simulated_gpu/cupti/records.h"
 #include "tests/simulated_gpu/cupti/version.h"
@@ -71,7 +72,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t* timestamp) {
-  return give(timestamp, now_ns());
+  const bool is_early = settings().faults.early_clock && !CuptiTracer::instance().driver_is_ready();
+  return give(timestamp, is_early ? now_ns() : cupti_time(now_ns()));
 }
 
 CUptiResult cuptiComputeCapabilitySupported(int major, int minor, int* supported) {

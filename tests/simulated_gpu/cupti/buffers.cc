@@ -9,6 +9,8 @@
 #include "tests/simulated_gpu/common/clock.h"
 #include "tests/simulated_gpu/common/settings.h"
 #include "tests/simulated_gpu/cupti/callback_scope.h"
+#include "tests/simulated_gpu/cupti/client_clock.h"
+#include "tests/simulated_gpu/cupti/cupti_clock.h"
 #include "tests/simulated_gpu/cupti/records.h"
 #include "tests/simulated_gpu/cupti/version.h"
 
@@ -28,7 +30,6 @@ Buffers::Buffers() : per_thread(cupti_version() >= kCupti13_0) {}
 
 Buffers::Client Buffers::set_client(Client client) {
   const std::lock_guard lock(mutex_);
-  if (client_.request == nullptr) std::thread(&Buffers::run_worker, this).detach();
   return std::exchange(client_, client);
 }
 
@@ -48,6 +49,7 @@ void Buffers::append(const void* record, size_t size, uint64_t finished_at) {
     }
   }
   std::memcpy(buffer.data + buffer.used, record, std::min(size, stride));
+  use_client_clock(reinterpret_cast<CUpti_Activity*>(buffer.data + buffer.used));
   buffer.used += stride;
   buffer.pinned_until = std::max(buffer.pinned_until, finished_at);
   if (--buffer.records_left == 0 || buffer.used == buffer.capacity) close(buffer);
@@ -55,6 +57,7 @@ void Buffers::append(const void* record, size_t size, uint64_t finished_at) {
 
 bool Buffers::request(Buffer& buffer, size_t stride) {
   if (client_.request == nullptr) return false;
+  if (!std::exchange(has_lent_, true)) start_worker();
   Buffer fresh;
   {
     const CallbackScope scope(Callback::kBuffer);
@@ -103,7 +106,7 @@ void Buffers::complete(Selection selection) {
   for (const Buffer& buffer : taken) {
     for (size_t offset = 0; buffer.pinned_until > now && offset < buffer.used;) {
       auto* record = reinterpret_cast<CUpti_Activity*>(buffer.data + offset);
-      erase_future_times(record, now);
+      erase_future_times(record, cupti_time(now));
       offset += record_stride(record->kind);
     }
     client.complete(nullptr, 0, buffer.data, buffer.capacity, buffer.used);
@@ -115,6 +118,21 @@ bool Buffers::flush(bool forced) {
   const std::scoped_lock others_are_done(completing_);
   const std::lock_guard lock(mutex_);
   return client_.complete != nullptr;
+}
+
+// It inherits the signal mask of whichever thread needs the first buffer. Without it, only a flush
+// completes buffers.
+void Buffers::start_worker() {
+  const auto body = [](void* self) -> void* {
+    static_cast<Buffers*>(self)->run_worker();
+    return nullptr;
+  };
+  if (pthread_t worker{}; pthread_create(&worker, nullptr, body, this) == 0) pthread_detach(worker);
+}
+
+bool Buffers::has_lent() {
+  const std::lock_guard lock(mutex_);
+  return has_lent_;
 }
 
 void Buffers::run_worker() {

@@ -38,6 +38,9 @@ class Buffers {
   // Returns false if there is no client.
   bool flush(bool forced);
 
+  // Whether a client has ever been asked for a buffer.
+  bool has_lent();
+
   std::atomic<bool> per_thread;
   std::atomic<bool> client_zeroes = false;
   std::atomic<size_t> dropped = 0;
@@ -56,6 +59,7 @@ class Buffers {
   bool request(Buffer& buffer, size_t stride);
   void close(Buffer& buffer);
   void complete(Selection selection);
+  void start_worker();
   void run_worker();
 
   std::mutex mutex_;  // Held during requests, as CUPTI holds its own.
@@ -65,6 +69,7 @@ class Buffers {
   std::map<pthread_t, Buffer> open_;
   std::vector<Buffer> full_;
   Buffer spare_;
+  bool has_lent_ = false;
 };
 
 }  // namespace simulated_gpu

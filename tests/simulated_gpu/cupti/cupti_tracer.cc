@@ -5,11 +5,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "tests/simulated_gpu/common/clock.h"
 #include "tests/simulated_gpu/common/settings.h"
 #include "tests/simulated_gpu/cupti/callback_scope.h"
+#include "tests/simulated_gpu/cupti/cupti_clock.h"
 #include "tests/simulated_gpu/cupti/ranges.h"
 #include "tests/simulated_gpu/cupti/records.h"
 #include "tests/simulated_gpu/cupti/rival.h"
@@ -24,6 +26,8 @@ Driver* find_driver() {
   void* entry = library == nullptr ? nullptr : dlsym(library, "simulated_gpu_driver");
   return entry == nullptr ? nullptr : reinterpret_cast<decltype(&simulated_gpu_driver)>(entry)();
 }
+
+constexpr uint32_t kFragileFlushMs = 80;
 
 bool is_nth(uint64_t count, uint32_t period) {
   return period != 0 && count % period == 0;
@@ -55,6 +59,9 @@ CUptiResult CuptiTracer::enable_kind(CUpti_ActivityKind kind, bool on) {
   if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT) {
     return CUPTI_ERROR_INVALID_KIND;
   }
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && on) {
+    sleep_ms(settings().faults.slow_enable_ms);
+  }
   kinds_[kind] = on;
   if (kind == CUPTI_ACTIVITY_KIND_SYNCHRONIZATION && cupti_version() < kCupti12_9) {
     kinds_[CUPTI_ACTIVITY_KIND_CUDA_EVENT] = on;
@@ -77,6 +84,14 @@ CUptiResult CuptiTracer::flush(bool forced) {
   if (CallbackScope::current() == Callback::kResource) die("flushed from a resource callback");
   // A forked child waits for a worker thread that it does not have.
   while (process_ != static_cast<uint32_t>(getpid())) pause();
+  const Faults& faults = settings().faults;
+  if (faults.slow_init_ms != 0 && !driver_is_ready_) die("flushed while the driver was starting");
+  if (faults.fragile_flush) {
+    if (!buffers_.has_lent()) die("a flush before the first buffer can deadlock");
+    if (++flushes_ > 1) die("two flushes at once can crash CUPTI 13.0");
+    sleep_ms(kFragileFlushMs);
+    --flushes_;
+  }
   return buffers_.flush(forced) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
 }
 
@@ -126,20 +141,45 @@ void CuptiTracer::notify(ApiCall& call, CUpti_ApiCallbackSite site) {
 void CuptiTracer::call_started(ApiCall& call) {
   if (CallbackScope::active()) return;
   notify(call, CUPTI_API_ENTER);
-  if (records(call)) call.start = now_ns();
+  if (records(call)) call.start = cupti_time(now_ns());
 }
 
 void CuptiTracer::call_finished(ApiCall& call) {
   if (CallbackScope::active()) return;
+  emit_if_poll(call);
   if (call.start != 0) {
-    call.end = now_ns();
+    call.end = cupti_time(now_ns());
     call.thread = thread_id();
-    call_replayed(call);
+    emit_call(call);
   }
   notify(call, CUPTI_API_EXIT);
 }
 
+// A poll leaves the record of a wait.
+void CuptiTracer::emit_if_poll(const ApiCall& call) {
+  const bool of_event = call.id == CUPTI_DRIVER_TRACE_CBID_cuEventQuery;
+  const bool of_stream = call.id == CUPTI_DRIVER_TRACE_CBID_cuStreamQuery;
+  ContextInfo context;
+  if (call.domain != CUPTI_CB_DOMAIN_DRIVER_API || !(of_event || of_stream) ||
+      (call.result != CUDA_SUCCESS && !records_unfinished_polls) ||
+      !driver().describe_context(call.context, context)) {
+    return;
+  }
+  waited({.type = of_event ? CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE
+                           : CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE,
+          .origin = {context.device, context.id, kNoId, call.correlation},
+          .start = now_ns(),
+          .end = now_ns()});
+}
+
 void CuptiTracer::call_replayed(const ApiCall& call) {
+  ApiCall timed = call;
+  timed.start = cupti_time(call.start);
+  timed.end = cupti_time(call.end);
+  emit_call(timed);
+}
+
+void CuptiTracer::emit_call(const ApiCall& call) {
   if (!records(call)) return;
   const CUpti_ActivityAPI record = api_record(call, process_);
   buffers_.append(&record, sizeof(record), 0);
@@ -152,6 +192,7 @@ void CuptiTracer::device_found(uint32_t ordinal, const CUuuid& uuid) {
 void CuptiTracer::resource_changed(CUpti_CallbackIdResource change, CUcontext context,
                                    CUstream stream) {
   if (CallbackScope::active()) return;
+  if (change == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) driver_is_ready_ = true;
   CUpti_ResourceData data{};
   data.context = context;
   data.resourceHandle.stream = stream;
@@ -159,14 +200,20 @@ void CuptiTracer::resource_changed(CUpti_CallbackIdResource change, CUcontext co
 
   ContextInfo info;
   if (context == nullptr || !driver().describe_context(context, info)) return;
-  if (change == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) emit(context_record(info));
-  if (change == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+  if (change == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    ++contexts_[info.device];
+    emit(context_record(info));
+  }
+  if (change == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+    --contexts_[info.device];
     Ranges::instance().context_ending(info);
+  }
 }
 
 void CuptiTracer::work_submitted(const Work& work) {
   if (CallbackScope::active()) return;
   const uint64_t finished_at = work.replayed ? 0 : work.end;
+  if (work.type != Work::Type::kKernel && work.graph != 0) check_for_graph_leak(work);
   if (work.type != Work::Type::kKernel) Ranges::instance().memory_written(work);
   if (work.type == Work::Type::kKernel) {
     const uint64_t launch = ++launches_;
@@ -180,6 +227,15 @@ void CuptiTracer::work_submitted(const Work& work) {
     emit(peer_copy_record(work), finished_at);
   } else {
     emit(copy_record(work), finished_at);
+  }
+}
+
+void CuptiTracer::check_for_graph_leak(const Work& node) {
+  const auto kind =
+      node.type == Work::Type::kFill ? CUPTI_ACTIVITY_KIND_MEMSET : CUPTI_ACTIVITY_KIND_MEMCPY;
+  if (settings().faults.graph_leak && cupti_version() < kCupti13_3 &&
+      kinds_[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] && !kinds_[kind]) {
+    die("before 13.3, a graph's copies and memsets leak memory unless they are traced");
   }
 }
 
@@ -200,8 +256,8 @@ void CuptiTracer::emit_kernel(const Work& work, uint64_t launch, uint64_t finish
   if (is_nth(launch, faults.null_names_every)) record.name = nullptr;
   if (is_nth(launch, faults.bad_times_every)) {
     const bool zeroed = launch / faults.bad_times_every % 2 == 1;
-    record.start = zeroed ? 0 : work.start;
-    record.end = zeroed ? 0 : work.start - 1000;
+    record.end = zeroed ? 0 : record.start - 1000;
+    if (zeroed) record.start = 0;
   }
   emit(record, finished_at);
 }
@@ -239,7 +295,8 @@ void CuptiTracer::waited(const Wait& wait) {
 }
 
 void CuptiTracer::memory_changed(const MemoryChange& change) {
-  emit(memory_record(change, process_));
+  const int copies = settings().faults.twin_allocations ? contexts_[change.place.device].load() : 1;
+  for (int copy = 0; copy < std::max(copies, 1); ++copy) emit(memory_record(change, process_));
 }
 
 }  // namespace simulated_gpu

@@ -28,9 +28,12 @@ class CuptiTracer final : public Tracer {
 
   CUptiResult enable_kind(CUpti_ActivityKind kind, bool on);
   CUptiResult enable_api(CUpti_CallbackDomain domain, uint32_t id, bool on);
+  void disable_all_kinds();
   CUptiResult flush(bool forced);
+  bool driver_is_ready() const { return driver_is_ready_; }
 
   std::atomic<CUpti_ActivityThreadIdType> thread_id_type = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
+  std::atomic<bool> records_unfinished_polls = true;
 
   void call_started(ApiCall& call) override;
   void call_finished(ApiCall& call) override;
@@ -54,16 +57,21 @@ class CuptiTracer final : public Tracer {
   bool records(const ApiCall& call);
   void notify(ApiCall& call, CUpti_ApiCallbackSite site);
   uint32_t thread_id() const;
+  void emit_if_poll(const ApiCall& call);
+  void emit_call(const ApiCall& call);
+  void check_for_graph_leak(const Work& node);
   void emit_kernel(const Work& work, uint64_t launch, uint64_t finished_at);
   void inject_failures(uint64_t launch, uint64_t finished_at);
-  void disable_all_kinds();
 
   Buffers buffers_;
   Subscriber subscriber_;
   std::atomic<Driver*> driver_ = nullptr;
   std::atomic<uint32_t> process_ = 0;
+  std::atomic<bool> driver_is_ready_ = false;
+  std::atomic<int> flushes_ = 0;
   std::atomic<uint64_t> launches_ = 0;
   std::array<std::atomic<bool>, 128> kinds_{};
+  std::array<std::atomic<int>, 256> contexts_{};  // on each device
   ApiSwitches driver_apis_{};
   ApiSwitches runtime_apis_{};
 };

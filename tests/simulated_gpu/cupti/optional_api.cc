@@ -29,6 +29,11 @@ CUptiResult enable_api(CUpti_CallbackId id, uint8_t on) {
   return connected == CUPTI_SUCCESS ? tracer.enable_api(kDomain, id, on != 0) : connected;
 }
 
+CUptiResult enable_all_sync_records(uint8_t on) {
+  CuptiTracer::instance().records_unfinished_polls = on != 0;
+  return CuptiTracer::instance().connect();
+}
+
 // Hardware trace needs a Blackwell GPU.
 CUptiResult enable_hardware_trace(uint8_t /*on*/) {
   return CUPTI_ERROR_NOT_SUPPORTED;
@@ -54,5 +59,6 @@ SIMULATED_CUPTI_SINCE(kCupti12_6, cuptiActivityEnableDriverApi,
                       enable_api<CUPTI_CB_DOMAIN_DRIVER_API>);
 SIMULATED_CUPTI_SINCE(kCupti12_6, cuptiActivityEnableRuntimeApi,
                       enable_api<CUPTI_CB_DOMAIN_RUNTIME_API>);
+SIMULATED_CUPTI_SINCE(kCupti12_8, cuptiActivityEnableAllSyncRecords, enable_all_sync_records);
 SIMULATED_CUPTI_SINCE(kCupti12_8, cuptiActivityEnableHWTrace, enable_hardware_trace);
 SIMULATED_CUPTI_SINCE(kCupti13_0, cuptiSubscribe_v2, subscribe_v2);

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <string>
 
 #include "tests/simulated_gpu/common/settings.h"
@@ -25,6 +27,20 @@ CUptiResult call_real(const char* name, void* parameters) {
   return reinterpret_cast<CUptiResult (*)(void*)>(function)(parameters);
 }
 
+// A host that has a cut-down card's availability image makes no configuration with a metric that
+// the card lacks.
+struct HostLimits {
+  bool is_cut_down = false;
+  bool lacks_a_metric = false;
+};
+
+HostLimits& limits_of(const CUpti_Profiler_Host_Object* host) {
+  static std::mutex mutex;
+  static auto* const kLimits = new std::map<const void*, HostLimits>;
+  const std::lock_guard lock(mutex);
+  return (*kLimits)[host];
+}
+
 CUptiResult initialize(CUpti_Profiler_Host_Initialize_Params* p) {
   if (!SIMULATED_CUPTI_ENDS_WITH(p, pHostObject)) return CUPTI_ERROR_INVALID_PARAMETER;
   const uint8_t* image = p->pCounterAvailabilityImage;
@@ -36,7 +52,24 @@ CUptiResult initialize(CUpti_Profiler_Host_Initialize_Params* p) {
   real.pCounterAvailabilityImage = nullptr;
   const CUptiResult result = call_real("cuptiProfilerHostInitialize", &real);
   p->pHostObject = real.pHostObject;
+  limits_of(p->pHostObject) = {.is_cut_down = image != nullptr && settings().faults.cut_down_card};
   return result;
+}
+
+CUptiResult add_metrics(CUpti_Profiler_Host_ConfigAddMetrics_Params* p) {
+  if (!SIMULATED_CUPTI_ENDS_WITH(p, numMetrics)) return CUPTI_ERROR_INVALID_PARAMETER;
+  if (const CUptiResult result = call_real("cuptiProfilerHostConfigAddMetrics", p)) return result;
+  HostLimits& limits = limits_of(p->pHostObject);
+  for (size_t i = 0; i < p->numMetrics && limits.is_cut_down; ++i) {
+    if (std::string_view(p->ppMetricNames[i]).starts_with("dram__")) limits.lacks_a_metric = true;
+  }
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult get_config_size(CUpti_Profiler_Host_GetConfigImageSize_Params* p) {
+  if (!SIMULATED_CUPTI_ENDS_WITH(p, configImageSize)) return CUPTI_ERROR_INVALID_PARAMETER;
+  if (limits_of(p->pHostObject).lacks_a_metric) return CUPTI_ERROR_INVALID_METRIC_NAME;
+  return call_real("cuptiProfilerHostGetConfigImageSize", p);
 }
 
 // The same in every run, and different for different metrics.
@@ -76,12 +109,12 @@ CUptiResult evaluate(CUpti_Profiler_Host_EvaluateToGpuValues_Params* p) {
 
 SIMULATED_CUPTI_SINCE(kCupti12_6, cuptiProfilerHostInitialize, initialize);
 SIMULATED_CUPTI_SINCE(kCupti12_6, cuptiProfilerHostEvaluateToGpuValues, evaluate);
+SIMULATED_CUPTI_SINCE(kCupti12_6, cuptiProfilerHostConfigAddMetrics, add_metrics);
+SIMULATED_CUPTI_SINCE(kCupti12_6, cuptiProfilerHostGetConfigImageSize, get_config_size);
 SIMULATED_CUPTI_PASS_ON(Deinitialize, pHostObject);
 SIMULATED_CUPTI_PASS_ON(GetSupportedChips, ppChipNames);
 SIMULATED_CUPTI_PASS_ON(GetBaseMetrics, numMetrics);
 SIMULATED_CUPTI_PASS_ON(GetSubMetrics, ppSubMetrics);
 SIMULATED_CUPTI_PASS_ON(GetMetricProperties, metricType);
-SIMULATED_CUPTI_PASS_ON(ConfigAddMetrics, numMetrics);
-SIMULATED_CUPTI_PASS_ON(GetConfigImageSize, configImageSize);
 SIMULATED_CUPTI_PASS_ON(GetConfigImage, pConfigImage);
 SIMULATED_CUPTI_PASS_ON(GetNumOfPasses, numOfPasses);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <span>
+#include <string_view>
 
 #include "tests/simulated_gpu/common/settings.h"
 #include "tests/simulated_gpu/cupti/counter_image.h"
@@ -39,6 +41,7 @@ CUptiResult find_free_gpu(const Ranges& ranges, CUcontext context, ContextInfo& 
   if (!CuptiTracer::instance().driver().describe_context(context, info)) {
     return CUPTI_ERROR_INVALID_CONTEXT;
   }
+  if (info.is_green && cupti_version() < kCupti13_3) return CUPTI_ERROR_NOT_SUPPORTED;
   const bool is_held = settings().faults.counters_locked || ranges.sessions.contains(info.device);
   return is_held ? CUPTI_ERROR_HARDWARE_BUSY : CUPTI_SUCCESS;
 }
@@ -46,8 +49,10 @@ CUptiResult find_free_gpu(const Ranges& ranges, CUcontext context, ContextInfo& 
 CUptiResult initialize(CUpti_Profiler_Initialize_Params* p) {
   if (!SIMULATED_CUPTI_ENDS_WITH(p, pPriv)) return CUPTI_ERROR_INVALID_PARAMETER;
   if (const CUptiResult connected = CuptiTracer::instance().connect()) return connected;
-  if (const uint32_t fault = settings().faults.counters_result)
+  if (const uint32_t fault = settings().faults.counters_result) {
+    CuptiTracer::instance().disable_all_kinds();
     return static_cast<CUptiResult>(fault);
+  }
   Ranges::instance().initialised = true;
   return CUPTI_SUCCESS;
 }
@@ -59,6 +64,12 @@ CUptiResult device_supported(CUpti_Profiler_DeviceSupported_Params* p) {
     p->isSupported = p->confidentialCompute = settings().faults.confidential
                                                   ? CUPTI_PROFILER_CONFIGURATION_UNSUPPORTED
                                                   : CUPTI_PROFILER_CONFIGURATION_SUPPORTED;
+    if (settings().faults.cut_down_card) {
+      // Copied as bytes, since it is outside the enumeration of earlier headers.
+      constexpr int32_t kLimitedSupport = 4;
+      std::memcpy(&p->isSupported, &kLimitedSupport, sizeof kLimitedSupport);
+      if (cupti_version() < kCupti13_3) p->isSupported = CUPTI_PROFILER_CONFIGURATION_UNSUPPORTED;
+    }
     return CUPTI_SUCCESS;
   });
 }
@@ -107,11 +118,21 @@ CUptiResult disable(CUpti_RangeProfiler_Disable_Params* p) {
                       });
 }
 
+// PCIe, NVLink and C2C, which can't be collected with the metrics of a context.
+bool is_device_level(std::string_view metric) {
+  return metric.starts_with("pcie__") || metric.starts_with("nvl") || metric.starts_with("ctc__");
+}
+
 CUptiResult get_data_size(CUpti_RangeProfiler_GetCounterDataSize_Params* p) {
   return with_session(p, SIMULATED_CUPTI_ENDS_WITH(p, counterDataSize), [&](RangeSession&) {
     if (p->pMetricNames == nullptr || p->numMetrics == 0 || p->maxNumOfRanges == 0 ||
         p->maxNumRangeTreeNodes < p->maxNumOfRanges) {
       return CUPTI_ERROR_INVALID_PARAMETER;
+    }
+    const std::span metrics(p->pMetricNames, p->numMetrics);
+    if (std::ranges::any_of(metrics, is_device_level) &&
+        !std::ranges::all_of(metrics, is_device_level)) {
+      return CUPTI_ERROR_NOT_SUPPORTED;
     }
     p->counterDataSize = sizeof(CounterImage) + p->maxNumOfRanges * sizeof(Range);
     return CUPTI_SUCCESS;

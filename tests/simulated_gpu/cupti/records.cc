@@ -1,7 +1,7 @@
 #include "tests/simulated_gpu/cupti/records.h"
 
-#include "tests/simulated_gpu/common/clock.h"
 #include "tests/simulated_gpu/common/hardware.h"
+#include "tests/simulated_gpu/cupti/cupti_clock.h"
 #include "tests/simulated_gpu/cupti/version.h"
 
 namespace simulated_gpu {
@@ -11,8 +11,8 @@ template <typename Record>
 Record work_record(CUpti_ActivityKind kind, const Work& work) {
   Record record{};
   record.kind = kind;
-  record.start = work.start;
-  record.end = work.end;
+  record.start = cupti_time(work.start);
+  record.end = cupti_time(work.end);
   record.deviceId = work.origin.device;
   record.contextId = work.origin.context;
   record.streamId = work.origin.stream;
@@ -145,8 +145,8 @@ CUpti_ActivityAPI api_record(const ApiCall& call, uint32_t process) {
 CUpti_ActivitySynchronization wait_record(const Wait& wait) {
   return {.kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
           .type = wait.type,
-          .start = wait.start,
-          .end = wait.end,
+          .start = cupti_time(wait.start),
+          .end = cupti_time(wait.end),
           .correlationId = wait.origin.correlation,
           .contextId = wait.origin.context,
           .streamId = wait.origin.stream,
@@ -171,7 +171,7 @@ CUpti_ActivityMemory3 memory_record(const MemoryChange& change, uint32_t process
   record.correlationId = change.correlation;
   record.address = change.address;
   record.bytes = change.bytes;
-  record.timestamp = now_ns();
+  record.timestamp = cupti_time(now_ns());
   record.processId = process;
   record.deviceId = change.place.device;
   record.contextId = change.place.context;
@@ -234,8 +234,8 @@ CUpti_ActivityOverhead overhead_record(uint32_t process) {
   record.overheadKind = CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION;
   record.objectKind = CUPTI_ACTIVITY_OBJECT_PROCESS;
   record.objectId.pt.processId = process;
-  record.start = now_ns();
-  record.end = now_ns();
+  record.start = cupti_time(now_ns());
+  record.end = cupti_time(now_ns());
   return record;
 }
 

@@ -13,6 +13,9 @@ inline constexpr uint32_t kCupti12_9 = 28;
 inline constexpr uint32_t kCupti13_0 = 130001;
 inline constexpr uint32_t kCupti13_1 = 130101;
 inline constexpr uint32_t kCupti13_2 = 130200;
+// These two are played with 13.2's record sizes.
+inline constexpr uint32_t kCupti13_3 = 130300;
+inline constexpr uint32_t kCupti13_4_1 = 130402;  // 13.4 Update 1, in toolkit 13.4.2
 
 // The release being played.
 uint32_t cupti_version();

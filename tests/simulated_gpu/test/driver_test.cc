@@ -55,9 +55,9 @@ TEST(SimulatedDriver, StreamsOverlapAndEventsOrderThem) {
     EXPECT_OK(cuptiGetStreamIdEx(nullptr, second, 0, &second_id));
     EXPECT_EQ(all[3].streamId, second_id);
     const auto waits = records<CUpti_ActivitySynchronization>(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
-    ASSERT_EQ(waits.size(), 2);
-    EXPECT_EQ(waits[1].streamId, second_id);
-    EXPECT_GE(waits[1].end, all[3].end);
+    ASSERT_EQ(waits.size(), 3);  // with the poll's
+    EXPECT_EQ(waits[2].streamId, second_id);
+    EXPECT_GE(waits[2].end, all[3].end);
   });
 }
 

@@ -42,7 +42,9 @@ TEST(SimulatedVersions, EachReleaseHasItsStridesAndExports) {
                                  {28, 208, 96, 56, 128, 184, 32},
                                  {130001, 216, 96, 56, 128, 184, 32},
                                  {130101, 224, 96, 56, 128, 184, 40},
-                                 {130200, 224, 96, 56, 128, 192, 40}}) {
+                                 {130200, 224, 96, 56, 128, 192, 40},
+                                 {130300, 224, 96, 56, 128, 192, 40},
+                                 {130402, 224, 96, 56, 128, 192, 40}}) {
     isolated(playing(release.version), [&] {
       uint32_t version = 0;
       EXPECT_OK(cuptiGetVersion(&version));
