@@ -1,10 +1,10 @@
 kernwire_may_include(common/ kernwire/)
 
 add_library(kernwire_common STATIC
-  address.cc batch_builder.cc batch_codec.cc batch_columns.cc checksum.cc counter_names.cc
-  cupti_versions.cc error.cc files.cc foreground_agent.cc host.cc ids.cc kernel_names.cc log.cc
-  message_pipe.cc rank_list.cc record_log.cc run_spec.cc signals.cc spawn.cc text.cc units.cc
-  unix_socket.cc)
+  address.cc ancestry.cc batch_builder.cc batch_codec.cc batch_columns.cc checksum.cc
+  counter_names.cc cupti_versions.cc error.cc files.cc foreground_agent.cc host.cc ids.cc
+  kernel_names.cc launchers.cc local_ranks.cc log.cc message_pipe.cc process_facts.cc rank_list.cc
+  record_log.cc resource_limits.cc run_spec.cc signals.cc spawn.cc text.cc units.cc unix_socket.cc)
 target_link_libraries(kernwire_common
   PUBLIC kernwire_messages deps::fmt Threads::Threads
   PRIVATE deps::demangler deps::zlib deps::zstd)
@@ -12,5 +12,6 @@ set_source_files_properties(host.cc PROPERTIES COMPILE_DEFINITIONS KERNWIRE_VERS
 
 # What the three programs share beyond that: gRPC and the command line.
 add_library(kernwire_client STATIC
-  command_line.cc config_file.cc connection.cc grpc_setup.cc sha256.cc token.cc upload_channel.cc)
+  command_line.cc config_file.cc connection.cc grpc_setup.cc grpc_threads.cc sha256.cc token.cc
+  upload_channel.cc)
 target_link_libraries(kernwire_client PUBLIC kernwire_common kernwire_service CLI11::CLI11 PRIVATE deps::crypto)

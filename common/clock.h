@@ -14,7 +14,6 @@ inline int64_t clock_ns(clockid_t clock) {
   return now.tv_sec * kSecond + now.tv_nsec;
 }
 
-// The clock of every record, because it is CUPTI's.
 inline int64_t realtime_ns() {
   return clock_ns(CLOCK_REALTIME);
 }

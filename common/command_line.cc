@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/host.h"
+#include "common/resource_limits.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -119,13 +120,14 @@ CLI::Option* add_texts_option(CLI::App& app, const std::string& name,
 }
 
 int run_main(const std::string& program, const std::function<int()>& body) {
+  fit_address_limit();
   try {
     return body();
   } catch (const UsageError& error) {
     print_error(program, error.what());
     return kExitUsage;
   } catch (const std::exception& error) {
-    print_error(program, error.what());
+    print_error(program, explain(error));
     return kExitFailure;
   }
 }

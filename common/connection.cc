@@ -11,6 +11,7 @@
 #include <random>
 
 #include "common/clock.h"
+#include "common/grpc_threads.h"
 #include "common/text.h"
 #include "common/token.h"
 #include "common/unix_socket.h"
@@ -118,7 +119,8 @@ std::string unreachable_message(const std::vector<std::string>& addresses,
 
 Connection::Connection(const internal::Endpoint& endpoint)
     : addresses_(split(endpoint.address(), ',')) {
-  // gRPC starts its threads here. They must never take a signal that a SignalQueue waits for.
+  start_grpc_threads();
+  // gRPC may start more here. They must never take a signal that a SignalQueue waits for.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
@@ -157,6 +159,11 @@ void Connection::check(const grpc::Status& status) const {
     throw Error(ErrorCode::kPrecondition,
                 "the collector is too old for this request. Upgrade it; for the local one, run "
                 "`kernwire shutdown`.");
+  }
+  if (status.error_message() == "Server Threadpool Exhausted") {
+    throw Error(code,
+                "the collector cannot start a thread. Raise its `ulimit -u` and `ulimit -v`, or "
+                "its container's limit on tasks.");
   }
   throw Error(code, status.error_message());
 }

@@ -24,4 +24,10 @@ std::string known_cupti_defect(int64_t version) {
          "Update 1 fixed it.";
 }
 
+std::string cupti_caveat(int64_t version) {
+  constexpr int64_t kSteadyCpuUse = 130402;  // toolkit 13.4.2, which is 13.4 Update 1
+  if (version >= kSteadyCpuUse) return {};
+  return "Before 13.4 Update 1, CUPTI's CPU use can keep growing during a long trace.";
+}
+
 }  // namespace kernwire

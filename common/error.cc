@@ -3,10 +3,15 @@
 #include <cerrno>
 #include <system_error>
 
+#include "common/resource_limits.h"
+
 namespace kernwire {
 
 std::string errno_text(int error_number) {
-  return std::generic_category().message(error_number);
+  const std::string text = std::generic_category().message(error_number);
+  // EAGAIN has many causes.
+  const std::string advice = error_number == EAGAIN ? "" : limit_to_raise(error_number);
+  return advice.empty() ? text : text + " (" + advice + ")";
 }
 
 void throw_errno(std::string_view action) {

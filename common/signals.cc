@@ -36,6 +36,15 @@ void SignalQueue::release() {
   pthread_sigmask(SIG_UNBLOCK, &blocked_, nullptr);
 }
 
+std::optional<int> pending_stop_signal() {
+  sigset_t pending;
+  sigpending(&pending);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGQUIT}) {
+    if (sigismember(&pending, number) == 1) return number;
+  }
+  return std::nullopt;
+}
+
 void block_write_signals() {
   sigset_t set;
   sigemptyset(&set);

@@ -31,6 +31,9 @@ class SignalQueue {
   UniqueFd fd_;
 };
 
+// One that asks us to end, and waits in a SignalQueue. It stays there.
+std::optional<int> pending_stop_signal();
+
 // Makes writes to a closed pipe, or past a file size limit, fail instead of ending the process.
 void block_write_signals();
 

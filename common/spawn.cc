@@ -8,6 +8,7 @@
 
 #include <csignal>
 
+#include "common/resource_limits.h"
 #include "common/text.h"
 
 namespace kernwire {
@@ -99,8 +100,8 @@ ChildFailure become_program(const SpawnOptions& options, Prepared& prepared) {
   std::string action = "cannot run " + options.argv.front();
   if (failure.step == Step::kAccount) action = "cannot become the user " + options.account->name;
   if (failure.step == Step::kDirectory) action = "cannot enter the folder " + options.cwd;
-  throw SpawnError(failure.step, failure.error_number,
-                   action + ": " + errno_text(failure.error_number));
+  const std::system_error error(failure.error_number, std::generic_category(), action);
+  throw SpawnError(failure.step, failure.error_number, explain(error));
 }
 
 }  // namespace

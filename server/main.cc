@@ -6,6 +6,7 @@
 #include "common/batch_codec.h"
 #include "common/command_line.h"
 #include "common/connection.h"
+#include "common/grpc_threads.h"
 #include "common/host.h"
 #include "common/log.h"
 #include "common/signals.h"
@@ -241,6 +242,7 @@ int run(int argc, char** argv) {
   reuse_memory_between_batches();
   prepare_grpc();
   raise_open_file_limit();
+  start_grpc_threads();
   if (!settings.local_socket.empty()) {
     serve_local(settings, signals);
     return 0;

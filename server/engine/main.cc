@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "common/message_pipe.h"
+#include "common/resource_limits.h"
 #include "common/text.h"
 #include "server/engine/jobs.h"
 #include "server/engine/timeline/indexer.h"
@@ -62,6 +63,7 @@ bool do_job(const internal::EngineJob& job) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  fit_address_limit();
   // This kind outlives the thread that started it, and ends with its socket.
   if (argc == 2 && std::string_view(argv[1]) == "--timeline") {
     engine::serve_index_jobs(STDIN_FILENO);

@@ -7,14 +7,17 @@
 #include "common/error.h"
 #include "common/message_pipe.h"
 #include "common/notes.h"
+#include "common/resource_limits.h"
 #include "common/units.h"
 
 namespace kernwire::server {
 namespace {
 
 [[noreturn]] void fail_for_memory(const std::string& what) {
+  const std::string advice = limit_to_raise(ENOMEM);
   throw Error(ErrorCode::kExhausted,
-              what + " Narrow the query, or raise the collector's --query-memory.");
+              what + " Narrow the query, or raise the collector's --query-memory." +
+                  (advice.empty() ? "" : " Or " + advice + " for the collector, and restart it."));
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ std::vector<v1::Note> session_notes(const SessionRecord& session, const Alignmen
   std::vector<v1::Note> notes;
   std::set<std::string> hosts;
   std::set<std::string> unaligned;
-  std::set<int64_t> tasks_seen;
+  std::set<std::pair<int64_t, std::string>> tasks_seen;
   int64_t tasks = 0;
   bool all_ended = true;
   std::optional<int64_t> kept_from;
@@ -31,7 +31,9 @@ std::vector<v1::Note> session_notes(const SessionRecord& session, const Alignmen
     if (!alignment.error(source) && (source.end || source.header->from_recording()))
       unaligned.insert(source.host);
     tasks = std::max(tasks, source.header->run().job().tasks());
-    tasks_seen.insert(source.header->run().job().task());
+    // Tasks that are not told their number all say 0.
+    const int64_t task = source.header->run().job().task();
+    tasks_seen.emplace(task, task == 0 ? source.host : "");
   }
   if (hosts.size() > 1 && !unaligned.empty()) {
     notes.push_back(warning_note(

@@ -11,8 +11,11 @@ namespace kernwire::server {
 namespace {
 
 constexpr int64_t kLongestRendezvous = 15 * 60 * kSecond;
+// A job's tasks run at the same time, but a short one may end just before a slow one begins.
+constexpr int64_t kLongestGap = 10 * kSecond;
 
-bool is_same_job(const SessionRecord& session, const v1::SourceHeader& header) {
+// `start_ns` is the newcomer's, on the clock that the ends are on.
+bool is_same_job(const SessionRecord& session, const v1::SourceHeader& header, int64_t start_ns) {
   const v1::Job& job = header.run().job();
   if (job.tasks() > 0 && std::ssize(session.sources) >= job.tasks()) return false;
   return std::ranges::none_of(session.sources, [&](const SourceRecord& other) {
@@ -20,7 +23,7 @@ bool is_same_job(const SessionRecord& session, const v1::SourceHeader& header) {
     // Tasks that are not told their number all say 0.
     const bool is_same_task = other.header->run().job().task() == job.task() &&
                               (job.task() != 0 || other.host == header.host());
-    return is_same_task ||
+    return is_same_task || (other.end && start_ns - other.end->time_ns() > kLongestGap) ||
            std::abs(other.header->started_at_ns() - header.started_at_ns()) > kLongestRendezvous;
   });
 }
@@ -79,8 +82,9 @@ std::string Store::session_to_join(const SessionRecord& session, const v1::Sourc
   if (header != nullptr && header->has_repacking()) return id_for_export(*catalogue_, session);
   if (session.job.empty()) return session.id;
   const auto ids = catalogue_->session_ids({.owner = session.owner, .job = session.job});
-  if (!ids.empty() && (header == nullptr || !header->run().job().key_recurs() ||
-                       is_same_job(*catalogue_->find_session(ids.front()), *header))) {
+  if (!ids.empty() &&
+      (header == nullptr || !header->run().job().key_recurs() ||
+       is_same_job(*catalogue_->find_session(ids.front()), *header, session.origin_ns))) {
     return ids.front();
   }
   // The id that the job's tasks agreed on may be another owner's, or an earlier job's.
