@@ -7,17 +7,22 @@ add_library(kernwire_inspection STATIC counters/planner.cc cupti_finder.cc inspe
 target_link_libraries(kernwire_inspection PUBLIC kernwire_common)
 
 add_library(kernwire_agent STATIC
-  attendance.cc daemon.cc ending.cc foreground.cc launch_policy.cc output_capture.cc probe_server.cc
-  process_tree.cc program.cc ssh_guest.cc
-  capture/cuda_decoder.cc capture/probe_memory.cc capture/probe_names.cc capture/probe_request.cc
-  capture/range_tracker.cc capture/recorder.cc capture/traced_process.cc capture/windows.cc
+  attendance.cc daemon.cc ending.cc foreground.cc launch_policy.cc nested_run.cc output_capture.cc
+  preload.cc probe_server.cc process_tree.cc program.cc run_clock.cc ssh_guest.cc
+  capture/cuda_decoder.cc capture/poll_filter.cc capture/probe_memory.cc capture/probe_names.cc
+  capture/probe_request.cc capture/range_tracker.cc capture/recorder.cc capture/traced_process.cc
+  capture/windows.cc
   counters/counter_run.cc
   delivery/outbox.cc delivery/recovery.cc delivery/spool.cc delivery/uploader.cc
   diagnosis/command_notes.cc diagnosis/counter_notes.cc diagnosis/escape_watcher.cc
-  diagnosis/notes.cc diagnosis/process_notes.cc diagnosis/run_notes.cc diagnosis/start_notes.cc
+  diagnosis/launch_notes.cc diagnosis/notes.cc diagnosis/process_notes.cc diagnosis/run_notes.cc
+  diagnosis/start_notes.cc
   health/host_watch.cc health/monitor.cc health/neighbours.cc health/sampler.cc)
 target_link_libraries(kernwire_agent PUBLIC kernwire_client kernwire_inspection PRIVATE deps::asio deps::re2)
 set_source_files_properties(diagnosis/counter_notes.cc PROPERTIES INCLUDE_DIRECTORIES "${KERNWIRE_CUDA_INCLUDES}")
+include(cuda_error_names.cmake)
+set_source_files_properties(diagnosis/launch_notes.cc PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 kernwire_program(kernwire-agent bin main.cc)
 target_link_libraries(kernwire-agent PRIVATE kernwire_agent)

@@ -8,6 +8,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <future>
 
 #include "agent/delivery/recovery.h"
 #include "agent/delivery/uploader.h"
@@ -18,12 +19,17 @@
 #include "agent/diagnosis/start_notes.h"
 #include "agent/ending.h"
 #include "agent/health/sampler.h"
+#include "agent/nested_run.h"
 #include "agent/output_capture.h"
+#include "agent/preload.h"
 #include "agent/probe_server.h"
 #include "agent/process_tree.h"
 #include "agent/program.h"
+#include "agent/run_clock.h"
 #include "common/clock.h"
+#include "common/grpc_threads.h"
 #include "common/message_pipe.h"
+#include "common/resource_limits.h"
 #include "common/signals.h"
 #include "common/text.h"
 
@@ -44,6 +50,8 @@ constexpr int64_t kDeliveryAfterCtrlC = kSecond;
 constexpr int64_t kDeliveryAfterSignal = 5 * kSecond;
 // Longer than the collector waits for a launch's other agents.
 constexpr auto kLaunchPatience = 60s;
+// Shorter than the collector waits for an instruction to be confirmed.
+constexpr auto kStartPatience = 8s;
 // A shell or the loader that gives up this soon has not started the program.
 constexpr int64_t kFailedStartWithin = 10 * kSecond;
 constexpr int kExitTimeout = 124;
@@ -94,6 +102,7 @@ class Supervisor {
   asio::awaitable<void> watch_parent();
   void reap_children();
   void keep_schedule(int64_t now);
+  void confirm_starts(int64_t now);
   void on_control(const v1::RunControl& control);
   std::vector<pid_t> tree() const;
   void collect_last_output();
@@ -120,6 +129,9 @@ class Supervisor {
   pid_t pid_ = 0;
   bool relay_running_ = false;
   RunEnd end_;
+  ClockStepWatch clock_steps_;
+  std::vector<std::shared_ptr<std::promise<void>>> starts_to_confirm_;
+  int64_t duration_to_come_ = 0;  // counted from when recording has really begun
   std::optional<int64_t> start_at_;
   std::optional<int64_t> pause_at_;
   std::optional<int64_t> timeout_at_;
@@ -146,8 +158,19 @@ Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& 
     tell_connected(true, plan.session());
     return;
   }
+  // Before the program starts, which may leave no room for them.
+  if (!plan.collector().has_link()) start_grpc_threads();
   const auto post_control = [this](const v1::RunControl& control) {
-    asio::post(loop_, [this, control] { on_control(control); });
+    const auto done = std::make_shared<std::promise<void>>();
+    const std::future<void> when_done = done->get_future();
+    asio::post(loop_, [this, control, done] {
+      on_control(control);
+      starts_to_confirm_.push_back(done);
+    });
+    // Our next request confirms it, and `kernwire start` must not return before tracing is on.
+    if (control.action() == v1::RunControl::START) {
+      when_done.wait_until(std::chrono::system_clock::now() + kStartPatience);
+    }
   };
   uploader_.emplace(spool_, plan.collector(),
                     Uploader::Listener{tell_connected, post_control,
@@ -179,9 +202,11 @@ bool Supervisor::start_program(const std::string& refusal) {
   if (recorder_.wants_counters() && !plan_counters()) return false;
   SpawnOptions options = program_;
   inject_probe(options.environment, probe_, probes_.socket_path());
+  preload_if_it_has_nvtx(options, probe_);
+  if (!plan_.run().self_test()) tell_outer_run(program_.environment);
   if (plan_.run().pytorch())
     inject_python_hooks(options.environment, probe_.parent_path() / "python");
-  const int64_t start = realtime_ns();
+  const int64_t start = run_time_ns();
   try {
     if (plan_.detached()) {
       output_.emplace(helper_, spool_.directory(), program_.account).attach(options);
@@ -205,7 +230,7 @@ bool Supervisor::start_program(const std::string& refusal) {
   const v1::RunSpec& run = plan_.run();
   const int64_t now = monotonic_ns();
   if (run.delay_ns() > 0) start_at_ = now + run.delay_ns();
-  if (run.duration_ns() > 0 && !run.paused()) pause_at_ = now + run.delay_ns() + run.duration_ns();
+  if (!run.paused()) duration_to_come_ = run.duration_ns();
   if (run.timeout_ns() > 0) timeout_at_ = now + run.timeout_ns();
   return true;
 }
@@ -256,8 +281,16 @@ void Supervisor::on_control(const v1::RunControl& control) {
   const int64_t duration = control.duration_ns() > 0 ? control.duration_ns()
                            : plan_.run().paused()    ? plan_.run().duration_ns()
                                                      : 0;
-  if (start && duration > 0) pause_at_ = monotonic_ns() + duration;
+  duration_to_come_ = start ? duration : 0;
   recorder_.set_recording(start);
+}
+
+void Supervisor::confirm_starts(int64_t now) {
+  // One process that is stuck must not lengthen the others' window.
+  if (recorder_.all_are_starting()) return;
+  if (!start_at_ && duration_to_come_ > 0) pause_at_ = now + std::exchange(duration_to_come_, 0);
+  if (recorder_.any_is_starting()) return;
+  for (const auto& done : std::exchange(starts_to_confirm_, {})) done->set_value();
 }
 
 void Supervisor::keep_schedule(int64_t now) {
@@ -281,6 +314,8 @@ asio::awaitable<void> Supervisor::drain_until_over() {
     keep_schedule(now);
     const bool more_output = output_ && output_->forward(outbox_);
     const bool behind = recorder_.drain();
+    confirm_starts(now);
+    clock_steps_.look();
     health_.tick(now);
     if (is_due(next_ship, now, kShipPeriod)) {
       if (uploader_) outbox_.set_collector_clock(uploader_->collector_clock());
@@ -398,19 +433,22 @@ internal::Outcome Supervisor::run() {
       rethrow(error);
     });
     loop_.run();
+    starts_to_confirm_.clear();
     health_.stop();
     reap_children();
     recorder_.finish();
   }
   v1::SourceEnd end;
-  end.set_time_ns(realtime_ns());
+  end.set_time_ns(run_time_ns());
   end.set_not_started(!started || ((end_.exit_code == 126 || end_.exit_code == 127) &&
                                    monotonic_ns() - began < kFailedStartWithin));
   collect_last_output();
   if (started) {
     end_.left_running = ending_.left_running();
     end_.ranks_skipped = recorder_.skipped_a_rank();
-    end_.escape_seen = escapes_.found_any();
+    end_.process_missed = escapes_.found_any() || recorder_.missed_a_process();
+    clock_steps_.look();
+    end_.largest_clock_step = clock_steps_.largest_step();
     outbox_.ship();
     for (const v1::Note& note :
          diagnose_run({plan_.run(), program_, recorder_.yields(), end_, inspector_})) {
@@ -448,7 +486,9 @@ int run_foreground(int parent_socket) {
     parent.tell([&](internal::Event& event) { event = last; });
     return 0;
   } catch (const std::exception& error) {
-    parent.tell([&](internal::Event& event) { event.set_message(valid_utf8(error.what())); });
+    const std::string cause = valid_utf8(explain(error));
+    if (!plan.has_recovery()) leave_last_words(plan, cause);
+    parent.say(cause);
     return 1;
   }
 }

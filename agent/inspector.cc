@@ -50,8 +50,8 @@ std::vector<std::string> Inspector::run(std::vector<std::string> argv,
     const UniqueFd null = open_file("/dev/null", O_RDWR);
     options.stdio = {null.get(), output.write.get(), null.get()};
     pid = spawn(options);
-  } catch (const Error&) {
-    return {};
+  } catch (const Error& error) {
+    return {"not_started\t" + valid_utf8(error.what())};
   }
   output.write.reset();
 
@@ -99,6 +99,7 @@ DriverCheck Inspector::check_driver(const std::vector<std::string>& overrides) c
   if (word == "usable") return {kUsable, detail};
   if (word == "no_driver") return {kNoDriver, detail};
   if (word == "no_gpu") return {kNoGpu, detail};
+  if (word == "not_started") return {kUnknown, "the driver was not tested: " + detail};
   return {kUnknown, "a test of the driver crashed or hung"};
 }
 
@@ -107,6 +108,7 @@ CuptiCheck Inspector::check_cupti(const fs::path& library,
   // It starts NVML, which takes many seconds on a host with several idle GPUs.
   const auto [word, detail] = answer_in(run({helper_, "cupti", library}, 25s, overrides));
   if (word == "usable") return {parse_integer(detail), {}};
+  if (word == "not_started") return {std::nullopt, "it was not tried: " + detail};
   return {std::nullopt, word == "unusable" ? detail : "it crashed or hung when tried"};
 }
 
@@ -115,6 +117,14 @@ std::vector<std::string> Inspector::check_counters(const fs::path& program,
   std::vector<std::string> argv = {helper_, "counters", "check", program};
   argv.insert(argv.end(), names.begin(), names.end());
   return run(argv, 45s);
+}
+
+std::vector<std::string> Inspector::python_folders(
+    const fs::path& python, const std::vector<std::string>& overrides) const {
+  std::vector<std::string> folders =
+      run({python, "-c", "import sys; print(*sys.path, sep='\\n')"}, 10s, overrides);
+  std::erase_if(folders, [](const std::string& line) { return !line.starts_with('/'); });
+  return folders;
 }
 
 std::vector<std::string> Inspector::missing_libraries(const fs::path& program) const {

@@ -41,6 +41,9 @@ class Inspector {
                                           const std::vector<std::string>& names) const;
   // The libraries that `program` needs and the loader can't find.
   std::vector<std::string> missing_libraries(const fs::path& program) const;
+  // The folders from which that Python imports.
+  std::vector<std::string> python_folders(const fs::path& python,
+                                          const std::vector<std::string>& overrides) const;
   // For a job of the helper that the caller runs itself.
   SpawnOptions helper_job(const std::vector<std::string>& arguments) const;
 

@@ -4,6 +4,7 @@
 #include "common/batch_codec.h"
 #include "common/command_line.h"
 #include "common/connection.h"
+#include "common/grpc_threads.h"
 #include "common/ids.h"
 #include "common/log.h"
 #include "common/run_spec.h"
@@ -99,6 +100,7 @@ int run(int argc, char** argv) {
                                                     short_digest(server + " " + settings.name)
                                               : fs::path(spool));
   make_directories(settings.spool);
+  start_grpc_threads();
   run_daemon(settings);
   return 0;
 }

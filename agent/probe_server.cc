@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "common/resource_limits.h"
 #include "common/unix_socket.h"
 
 namespace kernwire::agent {
@@ -33,6 +34,13 @@ bool send_descriptor(int socket, int fd) {
   rights->cmsg_len = CMSG_LEN(sizeof fd);
   std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
   return sendmsg(socket, &message, MSG_NOSIGNAL) > 0;
+}
+
+constexpr int64_t kSpareDescriptors = 16;
+
+asio::awaitable<void> wait_a_little() {
+  asio::steady_timer timer(co_await asio::this_coro::executor, std::chrono::milliseconds(10));
+  co_await timer.async_wait(use_awaitable);
 }
 
 // Empty once the probe has closed the socket.
@@ -81,14 +89,16 @@ asio::awaitable<void> ProbeServer::accept_probes() {
         accept4(listener_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!socket) {
       // Out of descriptors, perhaps. The connection is still pending, so don't spin on it.
-      asio::steady_timer pause(listener_.get_executor(), std::chrono::milliseconds(10));
-      co_await pause.async_wait(use_awaitable);
+      co_await wait_a_little();
       continue;
     }
+    const bool is_short = descriptors_above(socket.get()) < kSpareDescriptors;
     const uid_t uid = peer_of(socket.get()).uid;
     if (uid != program_uid_ && uid != 0) continue;
     asio::co_spawn(listener_.get_executor(),
                    serve(Descriptor(listener_.get_executor(), socket.release())), asio::detached);
+    // The others can wait in the queue until this one has been served.
+    if (is_short) co_await wait_a_little();
   }
 }
 
@@ -109,12 +119,15 @@ asio::awaitable<void> ProbeServer::serve(Descriptor socket) {
   } else if (request.kind == "kernel") {
     const probe::KernelChoice choice = recorder_.choose_kernel(request.pid, request.kernel);
     send(fd, &choice, sizeof choice, MSG_NOSIGNAL);
+  } else if (request.kind == "nested") {
+    recorder_.on_nested_run(request.pid);
   } else if (request.kind == "register") {
     Recorder::Registration registration = recorder_.register_probe(request);
     if (!registration.memory) co_return;
     if (!send_descriptor(fd, registration.memory.get())) recorder_.on_answer_missed(request.pid);
     registration.memory.reset();
-    co_await receive(socket);
+    const std::string fault = co_await receive(socket);
+    if (!fault.empty()) recorder_.on_probe_gave_up(registration.process, fault);
     recorder_.on_socket_closed(registration.process);
   }
 }

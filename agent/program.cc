@@ -1,6 +1,7 @@
 #include "agent/program.h"
 
 #include "agent/probe/layout.h"
+#include "agent/run_clock.h"
 #include "common/clock.h"
 #include "common/text.h"
 
@@ -64,7 +65,7 @@ v1::SourceHeader source_header(const internal::Plan& plan, const SpawnOptions& p
   header.set_source(plan.source());
   header.set_session(plan.session());
   header.set_host(plan.host().empty() ? host_name() : plan.host());
-  header.set_started_at_ns(realtime_ns());
+  header.set_started_at_ns(run_time_ns());
   header.set_writer_version(std::string(version()));
   *header.mutable_run() = plan.run();
   std::error_code ignored;

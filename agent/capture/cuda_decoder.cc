@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "agent/run_clock.h"
 #include "common/clock.h"
 #include "common/kernel_names.h"
 #include "common/text.h"
@@ -17,7 +18,11 @@ constexpr int64_t kLaunchPatience = 2 * kSecond;
 constexpr size_t kMostWaiting = 100'000;
 constexpr uint32_t kMaxDevices = 1024;
 constexpr size_t kMaxContexts = 1 << 16;
+constexpr size_t kRememberedAllocations = 64;
 constexpr size_t kMaxMetrics = 4096;
+// CUpti_ActivitySynchronizationType
+constexpr uint8_t kEventSync = 1;
+constexpr uint8_t kStreamSync = 3;
 
 std::vector<Name> names_of(std::initializer_list<const char*> texts) {
   return {texts.begin(), texts.end()};
@@ -54,8 +59,8 @@ CudaDecoder::CudaDecoder(Outbox& outbox, Windows& windows, Yield& yield, DeviceN
       windows_(windows),
       yield_(yield),
       numbering_(std::move(numbering)),
-      earliest_time_(std::max<int64_t>(1, realtime_ns() - kTimeTolerance)),
-      latest_time_(realtime_ns() + kTimeTolerance),
+      earliest_time_(std::max<int64_t>(1, run_time_ns() - kTimeTolerance)),
+      latest_time_(run_time_ns() + kTimeTolerance),
       directions_(names_of(
           {"HtoD", "DtoH", "HtoA", "AtoH", "AtoA", "AtoD", "DtoA", "DtoD", "HtoH", "PtoP"})),
       memory_kinds_(names_of(
@@ -108,7 +113,8 @@ void CudaDecoder::admit(const GpuWork& work, Finish finish) {
 }
 
 void CudaDecoder::settle(bool process_ended) {
-  latest_time_ = realtime_ns() + kTimeTolerance;
+  latest_time_ = run_time_ns() + kTimeTolerance;
+  polls_.settle(process_ended);
   const int64_t overdue = monotonic_ns() - kLaunchPatience;
   const bool crowded = waiting_.size() > kMostWaiting;
   std::erase_if(waiting_, [&](const Waiting& work) {
@@ -207,26 +213,35 @@ void CudaDecoder::add(const probe::SyncRecord& sync, const NameTable&) {
   if (device != context_devices_.end()) gpu.device = device->second;
   const GpuWork work = work_of(gpu);
   if (!windows_.keeps_host_event(work.span)) return;
-  count_time_faults(work.span, "synchronisation");
-  outbox_.records().add_sync(work, name_at(sync_kinds_, sync.type), id_or_null(sync.event));
+  const auto keep = [this, work, kind = name_at(sync_kinds_, sync.type), event = sync.event] {
+    count_time_faults(work.span, "synchronisation");
+    outbox_.records().add_sync(work, kind, id_or_null(event));
+    outbox_.ship_if_full();
+  };
+  const bool may_be_poll = (sync.type == kEventSync || sync.type == kStreamSync) && gpu.end != 0;
+  may_be_poll ? polls_.add_sync(gpu.correlation, keep) : keep();
 }
 
 void CudaDecoder::add(const probe::ApiCallRecord& call, const NameTable& names) {
   // A call with no end had not returned.
   const Span span = span_of(call.start, call.end, call.start != 0);
   windows_.remember_call(call.correlation, span.start);
-  if (!windows_.keeps_host_event(span)) return;
   const ProbeName* name = names[call.name].get();
-  ++yield_.api_calls;
   using ApiRole = ProbeName::ApiRole;
   const ApiRole role = name != nullptr ? name->api_role() : ApiRole::kOther;
+  polls_.add_call(call.correlation, role == ApiRole::kPoll);
+  if (!windows_.keeps_host_event(span)) return;
+  ++yield_.api_calls;
   if (role == ApiRole::kBeginCapture) yield_.captures_graphs = true;
   // A runtime launch may also show as the driver launch inside it, under the same correlation.
-  if (role == ApiRole::kLaunch &&
+  if ((role == ApiRole::kLaunch || role == ApiRole::kGraphLaunch) &&
       std::exchange(recent_launches_[call.correlation % recent_launches_.size()],
                     call.correlation) != call.correlation) {
-    ++(call.result == 0 ? yield_.launches : yield_.failed_launches);
-    if (call.result != 0) yield_.launch_error = call.result;
+    if (call.result != 0) {
+      count_failure(call.correlation, {call.result, name->is_of_runtime()});
+    } else if (role == ApiRole::kLaunch) {
+      ++yield_.launches;
+    }
   }
   if (span.duration == kNull) ++yield_.invalid_times;
   outbox_.records().add_api_call(span, {yield_.process, call.thread},
@@ -234,7 +249,37 @@ void CudaDecoder::add(const probe::ApiCallRecord& call, const NameTable& names) 
                                  nonzero_or_null(call.correlation), call.result);
 }
 
+// Its callback tells of it at once, and its call's record later. Either may be missing.
+void CudaDecoder::count_failure(uint32_t correlation, const CudaError& error) {
+  if (failures_told_once_.erase(correlation) > 0) return;
+  yield_.failed_launches.count_one(error);
+  if (correlation != 0) failures_told_once_.insert(correlation);
+  if (failures_told_once_.size() > kMostWaiting)
+    failures_told_once_.erase(failures_told_once_.begin());
+}
+
+void CudaDecoder::add(const probe::FailedLaunchRecord& launch, const NameTable& names) {
+  if (!windows_.keeps_host_event({std::max<int64_t>(launch.time, 0), 0})) return;
+  const CudaError error{launch.result, launch.is_of_runtime != 0};
+  count_failure(launch.correlation, error);
+  if (launch.kernel == 0) return;
+  yield_.failed_launches.name_one(error, short_kernel_name(demangle(names.text(launch.kernel))));
+}
+
+// CUPTI may report an allocation or a release once for each context on the device.
+bool CudaDecoder::is_twin(const probe::AllocationRecord& allocation) {
+  const auto same = [&](const probe::AllocationRecord& other) {
+    return other.correlation == allocation.correlation && other.address == allocation.address &&
+           other.operation == allocation.operation && other.device == allocation.device;
+  };
+  if (std::ranges::any_of(recent_allocations_, same)) return true;
+  recent_allocations_.push_back(allocation);
+  if (recent_allocations_.size() > kRememberedAllocations) recent_allocations_.pop_front();
+  return false;
+}
+
 void CudaDecoder::add(const probe::AllocationRecord& allocation, const NameTable&) {
+  if (is_twin(allocation)) return;
   const int64_t time = time_of(allocation.time);
   if (!windows_.keeps_host_event({time, 0})) return;
   outbox_.records().add_allocation(

@@ -2,8 +2,10 @@
 
 #include <deque>
 #include <functional>
+#include <set>
 #include <unordered_map>
 
+#include "agent/capture/poll_filter.h"
 #include "agent/capture/probe_names.h"
 #include "agent/capture/windows.h"
 #include "agent/capture/yield.h"
@@ -27,6 +29,7 @@ class CudaDecoder {
   void add(const probe::MemsetRecord& fill, const NameTable& names);
   void add(const probe::SyncRecord& sync, const NameTable& names);
   void add(const probe::ApiCallRecord& call, const NameTable& names);
+  void add(const probe::FailedLaunchRecord& launch, const NameTable& names);
   void add(const probe::AllocationRecord& allocation, const NameTable& names);
   void add(const probe::DeviceRecord& device, const NameTable& names);
   void add(const probe::ContextRecord& context, const NameTable& names);
@@ -49,6 +52,8 @@ class CudaDecoder {
   int64_t physical_device(uint32_t ordinal);
   GpuWork work_of(const probe::GpuFields& gpu);
   void count_time_faults(Span span, const std::string& name);
+  void count_failure(uint32_t correlation, const CudaError& error);
+  bool is_twin(const probe::AllocationRecord& allocation);
   template <typename Finish>
   void admit(const GpuWork& work, Finish finish);
 
@@ -57,12 +62,15 @@ class CudaDecoder {
   Yield& yield_;
   DeviceNumbering numbering_;
   int64_t clock_offset_ = 0;
+  std::set<uint32_t> failures_told_once_;        // correlations
   std::array<uint32_t, 256> recent_launches_{};  // correlations, by their low bits
   int64_t earliest_time_;
   int64_t latest_time_;
   std::vector<int64_t> devices_;
   std::unordered_map<uint32_t, uint32_t> context_devices_;
   std::deque<Waiting> waiting_;
+  std::deque<probe::AllocationRecord> recent_allocations_;
+  PollFilter polls_;
 
   const CounterRun* counters_ = nullptr;
   uint32_t metrics_launch_ = 0;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "agent/run_clock.h"
 #include "common/error.h"
 
 namespace kernwire::agent {
@@ -43,6 +44,7 @@ ProbeMemory::ProbeMemory(size_t bytes, const v1::RunSpec& run, bool recording)
   static const bool kClockIsTsc =
       read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource") == "tsc\n";
   shared.clock_is_tsc = kClockIsTsc ? 1 : 0;
+  shared.system_clock_lead = system_clock_lead();
   shared.capture_profiler_api = run.capture_profiler_api() ? 1 : 0;
   std::string names;
   for (const std::string& name : run.capture_nvtx()) names += name + '\0';

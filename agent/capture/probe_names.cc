@@ -15,6 +15,8 @@ const Name& ProbeName::as_api_call() const {
   }
   const auto has = [&name](const char* part) { return name.find(part) != std::string::npos; };
   if (has("LaunchKernel") || has("LaunchCooperativeKernel")) api_role_ = ApiRole::kLaunch;
+  if (has("GraphLaunch")) api_role_ = ApiRole::kGraphLaunch;
+  if (has("EventQuery") || has("StreamQuery")) api_role_ = ApiRole::kPoll;
   if (has("StreamBeginCapture")) api_role_ = ApiRole::kBeginCapture;
   return api_call_.emplace(std::move(name));
 }

@@ -17,8 +17,9 @@ class ProbeName : public Name {
 
   // Without the version that CUPTI appends to runtime calls: cudaMalloc_v3020 is cudaMalloc.
   const Name& as_api_call() const;
-  enum class ApiRole { kOther, kLaunch, kBeginCapture };
+  enum class ApiRole { kOther, kLaunch, kGraphLaunch, kBeginCapture, kPoll };
   ApiRole api_role() const;
+  bool is_of_runtime() const { return text().starts_with("cuda") || text().starts_with("__cuda"); }
 
  private:
   mutable std::optional<Name> api_call_;

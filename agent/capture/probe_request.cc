@@ -27,13 +27,4 @@ ProbeRequest ProbeRequest::parse(std::string_view message, int64_t pid) {
   return request;
 }
 
-std::optional<int64_t> rank_in(const Environment& environment) {
-  for (const char* name :
-       {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    const auto rank = parse_integer(environment.get(name));
-    if (rank && *rank >= 0) return rank;
-  }
-  return std::nullopt;
-}
-
 }  // namespace kernwire::agent

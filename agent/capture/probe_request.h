@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,8 +20,5 @@ struct ProbeRequest {
   std::vector<std::string> argv;
   Environment environment;  // only the few variables that we asked for
 };
-
-// RANK, else MPI's, else Slurm's.
-std::optional<int64_t> rank_in(const Environment& environment);
 
 }  // namespace kernwire::agent

@@ -32,7 +32,7 @@ void RangeTracker::note_start(const Event& event) {
 }
 
 void RangeTracker::emit(const Event& start, int64_t end, int64_t depth) {
-  // The realtime clock can step back.
+  // The program may have written over either time.
   const bool impossible = end != kNull && end < start.time;
   const Span span{start.time, end == kNull || impossible ? kNull : end - start.time};
   if (!windows_.keeps_host_event(span)) return;

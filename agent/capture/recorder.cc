@@ -6,9 +6,11 @@
 
 #include "agent/diagnosis/process_notes.h"
 #include "agent/process_tree.h"
+#include "agent/run_clock.h"
 #include "common/clock.h"
 #include "common/kernel_names.h"
 #include "common/rank_list.h"
+#include "common/resource_limits.h"
 #include "common/text.h"
 
 namespace kernwire::agent {
@@ -19,10 +21,19 @@ constexpr size_t kDefaultMemoryBytes = 256 << 20;
 // Once a run's processes have this much between them, later ones get the small size.
 constexpr size_t kRunMemoryBytes = size_t{4} << 30;
 constexpr size_t kSmallMemoryBytes = 8 << 20;
+constexpr size_t kLeastMemoryBytes = 256 << 10;
 constexpr size_t kMaxLiveProbes = 4096;
+// For the spool, and for finding a CUPTI for the processes that we have.
+constexpr int64_t kSpareDescriptors = 8;
 constexpr size_t kMaxCommandBytes = 8192;
 
 }  // namespace
+
+void Recorder::Known::set_place(const Place& found) {
+  place = found;
+  place.rank ? fact.set_rank(*place.rank) : fact.clear_rank();
+  place.world_size ? fact.set_world_size(*place.world_size) : fact.clear_world_size();
+}
 
 Recorder::Recorder(Outbox& outbox, const v1::RunSpec& run, const Inspector& inspector)
     : outbox_(outbox),
@@ -66,69 +77,121 @@ Recorder::Known* Recorder::latest_with(int64_t pid) {
 void Recorder::add_program(int64_t pid, const std::vector<std::string>& argv,
                            const Environment& environment, int64_t start) {
   Known& known = add_process(pid, argv, start);
-  if (const auto rank = rank_in(environment)) known.fact.set_rank(*rank);
-  known.is_listed = !known.fact.has_rank() || wants_rank(known.fact.rank());
+  ancestry_ = Ancestry::of(getpid(), environment);
+  program_place_ = Place::of(ancestry_);
+  if (program_place_.rank) known.fact.set_rank(*program_place_.rank);
+  known.is_listed = !program_place_.rank || wants(program_place_);
   publish(known);
 }
 
-bool Recorder::wants_rank(int64_t rank) const {
-  return run_.ranks().empty() || RankList::parse(run_.ranks()).contains(rank);
+bool Recorder::wants(const Place& place) const {
+  return run_.ranks().empty() || place.may_be_among(RankList::parse(run_.ranks()));
+}
+
+// What a process's place shows of those that started it, and of their other children.
+void Recorder::renumber_relatives(int64_t pid, const Place& place) {
+  const auto renumber = [this](Known& known, const Place& right) {
+    known.set_place(right);
+    publish(known);
+  };
+  if (Known* first = place.first ? latest_with(place.first->pid) : nullptr;
+      first != nullptr && first->yield.probe_loaded) {
+    renumber(*first, {.rank = place.first->rank, .world_size = place.world_size});
+  }
+  // An earlier child may have been numbered while only some of its node's processes existed.
+  for (Known& sibling : known_) {
+    if (!place.first) break;
+    if (!sibling.place.first || sibling.place.first->pid != place.first->pid) continue;
+    const int64_t shift = place.first->rank - sibling.place.first->rank;
+    if (shift <= 0) continue;
+    Place right = sibling.place;
+    right.rank = right.rank.value_or(0) + shift;
+    right.first = place.first;
+    renumber(sibling, right);
+  }
+  // The program has started ranks of its own, so it is a launcher and none of them.
+  if (known_.empty() || !place.rank || place.rank == program_place_.rank) return;
+  Known& program = known_.front();
+  if (program.fact.has_rank() && program.yield.pid != pid && !program.yield.probe_loaded)
+    renumber(program, {});
+}
+
+void Recorder::note_restart(const Known& worker, const Environment& environment) {
+  if (!worker.place.rank || !number_in(environment, "TORCHELASTIC_RESTART_COUNT", 1)) return;
+  const bool had_that_rank = std::ranges::any_of(known_, [&](const Known& other) {
+    return &other != &worker && other.place.rank == worker.place.rank;
+  });
+  if (had_that_rank) outbox_.add_note(restarted_workers_note());
 }
 
 int64_t Recorder::add_unprobed(int64_t pid, const std::vector<std::string>& argv) {
   Known* known = latest_with(pid);
-  if (known == nullptr || known->yield.probe_loaded) known = &add_process(pid, argv, realtime_ns());
+  if (known == nullptr || known->yield.probe_loaded) known = &add_process(pid, argv, run_time_ns());
   known->is_listed = true;
   publish(*known);
   return known->yield.process;
 }
 
 size_t Recorder::memory_for_next_probe() const {
-  const size_t wanted = run_.buffer_bytes() != 0 ? run_.buffer_bytes() : kDefaultMemoryBytes;
-  const bool crowded = (live_.size() + 1) * wanted > std::max(kRunMemoryBytes, 16 * wanted);
+  // We map the memory of every process ourselves, so under `ulimit -v` many must fit. It is a file,
+  // too, which `ulimit -f` limits.
+  const size_t usual =
+      std::clamp<size_t>(std::min(address_space_limit() / 16, file_size_limit() / 2),
+                         kLeastMemoryBytes, kDefaultMemoryBytes);
+  const size_t wanted = run_.buffer_bytes() != 0 ? run_.buffer_bytes() : usual;
+  const size_t plenty = std::min<size_t>(std::max(kRunMemoryBytes, 16 * wanted),
+                                         std::max<size_t>(wanted, address_space_limit() / 4));
+  const bool crowded = (live_.size() + 1) * wanted > plenty;
   return crowded ? std::min(wanted, kSmallMemoryBytes) : wanted;
 }
 
 Recorder::Registration Recorder::register_probe(const ProbeRequest& request) {
+  const Place place =
+      Place::of(Ancestry::of(static_cast<pid_t>(request.pid), request.environment, ancestry_));
+  renumber_relatives(request.pid, place);
   // With no memory, its probe stays quiet and never loads CUPTI.
-  if (!wants_rank(rank_in(request.environment).value_or(0))) {
+  if (!wants(place)) {
     skipped_a_rank_ = true;
     return {};
   }
   std::unique_ptr<ProbeMemory> memory;
+  UniqueFd for_probe;
   try {
     if (live_.size() >= kMaxLiveProbes || std::ssize(known_) + 1 >= kProcessesPerSource) {
       throw Error(ErrorCode::kExhausted, "the run has too many processes");
     }
     memory = std::make_unique<ProbeMemory>(memory_for_next_probe(), run_, recording_);
+    for_probe = memory->open_for_probe();
+    if (!for_probe || descriptors_above(for_probe.get()) < kSpareDescriptors) {
+      throw Error(ErrorCode::kExhausted,
+                  "the agent is short of open files: " + limit_to_raise(EMFILE));
+    }
   } catch (const Error& error) {
     outbox_.count_loss(0, "process_refused", 1);
     outbox_.add_note(refused_process_note(request.pid, error.what()));
+    missed_a_process_ = true;
     return {};
   }
 
   // An entry that no probe has claimed is this process, or a wrapper that became it by exec.
   Known* known = latest_with(request.pid);
   if (known == nullptr || known->yield.probe_loaded) {
-    known = &add_process(request.pid, request.argv, realtime_ns());
+    known = &add_process(request.pid, request.argv, run_time_ns());
   } else if (!request.argv.empty()) {
     known->fact.set_command(valid_utf8(shell_join(request.argv).substr(0, kMaxCommandBytes)));
   }
   Yield& yield = known->yield;
   yield.probe_loaded = true;
   known->is_listed = true;
-  if (const auto rank = rank_in(request.environment)) known->fact.set_rank(*rank);
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "WORLD_SIZE"}) {
-    const auto size = parse_integer(request.environment.get(name));
-    if (size && *size > 0) known->fact.set_world_size(*size);
-  }
+  known->set_place(place);
+  note_restart(*known, request.environment);
   const std::string visible = request.environment.get("CUDA_VISIBLE_DEVICES");
   if (request.environment.has("CUDA_VISIBLE_DEVICES")) yield.visible_devices = visible;
 
   if (const auto note = unmet_log_note(run_, inspector_.environment(), request.environment))
     outbox_.add_note(*note);
 
-  Registration registration{yield.process, memory->open_for_probe()};
+  Registration registration{yield.process, std::move(for_probe)};
   const bool has_capture = run_.capture_profiler_api() || run_.capture_nvtx_size() > 0;
   live_[yield.process].traced = std::make_unique<TracedProcess>(
       std::move(memory), outbox_, yield,
@@ -158,7 +221,21 @@ int64_t Recorder::number_device(const std::string& uuid, int64_t ordinal,
 
 void Recorder::on_answer_missed(int64_t pid) {
   // One that was killed meanwhile has lost nothing.
-  if (!command_line_of(static_cast<pid_t>(pid)).empty()) outbox_.add_note(missed_process_note(pid));
+  if (command_line_of(static_cast<pid_t>(pid)).empty()) return;
+  outbox_.add_note(missed_process_note(pid));
+  missed_a_process_ = true;
+}
+
+void Recorder::on_probe_gave_up(int64_t process, const std::string& why) {
+  Known& known = known_[process - 1];
+  known.yield.unrecordable = why.substr(0, kMaxCommandBytes);
+  missed_a_process_ = true;
+  publish(known);
+}
+
+void Recorder::on_nested_run(int64_t pid) {
+  outbox_.add_note(nested_run_note(pid));
+  missed_a_process_ = true;
 }
 
 void Recorder::on_socket_closed(int64_t process) {
@@ -177,7 +254,7 @@ void Recorder::on_child_exit(int64_t pid, int wait_status) {
   if (known == nullptr) return;
   latest_by_pid_.erase(pid);
   known->fact.set_exit_code(shell_status(wait_status));
-  if (!known->fact.has_end_ns()) known->fact.set_end_ns(realtime_ns());
+  if (!known->fact.has_end_ns()) known->fact.set_end_ns(run_time_ns());
   if (WIFSIGNALED(wait_status)) known->yield.signal = WTERMSIG(wait_status);
   if (!live_.contains(known->yield.process)) known->yield.ended = true;
   publish(*known);
@@ -195,7 +272,7 @@ void Recorder::publish(Known& known) {
 }
 
 void Recorder::end_process(Known& known, TracedProcess& traced) {
-  const int64_t now = realtime_ns();
+  const int64_t now = run_time_ns();
   const bool gone = !traced.memory().probe_has_it_mapped();
   traced.finish(now);
   known.yield.ended = true;
@@ -235,7 +312,18 @@ void Recorder::set_recording(bool recording) {
   // Capture edges that are still in memory came first.
   drain();
   recording_ = recording;
-  for (auto& [process, live] : live_) live.traced->set_recording(recording, realtime_ns());
+  for (auto& [process, live] : live_) live.traced->set_recording(recording);
+}
+
+bool Recorder::any_is_starting() const {
+  return std::ranges::any_of(live_,
+                             [](const auto& entry) { return entry.second.traced->is_starting(); });
+}
+
+bool Recorder::all_are_starting() const {
+  return !live_.empty() && std::ranges::all_of(live_, [](const auto& entry) {
+    return entry.second.traced->is_starting();
+  });
 }
 
 void Recorder::request_flush() {
@@ -264,7 +352,7 @@ bool Recorder::any_probe_loaded() const {
 
 std::vector<Recorder::GpuUser> Recorder::gpu_users() const {
   std::vector<GpuUser> users;
-  const int64_t now = realtime_ns();
+  const int64_t now = run_time_ns();
   for (const auto& [process, live] : live_) {
     for (const auto& [ordinal, gpu] : known_[process - 1].yield.gpus) {
       if (!gpu.has_context || gpu.uuid.empty()) continue;

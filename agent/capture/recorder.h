@@ -7,6 +7,7 @@
 #include "agent/capture/traced_process.h"
 #include "agent/cupti_finder.h"
 #include "agent/inspector.h"
+#include "common/launchers.h"
 
 namespace kernwire::agent {
 
@@ -34,6 +35,9 @@ class Recorder {
   Registration register_probe(const ProbeRequest& request);
   // The probe had stopped waiting for its memory.
   void on_answer_missed(int64_t pid);
+  void on_probe_gave_up(int64_t process, const std::string& why);
+  // `pid` is the agent of a run inside this one.
+  void on_nested_run(int64_t pid);
   void on_socket_closed(int64_t process);
   void on_cupti_search(int64_t pid, const CuptiChoice& choice);
   void on_child_exit(int64_t pid, int wait_status);
@@ -42,6 +46,9 @@ class Recorder {
   bool drain();
   void trim_memory();
   void set_recording(bool recording);
+  // Whether processes have yet to switch tracing on for that.
+  bool any_is_starting() const;
+  bool all_are_starting() const;
   void request_flush();
   bool flush_pending() const;
   // Ends every process, alive or not.
@@ -52,6 +59,8 @@ class Recorder {
   bool any_probe_loaded() const;
   // Whether --ranks left out a process that loaded the probe.
   bool skipped_a_rank() const { return skipped_a_rank_; }
+  // Whether a note says that a process went unrecorded.
+  bool missed_a_process() const { return missed_a_process_; }
   std::vector<const Yield*> yields() const;
 
   struct GpuUser {
@@ -65,8 +74,11 @@ class Recorder {
 
  private:
   struct Known {
+    void set_place(const Place& found);
+
     Yield yield;
     v1::Process fact;
+    Place place;
     bool is_listed = true;
   };
   struct Live {
@@ -76,7 +88,9 @@ class Recorder {
 
   Known& add_process(int64_t pid, const std::vector<std::string>& argv, int64_t start);
   Known* latest_with(int64_t pid);
-  bool wants_rank(int64_t rank) const;
+  bool wants(const Place& place) const;
+  void renumber_relatives(int64_t pid, const Place& place);
+  void note_restart(const Known& worker, const Environment& environment);
   size_t memory_for_next_probe() const;
   int64_t number_device(const std::string& uuid, int64_t ordinal, const std::string& visible);
   void end_process(Known& known, TracedProcess& traced);
@@ -88,6 +102,9 @@ class Recorder {
   std::optional<CounterRun> counters_;
   bool recording_;
   bool skipped_a_rank_ = false;
+  bool missed_a_process_ = false;
+  Ancestry ancestry_;  // of the program, as we started it
+  Place program_place_;
   std::deque<Known> known_;  // by ordinal, from 1
   std::map<int64_t, int64_t> latest_by_pid_;
   std::map<int64_t, Live> live_;

@@ -1,5 +1,6 @@
 #include "agent/capture/traced_process.h"
 
+#include "agent/run_clock.h"
 #include "common/kernel_names.h"
 
 namespace kernwire::agent {
@@ -8,8 +9,9 @@ namespace {
 using namespace probe;
 
 constexpr std::array<const char*, kLossCauses> kLossNames = {"buffer_full", "cupti_dropped",
-                                                             "unrecordable"};
+                                                             "unrecordable", "no_address_space"};
 constexpr size_t kMostFailuresKept = 16;
+constexpr int64_t kLargestStep = int64_t{1} << 62;
 constexpr uint64_t kMostBelievable = uint64_t{1} << 48;
 
 bool is_time(int64_t time) {
@@ -63,7 +65,11 @@ void TracedProcess::measure(const CounterRun& counters) {
 }
 
 bool TracedProcess::drain() {
+  const Header& header = memory_->header();
+  const bool probe_has_acted = header.is_dormant == 0 || header.starts_done == header.starts;
   const bool more = memory_->drain([this](const ProbeMemory::Piece& piece) { consume(piece); });
+  // It has not reported that tracing began, so it waits for a capture range, or has failed.
+  if (probe_has_acted) open_window(start_asked_at_);
   cuda_.settle(false);
   collect_losses();
   return more;
@@ -79,16 +85,30 @@ void TracedProcess::finish(int64_t time) {
     yield_.counters.launches.at(fate) =
         static_cast<int64_t>(std::min(memory_->header().launches.at(fate).load(), kMostBelievable));
   }
+  yield_.clock_step =
+      std::clamp<int64_t>(memory_->header().clock_step, -kLargestStep, kLargestStep);
+  if (memory_->header().lacked_memory != 0) {
+    yield_.unrecordable = "it had no memory to spare for the probe. Raise `ulimit -v`";
+  }
   yield_.recorded_throughout = windows_.always_open();
   windows_.close(time);
   yield_.window_opened = windows_.ever_opened();
   yield_.capture_entered = windows_.capture_entered();
 }
 
-void TracedProcess::set_recording(bool recording, int64_t time) {
-  windows_.set_recording(recording, time);
-  memory_->header().recording = recording ? 1 : 0;
-  ring_doorbell(memory_->header());
+void TracedProcess::set_recording(bool recording) {
+  Header& header = memory_->header();
+  header.recording = recording ? 1 : 0;
+  if (recording) ++header.starts;
+  ring_doorbell(header);
+  // Switching tracing on takes milliseconds, and a window that opened sooner would lack kernels.
+  is_starting_ = recording && header.is_dormant != 0;
+  start_asked_at_ = run_time_ns();
+  if (!is_starting_) windows_.set_recording(recording, start_asked_at_);
+}
+
+void TracedProcess::open_window(int64_t time) {
+  if (std::exchange(is_starting_, false)) windows_.set_recording(true, time);
 }
 
 void TracedProcess::request_flush() {
@@ -152,6 +172,8 @@ size_t TracedProcess::dispatch(const ProbeMemory::Piece& piece, NameTable& names
       return decode<SyncRecord>(cuda_, names, bytes);
     case Kind::kApiCall:
       return decode<ApiCallRecord>(cuda_, names, bytes);
+    case Kind::kFailedLaunch:
+      return decode<FailedLaunchRecord>(cuda_, names, bytes);
     case Kind::kAllocation:
       return decode<AllocationRecord>(cuda_, names, bytes);
     case Kind::kDevice:
@@ -259,6 +281,7 @@ void TracedProcess::on_status(const StatusRecord& record, const std::string& tex
       break;
     case Status::kTracing:
       yield_.traced = true;
+      open_window(std::clamp(record.value, start_asked_at_, run_time_ns()));
       break;
     case Status::kTakenOver:
       yield_.taken_over = text;
@@ -277,6 +300,13 @@ void TracedProcess::on_status(const StatusRecord& record, const std::string& tex
       break;
     case Status::kTracingInstead:
       yield_.counters.traced_instead = true;
+      break;
+    case Status::kNoThread:
+      yield_.unrecordable = std::string("it could not start one more thread. Raise ") +
+                            (record.value != 0 ? "`ulimit -v` or " : "") + "`ulimit -u`";
+      break;
+    case Status::kRivalRefused:
+      yield_.refused_rival = text;
       break;
     case Status::kReplaying:
       yield_.counters.replaying = text.empty() ? "" : short_kernel_name(demangle(text));

@@ -25,7 +25,9 @@ class TracedProcess {
   // Reads the rest, and ends what is open.
   void finish(int64_t time);
 
-  void set_recording(bool recording, int64_t time);
+  void set_recording(bool recording);
+  // Whether recording has been asked for, and waits for the probe to switch tracing on.
+  bool is_starting() const { return is_starting_; }
   bool is_recorded_at(int64_t time) const { return windows_.keeps_host_event({time, 0}); }
   void request_flush();
   bool flush_pending() const;
@@ -34,6 +36,8 @@ class TracedProcess {
   bool take_status_changed() { return std::exchange(status_changed_, false); }
 
  private:
+  // If a start is waiting for that.
+  void open_window(int64_t time);
   void consume(const ProbeMemory::Piece& piece);
   // The record's size, or 0 if it is malformed.
   size_t dispatch(const ProbeMemory::Piece& piece, NameTable& names, std::string_view bytes);
@@ -52,6 +56,8 @@ class TracedProcess {
   RangeTracker ranges_;
   std::unordered_map<uint32_t, NameTable> names_;
   std::array<uint64_t, probe::kLossCauses> losses_seen_{};
+  bool is_starting_ = false;
+  int64_t start_asked_at_ = 0;
   bool status_changed_ = false;
 };
 

@@ -17,13 +17,41 @@ namespace kernwire::agent {
 struct Sample {
   static constexpr size_t kMostNames = 12;
 
-  void add(const std::string& name) {
+  void add(const std::string& text) {
     ++count;
-    if (names.size() < kMostNames) names.insert(name.substr(0, 200));
+    name(text);
+  }
+  void name(const std::string& text) {
+    if (names.size() < kMostNames) names.insert(text.substr(0, 200));
   }
 
   int64_t count = 0;
   std::set<std::string> names;
+};
+
+struct CudaError {
+  auto operator<=>(const CudaError&) const = default;
+
+  int64_t code = 0;
+  bool is_of_runtime = false;  // else of the driver
+};
+
+struct FailedLaunches {
+  static constexpr size_t kMostErrors = 16;
+
+  void count_one(const CudaError& error) {
+    ++count;
+    if (Sample* kernels = find(error)) ++kernels->count;
+  }
+  void name_one(const CudaError& error, const std::string& kernel) {
+    if (Sample* kernels = find(error)) kernels->name(kernel);
+  }
+  Sample* find(const CudaError& error) {
+    return by_error.size() < kMostErrors || by_error.contains(error) ? &by_error[error] : nullptr;
+  }
+
+  int64_t count = 0;
+  std::map<CudaError, Sample> by_error;  // with the kernels that are known
 };
 
 struct CuptiFailure {
@@ -58,6 +86,8 @@ struct Yield {
   int64_t process = 0;
   int64_t pid = 0;
   bool probe_loaded = false;
+  std::string unrecordable;  // why its probe gave up, with the fix
+  int64_t clock_step = 0;    // as it saw the system's clock
   bool ended = false;
   bool left_running = false;  // the run ended first
   std::optional<int> signal;  // that ended it, where we were its parent
@@ -77,14 +107,14 @@ struct Yield {
   std::vector<CuptiFailure> cupti_failures;
   std::optional<CuptiFailure> cupti_fatal;
   std::string taken_over;
+  std::optional<std::string> refused_rival;  // the library that CUPTI turned away
 
   // These count only what was kept.
   int64_t kernels = 0;
   int64_t api_calls = 0;
   int64_t nvtx_events = 0;
   int64_t launches = 0;  // calls that launched kernels
-  int64_t failed_launches = 0;
-  int64_t launch_error = 0;
+  FailedLaunches failed_launches;
   bool captures_graphs = false;  // so some launches only add a node
   bool lost_records = false;
   int64_t invalid_times = 0;

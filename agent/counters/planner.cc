@@ -40,6 +40,27 @@ void plan_name(const std::string& typed, const MetricNames& chip, CounterPlan& p
 
 }  // namespace
 
+// CUPTI says so itself only from 13.1 on, and plans these with any others.
+bool is_device_wide(const std::string& metric) {
+  constexpr std::string_view kUnits[] = {"pcie", "nvlrx", "nvltx", "ctc"};
+  const size_t unit_end = metric.find("__");
+  if (unit_end == std::string::npos) return false;
+  // Some have a prefix, as PCI.TriageCompute.pcie__read_bytes has.
+  const size_t start = metric.rfind('.', unit_end) + 1;
+  const std::string unit = lower_case(metric.substr(start, unit_end - start));
+  return std::ranges::count(kUnits, unit) > 0;
+}
+
+void refuse_device_wide(const std::vector<std::string>& names) {
+  const auto found = std::ranges::find_if(names, is_device_wide);
+  if (found == names.end()) return;
+  throw UsageError(fmt::format(
+      "'{}' is device-wide. PCIe, NVLink and C2C metrics count the whole GPU's traffic, and CUPTI "
+      "can't collect them together with a kernel's own metrics, such as its time. Leave them out. "
+      "A run without --counters records the bytes and time of each copy.",
+      *found));
+}
+
 std::string nearest_counter(const std::string& typed, const std::vector<std::string>& known) {
   if (std::string near = suggestion(typed, known); !near.empty()) return near;
   const std::string* shortest = nullptr;
@@ -87,6 +108,7 @@ void MetricNames::refuse(const std::string& typed, const std::string& stem,
 }
 
 CounterPlan plan_counters(const std::vector<std::string>& names, const MetricNames& chip) {
+  refuse_device_wide(names);
   CounterPlan plan;
   plan.add({kDurationMetric, {kDurationMetric}});
   std::vector<std::string> faults;

@@ -41,6 +41,11 @@ class MetricNames {
                            std::vector<std::string> metrics) const;
 };
 
+// Whether it is a PCIe, NVLink or C2C metric, in any letter case.
+bool is_device_wide(const std::string& metric);
+// Throws UsageError if one of them is.
+void refuse_device_wide(const std::vector<std::string>& names);
+
 // As suggestion(), or else the shortest name that has what was typed in it.
 std::string nearest_counter(const std::string& typed, const std::vector<std::string>& known);
 

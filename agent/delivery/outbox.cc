@@ -1,6 +1,7 @@
 #include "agent/delivery/outbox.h"
 
 #include "agent/diagnosis/notes.h"
+#include "agent/run_clock.h"
 #include "common/clock.h"
 
 namespace kernwire::agent {
@@ -55,7 +56,7 @@ void Outbox::ship() {
   const int64_t droppable = records_.records() + output_.size();
   if (droppable == 0 && facts_.ByteSizeLong() == 0) return;
   v1::ClockSample& clocks = *facts_.add_clock_samples() = collector_clock_;
-  clocks.set_realtime_ns(realtime_ns());
+  clocks.set_realtime_ns(run_time_ns());
   clocks.set_monotonic_ns(monotonic_ns());
 
   v1::Batch batch = records_.take();

@@ -8,11 +8,14 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/foreground_agent.h"
+#include "common/resource_limits.h"
 #include "common/text.h"
 #include "common/upload_channel.h"
 
 namespace kernwire::agent {
 namespace {
+
+constexpr const char* kLastWordsFile = "last-words";
 
 // When the dead agent last wrote, since we can't know when its program ended.
 int64_t last_activity(Spool& spool) {
@@ -42,6 +45,14 @@ void catch_up_with_collector(Spool& spool, const internal::Endpoint& collector) 
   }
 }
 
+std::string cause_of_death(const Spool& spool) {
+  if (const auto words = read_file(spool.directory() / kLastWordsFile))
+    return "It said: " + valid_utf8(*words);
+  const std::string advice = limit_to_raise(ENOMEM);
+  return "If nobody killed the agent, " + (advice.empty() ? "" : advice + ", or ") +
+         "look for the OOM killer in `dmesg`.";
+}
+
 void end_for_dead_agent(Spool& spool, const internal::Recovery* own, internal::Outcome& outcome) {
   v1::SourceEnd end;
   end.set_interrupted(true);
@@ -50,7 +61,8 @@ void end_for_dead_agent(Spool& spool, const internal::Recovery* own, internal::O
   const v1::Note note =
       make_note(0, Severity::kError, "agent_died",
                 "The agent died in mid-run. What it had recorded is kept; the program ran on "
-                "unrecorded. If nobody killed the agent, look for the OOM killer in `dmesg`.");
+                "unrecorded. " +
+                    cause_of_death(spool));
   Outbox outbox(spool);
   outbox.add_note(note);
   outbox.ship_end(end);
@@ -58,6 +70,14 @@ void end_for_dead_agent(Spool& spool, const internal::Recovery* own, internal::O
 }
 
 }  // namespace
+
+void leave_last_words(const internal::Plan& plan, const std::string& cause) {
+  if (plan.spool_root().empty()) return;
+  try {
+    write_file_atomically(fs::path(plan.spool_root()) / plan.source() / kLastWordsFile, cause);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the agent's parent is told as well
+  }
+}
 
 v1::Note keep_undelivered(Spool& spool, const std::string& failure) {
   const bool in_job = spool.header().run().has_job();
@@ -98,8 +118,8 @@ internal::Outcome recover_spools(const internal::Plan& plan) {
       } else if (own) {
         *outcome.add_notes() = keep_undelivered(*spool, uploader.failure());
       }
-    } catch (const Error& error) {
-      *outcome.add_notes() = make_note(0, Severity::kWarning, "upload_incomplete", error.what());
+    } catch (const std::exception& error) {
+      *outcome.add_notes() = make_note(0, Severity::kWarning, "upload_incomplete", explain(error));
     }
   }
   return outcome;

@@ -1,6 +1,8 @@
 #include "agent/delivery/uploader.h"
 
+#include "agent/run_clock.h"
 #include "common/error.h"
+#include "common/resource_limits.h"
 
 namespace kernwire::agent {
 namespace {
@@ -91,9 +93,9 @@ void Uploader::measure_clock(UploadChannel& channel) {
   const int64_t deadline = monotonic_ns() + kClockPatience;
   v1::ClockSample best;
   for (int trip = 0; trip < trips && (trip < 3 || monotonic_ns() < deadline); ++trip) {
-    const int64_t sent = realtime_ns();
+    const int64_t sent = run_time_ns();
     const v1::UploadReply reply = exchange(channel, {});
-    const int64_t back = realtime_ns();
+    const int64_t back = run_time_ns();
     const int64_t left = reply.collector_time_ns();
     const int64_t came = reply.collector_received_ns() != 0 ? reply.collector_received_ns() : left;
     if (left <= 0 || came <= 0) return;
@@ -105,12 +107,12 @@ void Uploader::measure_clock(UploadChannel& channel) {
     best.set_measured_at_ns(sent + (back - sent) / 2);
   }
   const std::lock_guard lock(mutex_);
-  if (best.has_collector_error_ns()) clock_ = best;
+  if (best.has_collector_error_ns()) clock_.add(best);
 }
 
 v1::ClockSample Uploader::collector_clock() const {
   const std::lock_guard lock(mutex_);
-  return clock_;
+  return clock_.latest();
 }
 
 void Uploader::upload() {
@@ -125,7 +127,7 @@ void Uploader::upload() {
 
   v1::UploadRequest request;
   *request.mutable_header() = spool_.header();
-  request.set_sent_at_ns(realtime_ns());
+  request.set_sent_at_ns(run_time_ns());
   int64_t measured_at = 0;
   int64_t period = kFirstClockPeriod;
   bool measured_at_end = false;
@@ -172,6 +174,8 @@ void Uploader::run() {
         default:
           set_state(State::kRetrying, error.what());
       }
+    } catch (const std::exception& error) {
+      set_state(State::kRetrying, explain(error) + ".");
     }
     std::unique_lock lock(mutex_);
     changed_.wait_until(lock, system_clock::now() + backoff,

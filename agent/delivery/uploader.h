@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "agent/delivery/collector_clock.h"
 #include "agent/delivery/spool.h"
 #include "common/clock.h"
 #include "common/upload_channel.h"
@@ -85,7 +86,7 @@ class Uploader {
   // The highest yet, so that sending the same again after a reconnect is no advance.
   uint64_t received_ = 0;
   uint64_t safe_ = 0;
-  v1::ClockSample clock_;
+  CollectorClock clock_;
   std::string session_ = spool_.header().session();
   UploadChannel* stream_ = nullptr;
   std::thread thread_;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "common/counter_names.h"
 #include "common/letter_case.h"
@@ -98,6 +99,9 @@ class RunTotals {
     add(kCommunication, fmt::format(" of communication kernels ({}), which a replay would hang.",
                                     fmt::join(communicating_.names, ", ")));
     add(kGraph, " of CUDA graphs. Turn graphs off for this run to measure their kernels.");
+    add(kGreenContext,
+        " in green contexts. CUPTI has no counters for those before 13.3, and Kernwire does not "
+        "support that release's. Turn green contexts off for this run to measure their kernels.");
     add(kGpuBusy,
         " that found the GPU still busy with earlier work after a long wait. That work may have "
         "been waiting for them.");
@@ -149,6 +153,14 @@ std::string gpus_used(const Yield& yield) {
   return names.empty() ? "GPU" : fmt::to_string(fmt::join(names, " or "));
 }
 
+std::string tracing_instead(const CounterYield& counters) {
+  // The launch at which counters failed is counted, and is traced too.
+  const int64_t earlier = std::reduce(counters.launches.begin(), counters.launches.end()) - 1;
+  if (earlier <= 0) return " Kernels were traced instead.";
+  return fmt::format(" Kernels were traced instead, but {} may be missing.",
+                     counted(earlier, "earlier launch", "earlier launches"));
+}
+
 // One wording for all of a job's processes, so that reports show it once.
 v1::Note counter_run_note(const Yield& yield) {
   const v1::CounterRequest& request = *yield.counters.request;
@@ -197,12 +209,13 @@ std::vector<v1::Note> diagnose_process_counters(const Yield& yield) {
     if (counters.passes > 0 && note.code() == "counters_unsupported") {
       note.mutable_message()->append(" The measured kernel may also have faulted.");
     }
-    if (counters.traced_instead) note.mutable_message()->append(" Kernels were traced instead.");
+    if (counters.traced_instead) note.mutable_message()->append(tracing_instead(counters));
   } else if (counters.missing.count > 0) {
     notes.push_back(make_note(
         yield.process, kError, "counters_unsupported",
         fmt::format("The GPU and {} gave no value for {}. On a MIG slice, the counters of shared "
-                    "units have none. `kernwire counters --plan LIST --cupti PATH` checks a list.",
+                    "units have none, and a cut-down card such as the RTX 5090D lacks some. "
+                    "`kernwire counters --plan LIST --cupti PATH` checks a list.",
                     yield.cupti_path, fmt::join(counters.missing.names, ", "))));
   }
   if (yield.ended && !counters.replaying.empty()) {
@@ -229,7 +242,8 @@ std::vector<v1::Note> diagnose_run_counters(const v1::CounterRequest& request,
     notes.push_back(*note);
   }
   if (reasons.empty()) return notes;
-  const bool is_expected = totals[kGpuBusy] + totals[kMeasuringFailed] + totals[kGraph] == 0;
+  const bool is_expected =
+      totals[kGpuBusy] + totals[kMeasuringFailed] + totals[kGraph] + totals[kGreenContext] == 0;
   notes.push_back(make_note(
       0,
       is_empty      ? kError

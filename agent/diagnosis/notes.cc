@@ -17,6 +17,11 @@ std::string explain_loss(const std::string& cause, int64_t count) {
            " came faster than the agent could read them; raise --buffer-size, or give "
            "the job a spare core.";
   }
+  if (cause == "no_address_space") {
+    return records +
+           " needed more buffer than the program's address space could spare; raise `ulimit -v`, "
+           "or give the job a spare core.";
+  }
   if (cause == "cupti_dropped") {
     return "CUPTI itself dropped " + records +
            "; leave it more free GPU memory, or record less "
@@ -70,6 +75,29 @@ v1::Note missed_process_note(int64_t pid) {
                    fmt::format("Pid {} was not recorded: it gave up waiting for the agent, which "
                                "may have been stopped or starved. Give the job a spare core.",
                                pid));
+}
+
+v1::Note nested_run_note(int64_t pid) {
+  return make_note(0, Severity::kError, "other_profiler",
+                   fmt::format("Pid {} is a second `kernwire run` inside this one. Its program is "
+                               "recorded in that run's session, and not here. Use only one.",
+                               pid));
+}
+
+v1::Note restarted_workers_note() {
+  return make_note(0, Severity::kWarning, "duplicate_rank",
+                   "torchrun restarted its workers, so a rank has a process for each attempt, and "
+                   "its totals cover them all. For a session of each attempt, use `torchrun "
+                   "--no-python kernwire run -- python SCRIPT`.");
+}
+
+v1::Note clock_stepped_note(int64_t step) {
+  return make_note(
+      0, Severity::kInfo, "clock_stepped",
+      fmt::format("The system clock was set {} {} during the run. Recorded times go on from the "
+                  "clock as it was at the start, so durations are right, but later times differ "
+                  "from those in logs.",
+                  format_duration(std::abs(step)), step > 0 ? "forward" : "back"));
 }
 
 v1::Note refused_process_note(int64_t pid, const std::string& reason) {

@@ -19,6 +19,9 @@ v1::Note make_note(int64_t process, Severity severity, const std::string& code,
 v1::Note dropped_records_note(const std::map<std::string, int64_t>& by_cause);
 v1::Note lost_output_note();
 v1::Note missed_process_note(int64_t pid);
+v1::Note nested_run_note(int64_t pid);
+v1::Note restarted_workers_note();
+v1::Note clock_stepped_note(int64_t step);
 v1::Note refused_process_note(int64_t pid, const std::string& reason);
 
 }  // namespace kernwire::agent

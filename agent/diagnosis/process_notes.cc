@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "agent/diagnosis/counter_notes.h"
+#include "agent/diagnosis/launch_notes.h"
 #include "common/units.h"
 
 namespace kernwire::agent {
@@ -25,11 +26,25 @@ constexpr const char* kGetCupti =
     "Install the CUPTI that matches the program's CUDA (the toolkit's cuda-cupti package, or "
     "`pip install nvidia-cuda-cupti-cu12`), or name one with --cupti.";
 
+// By the loader's own words. Null if no limit is to blame.
+const char* limit_behind(std::string_view fault) {
+  const auto says = [fault](const char* words) { return fault.find(words) != fault.npos; };
+  if (says("Too many open files")) return "ulimit -n";
+  const bool lacks_space = says("failed to map segment") || says("cannot map zero-fill") ||
+                           says("annot allocate memory");
+  return lacks_space ? "ulimit -v" : nullptr;
+}
+
 class ProcessNotes {
  public:
   explicit ProcessNotes(const Yield& yield) : yield_(yield) {}
 
   std::vector<v1::Note> all() {
+    if (!yield_.unrecordable.empty()) {
+      add(kError, "process_refused",
+          fmt::format("Pid {} was not recorded{}: {}.", yield_.pid,
+                      yield_.cuda_initialised ? ", but for NVTX" : "", yield_.unrecordable));
+    }
     about_finding_cupti();
     about_cupti_failures();
     if (yield_.ended) {
@@ -38,6 +53,8 @@ class ProcessNotes {
       about_unfinished_work();
       about_times();
     }
+    about_refused_rival();
+    if (const auto note = failed_launches_note(yield_)) notes_.push_back(*note);
     std::ranges::move(diagnose_process_counters(yield_), std::back_inserter(notes_));
     return notes_;
   }
@@ -52,7 +69,12 @@ class ProcessNotes {
   }
 
   void about_finding_cupti() {
-    if (!yield_.cupti_unloadable.empty()) {
+    if (const char* limit = limit_behind(yield_.cupti_unloadable)) {
+      add(kError, "process_refused",
+          fmt::format(
+              "Pid {} was not recorded, but for NVTX: it had no room for CUPTI ({}). Raise `{}`.",
+              yield_.pid, yield_.cupti_unloadable, limit));
+    } else if (!yield_.cupti_unloadable.empty()) {
       add(kError, "cupti_mismatch",
           fmt::format("Pid {} used CUDA, but its CUPTI can't be used: {}. {}", yield_.pid,
                       yield_.cupti_unloadable, kGetCupti));
@@ -111,6 +133,20 @@ class ProcessNotes {
               "about then on is missing. torch.profiler does this; turn it off for this run.",
               yield_.pid, yield_.taken_over));
     }
+  }
+
+  void about_refused_rival() {
+    if (!yield_.refused_rival || !yield_.taken_over.empty()) return;
+    const std::string library = fs::path(*yield_.refused_rival).filename();
+    const bool is_pytorch = library.starts_with("libtorch") || library.starts_with("libkineto");
+    add(kWarning, "other_profiler",
+        fmt::format("In pid {}, {} asked for CUPTI, which serves one tool at a time. This session "
+                    "keeps the GPU work, so that profiler's own trace has none. To get its trace, "
+                    "run without Kernwire.",
+                    yield_.pid,
+                    is_pytorch        ? "torch.profiler"
+                    : library.empty() ? "another profiler"
+                                      : "a profiler in " + library));
   }
 
   void about_missing_kernels() {
@@ -176,7 +212,7 @@ class ProcessNotes {
     add(kWarning, "invalid_times",
         fmt::format("{} of pid {} had impossible times (zero, far from the run, or an end before "
                     "the start). They are counted, but left out of statistics. CUPTI may do this "
-                    "when GPU memory is full, or when the system clock is stepped.",
+                    "when GPU memory is full.",
                     counted(yield_.invalid_times, "record"), yield_.pid));
   }
 

@@ -6,7 +6,9 @@
 
 #include "agent/diagnosis/command_notes.h"
 #include "agent/diagnosis/counter_notes.h"
+#include "agent/diagnosis/launch_notes.h"
 #include "agent/diagnosis/process_notes.h"
+#include "agent/run_clock.h"
 #include "common/units.h"
 
 namespace kernwire::agent {
@@ -20,6 +22,7 @@ class RunNotes {
 
   std::vector<v1::Note> all() {
     about_ending();
+    about_clock();
     if (evidence_.end.ranks_skipped) {
       about_skipped_ranks();
       if (!any(&Yield::probe_loaded)) return notes_;
@@ -55,8 +58,9 @@ class RunNotes {
 
   bool explained_by_a_process() const {
     return std::ranges::any_of(evidence_.yields, [](const Yield* yield) {
-      return std::ranges::any_of(diagnose_process(*yield),
-                                 [](const v1::Note& note) { return note.severity() == "error"; });
+      return std::ranges::any_of(diagnose_process(*yield), [](const v1::Note& note) {
+        return note.severity() == "error" && note.code() != kLaunchesFailed;
+      });
     });
   }
 
@@ -80,6 +84,14 @@ class RunNotes {
                     fmt::join(end.left_running, ", ")));
   }
 
+  void about_clock() {
+    int64_t step = evidence_.end.largest_clock_step;
+    for (const Yield* yield : evidence_.yields) {
+      if (std::abs(step) < kLeastClockStep) step = yield->clock_step;
+    }
+    if (std::abs(step) >= kLeastClockStep) add(clock_stepped_note(step));
+  }
+
   // One wording for all of a job's tasks, so that reports show it once.
   void about_skipped_ranks() {
     const v1::RunSpec& run = evidence_.run;
@@ -89,7 +101,7 @@ class RunNotes {
     }
     add(kError, "no_kernels",
         "Nothing was recorded, because no process had a rank in --ranks " + run.ranks() +
-            ". A process's rank is RANK, else MPI's, else Slurm's, else 0.");
+            ". A process has the rank that its innermost launcher gave it, or else 0.");
   }
 
   bool about_capture_range() {
@@ -180,17 +192,19 @@ class RunNotes {
       if (notes_.back().message().find("libcuda.so") != std::string::npos) about_driver(kError);
       return;
     }
-    if (evidence_.end.escape_seen) return;
+    if (evidence_.end.process_missed) return;
     const bool has_ranges = total(&Yield::nvtx_events) > 0;
     if (!has_ranges && add(hidden_program_note(evidence_.program))) return;
     if (about_driver(has_ranges ? kInfo : kError)) return;
     add(has_ranges ? kInfo : kWarning, "cuda_unused",
         fmt::format("No process that Kernwire could see initialised CUDA. {}",
-                    status != 0 ? fmt::format("The program ended with status {}, and may have "
-                                              "failed first: read its output.",
-                                              status)
-                                : "Check that the program is built for the GPU and told to use it, "
-                                  "and that no wrapper clears its environment."));
+                    status != 0
+                        ? fmt::format("The program ended with status {}, and may have "
+                                      "failed first: read its output.",
+                                      status)
+                        : "Check that the program is built for the GPU and told to use it, "
+                          "that no wrapper clears its environment, and that `ulimit -v` and `-n` "
+                          "leave room to load the probe."));
   }
 
   void about_idle_cuda() {
@@ -209,12 +223,10 @@ class RunNotes {
           fmt::format("No kernel fell inside the recorded windows ({} seen outside them). Widen "
                       "--delay, --duration or --capture-range.",
                       counted(outside, "kernel")));
-    } else if (const int64_t failed = total(&Yield::failed_launches); failed > 0) {
-      const auto yield = std::ranges::find_if(evidence_.yields, &Yield::failed_launches);
-      add(kError, "no_kernels",
-          fmt::format("{} failed, with CUDA error {}, and none succeeded. Check that the program "
-                      "is built for this GPU, and check its launches for errors.",
-                      counted(failed, "launch", "launches"), (*yield)->launch_error));
+    } else if (std::ranges::any_of(evidence_.yields, [](const Yield* yield) {
+                 return yield->failed_launches.count > 0;
+               })) {
+      add(kError, "no_kernels", "Every launch failed. The note launches_failed says why.");
     } else if (run.trace() == v1::TRACE_KERNELS) {
       add(kWarning, "no_kernels",
           "CUDA was initialised, but no kernel was recorded. Run it without --trace kernels to "

@@ -13,7 +13,8 @@ struct RunEnd {
   std::optional<int> exit_code;
   bool timed_out = false;
   bool cancelled = false;
-  bool escape_seen = false;  // a process had CUDA loaded, and no probe
+  bool process_missed = false;  // and another note says why
+  int64_t largest_clock_step = 0;
   std::vector<pid_t> left_running;
   bool ranks_skipped = false;
 };

@@ -1,6 +1,7 @@
 #include "agent/health/sampler.h"
 
 #include "agent/diagnosis/notes.h"
+#include "agent/run_clock.h"
 #include "common/clock.h"
 
 namespace kernwire::agent {
@@ -69,8 +70,8 @@ void HealthSampler::record(HealthReading& reading) {
         static_cast<double>(std::min(*strangers, std::exchange(gpu.strangers, *strangers)));
   }
   // The helper has the program's environment, which may fake its clock.
-  const int64_t now = realtime_ns();
-  const int64_t time = reading.time <= now && reading.time > now - kPatience ? reading.time : now;
+  const int64_t age = monotonic_ns() - reading.time;
+  const int64_t time = run_time_ns() - (age >= 0 && age < kPatience ? age : 0);
   for (const auto& [metric, value] : reading.values) {
     if (metrics_.size() >= kMostMetrics && !metrics_.contains(metric)) continue;
     outbox_.records().add_sample(time, gpu.lane,

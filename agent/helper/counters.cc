@@ -125,6 +125,7 @@ void plan(const ProfilerLibrary& cupti, const std::string& chip, const Words& na
 // One chip that has the counters is enough, since the program may use only some of a mixed set.
 // With none known, misspelt names can still be found.
 void check(const ProfilerLibrary& cupti, const Words& names) {
+  agent::refuse_device_wide(names);
   const VisibleChips visible = visible_chips(cupti);
   const bool is_blind = visible.chips.empty();
   if (is_blind && visible.obstacle) {
@@ -168,7 +169,12 @@ void search(const ProfilerLibrary& cupti, const std::string& chip, const Words& 
     offer({recipe.name, recipe.is_legacy ? "legacy" : "derived", "",
            recipe.description + (recipe.approximation.empty() ? "" : " (approximate)")});
   }
-  std::ranges::for_each(metrics.describe_all(), offer);
+  for (ChipMetrics::Description& metric : metrics.describe_all()) {
+    if (agent::is_device_wide(metric.name)) {
+      metric.text.insert(0, "Device-wide, so --counters refuses it: ");
+    }
+    offer(metric);
+  }
 }
 
 }  // namespace

@@ -163,7 +163,7 @@ int watch_health(int64_t period_ns) {
       void*& device = devices[uuid];
       const bool is_known =
           device != nullptr || nvml.call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device) == 0;
-      const int64_t time = realtime_ns();
+      const int64_t time = monotonic_ns();
       fmt::print("{}\t{}{}\n", uuid, time, is_known ? Reading(nvml, device).fields() : "");
       if (std::fflush(stdout) != 0) return 0;
     }

@@ -10,6 +10,11 @@ const Activity& as(const CUpti_Activity& record) {
   return reinterpret_cast<const Activity&>(record);
 }
 
+CUpti_CallbackDomain domain_of(const CUpti_Activity& call) {
+  return call.kind == CUPTI_ACTIVITY_KIND_RUNTIME ? CUPTI_CB_DOMAIN_RUNTIME_API
+                                                  : CUPTI_CB_DOMAIN_DRIVER_API;
+}
+
 template <typename Activity>
 GpuFields gpu_fields(const Activity& work, bool forced) {
   return {work.start,     work.end,      work.graphNodeId,   work.graphId,    work.deviceId,
@@ -59,8 +64,12 @@ AllocationRecord allocation_record(const CUpti_ActivityMemory3& memory) {
 
 }  // namespace
 
-ActivityCopier::ActivityCopier(Link& link, const CuptiApi& cupti)
-    : link_(link), cupti_(cupti), writer_(link, link.new_writer_id()) {
+ActivityCopier::ActivityCopier(Link& link, const CuptiApi& cupti, LaunchWatch& launches)
+    : link_(link),
+      cupti_(cupti),
+      launches_(launches),
+      kernels_only_(link.header().trace_level == kKernelsOnly),
+      writer_(link, link.new_writer_id()) {
   if (link.header().trace_level == kEveryCall) return;
   for (const CUpti_CallbackId id : kTrivialDriverCalls) left_out_[0].set(id);
   for (const CUpti_CallbackId id : kTrivialRuntimeCalls) left_out_[1].set(id);
@@ -79,8 +88,7 @@ const char* ActivityCopier::api_name(const CUpti_Activity& record) {
   std::atomic<const char*>& known = api_names_[is_runtime ? 1 : 0][id];
   const char* name = known.load(std::memory_order_acquire);
   if (name == nullptr) {
-    cupti_.get_callback_name(is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API,
-                             id, &name);
+    cupti_.get_callback_name(domain_of(record), id, &name);
     known.store(name, std::memory_order_release);
   }
   return name;
@@ -113,6 +121,7 @@ const char* ActivityCopier::api_name(const CUpti_Activity& record) {
 }
 
 void ActivityCopier::copy(const CUpti_Activity& record, const char* api_name, bool forced) {
+  if (kernels_only_ && record.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) return;
   writer_.begin_record();
   switch (record.kind) {
     case CUPTI_ACTIVITY_KIND_KERNEL:
@@ -140,6 +149,9 @@ void ActivityCopier::copy(const CUpti_Activity& record, const char* api_name, bo
         return;
       }
       if (is_left_out(record)) return;
+      if (call.returnValue != 0 && launches_.is_launch(domain_of(record), call.cbid)) {
+        launches_.on_failure_recorded();
+      }
       return writer_.write(ApiCallRecord{.name = writer_.name_at(api_name),
                                          .thread = call.threadId,
                                          .start = call.start,

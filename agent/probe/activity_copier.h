@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "agent/probe/cupti_api.h"
+#include "agent/probe/launch_watch.h"
 #include "agent/probe/link.h"
 
 namespace kernwire::probe {
@@ -16,7 +17,7 @@ namespace kernwire::probe {
 // structures and lets CUPTI step from one record to the next.
 class ActivityCopier {
  public:
-  ActivityCopier(Link& link, const CuptiApi& cupti);
+  ActivityCopier(Link& link, const CuptiApi& cupti, LaunchWatch& launches);
 
   void copy_buffer(uint8_t* buffer, size_t valid_bytes, bool forced);
 
@@ -33,6 +34,8 @@ class ActivityCopier {
 
   Link& link_;
   const CuptiApi& cupti_;
+  LaunchWatch& launches_;
+  const bool kernels_only_;
   std::array<std::array<std::atomic<const char*>, kCallbackIds>, 2> api_names_{};
   std::array<std::bitset<kCallbackIds>, 2> left_out_;
   std::atomic<uint32_t> own_thread_ = 0;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -12,6 +13,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "agent/probe/poll.h"
 #include "agent/probe/reported_variables.h"
 #include "agent/probe/system.h"
 
@@ -80,9 +82,15 @@ int send_request(const std::string& message, int seconds) {
     close(low);
   }
   if (fd < 0) return -1;
-  if (connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
+  const int64_t deadline = now_ns(CLOCK_MONOTONIC) + seconds * kSecond;
+  bool is_connected = false;
+  // EAGAIN: more processes are starting at once than the agent's queue holds.
+  const auto has_tried = [&] {
+    is_connected = connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+    return is_connected || errno != EAGAIN;
+  };
+  if (poll_until(has_tried, seconds * kSecond) && is_connected &&
       send(fd, message.data(), message.size(), MSG_NOSIGNAL) > 0) {
-    const int64_t deadline = now_ns(CLOCK_MONOTONIC) + seconds * kSecond;
     pollfd reply{fd, POLLIN, 0};
     while (now_ns(CLOCK_MONOTONIC) < deadline) {
       if (poll(&reply, 1, 100) > 0) return fd;
@@ -121,7 +129,20 @@ int AgentSocket::register_process() {
   if (fd_ < 0 || fstat(fd_, &status) != 0) return -1;
   device_ = status.st_dev;
   inode_ = status.st_ino;
-  return receive_descriptor(fd_);
+  const int memory = receive_descriptor(fd_);
+  // The kernel drops a descriptor that we have no room for. An agent that sent none has hung up.
+  if (memory < 0) give_up("it had no file descriptor to spare. Raise `ulimit -n`");
+  return memory;
+}
+
+void AgentSocket::give_up(std::string_view why) const {
+  send(fd_, why.data(), why.size(), MSG_NOSIGNAL);
+}
+
+void AgentSocket::close_if_descriptors_are_scarce() {
+  constexpr rlim_t kPlenty = 256;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < kPlenty) close_if_ours();
 }
 
 bool AgentSocket::still_ours() const {

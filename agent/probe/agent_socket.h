@@ -16,6 +16,11 @@ class AgentSocket {
   // Registers this process. Returns the shared memory's descriptor, or -1.
   int register_process();
 
+  // Tells the agent why this process can't be recorded, with the fix.
+  void give_up(std::string_view why) const;
+  // The socket only tells us of the agent's end, which is not worth one of the program's last few.
+  void close_if_descriptors_are_scarce();
+
   // True only when the agent is known to be gone.
   bool agent_gone() const;
   void close_if_ours();

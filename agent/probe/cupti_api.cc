@@ -34,6 +34,8 @@ std::string CuptiApi::load(const std::string& path) {
   bind(compute_capability_supported, "cuptiComputeCapabilitySupported");
   bind_if_there(enable_runtime_call, "cuptiActivityEnableRuntimeApi");
   bind_if_there(enable_driver_call, "cuptiActivityEnableDriverApi");
+  bind_if_there(enable_all_sync_records, "cuptiActivityEnableAllSyncRecords");
+  bind_if_there(subscribe_with_name, "cuptiSubscribe_v2");
   return fault;
 }
 

@@ -32,8 +32,13 @@ struct CuptiApi {
   // Null before 12.5.
   CUptiResult (*enable_runtime_call)(CUpti_CallbackId, uint8_t);
   CUptiResult (*enable_driver_call)(CUpti_CallbackId, uint8_t);
+  // Null before 12.8.
+  CUptiResult (*enable_all_sync_records)(uint8_t);
+  // Null before 13.0.
+  CUptiResult (*subscribe_with_name)(CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*, void*);
 };
 
 constexpr uint32_t kOldestCuptiVersion = 18;  // 12.1
+constexpr uint32_t kCupti13 = 130000;
 
 }  // namespace kernwire::probe

@@ -22,6 +22,7 @@ struct Functions {
   void* function_attribute;
   void* kernel_attribute;
   void* is_capturing;
+  void* green_context;
   void* create_event;
   void* record_context;
   void* query_event;
@@ -87,6 +88,7 @@ void find_driver() {
             .function_attribute = dlsym(library, "cuFuncGetAttribute"),
             .kernel_attribute = dlsym(library, "cuKernelGetAttribute"),
             .is_capturing = dlsym(library, "cuStreamIsCapturing"),
+            .green_context = dlsym(library, "cuStreamGetGreenCtx"),
             .create_event = dlsym(library, "cuEventCreate"),
             .record_context = dlsym(library, "cuCtxRecordEvent"),
             .query_event = dlsym(library, "cuEventQuery"),
@@ -143,6 +145,15 @@ bool is_capturing(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   return result_of(driver.is_capturing, stream, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
          status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+bool involves_green_context(CUstream stream) {
+  const auto is_green = [](CUstream asked) {
+    void* green = nullptr;
+    return call_driver(driver.green_context, asked, &green) && green != nullptr;
+  };
+  // The null stream is the current context's.
+  return is_green(nullptr) || (stream != nullptr && is_green(stream));
 }
 
 bool wait_until_idle(CUcontext context, int64_t patience_ns) {

@@ -27,6 +27,8 @@ int kernel_attribute(CUfunction kernel, CUfunction_attribute attribute, CUdevice
 
 bool is_shared_through_mps(CUdevice device);
 bool is_capturing(CUstream stream);
+// Whether the stream belongs to a green context, or the current context is one.
+bool involves_green_context(CUstream stream);
 
 // Waits for the work that the current context has been given. False if that takes longer than
 // `patience_ns`. A driver older than CUDA 12.5 can't tell, and gives true at once.

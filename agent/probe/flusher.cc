@@ -2,17 +2,17 @@
 
 #include <pthread.h>
 
-#include <csignal>
 #include <utility>
 
 #include "agent/probe/driver.h"
-#include "agent/probe/system.h"
+#include "agent/probe/poll.h"
 
 namespace kernwire::probe {
 namespace {
 
 constexpr timespec kFlushPeriod = {0, 100'000'000};
 constexpr int64_t kExitWaitSeconds = 10;
+constexpr int64_t kFlushWaitSeconds = 2;
 constexpr int kForcedFlushTries = 5;
 constexpr int kMissedChecksForTakeover = 3;
 
@@ -22,12 +22,7 @@ Flusher::Flusher(Link& link, const CuptiApi& cupti, const BufferPool& pool, Acti
                  std::function<void()> on_tick)
     : link_(link), cupti_(cupti), pool_(pool), copier_(copier), on_tick_(std::move(on_tick)) {}
 
-void Flusher::start() {
-  // The program's signals must never land on our thread.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
+bool Flusher::start() {
   pthread_t thread{};
   const auto body = [](void* self) -> void* {
     pthread_setname_np(pthread_self(), "kernwire-probe");
@@ -35,9 +30,13 @@ void Flusher::start() {
     static_cast<Flusher*>(self)->finished_ = true;
     return nullptr;
   };
-  has_thread_ = pthread_create(&thread, nullptr, body, this) == 0;
-  if (has_thread_) pthread_detach(thread);
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (create_own_thread(&thread, nullptr, body, this) != 0) return false;
+  pthread_detach(thread);
+  return true;
+}
+
+void Flusher::driver_is_ready() {
+  if (!driver_is_ready_.exchange(true)) ring_doorbell(link_.header());
 }
 
 void Flusher::run() {
@@ -47,8 +46,10 @@ void Flusher::run() {
   while (!exiting_ && !link_.agent_gone()) {
     syscall(SYS_futex, &header.doorbell, FUTEX_WAIT, rung, &kFlushPeriod, nullptr, 0);
     rung = header.doorbell.load();
-    if (exiting_) break;
+    if (exiting_ || !driver_is_ready_) continue;
+    const uint32_t starts = header.starts;
     on_tick_();
+    header.starts_done = starts;
     if (const uint32_t request = header.flush_requests; request != header.flushes_done) {
       force_flush();
       header.flushes_done = request;
@@ -70,7 +71,12 @@ void Flusher::check(CUptiResult result, const char* call) {
 }
 
 void Flusher::flush(uint32_t flags) {
+  // A flush before the first buffer can deadlock, and CUPTI 13.0 can crash in two at once.
+  if (!may_flush() || pool_.loans() == 0) return;
+  if (!poll_until([this] { return !flushing_.exchange(true); }, kFlushWaitSeconds * kSecond))
+    return;
   if (may_flush()) check(cupti_.flush_all(flags), "cuptiActivityFlushAll");
+  flushing_ = false;
 }
 
 void Flusher::count_dropped(CUcontext context, uint32_t stream) {
@@ -85,7 +91,7 @@ void Flusher::flush_finished_work() {
 }
 
 void Flusher::force_flush() {
-  if (!may_flush()) return;
+  if (!may_flush() || !driver_is_ready_) return;
   // Finished work first: in a forced flush, a record with no times reads as one that never ran.
   flush(0);
   const uint64_t loans = pool_.loans();
@@ -105,7 +111,7 @@ void Flusher::force_flush() {
 // While CUPTI holds none of our buffers, a traced call must make it ask for one. This counts only
 // once such a call has been seen to leave a record.
 void Flusher::check_that_calls_reach_us() {
-  if (!may_flush()) return;
+  if (!may_flush() || !watches_for_takeover_) return;
   const uint64_t loans = pool_.loans();
   const bool idle = !pool_.any_outstanding(loans);
   if (!idle && copier_.saw_own_call()) return;
@@ -122,15 +128,9 @@ void Flusher::taken_over(const char* evidence) {
 }
 
 void Flusher::finish() {
-  if (!has_thread_) {
-    force_flush();
-    return abandon();
-  }
   exiting_ = true;
   ring_doorbell(link_.header());
-  const int64_t deadline = now_ns(CLOCK_MONOTONIC) + kExitWaitSeconds * kSecond;
-  const timespec pause = {0, 200'000};
-  while (!finished_ && now_ns(CLOCK_MONOTONIC) < deadline) nanosleep(&pause, nullptr);
+  poll_until([this] { return finished_.load(); }, kExitWaitSeconds * kSecond);
   // CUPTI's own destructors run next, and the program may release a context after them.
   abandon();
 }

@@ -17,8 +17,13 @@ class Flusher {
   Flusher(Link& link, const CuptiApi& cupti, const BufferPool& pool, ActivityCopier& copier,
           std::function<void()> on_tick);
 
-  void start();
+  // False if the process may not have another thread.
+  bool start();
+  // Until cuInit has finished, a call from a second thread can crash the driver, so we make none.
+  void driver_is_ready();
   void tracing_began() { tracing_ = true; }
+  // Not while counters are collected, since the profiler API may switch records off.
+  void watch_for_takeover(bool on) { watches_for_takeover_ = on; }
   // On the calling thread, which may be in an API callback but in no other kind.
   void flush_finished_work();
   // Takes over the count of records that CUPTI has dropped.
@@ -45,9 +50,11 @@ class Flusher {
   const BufferPool& pool_;
   ActivityCopier& copier_;
   std::function<void()> on_tick_;
-  bool has_thread_ = false;
   int missed_checks_ = 0;
+  std::atomic<bool> driver_is_ready_ = false;
   std::atomic<bool> tracing_ = false;
+  std::atomic<bool> watches_for_takeover_ = true;
+  std::atomic<bool> flushing_ = false;
   std::atomic<bool> abandoned_ = false;
   std::atomic<bool> forcing_ = false;
   std::atomic<bool> failure_reported_ = false;

@@ -144,7 +144,7 @@ std::optional<KernelChoice> LaunchMeter::ask_agent(const char* name) {
   return choice;
 }
 
-LaunchFate LaunchMeter::choose(const char* name) {
+LaunchFate LaunchMeter::choose(const char* name, bool is_green) {
   // With no name or no answer, it might be a communication kernel.
   if (name == nullptr) return kMeasuringFailed;
   std::unique_lock lock(mutex_);
@@ -163,6 +163,7 @@ LaunchFate LaunchMeter::choose(const char* name) {
     return kCommunication;
   }
   if (kernel.choice != KernelChoice::kChosen) return kUnmatched;
+  if (is_green) return kGreenContext;
   const uint64_t index = kernel.launches++;
   return index >= launch_skip_ && index - launch_skip_ < launch_count_ ? kMeasured : kOutsideCount;
 }
@@ -182,12 +183,16 @@ void LaunchMeter::enter(const WatchedCall& watched, const CUpti_CallbackData& da
 void LaunchMeter::enter_launch(const WatchedCall& watched, const CUpti_CallbackData& data,
                                Call& call) {
   if (watched.role == CallRole::kKernel) call.launch = watched.read(data.functionParams);
+  // CUPTI has no counters for a green context before 13.3. From then on, its values are right only
+  // once they are scaled to the context's share of the GPU, which we do not do.
+  const bool is_green = involves_green_context(call.launch.stream);
   LaunchFate fate = watched.role == CallRole::kGraph ? kGraph : kMeasuringFailed;
   if (call.launch.kernel != nullptr) {
     call.name = data.symbolName != nullptr ? data.symbolName : kernel_name(call.launch.kernel);
-    fate = choose(call.name);
+    fate = choose(call.name, is_green);
   }
-  // The first launch of all finds out whether counters work, while a trace would still be whole.
+  if (is_green) return count(fate);
+  // The first other launch finds out whether counters work, before a trace would miss any more.
   State untried = State::kUntried;
   const bool is_first = state_.compare_exchange_strong(untried, State::kMeasuring);
   if (fate == kMeasured) {

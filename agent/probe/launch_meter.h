@@ -54,7 +54,7 @@ class LaunchMeter {
   void leave(const CUpti_CallbackData& data, Call& call);
   void enter_launch(const WatchedCall& watched, const CUpti_CallbackData& data, Call& call);
   std::optional<KernelChoice> ask_agent(const char* name);
-  LaunchFate choose(const char* name);
+  LaunchFate choose(const char* name, bool is_green);
   LaunchFate take_gpu(CUcontext context, Call& call);
   void release_gpu(Call& call);
   LaunchFate begin(CUcontext context, bool measure, Call& call);

@@ -2,9 +2,10 @@
 //
 // Registration. The probe connects to the SOCK_SEQPACKET socket named by kSocketVariable and sends
 // one message of NUL-separated KEY=VALUE fields. To "request=register" the agent answers with a
-// memfd, and the socket then stays open only so that each side can see the other go. To
-// "request=cupti" it answers with one byte and then the path of a libcupti, or no path. To
-// "request=kernel" it answers with a KernelChoice.
+// memfd. A probe that can't use it sends why; otherwise the socket stays open only so that each
+// side can see the other go. To "request=cupti" the agent answers with one byte and then the path
+// of a libcupti, or no path. To "request=kernel" it answers with a KernelChoice. "request=nested"
+// comes from the agent of a run inside this one, and has no answer.
 //
 // Memory. A Header, then a ChunkHeader for each chunk, then the chunks. A writer (a thread, or a
 // lock that several share) owns one chunk at a time, appends whole records and publishes how many
@@ -28,16 +29,24 @@
 namespace kernwire::probe {
 
 constexpr const char* kSocketVariable = "KERNWIRE_PROBE_SOCKET";
+// The executable for which the agent has put the probe last in LD_PRELOAD.
+constexpr const char* kPreloadedVariable = "KERNWIRE_PRELOADED";
 constexpr const char* kPytorchDomain = "pytorch";
 // Raise it with any change here: during an upgrade, a new probe may meet an old agent.
-constexpr uint32_t kLayoutVersion = 2;
+constexpr uint32_t kLayoutVersion = 3;
 constexpr size_t kMaxRequestBytes = 64 << 10;
 constexpr size_t kChunkBytes = 64 << 10;
 
 // The agent reads this writer first, so its records take effect before any written after them.
 constexpr uint32_t kControlWriter = 0;
 
-enum LossCause : uint32_t { kBufferFull, kDroppedByCupti, kUnrecordable, kLossCauses };
+enum LossCause : uint32_t {
+  kBufferFull,
+  kDroppedByCupti,
+  kUnrecordable,
+  kNoAddressSpace,
+  kLossCauses,
+};
 
 // Whether a counter run is to measure a kernel.
 enum class KernelChoice : char { kChosen = 'y', kUnmatched = 'n', kCommunicates = 'c' };
@@ -49,6 +58,7 @@ enum LaunchFate : uint32_t {
   kCommunication,
   kOutsideCount,  // left out by launch_skip or launch_count
   kGraph,
+  kGreenContext,
   kGpuBusy,
   kMeasuringFailed,
   kLaunchFates,
@@ -69,8 +79,10 @@ struct Header {
   TraceLevel trace_level;
   uint32_t clock_is_tsc;
   uint32_t capture_profiler_api;
+  int64_t system_clock_lead;            // see steady_clock.h
   std::array<char, 4096> capture_nvtx;  // NUL-separated names, ended by an empty one
   std::atomic<uint32_t> recording;      // 0 while the run is paused or delayed
+  std::atomic<uint32_t> starts;         // how often `recording` has become 1
   std::atomic<uint32_t> flush_requests;
   CounterOrder counters;
 
@@ -81,6 +93,10 @@ struct Header {
   // Written by the probe.
   std::atomic<uint32_t> chunks_touched;  // no chunk from this index on has been used
   std::atomic<uint32_t> flushes_done;    // the last flush_requests that was served
+  std::atomic<uint32_t> is_dormant;      // it has CUPTI, and has not switched tracing on
+  std::atomic<uint32_t> starts_done;     // the last `starts` that it has acted on
+  std::atomic<uint32_t> lacked_memory;   // to start with; a record of that would need some
+  std::atomic<int64_t> clock_step;       // of the system's clock, from registration to exit
   std::atomic<uint32_t> exit_status;     // kExited and the argument of exit()
   std::array<std::atomic<uint64_t>, kLossCauses> lost;
   std::array<std::atomic<uint64_t>, kLaunchFates> launches;
@@ -154,6 +170,7 @@ enum class Kind : uint8_t {
   kWholeRange,
   kMetric,
   kMeasured,
+  kFailedLaunch,
 };
 
 // Followed by the text, padded to eight bytes.
@@ -206,7 +223,7 @@ struct MeasuredRecord {
   Kind kind = Kind::kMeasured;
   NameId name;
   uint32_t launch;  // numbers these records
-  GpuFields gpu;    // starts, by CLOCK_REALTIME, when the launch was passed on; has no end
+  GpuFields gpu;    // starts, by the steady clock, when the launch was passed on; has no end
   std::array<uint32_t, 3> grid;
   std::array<uint32_t, 3> block;
   uint32_t dynamic_shared_bytes;
@@ -247,6 +264,15 @@ struct ApiCallRecord {
   uint64_t end;
   uint32_t correlation;
   uint32_t result;
+};
+
+struct FailedLaunchRecord {
+  Kind kind = Kind::kFailedLaunch;
+  uint8_t is_of_runtime;
+  NameId kernel;
+  uint32_t result;
+  int64_t time;
+  uint32_t correlation;
 };
 
 struct AllocationRecord {
@@ -351,6 +377,8 @@ enum class Status : uint8_t {
   kCountersFailed,  // value: CUPTI's result; text: what failed
   kTracingInstead,  // counters have been given up, before any was collected
   kReplaying,       // text: the kernel; none once it has been measured
+  kNoThread,        // so CUDA is not traced; value: 1 under `ulimit -v`
+  kRivalRefused,    // text: the library that asked for CUPTI while we had it
 };
 
 struct StatusRecord {

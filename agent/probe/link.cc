@@ -1,8 +1,6 @@
 #include "agent/probe/link.h"
 
 #include <pthread.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <cstdlib>
 
@@ -15,28 +13,22 @@ pthread_mutex_t connect_mutex = PTHREAD_MUTEX_INITIALIZER;
 std::atomic<bool> connect_tried = false;
 bool hooks_installed = false;  // these survive a fork
 
-// Takes over the descriptor. The result has no base if the memory is not what we expect.
-Region map_region(int fd) {
-  struct stat status{};
-  void* base = MAP_FAILED;
-  if (fstat(fd, &status) == 0 && static_cast<size_t>(status.st_size) >= sizeof(Header)) {
-    base = mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-  }
-  close(fd);
-  if (base == MAP_FAILED) return {};
-  // A core dump would otherwise fill in every page.
-  madvise(base, status.st_size, MADV_DONTDUMP);
-  const auto& header = *static_cast<const Header*>(base);
-  if (header.version == kLayoutVersion &&
-      Region::size_for(header.chunk_count) == static_cast<size_t>(status.st_size)) {
-    return {static_cast<char*>(base), header.chunk_count};
-  }
-  munmap(base, status.st_size);
-  return {};
+void on_program_exit(int status, void*) {
+  const Link* link = Link::existing();
+  if (link == nullptr) return;
+  link->header().exit_status = kExited | (status & 0xFF);
+  link->header().clock_step = system_clock_lead() - link->header().system_clock_lead;
 }
 
-void record_exit_status(int status, void*) {
-  if (const Link* link = Link::existing()) link->header().exit_status = kExited | (status & 0xFF);
+// It has no base if there is no agent, or if this process can't be recorded.
+Region join(AgentSocket& socket) {
+  const int memory = socket.register_process();
+  if (memory < 0) return {};
+  std::string fault;
+  const Region region = ChunkMap::map_first_segment(memory, fault);
+  close(memory);
+  if (region.base == nullptr) socket.give_up(fault);
+  return region;
 }
 
 }  // namespace
@@ -45,7 +37,7 @@ std::atomic<Link*> Link::instance_ = nullptr;
 
 Link::Link(const AgentSocket& socket, const Region& region)
     : socket_(socket),
-      region_(region),
+      chunks_(region),
       captures_profiler_api_(header().capture_profiler_api != 0),
       capture_names_(listed_names(header().capture_nvtx.data())),
       control_(*this, kControlWriter) {}
@@ -53,6 +45,7 @@ Link::Link(const AgentSocket& socket, const Region& region)
 Link* Link::connect() {
   if (connect_tried.load()) return existing();
   const Uncancellable while_connecting;
+  const SignalsBlocked meanwhile(handled_signals());
   pthread_mutex_lock(&connect_mutex);
   const std::unique_ptr<pthread_mutex_t, int (*)(pthread_mutex_t*)> unlock(&connect_mutex,
                                                                            pthread_mutex_unlock);
@@ -60,13 +53,18 @@ Link* Link::connect() {
   if (!hooks_installed) {
     hooks_installed = true;
     pthread_atfork(nullptr, nullptr, forget_in_child);
-    on_exit(record_exit_status, nullptr);
+    on_exit(on_program_exit, nullptr);
   }
   AgentSocket socket;
-  const int memory = socket.register_process();
-  const Region region = memory >= 0 ? map_region(memory) : Region{};
-  if (region.base != nullptr) {
-    instance_.store(new Link(socket, region), std::memory_order_release);
+  if (const Region region = join(socket); region.base != nullptr) {
+    // By our own reading, since a process may have a monotonic clock of its own.
+    steady_clock_origin = system_clock_origin() - region.header().system_clock_lead;
+    socket.close_if_descriptors_are_scarce();
+    try {
+      instance_.store(new Link(socket, region), std::memory_order_release);
+    } catch (const std::bad_alloc&) {
+      region.header().lacked_memory = 1;
+    }
   } else {
     socket.close_if_ours();
   }
@@ -81,10 +79,7 @@ void Link::forget_in_child() {
   if (link == nullptr) return;
   link->agent_gone_ = true;
   link->socket_.close_if_ours();
-  // Replaced rather than unmapped: a fork from a signal handler returns into a half-made write.
-  [[maybe_unused]] const void* replaced =
-      mmap(link->region_.base, Region::size_for(link->region_.chunk_count), PROT_READ | PROT_WRITE,
-           MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  link->chunks_.disown();
 }
 
 bool Link::agent_gone() {
@@ -93,12 +88,13 @@ bool Link::agent_gone() {
   return agent_gone_.load(std::memory_order_relaxed);
 }
 
-int64_t Link::claim_chunk() {
+Link::Claim Link::claim_chunk() {
   Header& shared = header();
-  if (shared.free_chunks.load(std::memory_order_relaxed) <= 0 || agent_gone()) return -1;
-  // The lowest free chunk, so that memory is touched only while the agent lags.
-  for (uint32_t index = 0; index < region_.chunk_count; ++index) {
-    std::atomic<uint32_t>& state = region_.chunk(index).state;
+  if (shared.free_chunks.load(std::memory_order_relaxed) <= 0 || agent_gone()) return {};
+  // The lowest free chunk, so that memory is mapped and touched only while the agent lags.
+  for (uint32_t index = 0; index < chunks_.chunk_count(); ++index) {
+    if (!chunks_.reach(index)) return {.obstacle = kNoAddressSpace};
+    std::atomic<uint32_t>& state = chunks_.chunk(index).state;
     uint32_t expected = kFree;
     if (state.load(std::memory_order_relaxed) != kFree ||
         !state.compare_exchange_strong(expected, kClaimed)) {
@@ -108,9 +104,9 @@ int64_t Link::claim_chunk() {
     uint32_t touched = shared.chunks_touched.load();
     while (touched <= index && !shared.chunks_touched.compare_exchange_weak(touched, index + 1)) {
     }
-    return index;
+    return {&chunks_.chunk(index), chunks_.data(index)};
   }
-  return -1;
+  return {};
 }
 
 void Link::count_loss(LossCause cause, uint64_t records) const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "agent/probe/agent_socket.h"
-#include "agent/probe/layout.h"
+#include "agent/probe/chunk_map.h"
 #include "agent/probe/writer.h"
 
 namespace kernwire::probe {
@@ -25,11 +25,14 @@ class Link {
   // Null unless this process has registered already.
   static Link* existing() { return instance_.load(std::memory_order_acquire); }
 
-  const Region& region() const { return region_; }
-  Header& header() const { return region_.header(); }
+  Header& header() const { return chunks_.header(); }
   uint32_t new_writer_id() { return next_writer_.fetch_add(1); }
-  // The index of a chunk that is now kClaimed, or -1.
-  int64_t claim_chunk();
+  struct Claim {
+    ChunkHeader* chunk = nullptr;  // now kClaimed
+    char* data = nullptr;
+    LossCause obstacle = kBufferFull;  // if there is no chunk
+  };
+  Claim claim_chunk();
   void count_loss(LossCause cause, uint64_t records = 1) const;
   // Once true, it stays so, and nothing more is written.
   bool agent_gone();
@@ -60,7 +63,7 @@ class Link {
   static std::atomic<Link*> instance_;
 
   AgentSocket socket_;
-  const Region region_;
+  ChunkMap chunks_;
   const bool captures_profiler_api_;
   std::vector<std::string> capture_names_;
   std::atomic<int> capture_depth_ = 0;

@@ -18,23 +18,29 @@ Schedule::Schedule(const ProfilerLibrary& cupti, const std::string& chip,
     : cupti_(cupti), names_(std::move(metrics)) {
   for (const std::string& name : names_) pointers_.push_back(name.c_str());
   try {
-    configure(chip, availability);
+    configure(chip, availability, pointers_);
   } catch (const ProfilerFailure&) {
-    // CUPTI does not say which metric it refused.
-    std::erase_if(pointers_, [&](const char* metric) {
-      const MetricHost alone(cupti, chip, availability);
-      calls::AddMetrics call{.host = alone.handle(), .metrics = &metric, .count = 1};
-      return cupti.attempt(call) != CUPTI_SUCCESS;
-    });
+    // CUPTI does not say which metric it refused. It may refuse one that a cut-down card lacks only
+    // when the configuration is made.
+    const auto is_refused = [&](const char* metric) {
+      try {
+        configure(chip, availability, {&metric, 1});
+        return false;
+      } catch (const ProfilerFailure&) {
+        return true;
+      }
+    };
+    std::erase_if(pointers_, is_refused);
     if (pointers_.empty()) throw;
-    configure(chip, availability);
+    configure(chip, availability, pointers_);
   }
 }
 
-void Schedule::configure(const std::string& chip, const uint8_t* availability) {
+void Schedule::configure(const std::string& chip, const uint8_t* availability,
+                         std::span<const char* const> metrics) {
   host_ = std::make_unique<MetricHost>(cupti_, chip, availability);
   void* host = host_->handle();
-  cupti_(calls::AddMetrics{.host = host, .metrics = pointers_.data(), .count = pointers_.size()});
+  cupti_(calls::AddMetrics{.host = host, .metrics = metrics.data(), .count = metrics.size()});
   config_.resize(cupti_(calls::GetConfigSize{.host = host}).config_size);
   cupti_(calls::GetConfig{.host = host, .config_size = config_.size(), .config = config_.data()});
   passes_ =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,7 +39,8 @@ class Schedule {
   std::vector<double> evaluate(const std::vector<uint8_t>& data) const;
 
  private:
-  void configure(const std::string& chip, const uint8_t* availability);
+  void configure(const std::string& chip, const uint8_t* availability,
+                 std::span<const char* const> metrics);
 
   const ProfilerLibrary& cupti_;
   const std::vector<std::string> names_;

@@ -172,6 +172,42 @@ void fill_tables(const NvtxExportTableCallbacks& callbacks) {
         {NVTX_CBID_CUDART_NameCudaStreamW, &name_stream<W>}});
 }
 
+// NVTX's description of an extension, which 12.1's headers lack.
+struct ExtensionSegment {
+  size_t id;
+  size_t slot_count;
+  intptr_t* slots;
+};
+struct Extension {
+  uint16_t nvtx_version;
+  uint16_t size;
+  uint16_t module;
+  uint16_t compatibility;
+  size_t segment_count;
+  ExtensionSegment* segments;
+};
+
+// These share their stacks with the core calls: NCCL pushes with one kind and pops with the other.
+// A payload needs its schema to be read, so an event that has nothing else gets no name.
+void fill_payload_table(const Extension& extension) {
+  constexpr uint16_t kPayloadModule = 2;
+  if (extension.module != kPayloadModule || extension.segment_count == 0) return;
+  using Payloads = const void*;
+  const std::initializer_list<Entry> entries = {
+      {2, +[](const Text* domain, Payloads, size_t) { mark(domain, {}); }},
+      {3, +[](const Text* domain, Payloads, size_t) { return push(domain, Text{}); }},
+      {4, +[](const Text* domain, Payloads, size_t) { return pop(domain); }},
+      {5, +[](const Text* domain, Payloads, size_t) { return start_range(domain, {}); }},
+      {6, +[](const Text*, nvtxRangeId_t id, Payloads, size_t) { end_range(id); }},
+      {7, +[](const Text*) { return uint8_t{1}; }}};  // whether the domain is enabled
+  const ExtensionSegment& segment = *extension.segments;
+  for (const Entry& entry : entries) {
+    if (entry.id < segment.slot_count) {
+      segment.slots[entry.id] = reinterpret_cast<intptr_t>(entry.function);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace kernwire::probe::nvtx
 
@@ -182,5 +218,13 @@ extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtx2(
   const auto* callbacks =
       static_cast<const NvtxExportTableCallbacks*>(get_export_table(NVTX_ETID_CALLBACKS));
   if (callbacks != nullptr) kernwire::probe::nvtx::fill_tables(*callbacks);
+  return 1;
+}
+
+// The same for each extension of NVTX that it uses.
+extern "C" __attribute__((visibility("default"))) int InitializeInjectionNvtxExtension(
+    const void* extension) {
+  using namespace kernwire::probe::nvtx;
+  if (extension != nullptr) fill_payload_table(*static_cast<const Extension*>(extension));
   return 1;
 }

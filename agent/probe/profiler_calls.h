@@ -25,7 +25,7 @@ struct Initialize {
   Head<16> head;
 };
 
-enum Support : int32_t { kUnknown, kUnsupported, kDisabled, kSupported };
+enum Support : int32_t { kUnknown, kUnsupported, kDisabled, kSupported, kLimited };
 
 struct DeviceSupported {
   static constexpr const char* kName = "cuptiProfilerDeviceSupported";

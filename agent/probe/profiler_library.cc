@@ -22,7 +22,8 @@ void load_companions(const std::string& cupti) {
 }
 
 void require_support(const calls::DeviceSupported& device) {
-  if (device.overall == calls::kSupported) return;
+  // A cut-down card, from 13.3 on, lacks only some metrics.
+  if (device.overall == calls::kSupported || device.overall == calls::kLimited) return;
   if (device.virtual_gpu == calls::kDisabled) {
     throw ProfilerFailure(CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES,
                           "profiling is switched off for this virtual GPU");
@@ -37,8 +38,8 @@ void require_support(const calls::DeviceSupported& device) {
         {device.wsl, "this version of WSL"}}) {
     if (support == calls::kUnsupported) what = text;
   }
-  // With no verdict, the calls that follow will give one.
-  if (device.overall == calls::kUnknown) return;
+  // With no verdict that we know, the calls that follow will give one.
+  if (device.overall != calls::kUnsupported && device.overall != calls::kDisabled) return;
   throw ProfilerFailure(CUPTI_ERROR_NOT_SUPPORTED, "CUPTI has no counters for " + what);
 }
 

@@ -9,6 +9,12 @@ namespace {
 
 constexpr Text kDomain = {kPytorchDomain, /*key=*/1};
 
+// Registering sets the steady clock.
+int64_t from_monotonic(int64_t time) {
+  guarded_lightly(Link::get);
+  return time + steady_clock_origin;
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -19,7 +25,7 @@ void KernwirePytorchPush(const char* name) {
 }
 
 void KernwirePytorchPop(int64_t time) {
-  pop_at(&kDomain, time);
+  pop_at(&kDomain, time == kNow ? kNow : from_monotonic(time));
 }
 
 void KernwirePytorchWithdraw() {
@@ -27,7 +33,7 @@ void KernwirePytorchWithdraw() {
 }
 
 void KernwirePytorchAddRange(const char* name, int64_t start, uint32_t thread) {
-  add_range(&kDomain, Text::of(name), start, thread);
+  add_range(&kDomain, Text::of(name), from_monotonic(start), thread);
 }
 
 void KernwirePytorchFail(const char* message) {

@@ -17,7 +17,7 @@ struct ProcessorCounter {
 #endif
 };
 
-// One thread's view of the realtime clock, at under half its cost: for 100 µs after each true
+// One thread's view of the steady clock, at under half its cost: for 100 µs after each true
 // reading, it goes by the processor's counter. It goes back only where the true clock steps back.
 template <typename Source = ProcessorCounter>
 class QuickClock {

@@ -1,6 +1,7 @@
 #include "agent/probe/system.h"
 
 #include <link.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -25,6 +26,45 @@ std::string loaded_library(std::string_view name_prefix) {
       },
       &search);
   return search.found;
+}
+
+sigset_t handled_signals() {
+  sigset_t handled;
+  sigemptyset(&handled);
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction action{};
+    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_DFL &&
+        action.sa_handler != SIG_IGN) {
+      sigaddset(&handled, number);
+    }
+  }
+  for (const int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP})
+    sigdelset(&handled, fault);
+  return handled;
+}
+
+int create_own_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*),
+                      void* argument) {
+  sigset_t all;
+  sigfillset(&all);
+  const SignalsBlocked in_the_new_thread(all);
+  if (attributes != nullptr || !address_space_is_limited()) {
+    return pthread_create(thread, attributes, body, argument);
+  }
+  // Otherwise it would follow `ulimit -s`. This is what glibc gives where that is unlimited.
+  constexpr size_t kStackBytes = 2 << 20;
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, kStackBytes);
+  const int result = pthread_create(thread, &small, body, argument);
+  pthread_attr_destroy(&small);
+  // A stack also holds the program's thread-local variables, which may need more.
+  return result == EINVAL ? pthread_create(thread, nullptr, body, argument) : result;
+}
+
+bool address_space_is_limited() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
 }  // namespace kernwire::probe

@@ -4,21 +4,17 @@
 #include <pthread.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
-#include <ctime>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "agent/probe/steady_clock.h"
+
 namespace kernwire::probe {
 
 constexpr int64_t kSecond = 1'000'000'000;
-
-inline int64_t now_ns(clockid_t clock = CLOCK_REALTIME) {
-  timespec now;
-  clock_gettime(clock, &now);
-  return now.tv_sec * kSecond + now.tv_nsec;
-}
 
 uint32_t current_thread_id();
 
@@ -42,6 +38,30 @@ class Uncancellable {
  private:
   int before_ = 0;
 };
+
+// Holds these signals back from the calling thread while it lives.
+class SignalsBlocked {
+ public:
+  explicit SignalsBlocked(const sigset_t& signals) {
+    pthread_sigmask(SIG_BLOCK, &signals, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+// Those that would run the program's code, which may call NVTX, in the middle of ours. A fault's
+// signal can't wait, and is not among them.
+sigset_t handled_signals();
+
+// As pthread_create, for a thread that exists only because of us. It takes none of the program's
+// signals, and by default little of its address space.
+int create_own_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*),
+                      void* argument);
+
+bool address_space_is_limited();
 
 // No exception, and no change to errno, reaches the program. Each system call that `work` may make
 // must be Uncancellable itself: on NVTX's path, that would cost more than the record does.

@@ -9,13 +9,19 @@
 
 namespace kernwire::probe {
 
-inline std::span<const CUpti_ActivityKind> kinds_traced_at(TraceLevel level) {
+inline std::span<const CUpti_ActivityKind> kinds_traced_at(TraceLevel level,
+                                                           const CuptiApi& cupti) {
   static constexpr std::array kKinds = {
       CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
       CUPTI_ACTIVITY_KIND_MEMCPY2,           CUPTI_ACTIVITY_KIND_MEMSET,
       CUPTI_ACTIVITY_KIND_RUNTIME,           CUPTI_ACTIVITY_KIND_DRIVER,
       CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,   CUPTI_ACTIVITY_KIND_MEMORY2};
-  return {kKinds.data(), level == kKernelsOnly ? 1 : kKinds.size()};
+  if (level != kKernelsOnly) return kKinds;
+  // Before 13.3, CUPTI leaks memory for a graph's copies and memsets unless they are traced too.
+  constexpr uint32_t kFirstWithoutLeak = 130300;
+  uint32_t version = 0;
+  cupti.get_version(&version);
+  return {kKinds.data(), version < kFirstWithoutLeak ? size_t{4} : 1};
 }
 
 // Calls that only read a value, which frameworks make several times for each launch. Ids never
@@ -37,15 +43,14 @@ constexpr auto kTrivialRuntimeCalls = std::to_array<CUpti_CallbackId>({
 });
 // Not cuDriverGetVersion, by which the flusher tells that CUPTI still serves us.
 constexpr auto kTrivialDriverCalls = std::to_array<CUpti_CallbackId>({
-    CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent,
-    CUPTI_DRIVER_TRACE_CBID_cuCtxGetDevice,
+    CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent, CUPTI_DRIVER_TRACE_CBID_cuCtxGetDevice,
     CUPTI_DRIVER_TRACE_CBID_cuDeviceGetAttribute,
-    CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxGetState,
-    CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress,
-    CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress_v2,
-    CUPTI_DRIVER_TRACE_CBID_cuKernelGetAttribute,
-    CUPTI_DRIVER_TRACE_CBID_cuStreamIsCapturing,
-    CUPTI_DRIVER_TRACE_CBID_cuStreamIsCapturing_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxGetState, CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress,
+    CUPTI_DRIVER_TRACE_CBID_cuGetProcAddress_v2, CUPTI_DRIVER_TRACE_CBID_cuKernelGetAttribute,
+    CUPTI_DRIVER_TRACE_CBID_cuPointerGetAttribute, CUPTI_DRIVER_TRACE_CBID_cuPointerGetAttributes,
+    CUPTI_DRIVER_TRACE_CBID_cuStreamIsCapturing, CUPTI_DRIVER_TRACE_CBID_cuStreamIsCapturing_ptsz,
+    719,  // cuKernelGetName
+    795,  // cuCtxGetDevice_v2
 });
 
 // Call it after enabling the kinds, which would undo it. A refusal, or a CUPTI that is too old,

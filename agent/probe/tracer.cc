@@ -6,10 +6,11 @@
 
 #include "agent/probe/activity_copier.h"
 #include "agent/probe/buffer_pool.h"
+#include "agent/probe/cupti_hooks.h"
 #include "agent/probe/driver.h"
 #include "agent/probe/flusher.h"
 #include "agent/probe/launch_meter.h"
-#include "agent/probe/system.h"
+#include "agent/probe/poll.h"
 #include "agent/probe/trace_level.h"
 
 namespace kernwire::probe {
@@ -22,6 +23,8 @@ struct StateNotification {
   CUptiResult result;
   const char* message;
 };
+
+constexpr int64_t kTracingPatience = 5 * kSecond;
 
 constexpr std::array kContextEndingCalls = {CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy,
                                             CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2,
@@ -36,8 +39,9 @@ class Tracer {
   Tracer(Link& link, const CuptiApi& cupti)
       : link_(link),
         cupti_(cupti),
-        copier_(link, cupti_),
-        flusher_(link, cupti_, pool_, copier_, [this] { start_if_wanted(); }) {}
+        launches_(link, cupti_),
+        copier_(link, cupti_, launches_),
+        flusher_(link, cupti_, pool_, copier_, [this] { on_tick(); }) {}
 
   void measure_kernels(const std::string& cupti_path);
   void begin();
@@ -55,19 +59,24 @@ class Tracer {
  private:
   bool succeeded(CUptiResult result, std::string_view call);
   void enable_callbacks(CUpti_SubscriberHandle subscriber);
-  void enable_kind(CUpti_ActivityKind kind);
+  void enable_kinds();
   void report_clock();
+  void on_tick();
   void on_context(CUcontext context);
   void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site);
 
   Link& link_;
   const CuptiApi cupti_;
   BufferPool pool_;
+  LaunchWatch launches_;
   ActivityCopier copier_;
   Flusher flusher_;
   std::optional<LaunchMeter> meter_;  // in a counter run
   std::atomic<bool> subscribed_ = false;
+  std::atomic<bool> driver_is_ready_ = false;
   std::atomic<bool> tracing_ = false;
+  std::atomic<bool> traces_kernels_ = true;  // their records have no times while we count
+  std::atomic<bool> clock_reported_ = false;
   std::atomic<bool> devices_reported_ = false;
   std::atomic<bool> profiler_started_ = false;
 };
@@ -108,9 +117,14 @@ bool Tracer::succeeded(CUptiResult result, std::string_view call) {
 void Tracer::measure_kernels(const std::string& cupti_path) {
   try {
     meter_.emplace(link_, cupti_, ProfilerLibrary(cupti_path), [this] {
+      traces_kernels_ = true;
       start_tracing();
-      enable_kind(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+      // Trying the profiler API can have switched any kind off.
+      enable_kinds();
+      flusher_.watch_for_takeover(true);
     });
+    traces_kernels_ = false;
+    flusher_.watch_for_takeover(false);
   } catch (const ProfilerFailure& failure) {
     link_.report(Status::kCountersFailed, failure.result, failure.what());
     link_.report(Status::kTracingInstead);
@@ -123,6 +137,7 @@ void Tracer::flush_at_exit() {
 }
 
 void Tracer::begin() {
+  if (!flusher_.start()) return link_.report(Status::kNoThread, address_space_is_limited() ? 1 : 0);
   CUpti_SubscriberHandle subscriber = nullptr;
   // First, because it is what tells us that another profiler has CUPTI.
   if (!succeeded(cupti_.subscribe(&subscriber, callback, nullptr), "cuptiSubscribe")) return;
@@ -137,10 +152,10 @@ void Tracer::begin() {
     return;
   }
   enable_callbacks(subscriber);
-  report_clock();
   subscribed_ = true;
+  // The agent starts recording and then reads this, so one of us sees the other.
+  link_.header().is_dormant = 1;
   start_if_wanted();
-  flusher_.start();
   std::atexit([] { with_tracer([](Tracer& active) { active.flush_at_exit(); }); });
 }
 
@@ -148,8 +163,10 @@ void Tracer::enable_callbacks(CUpti_SubscriberHandle subscriber) {
   const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     return cupti_.enable_callback(1, subscriber, domain, id);
   };
-  succeeded(enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED),
-            "cuptiEnableCallback");
+  for (const auto id :
+       {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED}) {
+    succeeded(enable(CUPTI_CB_DOMAIN_RESOURCE, id), "cuptiEnableCallback");
+  }
   if (link_.captures_profiler_api()) {
     for (const auto id :
          {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop}) {
@@ -157,13 +174,14 @@ void Tracer::enable_callbacks(CUpti_SubscriberHandle subscriber) {
     }
   }
   if (meter_) succeeded(meter_->enable_callbacks(subscriber), "cuptiEnableCallback");
+  launches_.begin(subscriber, meter_ || link_.header().trace_level == kKernelsOnly);
   // Not every release has all of these, and the periodic flush covers for those that it lacks.
   for (const auto id : kContextEndingCalls) enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
   enable(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
   enable(kStateDomain, kFatalError);
 }
 
-// CUPTI's clock is CLOCK_REALTIME, as NVTX's is here, except under WSL.
+// CUPTI's clock is ours, except under WSL. It may change which it reads while the driver starts.
 void Tracer::report_clock() {
   uint64_t cupti_time = 0;
   if (cupti_.get_timestamp(&cupti_time) != CUPTI_SUCCESS) return;
@@ -171,25 +189,38 @@ void Tracer::report_clock() {
   if (std::abs(offset) > 3600 * kSecond) link_.report(Status::kCuptiClockOffset, offset);
 }
 
-void Tracer::enable_kind(CUpti_ActivityKind kind) {
-  succeeded(cupti_.enable(kind), "cuptiActivityEnable(" + std::to_string(kind) + ")");
+void Tracer::enable_kinds() {
+  const TraceLevel level = link_.header().trace_level;
+  for (const CUpti_ActivityKind kind : kinds_traced_at(level, cupti_)) {
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !traces_kernels_) continue;
+    succeeded(cupti_.enable(kind), "cuptiActivityEnable(" + std::to_string(kind) + ")");
+  }
+  if (level == kStandardTrace) switch_off_trivial_calls(cupti_);
+  // This spares only the polls that find work unfinished. The agent leaves out the others.
+  if (cupti_.enable_all_sync_records != nullptr) cupti_.enable_all_sync_records(0);
 }
 
 // Once on, tracing stays on: switching kinds off can deadlock, and spoils graph correlations.
 void Tracer::start_tracing() {
-  if (!subscribed_ || tracing_.exchange(true)) return;
-  const TraceLevel level = link_.header().trace_level;
-  for (const CUpti_ActivityKind kind : kinds_traced_at(level)) {
-    // Kernel records have no times while counters are collected.
-    if (!meter_ || kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) enable_kind(kind);
+  if (!subscribed_) return;
+  if (tracing_.exchange(true)) {
+    // Another thread is switching it on, and what this one launches next must be traced.
+    poll_until([this] { return link_.header().is_dormant == 0; }, kTracingPatience);
+    return;
   }
-  if (level == kStandardTrace) switch_off_trivial_calls(cupti_);
+  enable_kinds();
   link_.report(Status::kTracing, now_ns());
   flusher_.tracing_began();
+  link_.header().is_dormant = 0;
 }
 
 void Tracer::start_if_wanted() {
   if (link_.wants_records()) start_tracing();
+}
+
+void Tracer::on_tick() {
+  start_if_wanted();
+  if (subscribed_) launches_.tick();
 }
 
 std::optional<uint32_t> Tracer::stream_id(CUstream stream) const {
@@ -201,6 +232,9 @@ std::optional<uint32_t> Tracer::stream_id(CUstream stream) const {
 void Tracer::on_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t valid_bytes) {
   if (buffer == nullptr) return;
   if (!pool_.is_lent(buffer)) return flusher_.taken_over("CUPTI handed us another client's buffer");
+  // Another thread may copy a buffer meanwhile, so it reports too until one report is written.
+  if (!clock_reported_) report_clock();
+  clock_reported_ = true;
   copier_.copy_buffer(buffer, valid_bytes, flusher_.forcing());
   pool_.take_back(buffer);
   flusher_.count_dropped(context, stream);
@@ -233,8 +267,14 @@ void Tracer::on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 }
 
 void Tracer::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (meter_ && meter_->on_callback(domain, id, data)) return;
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+  const bool is_launch = launches_.is_launch(domain, id);
+  if (is_launch) launches_.on_launch(domain, *static_cast<const CUpti_CallbackData*>(data));
+  if ((meter_ && meter_->on_callback(domain, id, data)) || is_launch) return;
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    // Our own thread has kept still until now, and recording may have been started meanwhile.
+    if (!driver_is_ready_.exchange(true)) start_if_wanted();
+    flusher_.driver_is_ready();
+    if (id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED) return;
     on_context(static_cast<const CUpti_ResourceData*>(data)->context);
   } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
     on_api_call(domain, id, static_cast<const CUpti_CallbackData*>(data)->callbackSite);
@@ -243,6 +283,7 @@ void Tracer::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const
     flusher_.abandon();
     LaunchMeter::abandon();
     subscribed_ = false;
+    link_.header().is_dormant = 0;
     const auto& fatal = *static_cast<const StateNotification*>(data);
     link_.report(Status::kCuptiFatal, fatal.result, fatal.message != nullptr ? fatal.message : "");
   }
@@ -256,7 +297,8 @@ void inject() {
   std::string path = loaded_library("libcupti.so");
   if (path.empty()) {
     const std::optional<std::string> chosen = ask_for_cupti();
-    if (!chosen) return link->report(Status::kCuptiUnloadable, 0, "the search for it timed out");
+    if (!chosen)
+      return link->report(Status::kCuptiUnloadable, 0, "the agent could not be asked for one");
     if (chosen->empty()) return;
     path = *chosen;
   }
@@ -271,6 +313,9 @@ void inject() {
     return link->report(Status::kCuptiUnloadable, 0, path + " is older than CUPTI 12.1");
   }
   find_driver();
+  give_cupti_the_steady_clock(path);
+  keep_signals_from_cupti_threads(path);
+  watch_for_other_subscribers(cupti, version);
   pthread_atfork(nullptr, nullptr, [] { tracer = nullptr; });
   auto* created = new Tracer(*link, cupti);
   if (link->header().counters.metrics.front() != '\0') created->measure_kernels(path);
@@ -296,6 +341,15 @@ std::optional<uint32_t> stream_id(void* stream) {
 
 // The driver calls this as CUDA initialises. Failures go to the agent, never to the program.
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
-  if (!kernwire::probe::injected.exchange(true)) kernwire::probe::guarded(kernwire::probe::inject);
+  using namespace kernwire::probe;
+  if (injected.exchange(true)) return 1;
+  guarded([] {
+    const SignalsBlocked meanwhile(handled_signals());
+    try {
+      inject();
+    } catch (const std::bad_alloc&) {
+      if (const Link* link = Link::existing()) link->header().lacked_memory = 1;
+    }
+  });
   return 1;
 }

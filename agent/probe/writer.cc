@@ -39,12 +39,13 @@ void Writer::forget_names() {
 }
 
 bool Writer::next_chunk() {
-  const int64_t index = link_.claim_chunk();
+  const Link::Claim claim = link_.claim_chunk();
+  obstacle_ = claim.obstacle;
   // The old chunk is kept meanwhile, so that finish() always has one to mark.
-  if (index < 0) return false;
+  if (claim.chunk == nullptr) return false;
   if (chunk_ != nullptr) chunk_->state.store(kFull, std::memory_order_release);
-  chunk_ = &link_.region().chunk(index);
-  data_ = link_.region().data(index);
+  chunk_ = claim.chunk;
+  data_ = claim.data;
   used_ = 0;
   chunk_->committed.store(0, std::memory_order_relaxed);
   chunk_->writer.store(id_, std::memory_order_relaxed);
@@ -55,7 +56,7 @@ bool Writer::next_chunk() {
 }
 
 void Writer::drop() {
-  link_.count_loss(kBufferFull);
+  link_.count_loss(obstacle_);
 }
 
 void Writer::finish() {

@@ -95,6 +95,7 @@ class Writer {
   ChunkHeader* chunk_ = nullptr;
   char* data_ = nullptr;
   size_t used_ = kChunkBytes;
+  LossCause obstacle_ = kBufferFull;  // why the last claim failed
 
   std::unique_ptr<Slot[]> slots_;
   size_t name_count_ = 0;

@@ -2,14 +2,18 @@
 include(${CMAKE_CURRENT_SOURCE_DIR}/../../examples/cuda_programs.cmake)
 
 add_driver_api_program(faults)
+add_driver_api_program(green_contexts)
 add_driver_api_program(launch_patterns)
 add_driver_api_program(launch_storm)
 add_runtime_api_program(counted_kernels)
+add_runtime_api_program(quirks)
 add_runtime_api_program(timed_kernels)
 
 # NVTX alone, with no CUDA library at all.
-add_executable(nvtx_threads nvtx_threads.cc)
-target_link_libraries(nvtx_threads PRIVATE kernwire_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+foreach(program IN ITEMS nvtx_in_handler nvtx_payloads nvtx_threads)
+  add_executable(${program} ${program}.cc)
+  target_link_libraries(${program} PRIVATE kernwire_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
 
 # The same steps as a program, and as a plugin that plugin_host loads late.
 add_driver_api_program(steps)
@@ -28,5 +32,8 @@ target_link_libraries(sync_witness PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(true_time true_time.cc)
 target_link_libraries(true_time PRIVATE kernwire_cuda_headers ${CMAKE_DL_LIBS})
-add_library(true_timers MODULE true_timers.cc)
-set_target_properties(true_timers PROPERTIES PREFIX "")
+foreach(library IN ITEMS drifting_clock stepped_clock)
+  add_library(${library} MODULE ${library}.cc)
+  set_target_properties(${library} PROPERTIES PREFIX "")
+  target_link_libraries(${library} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()

@@ -5,12 +5,16 @@
 #include <fcntl.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <string>
@@ -129,9 +133,13 @@ void become_daemon(Value file) {
   for (int fd = 0; fd < 32; ++fd) open(file.c_str(), O_RDWR | O_CREAT | O_APPEND, 0666);
 }
 
+void limit(int resource, rlim_t most) {
+  const rlimit both{most, most};
+  setrlimit(resource, &both);
+}
+
 void crash(int number) {
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
+  limit(RLIMIT_CORE, 0);
   std::signal(number, SIG_DFL);
   std::raise(number);
 }
@@ -144,6 +152,79 @@ void wait_for(Value file) {
   }
 }
 
+void launch_too_wide(Value count) {
+  CUfunction kernel = nullptr;
+  CHECK(cuModuleGetFunction(&kernel, module(), "other"));
+  for (int i = std::stoi(count); i > 0; --i) {
+    cuLaunchKernel(kernel, 1, 1, 1, 2048, 1, 1, 0, nullptr, nullptr, nullptr);
+  }
+}
+
+void mark_and_work_until(Value file) {
+  while (access(file.c_str(), F_OK) != 0) {
+    nvtxMarkA("mark");
+    launch_and_wait("work", "1");
+    usleep(2'000);
+  }
+}
+
+void allocate(Value mebibytes) {
+  if (mmap(nullptr, std::stoul(mebibytes) << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+      MAP_FAILED) {
+    std::exit(5);
+  }
+}
+
+void open_at_once(Value count) {
+  std::vector<int> files(std::stoi(count));
+  for (int& fd : files) fd = open("/dev/null", O_RDONLY);
+  for (const int fd : files) {
+    if (close(fd) != 0) std::exit(5);
+  }
+}
+
+// As `ulimit -u` would, which does not bind root: no thread can have a stack of this size.
+void forbid_threads(Value) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, size_t{1} << 50);
+  pthread_setattr_default_np(&attributes);
+}
+
+// From now on, a signal handler makes an NVTX mark this often.
+void mark_on_timer(Value microseconds) {
+  // NOLINTNEXTLINE(bugprone-signal-handler): that is the point
+  std::signal(SIGALRM, [](int) { nvtxMarkA("tick"); });
+  const timeval period{0, std::stoi(microseconds)};
+  const itimerval timer{period, period};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+// Prints how many threads would take a SIGUSR1.
+void count_open_threads(Value) {
+  int count = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::ifstream status(task.path() / "status");
+    std::string word;
+    uint64_t blocked = 0;
+    while (status >> word && word != "SigBlk:") {
+    }
+    if (status >> std::hex >> blocked && (blocked >> (SIGUSR1 - 1) & 1) == 0) ++count;
+  }
+  std::printf("%d\n", count);
+}
+
+// Any thread that leaves the signal open would get it, and end the process.
+void wait_for_own_signal(Value) {
+  sigset_t wanted;
+  sigemptyset(&wanted);
+  sigaddset(&wanted, SIGUSR1);
+  pthread_sigmask(SIG_BLOCK, &wanted, nullptr);
+  kill(getpid(), SIGUSR1);
+  int number = 0;
+  sigwait(&wanted, &number);
+}
+
 const std::map<std::string, std::function<void(Value)>> kSteps = {
     {"driver", [](Value) { CHECK(cuInit(0)); }},
     {"init", [](Value) { module(); }},
@@ -154,6 +235,8 @@ const std::map<std::string, std::function<void(Value)>> kSteps = {
     {"threads", launch_from_threads},
     {"beside-copies", spin_beside_copies},
     {"launch", [](Value name) { launch(name.c_str(), 1); }},
+    {"too-wide", launch_too_wide},
+    {"marked-work-until", mark_and_work_until},
     {"spin", spin},
     {"gpu", [](Value ordinal) { device = std::stoi(ordinal), loaded = nullptr; }},
     {"reset", [](Value) { CHECK(cuDevicePrimaryCtxReset(device)), loaded = nullptr; }},
@@ -166,6 +249,7 @@ const std::map<std::string, std::function<void(Value)>> kSteps = {
      [](Value count) {
        for (int i = std::stoi(count); i > 0; --i) nvtxMarkA("mark");
      }},
+    {"mark-on-timer", mark_on_timer},
     {"sleep", [](Value milliseconds) { usleep(std::stoi(milliseconds) * 1000); }},
     {"print", [](Value text) { std::puts(text.c_str()), std::fflush(stdout); }},
     {"touch", [](Value file) { close(open(file.c_str(), O_WRONLY | O_CREAT, 0666)); }},
@@ -174,6 +258,15 @@ const std::map<std::string, std::function<void(Value)>> kSteps = {
     {"join", [](Value) { std::exit(0); }},
     {"exec", [](Value) { execv("/proc/self/exe", next_step - 1); }},
     {"daemon", become_daemon},
+    {"allocate", allocate},
+    {"open", open_at_once},
+    {"limit-space", [](Value mebibytes) { limit(RLIMIT_AS, std::stoul(mebibytes) << 20); }},
+    {"limit-files", [](Value count) { limit(RLIMIT_NOFILE, std::stoul(count)); }},
+    {"no-threads", forbid_threads},
+    {"count-open-threads", count_open_threads},
+    {"sigwait", wait_for_own_signal},
+    {"stop-parent", [](Value) { kill(getppid(), SIGSTOP); }},
+    {"continue-parent", [](Value) { kill(getppid(), SIGCONT); }},
     {"cancel-thread", [](Value) { pthread_cancel(pthread_self()); }},
     {"ignore-term", [](Value) { std::signal(SIGTERM, SIG_IGN); }},
     {"exit", [](Value status) { std::exit(std::stoi(status)); }},

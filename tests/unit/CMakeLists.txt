@@ -14,8 +14,8 @@ function(kernwire_unit_tests name library)
 endfunction()
 
 kernwire_unit_tests(common_tests kernwire_client
-  common/batch_test.cc common/kernel_names_test.cc common/record_log_test.cc common/spawn_test.cc
-  common/protocol_test.cc common/text_test.cc)
+  common/batch_test.cc common/kernel_names_test.cc common/launchers_test.cc common/protocol_test.cc
+  common/record_log_test.cc common/spawn_test.cc common/text_test.cc)
 target_link_libraries(common_tests PRIVATE kernwire_page_messages)
 set_source_files_properties(common/protocol_test.cc PROPERTIES
   COMPILE_DEFINITIONS KERNWIRE_STORED_SAMPLES="${PROJECT_SOURCE_DIR}/tests/e2e/stored")
@@ -23,9 +23,9 @@ set_source_files_properties(common/protocol_test.cc PROPERTIES
 kernwire_unit_tests(export_tests kernwire_common cli/lanes_test.cc)
 
 kernwire_unit_tests(agent_tests kernwire_agent
-  agent/capture_test.cc agent/counters_test.cc agent/delivery_test.cc agent/health_test.cc
-  agent/libraries_test.cc agent/notes_test.cc agent/outbox_fixture.cc agent/probe_memory_test.cc
-  agent/quick_clock_test.cc)
+  agent/capture_test.cc agent/collector_clock_test.cc agent/counters_test.cc agent/delivery_test.cc
+  agent/health_test.cc agent/libraries_test.cc agent/notes_test.cc agent/outbox_fixture.cc
+  agent/probe_memory_test.cc agent/quick_clock_test.cc)
 add_dependencies(agent_tests kernwire kernwire-helper kernwire_probe simulated_gpu)
 
 add_library(store_fixture STATIC server/store_fixture.cc)

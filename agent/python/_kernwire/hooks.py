@@ -88,7 +88,7 @@ def _wrap_backward(original: Callable[..., Any]) -> Callable[..., Any]:
             return original(*arguments, **options)
         # The frame is in no variable, where it would keep itself and the graph alive.
         _safely(_ranges.enter_backward, sys._getframe())
-        start = time.time_ns()
+        start = time.monotonic_ns()
         try:
             return original(*arguments, **options)
         finally:

@@ -20,7 +20,7 @@ def _function(name: str, *arguments: type) -> Any:
 
 
 push = _function("KernwirePytorchPush", ctypes.c_char_p)
-# At this time.time_ns(), or now if it is 0.
+# At this time.monotonic_ns(), or now if it is 0.
 pop = _function("KernwirePytorchPop", ctypes.c_int64)
 # Pops a range as if it had never been pushed.
 withdraw = _function("KernwirePytorchWithdraw")

@@ -117,7 +117,7 @@ class Ranges:
                     stack.pop()
                     probe.pop(0)
                 if not stack and self._is_stepping():
-                    self._last_end = time.time_ns()
+                    self._last_end = time.monotonic_ns()
                 return
 
     def enter_module(self, module: Any, frame: FrameType) -> None:

@@ -252,8 +252,23 @@ TEST_F(Decoder, CountsARuntimeLaunchAndTheDriverLaunchInsideItOnce) {
               ElementsAre("cuLaunchKernel|0", "cudaLaunchKernel|0", "cuMemAlloc_v2|0",
                           "cudaLaunchKernel|209"));
   EXPECT_EQ(yield_.launches, 1);
-  EXPECT_EQ(yield_.failed_launches, 1);
-  EXPECT_EQ(yield_.launch_error, 209);
+  EXPECT_EQ(yield_.failed_launches.count, 1);
+  EXPECT_EQ(yield_.failed_launches.by_error.at({209, true}).count, 1);
+}
+
+TEST(PollFilter, GoesByTheCallWhetherThatComesFirstOrLastOrNever) {
+  PollFilter filter;
+  std::vector<uint32_t> kept;
+  filter.add_call(1, true);
+  filter.add_call(2, false);
+  for (const uint32_t id : {1, 2, 3, 4, 5})
+    filter.add_sync(id, [&kept, id] { kept.push_back(id); });
+  filter.add_call(3, true);
+  filter.add_call(4, false);
+  filter.settle(false);
+  EXPECT_THAT(kept, ElementsAre(2, 4));
+  filter.settle(true);
+  EXPECT_THAT(kept, ElementsAre(2, 4, 5));
 }
 
 class DecoderWithCaptureRange : public Decoder {

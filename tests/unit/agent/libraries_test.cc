@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <fstream>
+
 #include "agent/cupti_finder.h"
 #include "agent/inspector.h"
 #include "common/text.h"
@@ -25,6 +27,18 @@ class CuptiSearch : public testing::Test {
     return folder_ / folder / library;
   }
 
+  void write_script(const fs::path& path, const std::string& body) const {
+    make_directories((folder_ / path).parent_path());
+    std::ofstream(folder_ / path) << "#!/bin/sh\n" << body << "\n";
+    fs::permissions(folder_ / path, fs::perms::owner_all);
+  }
+
+  // A virtual environment, whose Python says nothing.
+  std::string place_python_wheel(const fs::path& root) const {
+    write_script(root / "bin/python3", "");
+    return place(root / "lib/python3.12/site-packages/nvidia/cu13/lib", "libcupti.so.13");
+  }
+
   void set_folder(const char* variable, const char* folder) {
     environment_.set(variable, (folder_ / folder).native());
   }
@@ -34,7 +48,7 @@ class CuptiSearch : public testing::Test {
     environment.set("LD_LIBRARY_PATH",
                     (folder_ / "driver").string() + ":" + environment.get("LD_LIBRARY_PATH"));
     const Inspector inspector(installed_file("lib/kernwire/kernwire-helper"), environment, {});
-    return CuptiFinder(inspector).choose(environment, cudart);
+    return CuptiFinder(inspector, false, folder_ / "host").choose(environment, cudart);
   }
 
   TemporaryFolder folder_;
@@ -43,8 +57,15 @@ class CuptiSearch : public testing::Test {
 
 TEST_F(CuptiSearch, PrefersTheOneClosestToTheProgram) {
   // Each is preferred to all those before it.
+  std::string best = place_python_wheel("torch");
+  set_folder("PATH", "torch/bin");
+  EXPECT_EQ(choose().path, best);
+
+  best = place("host/usr/local/cuda-13.0/lib64", "libcupti.so.13");
+  EXPECT_EQ(choose().path, best);
+
   set_folder("CUDA_HOME", "toolkit");
-  std::string best = place("toolkit/extras/CUPTI/lib64", "libcupti.so.13");
+  best = place("toolkit/extras/CUPTI/lib64", "libcupti.so.13");
   EXPECT_EQ(choose().path, best);
 
   set_folder("VIRTUAL_ENV", "my [venv]*");
@@ -65,6 +86,29 @@ TEST_F(CuptiSearch, PrefersTheOneClosestToTheProgram) {
     set_folder("KERNWIRE_CUPTI", wanted);
     EXPECT_EQ(choose(cudart).path, best);
   }
+}
+
+TEST_F(CuptiSearch, FollowsALinkToAPythonThroughItsVirtualEnvironment) {
+  const std::string wheel = place_python_wheel("torch");
+  write_script("system/bin/python3.12", "");
+  fs::remove(folder_ / "torch/bin/python3");
+  fs::create_symlink(folder_ / "system/bin/python3.12", folder_ / "torch/bin/python3");
+  make_directories(folder_ / "local/bin");
+  fs::create_symlink("../../torch/bin/python3", folder_ / "local/bin/python3");
+  set_folder("PATH", "local/bin");
+  EXPECT_EQ(choose().path, wheel);
+}
+
+TEST_F(CuptiSearch, AsksAWrappedPythonOnlyWhenThereIsNoOtherCupti) {
+  const std::string wheel = place("packages/nvidia/cu13/lib", "libcupti.so.13");
+  const std::string asked = folder_ / "asked";
+  write_script("bin/python3", ": >" + asked + "; echo Hi; echo " + (folder_ / "packages").string());
+  set_folder("PATH", "bin");
+  const std::string toolkit = place("host/opt/cuda/lib64", "libcupti.so.13");
+  EXPECT_EQ(choose().path, toolkit);
+  EXPECT_FALSE(fs::exists(asked));
+  fs::remove(toolkit);
+  EXPECT_EQ(choose().path, wheel);
 }
 
 TEST_F(CuptiSearch, TakesTheNewestThatTheDriverSupports) {
@@ -117,8 +161,9 @@ std::vector<std::string> probe_facts(std::vector<std::string> tool, const std::s
 TEST(ProbeLibrary, ExportsOnlyItsEntryPoints) {
   EXPECT_THAT(probe_facts({"nm", "--dynamic", "--defined-only"}, ""),
               ElementsAre("InitializeInjection", "InitializeInjectionNvtx2",
-                          "KernwirePytorchAddRange", "KernwirePytorchFail", "KernwirePytorchPop",
-                          "KernwirePytorchPush", "KernwirePytorchWithdraw"));
+                          "InitializeInjectionNvtxExtension", "KernwirePytorchAddRange",
+                          "KernwirePytorchFail", "KernwirePytorchPop", "KernwirePytorchPush",
+                          "KernwirePytorchWithdraw"));
 }
 
 TEST(ProbeLibrary, NeedsOnlyGlibc) {

@@ -152,10 +152,12 @@ TEST_F(Notes, AMissedCaptureRangeListsTheRangesThatDidOccur) {
 TEST_F(Notes, IdleCudaIsExplained) {
   yield_ = process_without_kernels();
   EXPECT_THAT(notes_on({yield_}), only("warning no_kernels", "no kernel was launched"));
-  yield_.failed_launches = 3;
-  yield_.launch_error = 209;
+  for (int i = 0; i < 3; ++i) yield_.failed_launches.count_one({209, true});
   EXPECT_THAT(notes_on({yield_}),
-              only("error no_kernels", "3 launches failed, with CUDA error 209"));
+              testing::UnorderedElementsAre(
+                  HasSubstr("3 with cudaErrorNoKernelImageForDevice (kernel unknown)"),
+                  HasSubstr("error no_kernels: Every launch failed")));
+  yield_.failed_launches = {};
   yield_.window_opened = false;
   EXPECT_THAT(notes_on({yield_}), only("error no_kernels", "before --delay had passed"));
 }
@@ -174,7 +176,7 @@ TEST_F(Notes, ARunWithNoKernelsAlwaysGetsACause) {
             &yield.window_opened, &yield.recorded_throughout, &yield.capture_entered}) {
         *flag = below(2) == 1;
       }
-      for (int64_t* count : {&yield.launches, &yield.failed_launches, &yield.nvtx_events,
+      for (int64_t* count : {&yield.launches, &yield.failed_launches.count, &yield.nvtx_events,
                              &yield.kernels_outside_windows}) {
         *count = below(2);
       }
