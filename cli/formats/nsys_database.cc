@@ -52,6 +52,20 @@ std::string_view without_version(std::string_view name) {
   return name;
 }
 
+// By CUPTI's numbers. Older files, such as those of 2023.1, have numbers of their own, even where
+// they list CUPTI's as the meaning. The stream and the event that a row names tell which it is.
+int64_t sync_kind(const Row& row) {
+  enum Kind { kEvent = 1, kStreamWaitEvent, kStream, kContext };
+  const int64_t stated = row.count("syncType");
+  if (!row.integer("streamId") || !row.integer("eventId")) return stated;
+  const bool has_stream = CuptiTables::id(row, "streamId") != kNull;
+  const bool has_event = CuptiTables::id(row, "eventId") != kNull;
+  if (stated == kEvent && !has_stream && !has_event) return kContext;
+  if (stated == kStreamWaitEvent && !has_stream && has_event) return kEvent;
+  if (stated == kContext && has_stream && has_event) return kStreamWaitEvent;
+  return stated;
+}
+
 class NsysReader {
  public:
   NsysReader(Database& database, SourceWriter& writer, int64_t origin)
@@ -199,7 +213,7 @@ class NsysReader {
       tables_.remember_event(row, process(pid_in(row.integer("globalPid"))));
     });
     database_.scan("CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", [this](const Row& row) {
-      tables_.add_sync(work_of(row), row.count("syncType"), CuptiTables::id(row, "eventId"));
+      tables_.add_sync(work_of(row), sync_kind(row), CuptiTables::id(row, "eventId"));
     });
   }
 

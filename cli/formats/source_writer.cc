@@ -163,12 +163,12 @@ void SourceWriter::add_memset(const GpuWork& work, int64_t bytes, const Name* me
 
 void SourceWriter::add_sync(const GpuWork& work, const Name* kind, int64_t event,
                             WaitedEvent waited) {
-  builder().add_sync(checked(work), kind, known(event),
-                     {known(waited.stream), known(waited.correlation)});
+  polls_.add_sync({work, kind, known(event), {known(waited.stream), known(waited.correlation)}});
 }
 
 void SourceWriter::add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
                                 int64_t result) {
+  if (name != nullptr) polls_.add_call(name->text(), thread.process, correlation, span);
   builder().add_api_call(checked(span), thread, name, known(correlation), known(result));
 }
 
@@ -258,6 +258,9 @@ void SourceWriter::stage_facts(int64_t start, int64_t end) {
 }
 
 StagedSource SourceWriter::finish(const fs::path& file) {
+  polls_.drain([this](const Sync& sync) {
+    builder().add_sync(checked(sync.work), sync.kind, sync.event, sync.waited);
+  });
   ranges_.drain([this](const Range& range, int64_t depth) {
     builder().add_range(range.span, range.thread, range.name, range.domain, range.kind, depth);
   });

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "cli/formats/poll_filter.h"
 #include "cli/formats/range_sorter.h"
 #include "cli/formats/staged_source.h"
 #include "common/batch_builder.h"
@@ -55,6 +56,7 @@ class SourceWriter {
                   const Name* demangled_name = nullptr, const Name* short_name = nullptr);
   void add_memcpy(const GpuWork& work, Copy copy);
   void add_memset(const GpuWork& work, int64_t bytes, const Name* memory_kind = nullptr);
+  // Left out if its call turns out to be a poll, such as cudaEventQuery.
   void add_sync(const GpuWork& work, const Name* kind, int64_t event, WaitedEvent waited = {});
   void add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
                     int64_t result);
@@ -84,6 +86,7 @@ class SourceWriter {
   StagedSource staged_;
   BatchBuilder builder_;
   RangeSorter ranges_;
+  PollFilter polls_;
 
   std::deque<Name> names_;
   std::unordered_map<std::string_view, const Name*> names_by_text_;

@@ -24,6 +24,23 @@ def trace(*events, **properties):
 
 
 class Traces(KernwireTest):
+    def test_a_poll_is_no_wait(self):
+        events = []
+        for number, name in enumerate(("cudaEventQuery", "cudaEventSynchronize", "cudaStreamQuery_ptsz",
+                                       "cuEventQuery", "cuStreamQuery", "cuStreamSynchronize"), 1):
+            pair = [event("cuda_sync", "Event Sync", 10 * number, 2, 1, -1, correlation=number),
+                    event("cuda_runtime", name, 10 * number, 3, correlation=number)]
+            events += pair if number % 2 else reversed(pair)
+        # A trace that was merged from several may use a correlation twice.
+        events.append(event("cuda_sync", "Event Sync", 500, 2, 1, -1, correlation=1))
+        many = [event("cuda_sync", "Stream Sync", 600 + i, 1, 1, 7, correlation=100 + i) for i in range(20_000)]
+        self.write("t.json", trace(*events, *many))
+        self.kernwire("import", "t.json")
+        self.assertEqual(self.rows("SELECT correlation, start_ns FROM syncs WHERE kind = 'event' ORDER BY 2"),
+                         [(2, 10_000), (6, 50_000), (1, 490_000)])
+        self.assertEqual(self.value("SELECT count(DISTINCT correlation) FROM syncs WHERE kind = 'stream'"), 20_000)
+        self.assertEqual(self.value("SELECT count(*) FROM api_calls"), 6)
+
     def test_every_kind_of_event(self):
         wait = event("cuda_sync", "Stream Wait Event", 30, 1, 1, 9, device=1, stream=9, correlation=8)
         wait["args"].update(wait_on_stream=7, wait_on_cuda_event_record_corr_id=6, wait_on_cuda_event_id=2)

@@ -85,6 +85,14 @@ class KinetoCorpus(KernwireTest):
                      f"SELECT parent, {totals} FROM ({launches}) GROUP BY parent"),
             [("ProfilerStep#" + row[0], row[1], row[3], row[5]) for row in truth])
 
+    def test_polls_are_calls_and_no_waits(self):
+        self.assertCountEqual(
+            self.ask("a100-event-sync-multistream.json.gz",
+                     "SELECT name, kind, count(*) FROM api_calls LEFT JOIN syncs USING (correlation) "
+                     "WHERE kind IS NOT NULL OR name LIKE '%Query' GROUP BY ALL"),
+            [("cudaEventQuery", None, 3), ("cudaStreamWaitEvent", "stream_wait_event", 1),
+             ("cudaDeviceSynchronize", "context", 1)])
+
     def test_collectives_and_counters(self):
         self.assertEqual(
             self.ask("a100-nccl-metadata.json.gz",

@@ -6,7 +6,7 @@ import io
 import os
 
 from harness import KernwireTest
-from sample_databases import EPOCH, KIND, nsys_tables, nvprof_tables, write_database
+from sample_databases import EPOCH, KIND, PID, TID, nsys_tables, nvprof_tables, write_database
 
 TOTALS = """SELECT count(*), sum(duration_ns), count(DISTINCT name), (SELECT count(*) FROM memcpys),
     (SELECT sum(bytes) FROM memcpys), (SELECT count(*) FROM memsets), (SELECT count(*) FROM api_calls)
@@ -92,6 +92,33 @@ class Databases(Imports, KernwireTest):
             "thread, name FROM threads": [(501, "main")],
             "code FROM notes": [("graphs_not_traced",)],
         })
+
+    def test_a_poll_is_no_wait(self):
+        nsys, nvprof = nsys_tables(), nvprof_tables()
+        nsys["StringIds"].append(dict(id=9, value="cudaEventQuery_v3020"))
+        nsys[KIND + "RUNTIME"].append(dict(start=140, end=150, globalTid=TID, correlationId=8, nameId=9))
+        poll = dict(start=141, end=149, correlationId=8, syncType=1, eventId=2)
+        nsys[KIND + "SYNCHRONIZATION"] = [dict(poll, globalPid=PID), dict(poll, globalPid=600 << 24)]
+        self.load(self.database(nsys))
+        self.assertEqual(self.rows("SELECT pid FROM syncs JOIN processes USING (process)"), [(600,)])
+        span = dict(start=EPOCH + 90, end=EPOCH + 95)
+        nvprof[KIND + "RUNTIME"] = [dict(span, cbid=138, correlationId=8), dict(span, cbid=137, correlationId=9)]
+        nvprof[KIND + "SYNCHRONIZATION"] = [dict(span, type=1, correlationId=number) for number in (8, 9)]
+        self.load(self.database(nvprof))
+        self.assertEqual(self.rows("SELECT name FROM syncs JOIN api_calls USING (correlation)"),
+                         [("cudaEventSynchronize",)])
+
+    def test_both_of_nsys_numberings_of_syncs(self):
+        none = 2**32 - 1
+        for numbers in ((4, 1, 3, 2), (1, 2, 3, 4)):
+            tables = nsys_tables()
+            tables[KIND + "SYNCHRONIZATION"] = [
+                dict(globalPid=PID, contextId=1, start=number, end=9, syncType=number, streamId=stream, eventId=event)
+                for number, stream, event in zip(numbers, (none, none, 7, 7), (none, 2, none, 2))]
+            self.load(self.database(tables))
+            self.assertCountEqual(
+                self.rows("SELECT kind, stream, event FROM syncs"),
+                [("context", None, None), ("event", None, 2), ("stream", 7, None), ("stream_wait_event", 7, 2)])
 
     def test_nvprof(self):
         self.load(self.database(nvprof_tables()))
