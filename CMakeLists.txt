@@ -17,7 +17,7 @@ foreach(folder IN ITEMS proto common agent server cli)
   kernwire_add_folder(${folder})
 endforeach()
 
-install(FILES LICENSE README.md DESTINATION share/doc/kernwire)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/kernwire)
 
 if(KERNWIRE_TESTS)
   enable_testing()

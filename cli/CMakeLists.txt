@@ -20,7 +20,8 @@ kernwire_program(kernwire bin
   print/diff_text.cc print/health_table.cc print/kernel_limits.cc print/narrative.cc
   print/progress_bar.cc print/report_text.cc print/session_table.cc print/table.cc
   print/table_writer.cc print/terminal.cc
-  run/job.cc run/launch.cc run/local_run.cc run/recording_file.cc run/remote_run.cc run/ssh_run.cc
+  run/job.cc run/launch.cc run/launcher_jobs.cc run/local_run.cc run/recording_file.cc
+  run/remote_run.cc run/rendezvous.cc run/room.cc run/ssh_run.cc
   ssh/carrier.cc ssh/remote_agent.cc ssh/remote_files.cc ssh/remote_shell.cc
   top/activity.cc top/frame.cc top/screen.cc
   ${commands})

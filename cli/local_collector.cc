@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "common/clock.h"
+#include "common/signals.h"
 #include "common/spawn.h"
 #include "common/text.h"
 #include "common/unix_socket.h"
@@ -22,9 +23,11 @@ constexpr uintmax_t kLongestLog = 1 << 20;
 constexpr const char* kLogFile = "collector.log";
 
 [[noreturn]] void refuse(const std::string& cause) {
+  const bool names_a_limit =
+      cause.find("`ulimit -") != std::string::npos || cause.find("pids.max") != std::string::npos;
   throw Error(ErrorCode::kUnavailable,
               "the local collector did not start: " + cause + (cause.ends_with('.') ? "" : ".") +
-                  " Set KERNWIRE_HOME to keep sessions in another folder.");
+                  (names_a_limit ? "" : " Set KERNWIRE_HOME to keep sessions in another folder."));
 }
 
 }  // namespace
@@ -71,7 +74,11 @@ std::string LocalCollector::holder_on_this_host() const {
 
 void LocalCollector::ensure_running() {
   const int64_t deadline = monotonic_ns() + kPatience;
+  std::error_code missing;
+  const uintmax_t earlier_log = fs::file_size(store_ / kLogFile, missing);
   for (int attempts = 0; !is_listening(); std::this_thread::sleep_for(2ms)) {
+    if (pending_stop_signal())
+      throw Error(ErrorCode::kCancelled, "stopped while the local collector was starting.");
     const bool late = monotonic_ns() > deadline;
     if (!late && (is_starting() || (attempts > 0 && !holder_on_this_host().empty()))) continue;
     if (!late && ++attempts <= kAttempts) {
@@ -82,7 +89,9 @@ void LocalCollector::ensure_running() {
       }
       continue;
     }
-    const std::vector<std::string> log = split(read_file(store_ / kLogFile).value_or(""), '\n');
+    std::string words = read_file(store_ / kLogFile).value_or("");
+    if (earlier_log <= words.size()) words.erase(0, earlier_log);
+    const std::vector<std::string> log = split(words, '\n');
     refuse(log.empty() ? "it gave no reason" : log.back());
   }
 }

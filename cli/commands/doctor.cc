@@ -167,9 +167,10 @@ class Doctor {
     if (const std::string gpus = table.text(row, "gpus"); !gpus.empty()) add("gpus", "ok", gpus);
     if (const auto version = table.integer(row, "version")) {
       const std::string defect = known_cupti_defect(*version);
+      const std::string remarks(trim(defect + " " + cupti_caveat(*version)));
       add("cupti", defect.empty() ? "ok" : "warning",
           fmt::format("{} ({}){}", cupti_release(*version), table.text(row, "path"),
-                      defect.empty() ? "" : ". " + defect));
+                      remarks.empty() ? "" : ". " + remarks));
     }
     if (const auto skew = table.integer(row, "skew")) {
       const bool large = std::abs(*skew) > kLargeClockOffset;

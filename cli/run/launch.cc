@@ -18,6 +18,7 @@
 #include "cli/session_reference.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/resource_limits.h"
 #include "common/run_spec.h"
 #include "common/signals.h"
 #include "common/text.h"
@@ -82,8 +83,8 @@ class Summary {
       if (leaves_it_to_another) return;
       fetch(client);
       if (!base.empty()) fetch_comparison(settings, base);
-    } catch (const Error& error) {
-      say("session " + result_.session + " is stored, but has no summary: " + error.what());
+    } catch (const std::exception& error) {
+      say("session " + result_.session + " is stored, but has no summary: " + explain(error));
     }
   }
 
@@ -114,8 +115,11 @@ class Summary {
     if (!tables_.empty()) out_.line("Next: kernwire report " + result_.session);
     if (tells_of_file) out_.line("Next: kernwire report " + file);
     if (!fails) return result_.exit_code;
+    const bool launches_failed = std::ranges::count(notes, "launches_failed", &v1::Note::code) > 0;
     say(std::string("--strict: ") +
-        (kernels_ == 0 ? "the session has no kernel" : "the session is not complete") +
+        (kernels_ == 0     ? "the session has no kernel"
+         : launches_failed ? "some launches failed"
+                           : "the session is not complete") +
         ". The program's own status was " + std::to_string(result_.exit_code) + ".");
     return kExitNotAsAsked;
   }
@@ -230,7 +234,8 @@ void LaunchOptions::add_to(Command& command) {
                "Write a recording there, or in DIR/, and use no collector");
   command.text("--compare", compare, "SESSION",
                "Print the difference from it, in place of the summary");
-  command.flag("--strict", strict, "Exit with 125 if no kernel was recorded, or data was lost");
+  command.flag("--strict", strict,
+               "Exit with 125 if no kernel was recorded, a launch failed, or data was lost");
   command.flag("--quiet,-q", quiet, "Print no summary");
   command.fail_with(kExitNotAsAsked);
 }

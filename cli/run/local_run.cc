@@ -8,10 +8,12 @@
 #include "cli/print/terminal.h"
 #include "cli/run/job.h"
 #include "cli/run/recording_file.h"
+#include "cli/run/room.h"
 #include "common/clock.h"
 #include "common/foreground_agent.h"
 #include "common/ids.h"
 #include "common/notes.h"
+#include "common/resource_limits.h"
 #include "common/signals.h"
 #include "common/spawn.h"
 
@@ -19,6 +21,9 @@ namespace kernwire::cli {
 namespace {
 
 constexpr int kWatchMilliseconds = 1000;
+// For the agent, after a signal that found no program running. It may wait 2 s for what the
+// program left behind, flush for 2 s and deliver for 5 s.
+constexpr int64_t kPatienceAfterSignal = 12 * kSecond;
 
 class LocalRun {
  public:
@@ -43,10 +48,12 @@ class LocalRun {
   void recover_orphans();
   void follow(ForegroundAgent& agent);
   void on_event(const internal::Event& event);
+  void on_signal(const CaughtSignal& signal, ForegroundAgent& agent);
   void reap_children();
   void run_unprofiled();
   void wait_for_program();
   void recover_own_spool();
+  bool program_runs() const { return program_ > 0 && !status_; }
   bool may_detach() const {
     return options_.detach && tried_collector_ && program_.value_or(0) > 0;
   }
@@ -59,6 +66,9 @@ class LocalRun {
   RunResult result_;
   std::optional<pid_t> program_;  // 0 while it is being started
   std::optional<int> status_;
+  std::optional<int> stop_signal_;  // one that found no program to pass it to
+  int64_t give_up_at_ = INT64_MAX;
+  bool left_agent_ = false;
   bool tried_collector_ = false;
   bool has_outcome_ = false;
 };
@@ -101,6 +111,8 @@ void LocalRun::record_in_working_folder() {
 }
 
 void LocalRun::prepare() {
+  if (const std::string shortage = shortage_for_recording(); !shortage.empty())
+    throw Error(ErrorCode::kExhausted, "there is no room to profile: " + shortage);
   if (!options_.output.empty()) return record_to(options_.output);
   const v1::RunSpec& run = plan_.run();
   if (run.has_job() && !settings_.names_a_collector() &&
@@ -113,8 +125,13 @@ void LocalRun::prepare() {
       settings_.local_store().native().starts_with("/dev/shm/kernwire-"))
     return record_in_working_folder();
   try {
-    if (endpoint.address().empty()) collector_.emplace(settings_).ensure_running();
+    if (endpoint.address().empty()) collector_.emplace(settings_);
+    const std::string shortage = shortage_for_upload(collector_ && !collector_->is_listening());
+    if (!shortage.empty())
+      throw Error(ErrorCode::kExhausted, "there is no room to use a collector: " + shortage);
+    if (collector_) collector_->ensure_running();
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled) throw;
     collector_.reset();
     say(error.what() + std::string(" This run makes a recording instead."));
     return record_in_working_folder();
@@ -145,6 +162,11 @@ void LocalRun::reap_children() {
 void LocalRun::on_event(const internal::Event& event) {
   if (!event.session().empty()) result_.session = event.session();
   if (event.has_program_pid()) program_ = event.program_pid();
+  // The agent passes an early signal on, and the rest is up to the program.
+  if (event.program_pid() > 0) {
+    stop_signal_.reset();
+    give_up_at_ = INT64_MAX;
+  }
   if (event.has_message()) say(event.message());
   if (event.has_program_status()) status_ = event.program_status();
   if (event.has_connected() || event.has_outcome()) {
@@ -160,6 +182,15 @@ void LocalRun::on_event(const internal::Event& event) {
   result_.exit_code = event.outcome().exit_code();
 }
 
+void LocalRun::on_signal(const CaughtSignal& signal, ForegroundAgent& agent) {
+  if (signal.number == SIGCHLD) return reap_children();
+  if (signal.number != SIGUSR1 && signal.number != SIGUSR2 && !program_runs() && !stop_signal_) {
+    stop_signal_ = signal.number;
+    give_up_at_ = monotonic_ns() + kPatienceAfterSignal;
+  }
+  agent.forward_signal(signal.number, signal.from_terminal && !plan_.detached());
+}
+
 // Until the agent has finished or died, or we may leave it.
 void LocalRun::follow(ForegroundAgent& agent) {
   int64_t next_watch = monotonic_ns() + kWatchMilliseconds * kMillisecond;
@@ -170,10 +201,15 @@ void LocalRun::follow(ForegroundAgent& agent) {
       const auto event = agent.next_event();
       if (!event) return;
       on_event(*event);
-    } else if (const auto signal = signals_.next(); signal && signal->number == SIGCHLD) {
-      reap_children();
-    } else if (signal) {
-      agent.forward_signal(signal->number, signal->from_terminal && !plan_.detached());
+    } else if (const auto signal = signals_.next()) {
+      on_signal(*signal, agent);
+    } else if (monotonic_ns() > give_up_at_ && status_) {
+      say("not waiting for the agent, which goes on with session " + result_.session + ".");
+      result_.exit_code = *status_;
+      left_agent_ = true;
+      return;
+    } else if (monotonic_ns() > give_up_at_) {
+      kill(agent.pid(), SIGKILL);
     }
     if (collector_ && monotonic_ns() >= next_watch) {
       collector_->revive();
@@ -195,10 +231,15 @@ void LocalRun::wait_for_program() {
 }
 
 void LocalRun::run_unprofiled() {
+  result_.recording.clear();
+  if (const auto signal = stop_signal_ ? stop_signal_ : pending_stop_signal()) {
+    say("the program was not started, since a signal asked us to end.");
+    result_.exit_code = 128 + *signal;
+    return;
+  }
   if (options_.strict || plan_.detached()) {
     throw Error(ErrorCode::kInternal, "the program was not started, since it can't be profiled.");
   }
-  result_.recording.clear();
   say("running the program without profiling it.");
   const v1::RunSpec& run = plan_.run();
   SpawnOptions program{.argv = {run.argv().begin(), run.argv().end()},
@@ -229,9 +270,9 @@ void LocalRun::recover_own_spool() {
   const int exit_code = result_.exit_code;
   try {
     ForegroundAgent agent(plan_, settings_.environment());
-    while (const auto event = agent.next_event()) on_event(*event);
-  } catch (const Error& error) {
-    say(error.what());
+    follow(agent);
+  } catch (const std::exception& error) {
+    say(explain(error));
   }
   result_.exit_code = exit_code;
 }
@@ -246,13 +287,13 @@ RunResult LocalRun::run() {
     follow(agent);
   } catch (const UsageError&) {
     throw;
-  } catch (const Error& error) {
-    say(error.what());
+  } catch (const std::exception& error) {
+    say(explain(error));
   }
   result_.detached = may_detach() && !has_outcome_;
   if (!program_ && !has_outcome_) {
     run_unprofiled();
-  } else if (!result_.detached && !has_outcome_) {
+  } else if (!result_.detached && !has_outcome_ && !left_agent_) {
     wait_for_program();
     recover_own_spool();
   }

@@ -20,7 +20,7 @@ from harness import STEPS, FleetTest
 SECONDS = int(os.environ.get("CLOCK_SECONDS", 30))
 TARGET_NS = 200_000
 # As fast and as slow as NTP ever steers a clock.
-CLOCKS = {"ahead": "+7.3 x1.0005", "behind": "-4.1 x0.9995", "right": "+0"}
+CLOCKS = {"ahead": (7.3, 500), "behind": (-4.1, -500), "right": (0, 0)}
 
 
 class ClockAlignment(WithWrongClocks, FleetTest):

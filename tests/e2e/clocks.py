@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
+
 from harness import PROGRAMS
 from hosts import Isolated, faked_clock
 
-# Seconds off, and drifting about as much as the stated error allows for between measurements.
-CLOCKS = {"ahead": "+7.3 x1.000045", "behind": "-4.1 x0.999955", "right": "+0"}
+# Seconds off, and drift in ppm: about as much as the stated error allows for between measurements.
+CLOCKS = {"ahead": (7.3, 45), "behind": (-4.1, -45), "right": (0, 0)}
 TRUE_TIME = PROGRAMS / "true_time"
 
 # A mark is named after the true time just before it, so the least difference in each burst is
@@ -25,10 +27,15 @@ def worst_gap(first: dict, second: dict) -> int:
 
 
 class WithWrongClocks(Isolated):
-    def start_wrong_agents(self, clocks: dict[str, str] = CLOCKS) -> None:
+    def wrong_host(self, name: str, seconds: float, ppm: int) -> list:
+        """What to start a command under."""
+        # libfaketime shares a clock among a host's processes through /dev/shm.
+        return [*self.new_host(name).prefix, *faked_clock(self, f"FAKETIME={seconds:+}"),
+                f"CLOCK_DRIFT={ppm} {time.monotonic_ns()}"]
+
+    def start_wrong_agents(self, clocks: dict[str, tuple[float, int]] = CLOCKS) -> None:
         for name, clock in clocks.items():
-            # libfaketime shares a clock among a host's processes through /dev/shm.
-            self.agent_prefix = [*self.new_host(name).prefix, *faked_clock(self, f"FAKETIME={clock}")]
+            self.agent_prefix = self.wrong_host(name, *clock)
             self.start_agent(name, "--label", "clock=wrong")
         self.where = ("--on", "clock=wrong", "--count", "all", "--cwd", self.folder)
 

@@ -1,5 +1,6 @@
 """What the end-to-end tests share. They use real processes, and run unchanged on a real GPU."""
 
+import collections
 import glob
 import json
 import os
@@ -20,7 +21,7 @@ KERNWIRE = BUILD / "bin/kernwire"
 EXAMPLES = BUILD / "examples"
 PROGRAMS = BUILD / "tests/programs"
 STEPS = PROGRAMS / "steps"
-PATIENCE = 120
+PATIENCE = int(os.environ.get("TEST_PATIENCE_SECONDS", "120"))
 
 SIMULATED = "SIMULATED_GPU" in os.environ
 needs_simulation = unittest.skipUnless(SIMULATED, "needs the simulated GPU")
@@ -57,16 +58,28 @@ def parent_of(pid):
     return int(process_status(pid)[1])
 
 
+def unread(pipe):
+    """What waits in a pipe, which another process may still hold open."""
+    if pipe is None or pipe.closed or not select.select([pipe], [], [], 0)[0]:
+        return b""
+    return os.read(pipe.fileno(), 65536)
+
+
 class KernwireTest(unittest.TestCase):
     """Each test has a folder and a local collector of its own."""
 
     maxDiff = None
     # The options of `run` that say where.
     where = ()
+    # The GPU check removes the folder itself, after it has saved a failed test's.
+    removes_folder = True
 
     def setUp(self):
         self.folder = Path(tempfile.mkdtemp(prefix="kernwire-test-")).resolve()
-        self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
+        if self.removes_folder:
+            self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
+        # The commands that have ended, with the end of their output.
+        self.transcript = collections.deque(maxlen=200)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("KERNWIRE_")}
         self.env["KERNWIRE_HOME"] = str(self.folder / "home")
         for tool in ("ASAN", "TSAN", "UBSAN"):
@@ -91,13 +104,28 @@ class KernwireTest(unittest.TestCase):
         """Runs the CLI, and checks its exit status unless that is None."""
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
-        done = subprocess.run(
-            [*prefix, KERNWIRE, *args], cwd=self.folder, env=self.environment(env),
-            capture_output=True, encoding="utf-8", errors="surrogateescape", timeout=PATIENCE,
-            **options)
+        try:
+            done = subprocess.run(
+                [*prefix, KERNWIRE, *args], cwd=self.folder, env=self.environment(env),
+                capture_output=True, encoding="utf-8", errors="surrogateescape", timeout=PATIENCE,
+                **options)
+        except subprocess.TimeoutExpired as late:
+            self.transcribe(late.cmd, "out of time", late.stdout, late.stderr)
+            raise
+        self.transcribe(done.args, done.returncode, done.stdout, done.stderr)
         if status is not None:
             self.assertEqual(done.returncode, status, f"{args}\n{done.stdout}{done.stderr}")
         return done
+
+    def transcribe(self, argv, status, *outputs):
+        texts = [text.decode(errors="replace") if isinstance(text, bytes) else text for text in outputs if text]
+        entry = "".join([f"$ {' '.join(map(str, argv))}\n", *(text[-20000:] for text in texts), f"[{status}]\n"])
+        if not self.transcript or self.transcript[-1] != entry:
+            self.transcript.append(entry)
+
+    def end(self, process):
+        process.kill()
+        self.transcribe(process.args, process.wait(), unread(process.stdout), unread(process.stderr))
 
     def spawn(self, *argv, env=None, **options):
         """Starts a process that is killed at the end of the test."""
@@ -107,7 +135,7 @@ class KernwireTest(unittest.TestCase):
         process = subprocess.Popen(
             argv, cwd=self.folder, env=self.environment(env), encoding="utf-8", **options)
         self.addCleanup(process.__exit__, None, None, None)
-        self.addCleanup(process.kill)
+        self.addCleanup(self.end, process)
         return process
 
     def run_arguments(self, argv, options=(), variables=None):
@@ -128,6 +156,7 @@ class KernwireTest(unittest.TestCase):
 
     def finish(self, run, status=0):
         stdout, stderr = run.communicate(timeout=PATIENCE)
+        self.transcribe(run.args, run.returncode, stdout, stderr)
         self.assertEqual(run.returncode, status, f"{stdout}{stderr}")
         self.done = subprocess.CompletedProcess(run.args, status, stdout, stderr)
 

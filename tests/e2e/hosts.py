@@ -39,7 +39,7 @@ def tool(test: unittest.TestCase, name: str) -> str:
 def faked_clock(test: unittest.TestCase, setting: str) -> list[str]:
     """What to start a command under, so that libfaketime gives it another clock."""
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), "")
-    preload = f"{PROGRAMS / 'true_timers.so'}:{require(test, str(library), 'libfaketime')}"
+    preload = f"{PROGRAMS / 'drifting_clock.so'}:{require(test, str(library), 'libfaketime')}"
     return ["env", "LD_PRELOAD=" + preload, "DONT_FAKE_MONOTONIC=1", "FAKETIME_FORCE_MONOTONIC_FIX=0", setting]
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 
-from harness import wait_until
+from harness import PATIENCE, wait_until
 from hosts import DAEMONS, Isolated, faked_clock, tool
 
 NODES = ("n1", "n2")
@@ -63,21 +64,33 @@ PartitionName=all Nodes=ALL Default=YES State=UP
                           f"--seed-file={state}/munge.seed")
         self.wait_for("slurm/munge.socket")
         clock = self.write("slurm/clock", "+0")
-        self.start_logged("slurmctld", *head.prefix, *faked_clock(self, f"FAKETIME_TIMESTAMP_FILE={clock}"),
-                          "FAKETIME_NO_CACHE=1", controller, "-D")
-        wait_until(lambda: "Running as primary" in (state / "slurmctld.log").read_text(), "slurmctld")
-        for node in self.nodes:
-            self.start_logged(node.name, *node.prefix, node_daemon, "-D", "-N", node.name, "-d", step_daemon)
         self.head = head
+        self.controller = [*faked_clock(self, f"FAKETIME_TIMESTAMP_FILE={clock}"), "FAKETIME_NO_CACHE=1", controller, "-D"]
+        self.node_daemon = [node_daemon, "-D", "-d", step_daemon]
+        self.start_daemons()
+
+    def start_daemons(self) -> None:
+        self.daemons = [self.start_logged("slurmctld", *self.head.prefix, *self.controller)]
+        wait_until(lambda: "Running as primary" in (self.folder / "slurm/slurmctld.log").read_text(), "slurmctld")
+        self.daemons += [self.start_logged(node.name, *node.prefix, *self.node_daemon, "-N", node.name) for node in self.nodes]
         wait_until(lambda: self.slurm("sinfo", "--noheader", "--format=%D %t").stdout == "2 idle\n", "the nodes")
+
+    def rebuild_cluster(self) -> None:
+        """It forgets everything, and counts its jobs from 1 again."""
+        self.slurm("scontrol", "shutdown")
+        for daemon in self.daemons:
+            daemon.wait(PATIENCE)
+        for name in ("saved", *NODES):
+            shutil.rmtree(self.folder / "slurm" / name)
+        self.start_daemons()
 
     def pass_minutes(self, minutes: int) -> None:
         """For the controller, so that a time limit is reached without the wait."""
         self.write("slurm/new clock", f"+{minutes}m").rename(self.folder / "slurm/clock")
 
-    def start_logged(self, name: str, *argv: object) -> None:
+    def start_logged(self, name: str, *argv: object) -> subprocess.Popen:
         with (self.folder / f"slurm/{name}.log").open("w") as log:
-            self.spawn(*argv, stdout=log, stderr=log, env={"KERNWIRE_SERVER": None, "KERNWIRE_TOKEN": None})
+            return self.spawn(*argv, stdout=log, stderr=log, env={"KERNWIRE_SERVER": None, "KERNWIRE_TOKEN": None})
 
     def start_slurm(self, *argv: object, **how: object) -> subprocess.Popen:
         return self.spawn(*self.head.prefix, *argv, **how)

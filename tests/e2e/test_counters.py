@@ -11,6 +11,7 @@ BLOCKS = "sm__ctas_launched.sum"
 DURATION = "gpu__time_duration.sum"
 SECTORS = "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"
 USED = "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"
+GREEN = PROGRAMS / "green_contexts"
 CHIPS = ("GA100", "GH100", "AD102", "GB202")
 
 
@@ -79,6 +80,7 @@ class LocalCounters(Measuring, KernwireTest):
                 (["--counters", "overview,dram__byts.sum,brnch"], "Did you mean 'dram__bytes'? "),
                 (["--counters", "overveiw"], "Did you mean 'overview'?"),
                 (["--counters", "dram__bytes.summ"], "Did you mean '.sum'?"),
+                (["--counters", "overview,pcie__read_bytes"], "'pcie__read_bytes' is device-wide"),
                 (["--counters", "overview", "--kernel", "("], "regular expression"),
                 (["--counters", ","], "empty"),
                 (["--counters", ",".join(["branch"] * 1001)], "at most 1000"),
@@ -174,6 +176,40 @@ class CounterFaults(Measuring, KernwireTest):
                      options=["--counters", "dram__bytes_read.sum,cta_launched"])
         self.assert_note("counters_unsupported", "no value for dram__bytes_read.sum")
         self.assertEqual(self.rows("SELECT metric FROM counters ORDER BY 1"), [("cta_launched",), (DURATION,)])
+
+    def test_a_device_wide_metric_is_refused_whatever_is_known_of_the_chip(self):
+        for variables in ({"SIMULATED_GPU_FAULTS": "counters=35"}, {"KERNWIRE_CUPTI": self.folder}):
+            self.measure("touch:ran", "NVLRX__bytes.sum", variables=variables, status=125)
+            self.assertIn("not started: 'NVLRX__bytes.sum' is device-wide", self.done.stderr)
+            self.assertFalse((self.folder / "ran").exists())
+
+    def test_launches_in_green_contexts_are_passed_over_and_named(self):
+        for version in (130001, 130300):
+            with self.subTest(version):
+                self.profile(GREEN, *"current stream plain stream current plain plain plain".split(),
+                             options=["--counters", BLOCKS], variables={"SIMULATED_GPU_CUPTI_VERSION": version})
+                self.assertEqual(self.rows(f"SELECT value FROM counters WHERE metric = '{BLOCKS}' ORDER BY launch"),
+                                 [(3,), (6,), (7,)])
+                self.assert_note("counters_skipped", "4 launches in green contexts", "13.3")
+                self.assertCountEqual(self.notes(), ["counter_run", "counters_skipped"])
+        self.profile(GREEN, "stream", "current", options=["--counters", BLOCKS, "--strict"], status=125)
+        self.assert_note("counters_skipped", "No kernel was measured", "2 launches in green contexts")
+
+    def test_a_trace_that_replaces_counters_late_says_what_it_lacks(self):
+        self.profile(GREEN, "stream", "current", "plain", "stream", options=["--counters", BLOCKS],
+                     variables={"SIMULATED_GPU_FAULTS": "counters-locked"})
+        self.assertEqual(self.rows("SELECT grid_x FROM kernels ORDER BY 1"), [(3,), (4,)])
+        self.assert_note("counters_denied", "traced instead, but 2 earlier launches may be missing")
+
+    def test_a_cut_down_card_gives_the_counters_that_it_has(self):
+        card = {"SIMULATED_GPU_FAULTS": "cut-down-card"}
+        self.measure("work:1", "dram__bytes.sum,roofline")
+        others = self.rows("SELECT metric FROM counters WHERE metric NOT LIKE '%dram%' ORDER BY 1")
+        self.measure("work:1", "dram__bytes.sum,roofline", variables={**card, "SIMULATED_GPU_CUPTI_VERSION": 130300})
+        self.assertEqual(self.rows("SELECT metric FROM counters ORDER BY 1"), others)
+        self.assert_note("counters_unsupported", "no value for dram__bytes.sum", "cut-down")
+        self.measure("work:1", BLOCKS, variables=card)
+        self.assert_note("counters_unsupported", "no counters for this GPU", "newer CUPTI", "traced instead")
 
     def test_a_dropped_range_costs_only_its_launch(self):
         self.with_fault("drop-ranges=3", "spin:1 spin:2 spin:3 spin:4", options=["--launch-count", "all"])
@@ -278,6 +314,20 @@ class RealHostLibrary(KernwireTest):
                        "description": "# of bytes accessed in DRAM"},
                       self.json("counters", "--chip", "GH100", "DRAM", "accessed"))
         self.assertIn("no counter of GH100 mentions zebra", self.kernwire("counters", "--chip=GH100", "zebra").stderr)
+
+    def test_device_wide_metrics_are_marked_and_refused_and_in_no_list_of_ours(self):
+        for chip, units in (("GH100", {"pcie", "nvlrx", "nvltx", "ctc"}), ("GB202", {"pcie"})):
+            found = self.json("counters", "--chip", chip)
+            marked = {row["name"] for row in found if row["description"].startswith("Device-wide")}
+            self.assertEqual({name.partition("__")[0].rpartition(".")[2] for name in marked}, units)
+            self.assertEqual(marked, {row["name"] for row in found if any(f"{unit}__" in row["name"] for unit in units)})
+            ours = [row["name"] for row in found if row["kind"] in ("set", "legacy", "derived")]
+            inputs = {metric for row in self.plan(chip, ",".join(ours)) for metric in row["metrics"]}
+            self.assertGreater(len(inputs), 50)
+            self.assertEqual([metric for metric in inputs if any(f"{unit}__" in metric for unit in units)], [])
+        for name in ("pcie__read_bytes.sum", "nvltx__bytes", "CTC__rx_bytes", "PCI.TriageCompute.pcie__read_bytes"):
+            error = self.kernwire("counters", "--chip=GH100", "--plan", f"overview,{name}", status=2).stderr
+            self.assertIn(f"'{name}' is device-wide", error)
 
     def test_faults_are_named(self):
         for arguments, status, evidence in (

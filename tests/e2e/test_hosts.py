@@ -6,7 +6,7 @@ import time
 
 from clocks import CLOCKS, MISPLACEMENT, TRUE_TIME, WithWrongClocks, worst_gap
 from harness import KERNWIRE, STEPS, FleetTest, KernwireTest, wait_until
-from hosts import Isolated, faked_clock
+from hosts import Isolated
 
 # For the time between reading the true clock and making the mark.
 SLACK_NS = 20_000
@@ -39,8 +39,8 @@ class Clocks(WithWrongClocks, FleetTest):
         self.assertAlmostEqual(self.value("SELECT duration_ns FROM sessions"), latest, delta=1_000_000_000)
 
     def test_a_jobs_short_tasks_line_up(self):
-        runs = [self.spawn(*self.new_host(name).prefix, *faked_clock(self, f"FAKETIME={clock}"),
-                           KERNWIRE, "run", "--job", "one", TRUE_TIME, "1") for name, clock in CLOCKS.items()]
+        runs = [self.spawn(*self.wrong_host(name, *clock), KERNWIRE, "run", "--job", "one", TRUE_TIME, "1")
+                for name, clock in CLOCKS.items()]
         for run in runs:
             self.finish(run)
         self.assert_aligned(CLOCKS)

@@ -1,11 +1,11 @@
-"""Ranks under real Slurm, Open MPI and torchrun join one session."""
+"""Ranks under real Slurm, Open MPI, MPICH and torchrun join one session."""
 
 import re
 import signal
 import time
 
-from harness import KERNWIRE, STEPS, FleetTest, KernwireTest, wait_until
-from hosts import Isolated, tool
+from harness import KERNWIRE, REPOSITORY, STEPS, FleetTest, KernwireTest, wait_until
+from hosts import Isolated, faked_clock, require, tool
 from slurm import OPEN_MPI, WithSlurm
 from test_pytorch import PYTHON, WithPyTorch
 
@@ -13,6 +13,12 @@ from test_pytorch import PYTHON, WithPyTorch
 def by_rank(variable, *steps):
     """A program that launches one kernel more than its rank."""
     return ["sh", "-c", f'exec "{STEPS}" work:$(({variable} + 1)) "$@"', "sh", *steps]
+
+
+def mpiexec(test):
+    """MPICH's."""
+    path = REPOSITORY / ".deps/mpich/bin/mpiexec"
+    return require(test, path.exists() and str(path), "MPICH")
 
 
 class Ranks:
@@ -28,6 +34,10 @@ class Ranks:
         self.assertEqual((state, list(self.notes())), ("finished", skipped))
         summaries = re.findall(r"session (\w+) finished .* (\d+) kernels?\b", messages)
         self.assertEqual(summaries, [(session, str(sum(rank + 1 for rank in ranks)))], messages)
+
+    def sessions(self):
+        """The state of each, and its kernels by rank. Sorted, since jobs may begin in any order."""
+        return sorted((each["state"], self.ranks("--session", each["session"])) for each in self.json("sessions"))
 
     def the_folder(self):
         """The folder of recordings that the job made and named once."""
@@ -75,6 +85,35 @@ class SlurmJobs(Ranks, WithSlurm, FleetTest):
         self.assert_one_session(range(4))
         self.assertEqual(self.value("SELECT count(DISTINCT host) FROM kernels"), 2)
 
+    def test_the_rank_is_sruns_though_it_passes_another_on(self):
+        for mpi in ("none", "pmi2"):
+            self.slurm("srun", f"--mpi={mpi}", *self.srun()[1:], env={"RANK": 0, "WORLD_SIZE": 2})
+            self.assert_one_session(range(4))
+            self.assertEqual(self.rows("SELECT DISTINCT world_size, job LIKE 'slurm:%' FROM processes, sessions"), [(4, True)])
+
+    def test_mpich_in_an_allocation(self):
+        self.slurm("salloc", "--nodes=2", "--ntasks=4", mpiexec(self), KERNWIRE, "run", *by_rank("PMI_RANK"))
+        self.assert_one_session(range(4))
+        self.assertEqual(self.value("SELECT count(DISTINCT host) FROM kernels"), 2)
+
+    def test_a_script_that_copies_slurms_numbers_into_mpis(self):
+        for rank, size in (("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), ("PMI_RANK", "PMI_SIZE")):
+            script = f'export {rank}=$SLURM_PROCID {size}=$SLURM_NTASKS; "$@"; true'
+            self.slurm("srun", "--nodes=2", "--ntasks=2", "sh", "-c", script, "-", KERNWIRE, "run", *by_rank(rank))
+            self.assert_one_session(range(2))
+
+    def test_a_heterogeneous_step(self):
+        task = [KERNWIRE, "run", *by_rank("SLURM_PROCID")]
+        self.slurm("salloc", "--nodes=2", "--ntasks-per-node=2", "srun", "-N1", "-n1", *task, ":", "-N1", "-n2", *task)
+        self.assert_one_session(range(3))
+
+    def test_a_cluster_that_was_built_again(self):
+        self.slurm(*self.srun(tasks=2))
+        self.rebuild_cluster()
+        self.slurm(*self.srun(tasks=2))
+        self.assert_one_session(range(2))
+        self.assertEqual([each["job"].split(":")[:3] for each in self.json("sessions")], [["slurm", "test", "1.0"]] * 2)
+
     def begin_job(self, *steps):
         job = self.start_slurm("srun", "--time=1", *self.srun(steps=[*steps, "wait:never"])[1:])
         wait_until(lambda: [s["kernels"] for s in self.json("sessions")] == [10], "every rank's kernels")
@@ -95,6 +134,25 @@ class SlurmJobs(Ranks, WithSlurm, FleetTest):
         state = wait_until(lambda: {self.json("sessions")[0]["state"]} - {"running"} or time.sleep(0.3), "the end")
         self.assertEqual((state, self.ranks()), ({"interrupted"}, [(0, 1), (1, 2), (2, 3), (3, 4)]))
         self.assertIn("work", self.kernwire("report").stdout)
+
+
+class TorchrunInSlurm(Ranks, WithPyTorch, WithSlurm, FleetTest):
+    # In the first attempt, rank 1 fails once every rank has launched its kernels.
+    WORKER = f"""
+        [ ! -e tried$RANK ] || exec "{STEPS}" work:$((RANK + 11)) touch:done$RANK wait:done0 wait:done1
+        "{STEPS}" work:$((RANK + 1)) touch:tried$RANK wait:tried0 wait:tried1
+        [ $RANK = 1 ] && exit 3 || exec "{STEPS}" wait:never"""
+
+    def restart(self, nodes, *flags):
+        self.slurm("srun", f"--nodes={nodes}", PYTHON, PYTHON.with_name("torchrun"), "--no-python", "--max-restarts=1", *flags,
+                   KERNWIRE, "run", "sh", "-c", self.WORKER)
+        self.assertEqual(self.sessions(), [("failed", [(0, 1), (1, 2)]), ("finished", [(0, 11), (1, 12)])])
+
+    def test_each_attempt_on_one_host_is_a_session(self):
+        self.restart(1, "--nproc-per-node=2")
+
+    def test_each_attempt_on_two_hosts_is_a_session(self):
+        self.restart(2, "--nnodes=2", "--rdzv-backend=c10d", "--rdzv-endpoint=n1:29400", "--rdzv-id=7")
 
 
 class SlurmWithoutServer(Ranks, WithSlurm, KernwireTest):
@@ -133,6 +191,39 @@ class MpiJobs(Ranks, Isolated, FleetTest):
         self.assert_one_session([2])
         self.assertEqual(len(self.json("sessions")), 2)
 
+    def test_an_inherited_rank_is_not_mpis(self):
+        self.mpirun(RANK=0, WORLD_SIZE=8)
+        self.assert_one_session(range(3))
+        self.mpirun("--ranks", "2", RANK=0)
+        self.assert_one_session([2])
+
+    def test_mpirun_on_several_agents(self):
+        self.start_agent("node18")
+        self.profile(tool(self, "mpirun"), "-n", "3", *by_rank("OMPI_COMM_WORLD_RANK"), options=["--on", "node18"], variables=OPEN_MPI)
+        self.assertEqual(self.rows("SELECT host, rank, count(*) FROM kernels GROUP BY ALL ORDER BY ALL"),
+                         [(host, rank, rank + 1) for host in ("node17", "node18") for rank in range(3)])
+        self.assertEqual(self.rows("SELECT DISTINCT rank, world_size FROM processes WHERE command LIKE '%mpirun%'"), [(None, None)])
+
+    def test_one_mpi_inside_the_other(self):
+        open_mpi, mpich = [tool(self, "mpirun"), "-n"], [mpiexec(self), "-launcher", "fork", "-n"]
+        for outer, inner, variable in ((open_mpi, mpich, "PMI_RANK"), (mpich, open_mpi, "OMPI_COMM_WORLD_RANK")):
+            self.finish(self.spawn(*outer, "1", *inner, "3", KERNWIRE, "run", *by_rank(variable), env=OPEN_MPI))
+            self.assert_one_session(range(3))
+            self.assertEqual(self.rows("SELECT DISTINCT world_size FROM processes"), [(3,)])
+
+    def test_two_mpich_jobs_that_overlap(self):
+        # The ranks begin in the order a0, b1, b0, a1, and all run the same command.
+        in_turn = f"""[ $PMI_RANK = $FIRST ] || "{STEPS}" wait:$AFTER; exec "$@" """
+        program = ["sh", "-c", f'exec "{STEPS}" work:$((BASE + PMI_RANK)) touch:$BASE.$PMI_RANK wait:1.1']
+        jobs = []
+        for base, first, after in ((1, 0, "11.0"), (11, 1, "11.1")):
+            jobs.append(self.spawn(mpiexec(self), "-n", "2", "sh", "-c", in_turn, "sh", KERNWIRE, "run", *program,
+                                   env={"BASE": base, "FIRST": first, "AFTER": after}))
+            self.wait_for(f"{base}.{first}")
+        for job in jobs:
+            self.finish(job)
+        self.assertEqual(self.sessions(), [("finished", [(0, 1), (1, 2)]), ("finished", [(0, 11), (1, 12)])])
+
     def test_without_a_server(self):
         self.mpirun(KERNWIRE_SERVER=None)
         folder = self.the_folder()
@@ -156,7 +247,7 @@ class MpiJobs(Ranks, Isolated, FleetTest):
                          [("a", 2)])
 
 
-class JobsOfOneKey(Isolated, FleetTest):
+class JobsOfOneKey(Ranks, Isolated, FleetTest):
     """The launchers' variables are set by hand here."""
 
     def setUp(self):
@@ -191,6 +282,56 @@ class JobsOfOneKey(Isolated, FleetTest):
         wait_until(lambda: sum(self.sizes()) == 22, "every rank")
         self.assertEqual(self.sizes(), [20, 2])
 
+    def run_tasks(self, *tasks):
+        """Each is a host's prefix, variables and a command. They begin in this order, and all run at once."""
+        runs = []
+        for place, (prefix, env, *argv) in enumerate(tasks):
+            runs.append(self.spawn(*prefix, KERNWIRE, "run", "--", *argv, f"touch:began{place}", f"wait:began{len(tasks) - 1}", env=env))
+            self.wait_for(f"began{place}")
+        for run in runs:
+            self.finish(run)
+
+    def test_an_address_that_every_host_has_joins_no_other_host(self):
+        self.write("torchrun", f'#!/bin/sh\nshift 2; exec "{STEPS}" work:1 "$@"\n')
+        hosts = [self.new_host(name).prefix for name in ("n1", "n2")]
+        self.run_tasks(*[(host, {"MASTER_ADDR": "0.0.0.0", "NODE_RANK": 0}, STEPS, "work:1") for host in hosts],
+                       *[(host, {}, "./torchrun", "--nnodes=1:4", "--rdzv-endpoint=localhost:29400") for host in hosts])
+        self.assertEqual(self.sizes(), [1] * 4)
+
+    def test_deepspeeds_ranks(self):
+        def rank(number, port, work):
+            return ((), {"RANK": number, "LOCAL_RANK": 0, "WORLD_SIZE": 2, "CROSS_RANK": number, "CROSS_SIZE": 2, "LOCAL_SIZE": 1,
+                         "MASTER_ADDR": "n1", "MASTER_PORT": port, **step}, STEPS, f"work:{work}")
+
+        # Both jobs are in one step, as two scripts of one allocation's shell may be.
+        step = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_STEP_NUM_TASKS": 1, "SLURM_PROCID": 0}
+        self.run_tasks(rank(0, 1, 1), rank(1, 2, 12), rank(0, 2, 11), rank(1, 1, 2))
+        self.assertEqual(self.sessions(), [("finished", [(0, 1), (1, 2)]), ("finished", [(0, 11), (1, 12)])])
+
+    def test_deepspeed_on_each_node(self):
+        self.write("deepspeed", f'#!/bin/sh\nexport RANK=${{2#*=}}; shift 4; exec "{STEPS}" work:$((RANK + 1)) "$@"\n')
+        self.run_tasks(*[((), {}, "./deepspeed", "--no_ssh", f"--node_rank={node}", "--master_addr=n1", "--num_nodes=2")
+                         for node in range(2)])
+        self.assertEqual(self.sessions(), [("finished", [(0, 1), (1, 2)])])
+
+    def test_pods_of_one_name_in_two_namespaces(self):
+        def pod(namespace, number, work):
+            host = self.new_host(f"train-{number}")
+            host.run("mount", "--bind", self.write(namespace, f"search {namespace}.svc.cluster.local\n"), "/etc/resolv.conf")
+            return (host.prefix, {"KUBERNETES_SERVICE_HOST": "kubernetes", "MASTER_ADDR": "train-0", "MASTER_PORT": 23456,
+                                  "RANK": number, "WORLD_SIZE": 2}, STEPS, f"work:{work}")
+
+        self.run_tasks(pod("a", 0, 1), pod("b", 1, 12), pod("b", 0, 11), pod("a", 1, 2))
+        self.assertEqual(self.sessions(), [("finished", [(0, 1), (1, 2)]), ("finished", [(0, 11), (1, 12)])])
+
+    def test_a_job_does_not_fill_the_gap_in_one_that_has_ended(self):
+        job = {"MASTER_ADDR": "n1", "MASTER_PORT": 29500, "WORLD_SIZE": 2, "KERNWIRE_SERVER": None}
+        for rank, clock in ((0, "-60"), (1, "+0"), (0, "+0")):
+            self.profile(STEPS, "work:1" if clock == "-60" else "work:10", options=["-o", "out/"], env={**job, "RANK": rank},
+                         prefix=faked_clock(self, f"FAKETIME={clock}"))
+        self.kernwire("import", "out")
+        self.assertEqual(self.sizes(), [20, 1])
+
     def test_an_export_stays_apart_from_a_session_of_the_same_id(self):
         local = {"KERNWIRE_SERVER": None}
         session = self.profile(STEPS, "work:1", options=["--job", "a"])
@@ -217,6 +358,25 @@ class TorchrunJobs(Ranks, WithPyTorch, Isolated, FleetTest):
             self.finish(node)
             messages += self.done.stderr
         self.assert_one_session([0, 2, 3], messages)
+
+    def run_pods(self, variables_of):
+        # Under another name, as when the pod's command is a script that calls it.
+        script = self.folder / "launch"
+        script.symlink_to(PYTHON.with_name("torchrun"))
+        pods = [self.spawn(*self.new_host(f"pod{pod}").prefix, KERNWIRE, "run", "--", PYTHON, script, "--no-python", *by_rank("RANK"),
+                           env={"PET_NNODES": 2, "PET_NPROC_PER_NODE": 2, **variables_of(pod)}) for pod in range(2)]
+        messages = ""
+        for pod in pods:
+            self.finish(pod)
+            messages += self.done.stderr
+        self.assert_one_session(range(4), messages)
+
+    def test_kubeflows_pods(self):
+        self.run_pods(lambda pod: {"PET_NODE_RANK": pod, "PET_MASTER_ADDR": "127.0.0.1", "PET_MASTER_PORT": 23456,
+                                   "RANK": pod, "WORLD_SIZE": 4, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 23456})
+
+    def test_kubeflows_elastic_pods_have_no_number(self):
+        self.run_pods(lambda pod: {"PET_RDZV_BACKEND": "c10d", "PET_RDZV_ENDPOINT": "127.0.0.1:23456", "PET_LOCAL_ADDR": "127.0.0.1"})
 
     def test_on_several_agents(self):
         self.start_agent("node18")

@@ -100,7 +100,7 @@ class Nvtx(KernwireTest):
 @needs_simulation
 class Cupti(KernwireTest):
     def test_every_release_gives_the_same_records(self):
-        for version in (18, 20, 22, 24, 26, 28, 130001, 130101, 130200):
+        for version in (18, 20, 22, 24, 26, 28, 130001, 130101, 130200, 130300, 130402):
             with self.subTest(version):
                 self.profile(PROGRAMS / "timed_kernels", options=["--strict"],
                              variables={"SIMULATED_GPU_CUPTI_VERSION": version})
@@ -117,7 +117,8 @@ class Cupti(KernwireTest):
                              variables={"SIMULATED_GPU_CUPTI_VERSION": version})
                 calls[level] = dict(self.rows("SELECT name, count(*) FROM api_calls GROUP BY 1"))
             self.assertGreater(calls["all"].pop("cudaGetLastError"), 0)
-            self.assertEqual(calls["standard"], calls["all"])
+            self.assertEqual({name: count for name, count in calls["all"].items() if not name.startswith("cuKernelGet")},
+                             calls["standard"])
 
     def test_the_lowest_level_has_kernels_and_ranges_alone(self):
         counts = "SELECT " + ", ".join(f"(SELECT count(*) FROM {table})" for table in (

@@ -1,0 +1,23 @@
+// Jobs that are known by the address at which their processes meet, as PyTorch's are. Only one job
+// at a time can listen there, but the next one may well do so too.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/run/found_job.h"
+#include "common/launchers.h"
+
+namespace kernwire::cli {
+
+// The job that meets at MASTER_ADDR and MASTER_PORT. The caller fills in the task.
+FoundJob job_at_master(const Environment& environment, const std::string& prefix,
+                       bool is_on_one_host);
+
+// For a run that no launcher has started as one of several: either its program starts one node's
+// ranks, or a script or a pod's specification has made it a rank.
+std::optional<FoundJob> job_at_rendezvous(const Ancestry& ancestry,
+                                          const std::vector<std::string>& argv);
+
+}  // namespace kernwire::cli

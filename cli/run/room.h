@@ -1,0 +1,12 @@
+// Whether the limits of this process leave room for Kernwire beside the program.
+#pragma once
+
+#include <string>
+
+namespace kernwire::cli {
+
+// Each is empty if there is room, and otherwise names the limit and what to raise it to.
+std::string shortage_for_recording();
+std::string shortage_for_upload(bool starts_collector);
+
+}  // namespace kernwire::cli
