@@ -44,7 +44,7 @@ extern "C" int InitializeInjection() {
   size_t size = sizeof zeroed;
   cupti.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
   cupti.register_callbacks(request, complete);
-  for (const CUpti_ActivityKind kind : kinds_traced_at(kStandardTrace)) cupti.enable(kind);
+  for (const CUpti_ActivityKind kind : kinds_traced_at(kStandardTrace, cupti)) cupti.enable(kind);
   switch_off_trivial_calls(cupti);
   std::atexit(finish);
   return 1;

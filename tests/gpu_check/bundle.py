@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import hashlib
 import lzma
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import tar_pieces
 from layout import BUILD, ROOT
 
 NAME = "kernwire-gpu-check"
 LIMIT_BYTES = 55 << 20
+LARGE_BYTES = 3 << 20
 
-SOURCES = ["scripts/gpu-check", "scripts/with-simulated-gpu", "tests/e2e", "tests/gpu_check",
+SOURCES = ["scripts/gpu-check", "scripts/with-simulated-gpu", "tests/e2e", "tests/frameworks", "tests/gpu_check",
            "tests/simulated_gpu/kineto_replay.py", "docs/gpu-check.md", "LICENSE"]
-PROGRAM_FOLDERS = ["examples", "tests/programs", "tests/gpu_check", "simulated_gpu"]
+PROGRAM_FOLDERS = ["examples", "tests/programs", "tests/frameworks", "tests/gpu_check", "simulated_gpu"]
 GLIBC = re.compile(r"(ld-linux.*|lib(c|dl|m|pthread|rt|util))\.so\.\d")
 
 
@@ -51,7 +54,7 @@ def stage(root: Path) -> list[Path]:
     build = root / "build"
     subprocess.run(["cmake", "--install", BUILD, "--prefix", build], check=True,
                    stdout=subprocess.DEVNULL)
-    for name in SOURCES:
+    for name in (name for name in SOURCES if (ROOT / name).exists()):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         if (ROOT / name).is_dir():
             shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -59,7 +62,7 @@ def stage(root: Path) -> list[Path]:
             shutil.copy(ROOT / name, root / name)
     for folder in PROGRAM_FOLDERS:
         (build / folder).mkdir(parents=True)
-        for path in filter(is_elf, (BUILD / folder).iterdir()):
+        for path in filter(is_elf, (BUILD / folder).glob("*")):
             shutil.copy(path, build / folder, follow_symlinks=False)
     binaries = [path for path in build.rglob("*") if is_elf(path) and not path.is_symlink()]
     subprocess.run(["strip", "--strip-unneeded", *binaries], check=True)
@@ -71,10 +74,35 @@ def stage(root: Path) -> list[Path]:
     return binaries
 
 
-def anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    entry.uid = entry.gid = 0
-    entry.uname = entry.gname = ""
-    return entry
+def compressed(entries: bytes, cache: Path) -> Path:
+    piece = cache / hashlib.sha256(entries).hexdigest()
+    if not piece.exists():
+        # The long dictionary reaches from one program's copy of gRPC to the next.
+        filters = [{"id": lzma.FILTER_X86}, {"id": lzma.FILTER_LZMA2, "preset": 4, "dict_size": 32 << 20}]
+        tar_pieces.write_whole(piece, [lzma.compress(entries, filters=filters)])
+    return piece
+
+
+def write_archive(archive: Path, root: Path, binaries: list[Path], cache: Path) -> None:
+    """Compresses four groups of files side by side, and only those that changed since the last time."""
+    def group_of(path: Path) -> str:
+        if path not in binaries:
+            return "sources"
+        if path.parent.name == "duckdb":
+            return "duckdb"
+        return "large" if path.stat().st_size > LARGE_BYTES else "small"
+
+    groups: dict[str, dict[str, Path]] = {}
+    for path in sorted(root.rglob("*")):
+        groups.setdefault(group_of(path), {})[str(path.relative_to(root.parent))] = path
+    cache.mkdir(exist_ok=True)
+    with ThreadPoolExecutor() as pool:
+        # Python tells a changed source by its date.
+        pieces = list(pool.map(
+            lambda name: compressed(tar_pieces.entries(groups[name], dated=name == "sources"), cache), groups))
+    tar_pieces.write_whole(archive, [*map(Path.read_bytes, pieces), tar_pieces.END])
+    for stale in set(cache.iterdir()) - set(pieces):
+        stale.unlink()
 
 
 def pack(output: Path) -> int:
@@ -82,13 +110,9 @@ def pack(output: Path) -> int:
     print(f"gpu-check: packing {archive}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, NAME)
-        libraries, glibc = needs(stage(root))
-        # The long dictionary reaches from one program's copy of gRPC to the next.
-        filters = [{"id": lzma.FILTER_X86},
-                   {"id": lzma.FILTER_LZMA2, "preset": 4, "dict_size": 32 << 20}]
-        with lzma.open(archive, "wb", filters=filters) as stream:
-            with tarfile.open(fileobj=stream, mode="w|") as tar:
-                tar.add(root, NAME, filter=anonymous)
+        binaries = stage(root)
+        libraries, glibc = needs(binaries)
+        write_archive(archive, root, binaries, BUILD / "gpu-check-pieces")
 
     size = archive.stat().st_size
     print(f"{archive}: {size / (1 << 20):.1f} MiB. On a machine with a GPU and glibc "

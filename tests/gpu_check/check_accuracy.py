@@ -11,6 +11,8 @@ from machine import on_simulated_gpu
 
 US = 1_000
 MS = 1_000_000
+# It leaves no record of cudaDeviceSynchronize's wait. Update 1 does.
+CUPTI_13_0 = 130000
 
 
 class TimedKernels(GpuTest):
@@ -87,7 +89,10 @@ class TimedKernels(GpuTest):
         kinds = {"event": "event", "stream": "stream", "device": "context",
                  "stream_wait": "stream_wait_event"}
         recorded = self.column("SELECT kind FROM syncs")
+        [version] = self.column("SELECT cupti_version FROM processes")
         for kind, count in self.done["synchronizations"].items():
+            if kind == "device" and version == CUPTI_13_0:
+                continue
             self.assertGreaterEqual(recorded.count(kinds[kind]), count, kind)
 
     def test_nvtx(self) -> None:

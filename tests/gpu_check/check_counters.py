@@ -13,6 +13,8 @@ from layout import PROGRAMS
 from machine import on_simulated_gpu
 
 PROGRAM = PROGRAMS / "counted_kernels"
+GREEN = PROGRAMS / "green_contexts"
+GREEN_WAYS = ["current", "stream", "plain", "stream", "current", "plain"]
 BLOCKS = "sm__ctas_launched.sum"
 SHARED_WITH_NCU = [BLOCKS, "sm__warps_launched.sum", "smsp__inst_executed.sum",
                    "l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum",
@@ -72,6 +74,13 @@ class KnownCounters(GpuTest):
         self.assertTrue(0.01 < rate / peaks["peak_flops_sp"] <= 1, f"{rate:.3g} FLOP/s under {peaks}")
         self.assertTrue(5e10 < peaks["peak_dram_bytes_per_second"] < 5e13, peaks)
 
+    def test_a_device_wide_metric_is_refused(self) -> None:
+        self.profile(str(PROGRAM), options=["--counters", "overview,pcie__read_bytes.sum"], status=125)
+        self.assertIn("'pcie__read_bytes.sum' is device-wide", self.done.stderr)
+        self.assertEqual(self.done.stdout, "")
+        (found,) = [row for row in self.json("counters", "pcie__read_bytes") if row["name"] == "pcie__read_bytes.sum"]
+        self.assertIn("Device-wide", found["description"])
+
     def test_counters_agree_with_ncu(self) -> None:
         ncu = shutil.which("ncu") or shutil.which("ncu", path="/usr/local/cuda/bin")
         if ncu is None or on_simulated_gpu():
@@ -83,3 +92,24 @@ class KnownCounters(GpuTest):
         expected = read_ncu(theirs.stdout)
         self.assertEqual(len(expected), 4 * len(SHARED_WITH_NCU), theirs.stdout + theirs.stderr)
         self.compare("Counters against Nsight Compute", "ncu", expected, self.measure(*SHARED_WITH_NCU))
+
+
+class GreenContexts(GpuTest):
+    def launch(self, *options: str) -> None:
+        bare = subprocess.run([GREEN, *GREEN_WAYS], env=self.environment(), capture_output=True, text=True, timeout=60)
+        if bare.returncode != 0 and not on_simulated_gpu():
+            self.skipTest(f"green contexts do not work here, even unprofiled: {bare.stderr.strip()}")
+        self.profile(str(GREEN), *GREEN_WAYS, options=["--strict", *options])
+        self.assertEqual(self.done.stdout, bare.stdout, "profiling changed the result")
+
+    def test_their_kernels_are_traced(self) -> None:
+        self.launch()
+        self.assertEqual(self.column("SELECT grid_x FROM kernels WHERE duration_ns > 0 AND device IS NOT NULL "
+                                     "ORDER BY start_ns"), [1, 2, 3, 4, 5, 6])
+        self.assertEqual(self.notes(), {})
+
+    def test_counters_pass_over_them_and_measure_the_rest(self) -> None:
+        require_counters(self)
+        self.launch("--counters", f"{BLOCKS},branching")
+        self.assertEqual(self.column(f"SELECT value FROM counters WHERE metric = '{BLOCKS}' ORDER BY launch"), [3, 6])
+        self.assert_note("counters_skipped", "4 launches in green contexts")

@@ -24,7 +24,7 @@ class GpuTest(KernwireTest):
 
     def require_pytorch(self) -> tuple[str, str]:
         if on_simulated_gpu():
-            self.skipTest("PyTorch does not run on the simulated GPU")
+            self.skipTest("this needs cuDNN, and times from a real GPU")
         found = find_pytorch()
         if not found:
             self.skipTest("no Python on the PATH has a PyTorch that can use the GPU")

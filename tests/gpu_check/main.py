@@ -3,43 +3,43 @@
 from __future__ import annotations
 
 import argparse
-import fnmatch
 import os
+import signal
 import subprocess
 import sys
+import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import bundle
+import evidence
+import plan
 import report
-from layout import BUILD, CHECKS, E2E, ROOT
+import tar_pieces
+from layout import BUILD, ROOT
 from machine import Gpu, NoGpu, find_gpu
-from modules import Outcome, run_module
-
-CHECK_LIMIT_SECONDS = 120
+from runner import Runner
+from stages import STAGE_SECONDS, STAGES
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/gpu-check", description=__doc__)
-    parser.add_argument("patterns", nargs="*", metavar="MODULE", default=["*"],
-                        help="run only these, such as check_accuracy or 'test_*'")
+    parser.add_argument("choices", nargs="*", metavar="STAGE|MODULE[.CLASS[.TEST]]",
+                        help=f"run only these; * matches anything. The stages: {', '.join(s.name for s in STAGES)}")
+    parser.add_argument("--list", action="store_true", help="run nothing, and print the chosen tests in order")
     parser.add_argument("--bundle", action="store_true",
                         help=f"run nothing, and pack {bundle.NAME}.tar.xz for another machine")
-    parser.add_argument("--jobs", type=int, default=min(4, len(os.sched_getaffinity(0))),
-                        help="end-to-end modules to run at once (default: %(default)s)")
-    parser.add_argument("--time-limit", type=float, default=570, metavar="SECONDS",
-                        help="fail whatever is unfinished by then (default: %(default)s)")
+    parser.add_argument("--jobs", type=int, default=min(16, len(os.sched_getaffinity(0))),
+                        help="untimed tests to run at once (default: %(default)s)")
+    parser.add_argument("--time-limit", type=float, metavar="SECONDS",
+                        help=f"fail whatever is unfinished by then (default: {STAGE_SECONDS} for each stage)")
     arguments = parser.parse_args()
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
-    modules = sorted(CHECKS.glob("check_*.py")) + sorted(E2E.glob("test_*.py"))
-    names = [module.stem for module in modules]
-    for pattern in arguments.patterns:
-        if not fnmatch.filter(names, pattern):
-            parser.error(f"no module matches '{pattern}'. There are: {', '.join(names)}")
-    arguments.modules = [module for module in modules
-                         if any(fnmatch.fnmatch(module.stem, p) for p in arguments.patterns)]
+    try:
+        arguments.parts = [] if arguments.bundle else plan.choose(arguments.choices)
+    except plan.NoMatch as error:
+        parser.error(str(error))
     return arguments
 
 
@@ -60,22 +60,38 @@ def require_matching_driver(gpu: Gpu) -> None:
                  f"for {gpu.cuda_version // 1000}. Build with an older toolkit (set CUDA_HOME).")
 
 
-def run_modules(modules: list[Path], jobs: int, deadline: float) -> list[Outcome]:
-    def run(module: Path, limit: float = float("inf")) -> Outcome:
-        outcome = run_module(module, min(limit, deadline - time.monotonic()))
-        failures = "".join(f"\n--- {test}\n{text}" for test, text in outcome.failures)
-        print(f"gpu-check: {outcome.name}: {outcome.passed} passed, {len(outcome.failures)} failed, "
-              f"{len(outcome.skipped)} skipped in {outcome.seconds:.0f} s{failures}", file=sys.stderr)
-        return outcome
+def check(gpu: Gpu, arguments: argparse.Namespace, output: Path) -> int:
+    version = subprocess.check_output([BUILD / "bin/kernwire", "--version"], text=True).strip()
+    path = output / "gpu-check-report.md"
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="gpu-check-") as folder:
+        kept = evidence.Evidence(Path(folder))
+        runner = Runner(arguments.parts, arguments.jobs, kept)
 
-    # The checks measure times, so each has the GPU to itself.
-    outcomes = [run(module, CHECK_LIMIT_SECONDS) for module in modules if module.parent == CHECKS]
-    with ThreadPoolExecutor(jobs) as pool:
-        return outcomes + list(pool.map(run, [m for m in modules if m.parent == E2E]))
+        def write_report() -> None:
+            left_out = kept.write(output / f"{evidence.NAME}.tar.xz")
+            text = report.render(gpu, version, runner.outcomes(), time.monotonic() - start, left_out)
+            tar_pieces.write_whole(path, [text.encode(errors="backslashreplace")])
+
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, runner.interrupt)
+        runner.run(arguments.time_limit, write_report)
+    sys.stdout.buffer.write(path.read_bytes())
+    sys.stdout.flush()
+    print(f"gpu-check: wrote {path}", file=sys.stderr)
+    if runner.signal:
+        return 128 + runner.signal
+    return 0 if report.has_passed(runner.outcomes()) else 1
 
 
 def main() -> int:
     arguments = parse_arguments()
+    if arguments.list:
+        for part in arguments.parts:
+            for test in part.tests:
+                print(f"{part.module.stage.name:12}{'alone' if part.module.alone else '':7}{part.module.name}.{test}")
+        return 0
     output = Path(os.environ.get("OUT") or ".")
     output.mkdir(parents=True, exist_ok=True)
     if arguments.bundle:
@@ -94,16 +110,7 @@ def main() -> int:
         os.environ["SIMULATED_GPU"] = "1"
     build()
     require_matching_driver(gpu)
-    version = subprocess.check_output([BUILD / "bin/kernwire", "--version"], text=True).strip()
-
-    start = time.monotonic()
-    outcomes = run_modules(arguments.modules, arguments.jobs, start + arguments.time_limit)
-    text = report.render(gpu, version, outcomes, time.monotonic() - start)
-    path = output / "gpu-check-report.md"
-    path.write_text(text, encoding="utf-8")
-    print(text, flush=True)
-    print(f"gpu-check: wrote {path}", file=sys.stderr)
-    return 0 if report.has_passed(outcomes) else 1
+    return check(gpu, arguments, output)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
 """scripts/gpu-check itself, on the simulated GPU."""
 
+import json
 import os
 import subprocess
 import sys
+import tarfile
 import tempfile
 import unittest
 from pathlib import Path
 
-from layout import ROOT
-from modules import run_module
+from layout import BUILD, ROOT
 
 
 class GpuCheck(unittest.TestCase):
@@ -36,6 +37,15 @@ class GpuCheck(unittest.TestCase):
         self.assertEqual(result.returncode, 1, result.stderr)
         self.assertIn("# GPU check: FAILED", self.report.read_text(encoding="utf-8"))
 
+        with tarfile.open(self.folder / "gpu-check-evidence.tar.xz") as archive:
+            archive.extractall(self.folder)
+        kept = self.folder / "gpu-check-evidence/failures/check_overhead.Launches.test_launch_overhead"
+        self.assertIn("kernwire run", (kept / "commands.txt").read_text())
+        home = {**os.environ, "KERNWIRE_HOME": str(kept / "folder/home")}
+        self.addCleanup(subprocess.run, [BUILD / "bin/kernwire", "shutdown"], env=home, capture_output=True)
+        [session] = json.loads(subprocess.check_output([BUILD / "bin/kernwire", "sessions", "--format=json"], env=home))
+        self.assertGreater(session["kernels"], 0)
+
     def test_overhead_is_counted_from_each_rounds_own_bare_run(self):
         sys.path.insert(0, str(ROOT / "tests/e2e"))
         import overhead
@@ -58,14 +68,18 @@ class GpuCheck(unittest.TestCase):
         self.assertEqual(result.returncode, 2)
         self.assertIn("check_accuracy", result.stderr)
 
-    def test_a_module_that_hangs_fails_and_cleans_up(self):
-        module = self.folder / "test_hanging.py"
-        module.write_text("import pathlib, time, unittest\n"
-                          "class Hanging(unittest.TestCase):\n"
-                          "    def test_hangs(self):\n"
-                          "        self.addCleanup(pathlib.Path('cleaned').touch)\n"
-                          "        time.sleep(600)\n")
-        [(test, text)] = run_module(module, 3).failures
-        self.assertEqual(test, "test_hanging.Hanging.test_hangs")
-        self.assertIn("out of time", text)
-        self.assertTrue((self.folder / "cleaned").exists())
+    def listed(self, *choices):
+        return [line.split() for line in self.gpu_check("--list", *choices).stdout.splitlines()]
+
+    def test_the_most_telling_stage_is_first_and_tests_with_no_cuda_wait_to_be_asked(self):
+        everything = self.listed("*")
+        self.assertEqual(list(dict.fromkeys(line[0] for line in everything)),
+                         ["cupti", "frameworks", "overhead", "rest", "no-cuda"])
+        self.assertEqual(self.listed(), [line for line in everything if line[0] != "no-cuda"])
+        self.assertEqual([line for line in everything if line[-1].endswith("*")], [], "these do not import")
+
+    def test_a_class_or_one_test_can_be_chosen(self):
+        storm = ["cupti", "alone", "check_accuracy.LaunchStorm.test_every_launch_is_recorded"]
+        self.assertEqual(self.listed("check_accuracy.LaunchStorm"), [storm])
+        self.assertEqual(self.listed(storm[-1]), [storm])
+        self.assertEqual(self.gpu_check("check_accuracy.LaunchStorm.test_nothing").returncode, 2)
