@@ -62,9 +62,15 @@ install_grpcurl() {
   conda_prefix "$deps/grpcurl" grpcurl || say "that needs micromamba, so its test will be skipped"
 }
 
+# Debian's would compete with Open MPI for the name mpirun.
+install_mpich() {
+  keep_prefix mpich mpich=5 || say "that needs micromamba, so the tests of MPICH will be skipped"
+}
+
 install_test_tools() {
   install_test_python
   unpack_daemons
+  install_mpich
   install_node_tools
   install_grpcurl
 }
@@ -78,6 +84,14 @@ install_services() {
     fail "could not get pandas and pyarrow from conda-forge."
 }
 
+# For tests/frameworks. Without the override, conda refuses a CUDA build where there is no driver.
+install_frameworks() {
+  [[ -z ${KERNWIRE_TEST_PYTHON:-} ]] || return 0
+  CONDA_OVERRIDE_CUDA=12.9 keep_prefix frameworks python=3.13 "pytorch=2.10.0=cuda129*" nccl ||
+    fail "could not get PyTorch's CUDA build from conda-forge. It needs micromamba and 10 GB of" \
+      "disk. With a real GPU, KERNWIRE_TEST_PYTHON can name a Python that has it."
+}
+
 # install_linter NAME VERSION
 install_linter() {
   if has "$1-$2" || [[ -x $deps/$1/bin/$1 ]]; then return; fi
@@ -89,4 +103,5 @@ install_linter() {
 install_linters() {
   install_linter clang-format 19
   install_linter clang-tidy 22
+  keep_prefix python-linters ruff=0.16 mypy=2.3 || fail "could not get ruff and mypy from conda-forge."
 }
