@@ -1,6 +1,8 @@
 // Preloaded, it makes the system's clock and the monotonic one drift together, as on a real host.
 // CLOCK_DRIFT is "PPM SINCE", where SINCE is a time by the monotonic clock, in nanoseconds.
 #include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -30,4 +32,9 @@ extern "C" int clock_gettime(clockid_t clock, timespec* time) {
   const int64_t drifted = in_ns(*time) + (in_ns(steady) - kSince) * kPpm / 1'000'000;
   *time = {drifted / kSecond, drifted % kSecond};
   return result;
+}
+
+// Past libfaketime, which loses a timer that is due already when it is set.
+extern "C" int timerfd_settime(int timer, int flags, const void* value, void* before) {
+  return static_cast<int>(syscall(SYS_timerfd_settime, timer, flags, value, before));
 }
