@@ -183,6 +183,13 @@ CREATE TABLE stored.notes (
 CREATE OR REPLACE VIEW listed.notes AS SELECT session, t.*
 FROM stored.notes t JOIN snapshot.files ON "$path" = path AND table_name = 'notes';
 
+CREATE TABLE stored.open_work (
+  source BIGINT, version BIGINT, process BIGINT, listing BIGINT, kind VARCHAR, name VARCHAR,
+  thread BIGINT, device BIGINT, stream BIGINT, launches BIGINT, start_ns BIGINT, end_ns BIGINT
+) WITH (external_location = '${STORE}/open_work', format = 'PARQUET');
+CREATE OR REPLACE VIEW listed.open_work AS SELECT session, t.*
+FROM stored.open_work t JOIN snapshot.files ON "$path" = path AND table_name = 'open_work';
+
 CREATE TABLE stored.clock_samples (
   source BIGINT, version BIGINT, realtime_ns BIGINT, monotonic_ns BIGINT,
   collector_offset_ns BIGINT, collector_error_ns BIGINT, measured_at_ns BIGINT
