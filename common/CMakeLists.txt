@@ -1,7 +1,8 @@
 kernwire_may_include(common/ kernwire/)
 
 add_library(kernwire_common STATIC
-  address.cc ancestry.cc batch_builder.cc batch_codec.cc batch_columns.cc checksum.cc
+  address.cc allocation_calls.cc
+  ancestry.cc batch_builder.cc batch_codec.cc batch_columns.cc checksum.cc
   counter_names.cc cupti_versions.cc error.cc files.cc foreground_agent.cc host.cc ids.cc
   kernel_names.cc launchers.cc local_ranks.cc log.cc message_pipe.cc process_facts.cc rank_list.cc
   record_log.cc resource_limits.cc run_spec.cc signals.cc spawn.cc text.cc units.cc unix_socket.cc)

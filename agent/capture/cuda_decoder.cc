@@ -230,6 +230,10 @@ void CudaDecoder::add(const probe::ApiCallRecord& call, const NameTable& names) 
   using ApiRole = ProbeName::ApiRole;
   const ApiRole role = name != nullptr ? name->api_role() : ApiRole::kOther;
   polls_.add_call(call.correlation, role == ApiRole::kPoll);
+  if (role == ApiRole::kAllocation && span.duration != kUnfinished) {
+    yield_.allocation_calls.add(name->as_api_call().text(), span.start, call.correlation,
+                                call.result);
+  }
   if (!windows_.keeps_host_event(span)) return;
   ++yield_.api_calls;
   if (role == ApiRole::kBeginCapture) yield_.captures_graphs = true;

@@ -1,5 +1,6 @@
 #include "agent/capture/probe_names.h"
 
+#include "common/allocation_calls.h"
 #include "common/text.h"
 
 namespace kernwire::agent {
@@ -18,6 +19,7 @@ const Name& ProbeName::as_api_call() const {
   if (has("GraphLaunch")) api_role_ = ApiRole::kGraphLaunch;
   if (has("EventQuery") || has("StreamQuery")) api_role_ = ApiRole::kPoll;
   if (has("StreamBeginCapture")) api_role_ = ApiRole::kBeginCapture;
+  if (allocates_memory(name)) api_role_ = ApiRole::kAllocation;
   return api_call_.emplace(std::move(name));
 }
 

@@ -17,7 +17,7 @@ class ProbeName : public Name {
 
   // Without the version that CUPTI appends to runtime calls: cudaMalloc_v3020 is cudaMalloc.
   const Name& as_api_call() const;
-  enum class ApiRole { kOther, kLaunch, kGraphLaunch, kBeginCapture, kPoll };
+  enum class ApiRole { kOther, kLaunch, kGraphLaunch, kBeginCapture, kPoll, kAllocation };
   ApiRole api_role() const;
   bool is_of_runtime() const { return text().starts_with("cuda") || text().starts_with("__cuda"); }
 

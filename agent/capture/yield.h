@@ -9,6 +9,7 @@
 
 #include "agent/cupti_finder.h"
 #include "agent/probe/layout.h"
+#include "common/allocation_calls.h"
 #include "kernwire/v1/run.pb.h"
 
 namespace kernwire::agent {
@@ -108,6 +109,8 @@ struct Yield {
   std::optional<CuptiFailure> cupti_fatal;
   std::string taken_over;
   std::optional<std::string> refused_rival;  // the library that CUPTI turned away
+
+  AllocationCalls allocation_calls;  // in pauses too
 
   // These count only what was kept.
   int64_t kernels = 0;

@@ -54,6 +54,9 @@ class ProcessNotes {
       about_times();
     }
     about_refused_rival();
+    if (yield_.allocation_calls.any_failed()) {
+      add(kWarning, kOutOfMemory, yield_.allocation_calls.describe_failures(yield_.pid));
+    }
     if (const auto note = failed_launches_note(yield_)) notes_.push_back(*note);
     std::ranges::move(diagnose_process_counters(yield_), std::back_inserter(notes_));
     return notes_;

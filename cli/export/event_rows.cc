@@ -77,6 +77,9 @@ EventRows::EventRows(const v1::ExportPart& part)
       destination_kind_(part, "destination_kind"),
       memory_kind_(part, "memory_kind"),
       bytes_(part, "bytes"),
+      address_(part, "address"),
+      held_bytes_(part, "held_bytes"),
+      reserved_bytes_(part, "reserved_bytes"),
       occupancy_(part, "occupancy"),
       estimated_occupancy_(part, "estimated_occupancy"),
       grid_{{{part, "grid_x"}, {part, "grid_y"}, {part, "grid_z"}}},
@@ -87,6 +90,10 @@ EventRows::EventRows(const v1::ExportPart& part)
 void EventRows::describe(int row, Event& event) {
   event.name = name_.text(row).value_or("");
   event.arguments.clear();
+  const auto what = type.text(row);
+  if (what == "allocation" || (what == "mark" && !bytes_.is_null(row))) {
+    return describe_memory(row, event);
+  }
   for (const auto& [name, field] : arguments_) {
     if (const auto text = field.text(row)) {
       event.arguments.push_back({name, *text});
@@ -94,7 +101,6 @@ void EventRows::describe(int row, Event& event) {
       event.arguments.push_back({name, *value});
     }
   }
-  const auto what = type.text(row);
   // Without these, readers take the track's id for the stream or the device.
   if (what != "api_call" && what != "range" && what != "mark") {
     if (device.is_null(row)) event.arguments.push_back({"device", int64_t{-1}});
@@ -125,6 +131,20 @@ void EventRows::describe_kernel(int row, Event& event) const {
     event.arguments.push_back({"theoretical occupancy %", *share * 100});
   if (const auto share = estimated_occupancy_.real(row))
     event.arguments.push_back({"est. achieved occupancy %", *share * 100});
+}
+
+// PyTorch's `[memory]` or `[OutOfMemory]`.
+void EventRows::describe_memory(int row, Event& event) const {
+  event.category = "cpu_instant_event";
+  const auto add = [&](std::string_view name, std::optional<int64_t> value) {
+    if (value) event.arguments.push_back({name, *value});
+  };
+  add("Device Type", device.is_null(row) ? 0 : 1);
+  add("Device Id", device.integer(row).value_or(-1));
+  add("Addr", address_.integer(row));
+  add("Bytes", bytes_.integer(row));
+  add("Total Allocated", held_bytes_.integer(row));
+  add("Total Reserved", reserved_bytes_.integer(row));
 }
 
 void EventRows::describe_transfer(int row, Event& event) {

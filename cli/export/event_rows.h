@@ -17,8 +17,10 @@ class EventRows {
  private:
   void describe_kernel(int row, Event& event) const;
   void describe_transfer(int row, Event& event);
+  void describe_memory(int row, Event& event) const;
 
   const Field name_, kind_, direction_, source_kind_, destination_kind_, memory_kind_, bytes_;
+  const Field address_, held_bytes_, reserved_bytes_;
   const Field occupancy_, estimated_occupancy_;
   const std::array<Field, 3> grid_, block_;
   // Those that are copied as they are, with their names as arguments.

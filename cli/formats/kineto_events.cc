@@ -210,7 +210,7 @@ void KinetoEvents::add_api_call(const KinetoEvent& event) {
                  "launch. Import each process's own trace instead.");
   }
   writer_.add_api_call(event.span, thread_of(event), writer_.name(event.name),
-                       event.count("correlation"), kNull);
+                       event.count("correlation"), event.count("result"));
 }
 
 void KinetoEvents::end_range(const KinetoEvent& event) {
@@ -226,17 +226,8 @@ void KinetoEvents::end_range(const KinetoEvent& event) {
 
 void KinetoEvents::add_instant(const KinetoEvent& event) {
   if (event.name.starts_with("Iteration Start: ") || event.name == "Record Window End") return;
-  const auto change = scaled_integer(member(event.args, "Bytes"));
-  if (!equals_any_case(event.name, "[memory]") || !change) {
-    return writer_.add_mark(event.span.start, thread_of(event), writer_.name(event.name), nullptr);
-  }
-  const int64_t device = event.count("Device Id");
-  const bool is_host = event.count("Device Type") == 0 || device == kNull;
-  writer_.add_allocation(event.span.start, {process_, is_host ? kNull : device},
-                         {.operation = writer_.name(*change < 0 ? "free" : "allocate"),
-                          .address = event.count("Addr"),
-                          .bytes = std::abs(*change),
-                          .memory_kind = writer_.name(is_host ? "pageable" : "device")});
+  if (memory_.add(event, process_)) return;
+  writer_.add_mark(event.span.start, thread_of(event), writer_.name(event.name), nullptr);
 }
 
 void KinetoEvents::add_samples(const KinetoEvent& event) {
@@ -264,6 +255,7 @@ void KinetoEvents::add_metadata(const KinetoEvent& event) {
 }
 
 void KinetoEvents::finish() {
+  memory_.finish();
   for (auto& [thread, open] : begun_) {
     for (Range& range : open) {
       range.span.duration = kUnfinished;

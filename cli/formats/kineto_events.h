@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/formats/kineto_gpu.h"
+#include "cli/formats/kineto_memory.h"
 
 namespace kernwire::cli {
 
@@ -34,6 +35,7 @@ class KinetoEvents {
   const Name* const operator_ = writer_.name("operator");
   const Name* const annotation_ = writer_.name("annotation");
   const Name* const python_ = writer_.name("python");
+  KinetoMemory memory_{writer_};
 
   int64_t base_time_ = 0;
   int64_t latest_start_ = 0;

@@ -169,6 +169,9 @@ void SourceWriter::add_sync(const GpuWork& work, const Name* kind, int64_t event
 void SourceWriter::add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
                                 int64_t result) {
   if (name != nullptr) polls_.add_call(name->text(), thread.process, correlation, span);
+  if (name != nullptr && result >= 0 && allocates_memory(name->text())) {
+    allocation_calls_[thread.process].add(name->text(), span.start, correlation, result);
+  }
   builder().add_api_call(checked(span), thread, name, known(correlation), known(result));
 }
 
@@ -212,6 +215,11 @@ void SourceWriter::add_sample(int64_t time, const LaneKey& lane, Measurement sam
 }
 
 void SourceWriter::add_closing_notes() {
+  for (const auto& [process, calls] : allocation_calls_) {
+    if (!calls.any_failed()) continue;
+    const v1::Process& failed = describe_process(process);
+    note("warning", kOutOfMemory, calls.describe_failures(failed.pid()));
+  }
   if (invalid_times_ > 0) {
     note("warning", "invalid_times",
          fmt::format("The file gives impossible times for {}. Each is counted, with no time.",

@@ -9,6 +9,7 @@
 #include "cli/formats/poll_filter.h"
 #include "cli/formats/range_sorter.h"
 #include "cli/formats/staged_source.h"
+#include "common/allocation_calls.h"
 #include "common/batch_builder.h"
 
 namespace kernwire::cli {
@@ -87,6 +88,7 @@ class SourceWriter {
   BatchBuilder builder_;
   RangeSorter ranges_;
   PollFilter polls_;
+  std::map<int64_t, AllocationCalls> allocation_calls_;  // by process
 
   std::deque<Name> names_;
   std::unordered_map<std::string_view, const Name*> names_by_text_;

@@ -97,9 +97,12 @@ void print_advice(Narrative& out, const Table& table) {
     if (const int64_t ranks = number(table, row, "ranks"); ranks > 1) {
       where = fmt::format(" on rank {}, the worst of {}", table.text(row, "rank"), ranks);
     }
-    out.item(++position,
-             fmt::format("Up to {} ({:.0f}%){} [{}]:", duration(table, row, "saving_ns"),
-                         100 * fraction(table, row, "share"), where, table.text(row, "rule")),
+    const std::string rule = table.text(row, "rule");
+    const std::string stake =
+        rule == "memory_leak" ? "Memory grows"
+                              : fmt::format("Up to {} ({:.0f}%)", duration(table, row, "saving_ns"),
+                                            100 * fraction(table, row, "share"));
+    out.item(++position, fmt::format("{}{} [{}]:", stake, where, rule),
              {table.text(row, "evidence"), "Fix: " + table.text(row, "fix")});
   }
 }
@@ -150,6 +153,24 @@ void print_transfers(Narrative& out, Table table) {
   out.line(counted(repeats, "record") +
            " of graph copies repeat a node of the same launch, so "
            "those bytes may be counted twice.");
+}
+
+void print_memory(Narrative& out, const Table& table) {
+  const auto is_partial = [&](const Row& row) { return table.text(row, "recorded_only") == "true"; };
+  std::vector<std::string> columns = {"rank",        "process",    "device",
+                                      "memory_kind", "peak_bytes", "peak_time_ns"};
+  const bool has_totals = !std::ranges::all_of(table.rows, is_partial);
+  if (has_totals) {
+    columns.insert(columns.end(), {"reserved_bytes", "held_at_start_bytes", "held_at_end_bytes"});
+  }
+  columns.insert(columns.end(), {"allocations", "frees", "live_at_exit_bytes"});
+  if (!has_totals) columns.insert(columns.end(), {"live_at_exit", "allocated_bytes"});
+  columns.emplace_back("churn");
+  out.title(table.name);
+  out.table(table, columns);
+  if (std::ranges::none_of(table.rows, is_partial)) return;
+  out.line(fmt::format("{} counts only what was allocated while recording.",
+                       has_totals ? "A peak with no reserved figure" : "The peak"));
 }
 
 // A branch is never larger than its parent, so what is left is still a tree.
@@ -208,6 +229,8 @@ void print_section(Narrative& out, const Table& table, std::optional<size_t> lim
     print_ranks(out, shown);
   } else if (table.name == "transfers") {
     print_transfers(out, shown);
+  } else if (table.name == "memory") {
+    print_memory(out, shown);
   } else if (table.name == "ranges") {
     print_tree(out, shown, is_long);
   } else if (table.name == "counters") {

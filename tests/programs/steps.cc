@@ -175,6 +175,14 @@ void allocate(Value mebibytes) {
   }
 }
 
+// Never frees it, and goes on if there is not enough.
+void try_to_take_gpu_memory(Value mebibytes) {
+  module();
+  CUdeviceptr memory = 0;
+  const CUresult result = cuMemAlloc(&memory, std::stoul(mebibytes) << 20);
+  if (result != CUDA_ERROR_OUT_OF_MEMORY) CHECK(result);
+}
+
 void open_at_once(Value count) {
   std::vector<int> files(std::stoi(count));
   for (int& fd : files) fd = open("/dev/null", O_RDONLY);
@@ -259,6 +267,7 @@ const std::map<std::string, std::function<void(Value)>> kSteps = {
     {"exec", [](Value) { execv("/proc/self/exe", next_step - 1); }},
     {"daemon", become_daemon},
     {"allocate", allocate},
+    {"gpu-memory", try_to_take_gpu_memory},
     {"open", open_at_once},
     {"limit-space", [](Value mebibytes) { limit(RLIMIT_AS, std::stoul(mebibytes) << 20); }},
     {"limit-files", [](Value count) { limit(RLIMIT_NOFILE, std::stoul(count)); }},

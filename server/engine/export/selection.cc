@@ -25,8 +25,9 @@ std::string timed_rows_sql() {
       "(SELECT {0} FROM {1} UNION ALL SELECT {0} FROM stored.syncs"
       " UNION ALL SELECT {0} FROM stored.api_calls"
       " UNION ALL SELECT process, start_ns, NULL FROM stored.ranges"
-      " UNION ALL SELECT process, time_ns, NULL FROM stored.marks)",
-      "process, start_ns, correlation", gpu_work_sql());
+      " UNION ALL SELECT process, time_ns, NULL FROM stored.marks"
+      " UNION ALL SELECT process, time_ns, NULL FROM stored.allocations WHERE {2})",
+      "process, start_ns, correlation", gpu_work_sql(), kIsPyTorchTrace);
 }
 
 StoredRow::StoredRow(duckdb_data_chunk chunk) {

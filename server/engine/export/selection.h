@@ -5,6 +5,10 @@
 
 namespace kernwire::engine {
 
+// A timeline has allocations only if they are tensors, which is what PyTorch's `[memory]` means.
+constexpr const char* kIsPyTorchTrace =
+    "(SELECT bool_or(format = 'kineto') FROM snapshot.sessions)";
+
 // A row of a result in DuckDB's own form.
 class StoredRow {
  public:

@@ -74,11 +74,14 @@ FROM main.windows
 WHERE of_process(process) AND coalesce(start_ns < getvariable('until_ns'), true)
   AND coalesce(start_ns + duration_ns > getvariable('from_ns'), true);
 
--- Every free is kept, or what was allocated in the window would seem to leak.
+-- An allocation with no call, as in a PyTorch trace, is inside a range if any thread of its process then was.
 CREATE VIEW allocations AS
-FROM main.allocations a
-WHERE of_process(a.process) AND on_device(device)
-  AND (operation = 'free' OR (in_window(time_ns) AND called_inside(a.process, a.correlation)));
+SELECT a.*
+FROM main.allocations a ASOF LEFT JOIN (
+  SELECT process, start_ns, max(end_ns) OVER (PARTITION BY process ORDER BY start_ns) AS end_ns FROM narrowed.inside) i
+  ON i.process = a.process AND a.time_ns >= i.start_ns
+WHERE of_process(a.process) AND on_device(device) AND in_window(time_ns)
+  AND (called_inside(a.process, a.correlation) OR (a.correlation IS NULL AND time_ns < i.end_ns));
 
 -- A filter by kernel keeps those kernels' launches. One by device drops the launches of other devices' work.
 CREATE VIEW api_calls AS

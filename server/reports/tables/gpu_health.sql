@@ -2,7 +2,8 @@
 -- reading counts whichever process it was stored under.
 CREATE TABLE gpu_health AS
 WITH readings AS (
-  PIVOT (SELECT host, device, time_ns, metric, value FROM main.samples WHERE isfinite(value))
+  PIVOT (SELECT host, device, time_ns, metric, value FROM main.samples
+         WHERE isfinite(value) AND NOT starts_with(metric, 'allocator_'))
   ON metric IN ('sm_clock_mhz', 'sm_clock_max_mhz', 'power_watts', 'power_limit_watts', 'temperature_celsius',
                 'throttled_by_power', 'throttled_by_heat', 'throttled_by_hardware', 'other_processes')
   USING max(value) GROUP BY host, device, time_ns

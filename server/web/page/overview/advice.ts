@@ -30,7 +30,7 @@ const CLOSE_UPS: Record<string, number> = {
 function placeOf(session: string, { rule, saving_ns, share, rank, start_ns }: Finding): Settings {
   if (start_ns === null && rule === "exposed_communication")
     return { session, work: `communication,${rank ?? ""}` };
-  if (start_ns === null) return { session, rank };
+  if (start_ns === null || rule === "memory_leak") return { session, rank };
   const span = saving_ns / share;
   return stretch(session, start_ns, Math.min(CLOSE_UPS[rule] ?? saving_ns, span / 8), rank);
 }
@@ -51,12 +51,9 @@ function withLinks(session: string, fix: string): Child {
     });
 }
 
-function item(session: string, finding: Finding): HTMLElement {
-  const { rule, saving_ns, share, evidence, fix, rank, ranks } = finding;
+function stakeOf({ rule, saving_ns, share }: Finding): HTMLElement {
+  if (rule === "memory_leak") return h("div", { class: "saving" }, h("strong", {}, "Memory grows"));
   return h(
-    "li",
-    {},
-    h(
       "div",
       {
         class: "saving",
@@ -65,7 +62,15 @@ function item(session: string, finding: Finding): HTMLElement {
       h("span", { class: "muted" }, "Up to"),
       h("strong", {}, duration(saving_ns)),
       h("span", { class: "muted" }, `${Math.round(100 * share)}% of the time`),
-    ),
+    );
+}
+
+function item(session: string, finding: Finding): HTMLElement {
+  const { rule, evidence, fix, rank, ranks } = finding;
+  return h(
+    "li",
+    {},
+    stakeOf(finding),
     h(
       "div",
       {},

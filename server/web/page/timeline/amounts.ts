@@ -10,6 +10,8 @@ export interface Amount {
 
 export function amountOf({ kind, name }: Track): Amount | undefined {
   if (kind !== "sample") return undefined;
+  if (name === "allocator_refused_bytes")
+    return { group: "Out of memory", title: "Failed requests", column: "bytes" };
   const [, direction] = /^unified_memory_(\w+)_bytes$/.exec(name) ?? [];
   if (direction) return { group: "Migrations", title: direction, column: "bytes" };
   const [, call] = /^backtrace_ns:(.*)/s.exec(name) ?? [];

@@ -5,6 +5,10 @@ import { amountOf } from "./amounts";
 import { healthOrder, healthTitle } from "./health";
 
 const LAST = Number.MAX_SAFE_INTEGER;
+const ALLOCATOR_TITLES = new Map([
+  ["allocator_allocated_bytes", "Held by tensors"],
+  ["allocator_reserved_bytes", "Reserved by PyTorch"],
+]);
 
 export type LaneFilter = "" | "gpus" | "threads";
 
@@ -42,9 +46,15 @@ function laneTitle(track: Track): [title: string, note: string] {
     case "mark":
       return ["Marks", ""];
     case "memory":
-      return [sentence(`${track.name} memory`.trim()), ""];
+      return [sentence(`${track.name} memory`.trim()), "change since the start"];
     case "sample":
-      return [healthTitle(track.name) ?? amountOf(track)?.title ?? track.name, ""];
+      return [
+        ALLOCATOR_TITLES.get(track.name) ??
+          healthTitle(track.name) ??
+          amountOf(track)?.title ??
+          track.name,
+        "",
+      ];
   }
 }
 
