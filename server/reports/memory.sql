@@ -11,7 +11,7 @@ WITH chosen AS MATERIALIZED (
          max(reserved_bytes) AS reserved_bytes,
          greatest(0, arg_min(held_bytes - change_bytes, time_ns)) AS held_at_start_bytes,
          arg_max(held_bytes, time_ns) AS held_at_end_bytes
-  FROM memory_levels SEMI JOIN chosen USING (process, device, memory_kind, time_ns)
+  FROM allocator_totals SEMI JOIN chosen USING (process, device, memory_kind, time_ns)
   WHERE held_bytes IS NOT NULL GROUP BY ALL
 ), changes AS (
   -- Within an instant: blocks that were lost from sight, frees, allocations, and frees of those same blocks.

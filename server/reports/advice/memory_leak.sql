@@ -1,36 +1,9 @@
 -- Memory that is higher after each step than after the one before. Only the later half of the steps is judged, and
--- at least four, since warm-up grows too. PyTorch misses frees of host memory on other threads, so that is left out.
-WITH levels AS MATERIALIZED (
-  SELECT process, device, memory_kind, time_ns, net_bytes, net_blocks, unsized, held_bytes IS NOT NULL AS is_stated,
-         coalesce(held_bytes, net_bytes) AS bytes
-  FROM memory_levels WHERE memory_kind != 'pageable'
-  QUALIFY is_stated OR NOT bool_or(is_stated) OVER (PARTITION BY process, device, memory_kind)
-), pools AS (
-  SELECT process, device, memory_kind, bool_or(is_stated) AS is_stated FROM levels l
-  SEMI JOIN allocations a ON (a.process, a.device) IS NOT DISTINCT FROM (l.process, l.device)
-  GROUP BY ALL HAVING bool_or(l.is_stated) OR sum(unsized) = 0
-), marks AS (
-  SELECT p.*, step, start_ns, start_ns + host_ns AS end_ns, resumed_ns
-  FROM step_marks s ASOF LEFT JOIN resumptions r ON r.process = s.process AND s.start_ns >= r.resumed_ns
-  JOIN pools p ON p.process = s.process
-  WHERE start_ns BETWEEN coalesce(getvariable('from_ns'), start_ns) AND coalesce(getvariable('until_ns'), start_ns)
-), ends AS (
-  SELECT m.*, coalesce(bytes, if(m.is_stated, NULL, 0)) AS bytes,
-         coalesce(net_bytes, 0) AS net_bytes, coalesce(net_blocks, 0) AS net_blocks
-  FROM marks m ASOF LEFT JOIN levels l ON l.process = m.process AND l.device IS NOT DISTINCT FROM m.device
-    AND l.memory_kind = m.memory_kind AND m.end_ns > l.time_ns
-), growths AS (
-  -- Over a pause, only the allocator's totals tell what happened, and steps that were not recorded had a part in it.
-  SELECT *, bytes - lag(bytes) OVER in_order AS difference, net_bytes - lag(net_bytes) OVER in_order AS seen_bytes,
-         net_blocks - lag(net_blocks) OVER in_order AS seen_blocks,
-         CASE WHEN resumed_ns IS NOT DISTINCT FROM lag(resumed_ns) OVER in_order THEN difference
-              WHEN is_stated THEN least(difference, seen_bytes) END AS growth
-  FROM ends WINDOW in_order AS (PARTITION BY process, device, memory_kind ORDER BY step)
-  QUALIFY growth IS NOT NULL
-), curve AS (
+-- at least four, since warm-up grows too.
+WITH curve AS (
   SELECT *, sum(growth) OVER (pool ORDER BY step) AS grown, greatest(4, count(*) OVER pool // 2) AS judged,
          row_number() OVER (pool ORDER BY step DESC) AS from_last
-  FROM growths WINDOW pool AS (PARTITION BY process, device, memory_kind)
+  FROM memory_growth WINDOW pool AS (PARTITION BY process, device, memory_kind)
 ), rises AS (
   -- The floor is what no later step gives back, so batches of changing size do not raise it.
   SELECT *, min(grown) OVER later - least(grown - growth, min(grown) OVER later) AS rise,
