@@ -3,12 +3,14 @@ kernwire_may_include(common/ kernwire/)
 add_library(kernwire_common STATIC
   address.cc allocation_calls.cc
   ancestry.cc batch_builder.cc batch_codec.cc batch_columns.cc checksum.cc
-  counter_names.cc cupti_versions.cc error.cc files.cc foreground_agent.cc host.cc ids.cc
+  communication.cc counter_names.cc cupti_versions.cc error.cc files.cc foreground_agent.cc
+  host.cc ids.cc
   kernel_names.cc launchers.cc local_ranks.cc log.cc message_pipe.cc process_facts.cc rank_list.cc
   record_log.cc resource_limits.cc run_spec.cc signals.cc spawn.cc text.cc units.cc unix_socket.cc)
 target_link_libraries(kernwire_common
   PUBLIC kernwire_messages deps::fmt Threads::Threads
-  PRIVATE deps::demangler deps::zlib deps::zstd)
+  PRIVATE deps::demangler deps::zlib deps::zstd $<LINK_ONLY:deps::re2>)
+set_source_files_properties(communication.cc PROPERTIES INCLUDE_DIRECTORIES "${PC_re2_INCLUDE_DIRS}")
 set_source_files_properties(host.cc PROPERTIES COMPILE_DEFINITIONS KERNWIRE_VERSION="${PROJECT_VERSION}")
 
 # What the three programs share beyond that: gRPC and the command line.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/communication.h"
 #include "common/error.h"
 #include "common/rank_list.h"
 #include "common/text.h"
@@ -40,6 +41,7 @@ void check_tags(const Tags& tags) {
     require(!key.empty(), "a tag needs a key: write KEY=VALUE.");
     check_label("a tag's key", key);
     check_label("a tag's value", value);
+    if (key == kCommunicationTag) check_communication_pattern(value);
   }
 }
 

@@ -42,7 +42,7 @@ Recorder::Recorder(Outbox& outbox, const v1::RunSpec& run, const Inspector& insp
       recording_(!run.paused() && run.delay_ns() == 0) {}
 
 const CounterRun& Recorder::plan_counters(const fs::path& program) {
-  return counters_.emplace(run_.counters(), inspector_, program);
+  return counters_.emplace(run_, inspector_, program);
 }
 
 probe::KernelChoice Recorder::choose_kernel(int64_t pid, const std::string& mangled_name) {

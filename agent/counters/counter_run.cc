@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "agent/diagnosis/counter_notes.h"
+#include "common/communication.h"
 #include "common/kernel_names.h"
 #include "common/text.h"
 
@@ -21,21 +22,20 @@ std::unique_ptr<const RE2> compile(const std::string& pattern) {
 
 // Wider than what reports count as communication: a wrong guess here only loses a sample.
 bool may_communicate(const std::string& demangled_kernel) {
-  static const RE2 kLibraries(
-      R"((?i)^(void )?([nr]ccl|msccl|nvshmem|deep_ep::|dpsk::ep::|c10d::symmetric_memory::))");
-  static const RE2 kCollectives(
-      "(?i)cross_device_reduce|all_?reduce|all_?gather|reduce_?scatter|all_?(to|2)_?all|multimem|"
-      "^[nr]ccl|^msccl|nvshmem|userbuffers|^(barrier|sync)\\w*_on_stream|^barrier_kernel");
+  static const RE2 kSuspects(
+      "(?i)all_?(reduce|gather)|all_?(to|2)_?all|a2a|multimem|lamport|^(put|wait)_signal|"
+      "^(barrier|sync)\\w*_on_stream|^barrier_\\w*kernel");
   static const RE2 kEndsInAll("(?i)small");
   std::string name = short_kernel_name(demangled_kernel);
   RE2::GlobalReplace(&name, kEndsInAll, " ");
-  return RE2::PartialMatch(demangled_kernel, kLibraries) || RE2::PartialMatch(name, kCollectives);
+  return is_named_as_communication(demangled_kernel) || RE2::PartialMatch(name, kSuspects);
 }
 
-CounterRun::CounterRun(const v1::CounterRequest& request, const Inspector& inspector,
-                       const fs::path& program)
-    : request_(request), pattern_(compile(request.kernel())) {
-  const std::vector<std::string> names(request.names().begin(), request.names().end());
+CounterRun::CounterRun(const v1::RunSpec& run, const Inspector& inspector, const fs::path& program)
+    : request_(run.counters()), pattern_(compile(request_.kernel())) {
+  if (const auto tag = run.tags().find(kCommunicationTag); tag != run.tags().end())
+    communication_pattern_ = tag->second;
+  const std::vector<std::string> names(request_.names().begin(), request_.names().end());
   CounterPlan plan;
   bool is_checked = false;
   for (const std::string& line : inspector.check_counters(program, names)) {
@@ -69,7 +69,10 @@ void CounterRun::fill(probe::CounterOrder& order) const {
 
 probe::KernelChoice CounterRun::choose(const std::string& demangled_kernel) const {
   using enum probe::KernelChoice;
-  if (may_communicate(demangled_kernel)) return kCommunicates;
+  if (may_communicate(demangled_kernel) ||
+      matches_communication_pattern(short_kernel_name(demangled_kernel), communication_pattern_)) {
+    return kCommunicates;
+  }
   return RE2::PartialMatch(demangled_kernel, *pattern_) ? kChosen : kUnmatched;
 }
 

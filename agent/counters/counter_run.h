@@ -25,9 +25,8 @@ class CounterRun {
     bool was_named;
   };
 
-  // Checks the request against the GPUs that `program` will see. Throws UsageError.
-  CounterRun(const v1::CounterRequest& request, const Inspector& inspector,
-             const fs::path& program);
+  // Checks the run's counters against the GPUs that `program` will see. Throws UsageError.
+  CounterRun(const v1::RunSpec& run, const Inspector& inspector, const fs::path& program);
   ~CounterRun();
 
   // Why the counters seem out of reach, or nothing. Each process finds out for itself.
@@ -40,6 +39,7 @@ class CounterRun {
  private:
   const v1::CounterRequest request_;
   std::unique_ptr<const re2::RE2> pattern_;
+  std::string communication_pattern_;
   std::string obstacle_;
   std::vector<std::string> metrics_;
   std::deque<Counter> counters_;

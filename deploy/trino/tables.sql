@@ -246,8 +246,15 @@ HAVING coalesce(max(end_ns) > kept_from_ns, true);
 CREATE OR REPLACE VIEW snapshot.shapes AS
 SELECT t.*, name, short_name, mangled_name, CAST(block_x AS DOUBLE) * block_y * block_z AS threads,
        coalesce(shared_bytes, CAST(static_shared_bytes AS DOUBLE) + dynamic_shared_bytes) AS block_bytes,
-       regexp_like(name, '(?i)^(void )?([nr]ccl|msccl|nvshmem|deep_ep::|dpsk::ep::)|'
-                         || '^[^(<]*cross_device_reduce') AS is_communication
+       regexp_like(name,
+         '(?i)^(void )?([nr]ccl|msccl|nvshmem|deep_ep::|dpsk::ep::|quickreduce::|flashinfer::comm::|'
+         || 'c10d::(symmetric_memory|nvshmem_extension|intra_node_comm)::)')
+       OR (regexp_like(short_name,
+         '((^|[^a-zA-Z]|shot)all|All|(^|[^A-Z])ALL)(?i:_?(reduce|gather|(to|2)_?all))|'
+         || '(?i:^[nr]ccl|^msccl|nvshmem|reduce_?scatter|cross_device_reduce|^multimem_|userbuffers|'
+         || '_on_stream_kernel|multi_?gpu_?barrier|a2a_?(dispatch|combine|kernel)|rmsNormLamport)')
+       AND NOT regexp_like(short_name,
+         '(?i)^triton_[a-z]+_fused|(block|warp)_?all_?reduce')) AS is_named_so
 FROM listed.shapes t
 LEFT JOIN listed.kernel_names n ON n.session = t.session AND n.kernel_name = t.kernel_name;
 
@@ -292,12 +299,20 @@ SELECT t.session, t.process, s.host, rank, t.device, context, stream, correlatio
          END) AS occupancy,
        local_bytes_per_thread, unfinished,
        coalesce(shared_bytes, static_shared_bytes + dynamic_shared_bytes) AS shared_bytes,
-       estimated_occupancy_ppm / 1e6 AS estimated_occupancy, is_communication
+       estimated_occupancy_ppm / 1e6 AS estimated_occupancy,
+       is_named_so OR c.launch_ns IS NOT NULL
+         OR coalesce(try(regexp_like(short_name, tagged.own_names)), false) AS is_communication
 FROM listed.kernels t
 JOIN snapshot.shapes ON shapes.session = t.session AND shapes.shape = t.shape
 JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
 LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
-LEFT JOIN snapshot.sms ON sms.session = t.session AND sms.host = s.host AND sms.device = t.device;
+LEFT JOIN snapshot.sms ON sms.session = t.session AND sms.host = s.host AND sms.device = t.device
+LEFT JOIN (SELECT DISTINCT session, source, process, coalesce(stream, -1) AS lane, start_ns AS launch_ns
+           FROM listed.collectives) c
+  ON c.session = t.session AND c.source = t.source AND c.process = t.process
+    AND c.lane = coalesce(t.stream, -1) AND c.launch_ns = t.start_ns
+LEFT JOIN (SELECT session, nullif(json_extract_scalar(tags, '$.communication_kernels'), '') AS own_names
+           FROM snapshot.sessions) tagged ON tagged.session = t.session;
 
 CREATE OR REPLACE VIEW public.memcpys AS
 SELECT t.session, t.process, host, rank, device, context, stream, correlation, graph, graph_node,

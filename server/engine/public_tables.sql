@@ -47,9 +47,11 @@ SELECT session, process, host, rank, device, context, stream, correlation, graph
        configured_shared_bytes, coalesce(occupancy_ppm / 1e6, occupancies[models[device]]) AS occupancy,
        local_bytes_per_thread, unfinished,
        coalesce(shared_bytes, static_shared_bytes + dynamic_shared_bytes) AS shared_bytes,
-       estimated_occupancy_ppm / 1e6 AS estimated_occupancy, is_communication
-FROM stored.kernels
-JOIN (SELECT *, communicates(name) AS is_communication,
+       estimated_occupancy_ppm / 1e6 AS estimated_occupancy,
+       is_named_so OR is_tagged(session, short_name)
+         OR has_arguments(launch_key(k.source, k.process, k.stream, k.start_ns)) AS is_communication
+FROM stored.kernels k
+JOIN (SELECT *, communicates(name, short_name) AS is_named_so,
              list_transform(getvariable('sm_models'), lambda sm: occupancy_of(
                sm, threads, registers, block_bytes, configured_shared_bytes)) AS occupancies
       FROM (SELECT *, block_x::DOUBLE * block_y * block_z AS threads,

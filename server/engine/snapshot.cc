@@ -7,6 +7,7 @@
 #include <map>
 
 #include "common/error.h"
+#include "server/engine/kernel_kinds.h"
 #include "server/engine/loader.h"
 
 namespace kernwire::engine {
@@ -76,10 +77,6 @@ std::vector<internal::TableFile> enter_folder_of_files(
   return files;
 }
 
-void define_kernel_kinds(Database& database) {
-  database.execute(kScripts.at("kernel_kinds"));
-}
-
 // Columns go by name, so a segment from before a column was added reads as NULL there.
 std::string stored_rows(const std::string& table, const std::vector<internal::TableFile>& files) {
   std::vector<std::string> paths;
@@ -106,8 +103,10 @@ std::vector<internal::TableFile> open_snapshot(Database& database, const interna
   for (const StoredTable& table : stored_tables()) {
     sql += fmt::format("CREATE VIEW stored.{} AS {};", table.name, stored_rows(table.name, files));
   }
+  database.execute(sql);
   define_kernel_kinds(database);
-  database.execute(sql + kScripts.at("occupancy") + kScripts.at("public_tables"));
+  define_marked_kernels(database, job);
+  database.execute(kScripts.at("occupancy") + kScripts.at("public_tables"));
   database.execute(kScripts.at("nsys_macros"));
   return files;
 }

@@ -13,9 +13,6 @@ std::vector<internal::TableFile> open_snapshot(Database& database, const interna
 std::vector<internal::TableFile> enter_folder_of_files(
     const google::protobuf::RepeatedPtrField<internal::TableFile>& given);
 
-// Defines the macro communicates(name), of a kernel.
-void define_kernel_kinds(Database& database);
-
 // The SQL of a stored table: its rows in the journals and in these files.
 std::string stored_rows(const std::string& table, const std::vector<internal::TableFile>& files);
 

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/communication.h"
 #include "common/host.h"
 #include "common/sha256.h"
 #include "server/fleet/session_state.h"
@@ -95,10 +96,11 @@ std::string CachedReports::key_of(const Snapshot& snapshot) const {
   }
   v1::Session session = describe_session(snapshot.sessions.front(), live_);
   if (session.state() == "running") return {};
-  // No section reads these, and their order is not fixed.
+  Sha256 key;
+  key.add((*session.mutable_tags())[kCommunicationTag] + '\0');
+  // No section reads the rest of these, and their order is not fixed.
   session.clear_tags();
   session.clear_environment();
-  Sha256 key;
   key.add(session.SerializeAsString());
   for (const SourceRecord& source : snapshot.sessions.front().sources)
     key.add(fmt::format("{} {};", source.end_sequence, source.sealed_sequence));

@@ -12,7 +12,7 @@
 
 namespace kernwire::timeline {
 
-constexpr uint32_t kIndexVersion = 1;
+constexpr uint32_t kIndexVersion = 2;
 constexpr int kNamesPerBlock = 256;
 
 class IndexWriter {

@@ -160,7 +160,7 @@ std::vector<SharedIndex> Library::read_slices(const Pieces& pieces,
     const size_t i = missing[n];
     const std::string& table = slices[i].second->table();
     SegmentJob part = job_for(pieces.snapshot, *slices[i].first->segment,
-                              {table, "names", "shapes", "kernel_names"});
+                              {table, "names", "shapes", "kernel_names", "collectives"});
     if (!part.damaged.empty()) {
       throw Error(ErrorCode::kPrecondition, "this part can't be shown so closely. " +
                                                 store_.describe_damage(part.damaged) +

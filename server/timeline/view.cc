@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "common/communication.h"
 #include "server/api/session_lookup.h"
 #include "server/timeline/curve.h"
 #include "server/timeline/timeline.h"
@@ -137,6 +138,13 @@ class ViewMaker {
     }
   }
 
+  // An index can't know this, since tags change.
+  bool is_tagged_as_communication(const std::string& short_name) const {
+    const auto tag = pieces_.session().tags.find(kCommunicationTag);
+    return tag != pieces_.session().tags.end() &&
+           matches_communication_pattern(short_name, tag->second);
+  }
+
   int64_t name_in_reply(int64_t name) {
     if (const auto known = names_.find(name); known != names_.end()) return known->second;
     const int64_t number = name & ((int64_t{1} << kNameBits) - 1);
@@ -144,7 +152,8 @@ class ViewMaker {
     if (is_unread)
       block->second = indexes_[name >> kNameBits]->names(static_cast<int>(number / kNamesPerBlock));
     const std::string& text = block->second.text(static_cast<int>(number % kNamesPerBlock));
-    const std::string& category = block->second.category(static_cast<int>(number % kNamesPerBlock));
+    std::string category = block->second.category(static_cast<int>(number % kNamesPerBlock));
+    if (category == "kernel" && is_tagged_as_communication(text)) category = "communication";
     const auto [place, is_new] = texts_.try_emplace(category + ' ' + text, reply_.names_size());
     if (is_new) {
       reply_.add_names()->set_text(text);

@@ -11,8 +11,8 @@
 
 #include "common/message_pipe.h"
 #include "common/text.h"
+#include "server/engine/kernel_kinds.h"
 #include "server/engine/loader.h"
-#include "server/engine/snapshot.h"
 #include "server/engine/timeline/stored_rows.h"
 #include "server/timeline/index.h"
 #include "server/timeline/index_file.h"
@@ -136,7 +136,19 @@ class Indexer {
       if (!std::is_sorted(entries.begin(), entries.end()))
         std::stable_sort(entries.begin(), entries.end());
     }
+    if (table.name == "kernels") mark_collectives(runs);
     return runs;
+  }
+
+  // A launch with a collective's arguments communicates, whatever its name. It gets the complement
+  // of its shape, which is negative.
+  void mark_collectives(Runs& runs) {
+    for (auto& [key, run] : runs) {
+      for (Entry& entry : run.entries) {
+        if (entry.name >= 0 && rows_.has_collective(key[0], key[2], entry.start))
+          entry.name = ~entry.name;
+      }
+    }
   }
 
   void add_table(const Table& table) {
@@ -225,9 +237,10 @@ class Indexer {
     const auto [known, is_new] = names_.try_emplace(id);
     if (!is_new) return known->second;
     if (table.name == "kernels") {
-      const StoredRows::Kernel& kernel = rows_.kernel_of(id);
-      return known->second = writer_.add_name(kernel.short_name,
-                                              kernel.is_communication ? "communication" : "kernel");
+      const StoredRows::Kernel& kernel = rows_.kernel_of(id < 0 ? ~id : id);
+      const bool communicates = kernel.is_communication || id < 0;
+      return known->second =
+                 writer_.add_name(kernel.short_name, communicates ? "communication" : "kernel");
     }
     std::string label = table.prefix;
     if (unless_null(id)) label += (label.empty() ? "" : " ") + rows_.name(id);

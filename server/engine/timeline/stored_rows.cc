@@ -56,7 +56,7 @@ const StoredRows::Kernel& StoredRows::kernel_of(int64_t shape) {
       for (idx_t row = 0; row < rows; ++row)
         shapes_[integer_at(columns[0], row)] = integer_at(columns[1], row);
     });
-    read(fmt::format("SELECT kernel_name, left(short_name, {}), communicates(name)::BIGINT",
+    read(fmt::format("SELECT kernel_name, left(short_name, {}), communicates(name, short_name)::BIGINT",
                      kLongestName),
          "kernel_names", "", [this](Vectors columns, idx_t rows) {
            for (idx_t row = 0; row < rows; ++row) {
@@ -66,6 +66,21 @@ const StoredRows::Kernel& StoredRows::kernel_of(int64_t shape) {
          });
   }
   return kernels_[shapes_[shape]];
+}
+
+bool StoredRows::has_collective(int64_t process, int64_t stream, int64_t start_ns) {
+  if (!collectives_) {
+    collectives_.emplace();
+    read("SELECT process, stream, start_ns", "collectives", "",
+         [this](Vectors columns, idx_t rows) {
+           for (idx_t row = 0; row < rows; ++row) {
+             collectives_->push_back({integer_at(columns[0], row), integer_at(columns[1], row),
+                                      integer_at(columns[2], row)});
+           }
+         });
+    std::ranges::sort(*collectives_);
+  }
+  return std::ranges::binary_search(*collectives_, std::array{process, stream, start_ns});
 }
 
 v1::Batch StoredRows::facts() {

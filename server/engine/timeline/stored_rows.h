@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <span>
 #include <unordered_map>
@@ -27,6 +28,8 @@ class StoredRows {
     bool is_communication = false;
   };
   const Kernel& kernel_of(int64_t shape);
+  // Whether the kernel that began there has a collective's arguments.
+  bool has_collective(int64_t process, int64_t stream, int64_t start_ns);
 
   // The processes, devices, labels and windows, the oldest version first.
   v1::Batch facts();
@@ -37,6 +40,7 @@ class StoredRows {
   std::optional<std::unordered_map<int64_t, std::string>> names_;
   std::unordered_map<int64_t, int64_t> shapes_;
   std::unordered_map<int64_t, Kernel> kernels_;
+  std::optional<std::vector<std::array<int64_t, 3>>> collectives_;
 };
 
 }  // namespace kernwire::engine

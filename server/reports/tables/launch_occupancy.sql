@@ -40,8 +40,10 @@ WITH by_grid AS (
 )
 SELECT host, rank, device, name, is_communication, share, count, total_ns, queued_ns, start_ns, occupancy, limiter, waves,
        try_cast(threads AS BIGINT) AS block_size, registers, shared_bytes, try_cast(resident AS BIGINT) AS blocks_per_sm,
-       best['size'] AS better_block_size, best['occupancy'] AS better_occupancy,
-       if(limiter = 'registers', nullif(try_cast(8 * floor(
+       -- Communication kernels keep to a few SMs on purpose.
+       if(is_communication, NULL, best['size']) AS better_block_size,
+       if(is_communication, NULL, best['occupancy']) AS better_occupancy,
+       if(limiter = 'registers' AND NOT is_communication, nullif(try_cast(8 * floor(
          sm['registers'] / sm['partitions'] / ceil((resident + 1) * ceil(threads / 32) / sm['partitions']) / 256)
          AS BIGINT), 0), NULL) AS better_registers,
        try_cast(by_sm AS BIGINT) AS blocks_by_sm, try_cast(by_warps AS BIGINT) AS blocks_by_warps,
