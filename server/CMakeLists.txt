@@ -62,7 +62,9 @@ target_link_libraries(kernwire_sandbox PUBLIC kernwire_common PRIVATE deps::secc
 kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR}
   engine/database.cc engine/loader.cc engine/main.cc engine/merge.cc engine/query.cc
   engine/recode.cc engine/seal.cc engine/gpu_time.cc engine/sliced_tables.cc engine/snapshot.cc
-  engine/kernel_kinds.cc
+  engine/kernel_kinds.cc engine/collectives/by_order.cc engine/collectives/by_time.cc
+  engine/collectives/clocks.cc engine/collectives/matcher.cc engine/collectives/table.cc
+  engine/collectives/waits.cc
   engine/export/columns.cc engine/export/job.cc engine/export/launches.cc
   engine/export/recording.cc engine/export/repacker.cc engine/export/selection.cc
   engine/export/slices.cc engine/export/tables.cc engine/export/timeline.cc

@@ -123,17 +123,28 @@ void print_hang(Narrative& out, const Table& table) {
 
 void print_ranks(Narrative& out, const Table& table) {
   out.title(table.name);
-  out.table(table, {"rank", "device", "collectives", "communication_ns", "overlap_share",
-                    "waited_ns", "times_last", "delayed_others_ns", "state", "last_collective"});
+  out.table(table,
+            {"rank", "device", "collectives", "communication_ns", "overlap_share", "waited_ns",
+             "waited_for", "times_last", "delayed_others_ns", "state", "last_collective"});
   const auto matched_by_order = [&](const Row& row) {
     return number(table, row, "matched") > 0 && table.text(row, "matched_by") == "order of kernels";
   };
   if (std::ranges::any_of(table.rows, matched_by_order)) {
-    out.line("Who waited for whom is inferred from the order of communication kernels.");
+    out.line("Who waited for whom is inferred from the order and times of communication kernels.");
   }
   if (std::ranges::any_of(table.rows,
                           [&](const Row& row) { return number(table, row, "matched") == 0; })) {
-    out.line("Waiting is unknown where no other GPU recorded the same collectives, and as many.");
+    out.line("Waiting is unknown where no other GPU is known to have run the same collectives.");
+  }
+  int64_t collectives = 0;
+  int64_t matched = 0;
+  for (const Row& row : table.rows) {
+    collectives += number(table, row, "collectives");
+    matched += number(table, row, "matched");
+  }
+  if (matched > 0 && matched < collectives) {
+    out.line(fmt::format("The waits are those of the {} of {} kernels whose peers were found.",
+                         matched, collectives));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "server/engine/collectives/table.h"
 #include "server/engine/jobs.h"
 #include "server/engine/sandbox.h"
 #include "server/engine/sliced_tables.h"
@@ -84,6 +85,8 @@ void set_up(Database& database, const internal::QueryJob& job,
             const internal::Statement& statement) {
   constexpr std::string_view kPrefix = "Invalid Input Error: ";
   try {
+    if (statement.name() == "collective_waits")
+      return make_collective_waits(database, statement.sql());
     if (!make_sliced_table(database, job, statement)) database.execute(statement.sql());
   } catch (const Error& error) {
     const std::string message = error.what();

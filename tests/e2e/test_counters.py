@@ -104,6 +104,11 @@ class LocalCounters(Measuring, KernwireTest):
         self.measure("init")
         self.assert_note("no_kernels", "no kernel was launched")
 
+    def test_kernels_that_a_tag_calls_communication_are_not_replayed(self):
+        self.measure("work:2 other:2", options=["--tag", "communication_kernels=^other$"])
+        self.assertEqual(self.kernels(), {"work": 2})
+        self.assert_note("counters_skipped", "2 launches of communication")
+
     def test_other_threads_launches_and_graphs_are_not_replayed(self):
         self.measure("threads:200 graph:2 work:1", options=["--launch-count", "all", "--kernel", "work", "--strict"])
         self.assertEqual(self.kernels(), {"work": 201})

@@ -56,8 +56,9 @@ const StoredRows::Kernel& StoredRows::kernel_of(int64_t shape) {
       for (idx_t row = 0; row < rows; ++row)
         shapes_[integer_at(columns[0], row)] = integer_at(columns[1], row);
     });
-    read(fmt::format("SELECT kernel_name, left(short_name, {}), communicates(name, short_name)::BIGINT",
-                     kLongestName),
+    read(fmt::format(
+             "SELECT kernel_name, left(short_name, {}), communicates(name, short_name)::BIGINT",
+             kLongestName),
          "kernel_names", "", [this](Vectors columns, idx_t rows) {
            for (idx_t row = 0; row < rows; ++row) {
              kernels_[integer_at(columns[0], row)] = {std::string(text_at(columns[1], row)),

@@ -61,7 +61,8 @@ TEST(CounterRuns, CommunicationKernelsAreKnownByName) {
         "void barrier_on_stream_kernel_threadgroup<(threadgroup_t)1>(int, int)",
         "small_all_reduce(float*)", "void deep_ep::internode_ll::dispatch<true, 3>(void*)",
         "void (anonymous namespace)::one_shot_all_reduce_kernel<float, 16>(float**)",
-        "void tensorrt_llm::kernels::twoShotAllReduceKernel<half, 4>(AllReduceParams)"}) {
+        "void tensorrt_llm::kernels::twoShotAllReduceKernel<half, 4>(AllReduceParams)",
+        "void moe_alltoall::moeA2APrepareDispatchKernel(int*)", "put_signal_kernel(uint32_t**)"}) {
     EXPECT_TRUE(may_communicate(name)) << name;
   }
   for (const char* name :

@@ -169,6 +169,25 @@ TEST_F(Ranks, AHangNamesWhoIsMissing) {
                           "3|not recorded|NULL"));
 }
 
+TEST_F(Ranks, AHungPipelineBlamesOnlyTheOneStageThatIsNotWaiting) {
+  for (const int64_t rank : {0, 1, 2}) {
+    become_rank(rank);
+    // The middle stage both receives and sends, so it is ahead in the count.
+    for (int64_t i = 0; i < (rank == 1 ? 4 : 2); ++i) kernel("ncclSendRecv", {i * 20, i * 20 + 10});
+    if (rank != 1) kernel("ncclSendRecv", {kNull, kUnfinished});
+  }
+  EXPECT_THAT(section("hang", "waiting missing"), ElementsAre("0, 2|1"));
+}
+
+TEST_F(Ranks, AHungPipelineWithTwoSuspectsBlamesNeither) {
+  for (const int64_t rank : {0, 1, 2}) {
+    become_rank(rank);
+    for (int64_t i = 0; i < (rank == 1 ? 4 : 2); ++i) kernel("ncclSendRecv", {i * 20, i * 20 + 10});
+    if (rank == 1) kernel("ncclSendRecv", {kNull, kUnfinished});
+  }
+  EXPECT_THAT(section("ranks", "state"), ElementsAre("unknown", "waiting", "unknown"));
+}
+
 TEST_F(Advice, ASyncWinsNoMoreThanItBlockedOrTheGpuIdled) {
   kernel("k", {0, 10 * kMs}, {0, 10});
   call("cudaDeviceSynchronize", {10, 10 * kMs});

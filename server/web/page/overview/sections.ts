@@ -179,7 +179,7 @@ export const SECTIONS: Section[] = [
       text("state"),
       ...numerics("collectives", "communication_ns"),
       numeric("overlap_share", "Overlapped"),
-      ...numerics("waited_ns", "times_last", "delayed_others_ns"),
+      ...numerics("waited_ns", "waited_for", "times_last", "delayed_others_ns"),
       text("matched_by"),
       wide("last_collective", "Last collective"),
     ],
