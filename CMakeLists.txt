@@ -10,6 +10,7 @@ include(cmake/cuda.cmake)
 include(cmake/cupti_calls.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/digest.cmake)
 include(cmake/targets.cmake)
 include(cmake/web.cmake)
 

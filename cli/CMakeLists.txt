@@ -15,7 +15,7 @@ kernwire_program(kernwire bin
   export/chrome.cc export/event_rows.cc export/legacy.cc export/output.cc export/perfetto.cc
   export/recording.cc export/rows.cc export/session_facts.cc export/tables.cc export/timeline.cc
   export/tracks.cc
-  import/file_list.cc import/importer.cc import/recordings.cc
+  import/file_list.cc import/importer.cc import/joined_source.cc import/recordings.cc
   legacy/log_files.cc legacy/run_log.cc legacy/variables.cc
   print/diff_text.cc print/health_table.cc print/kernel_limits.cc print/narrative.cc
   print/progress_bar.cc print/report_text.cc print/session_table.cc print/table.cc
@@ -26,5 +26,7 @@ kernwire_program(kernwire bin
   top/activity.cc top/frame.cc top/screen.cc
   ${commands})
 target_link_libraries(kernwire PRIVATE kernwire_client kernwire_formats deps::crypto deps::zlib)
+file(GLOB readers CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/formats/* ${CMAKE_CURRENT_SOURCE_DIR}/import/*)
+kernwire_digest(kernwire readers_digest ${readers})
 kernwire_embed(kernwire top ${CMAKE_CURRENT_SOURCE_DIR}/top/activity.sql)
 kernwire_embed(kernwire ssh_scripts ${CMAKE_CURRENT_SOURCE_DIR}/ssh/start_agent.sh)

@@ -3,6 +3,7 @@
 #include "cli/print/narrative.h"
 #include "cli/print/session_table.h"
 #include "cli/print/terminal.h"
+#include "cli/session_reference.h"
 #include "common/units.h"
 
 namespace kernwire::cli {
@@ -30,7 +31,8 @@ std::string describe_clocks(const Table& clocks) {
 
 int show(const Settings& settings, const ShowOptions& options) {
   Client client(settings);
-  const v1::Session session = client.get_session(options.session);
+  const v1::Session session =
+      client.get_session(resolve_session(client, options.session, /*says_notes=*/false));
   std::vector<Table> tables = client.report(
       session.id(), {"overview", "notes", "processes", "devices", "unfinished", "clocks"}, 0);
   const Table about = session_table({session});

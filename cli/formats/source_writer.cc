@@ -129,6 +129,7 @@ GpuWork SourceWriter::checked(GpuWork work) {
                       &work.graph, &work.graph_node}) {
     *id = known(*id);
   }
+  staged_.correlations.add(work.correlation);
   return work;
 }
 
@@ -172,6 +173,7 @@ void SourceWriter::add_api_call(Span span, ThreadKey thread, const Name* name, i
   if (name != nullptr && result >= 0 && allocates_memory(name->text())) {
     allocation_calls_[thread.process].add(name->text(), span.start, correlation, result);
   }
+  staged_.correlations.add(correlation);
   builder().add_api_call(checked(span), thread, name, known(correlation), known(result));
 }
 
@@ -207,6 +209,7 @@ void SourceWriter::add_collective(const GpuWork& work, Collective collective) {
 void SourceWriter::add_counter(const GpuWork& work, int64_t launch, const Name& kernel,
                                const LaunchShape& shape, Measurement counter) {
   has_counters_ = true;
+  staged_.measured_launches.add(launch);
   builder().add_counter(checked(work), known(launch), kernel, shape, counter);
 }
 
@@ -242,9 +245,7 @@ void SourceWriter::stage_facts(int64_t start, int64_t end) {
   };
   for (v1::Process& process : processes_) {
     if (!process.has_rank() && default_rank_ != kNull) process.set_rank(default_rank_);
-    if (process.has_rank()) {
-      staged_.lowest_rank = std::min(process.rank(), staged_.lowest_rank.value_or(process.rank()));
-    }
+    staged_.processes.push_back(process);
     *with_room().add_processes() = process;
     if (!staged_.has_times) continue;
     v1::Window& window = *batch.add_windows();
@@ -290,7 +291,9 @@ StagedSource SourceWriter::finish(const fs::path& file) {
   staged_.shift_ns = std::clamp(shift_ns_, -std::min(start_, earliest_),
                                 kLatestTime - 1 - std::max(start_, latest_));
   staged_.header.set_started_at_ns(start_ + staged_.shift_ns);
-  stage_facts(earliest_ + staged_.shift_ns, latest_ + staged_.shift_ns);
+  staged_.first_ns = earliest_ + staged_.shift_ns;
+  staged_.last_ns = latest_ + staged_.shift_ns;
+  stage_facts(staged_.first_ns, staged_.last_ns);
   return std::move(staged_);
 }
 

@@ -4,17 +4,26 @@
 #include "common/batch_columns.h"
 
 namespace kernwire::cli {
+namespace {
 
-v1::EncodedBatch StagedSource::batch(uint64_t sequence) const {
+v1::EncodedBatch as_staged(const StagedSource& source, uint64_t sequence) {
   v1::EncodedBatch encoded;
   encoded.set_sequence(sequence);
-  encoded.set_zstd(scratch->read(pieces.at(sequence - 1)));
-  const bool takes_notes = sequence == pieces.size() && !session_notes.empty();
-  if (shift_ns == 0 && !takes_notes) return encoded;
-  v1::Batch batch = decode_batch(encoded);
-  if (takes_notes) batch.mutable_notes()->Add(session_notes.begin(), session_notes.end());
-  shift_record_times(batch, shift_ns);
-  return encode_batch(batch, sequence);
+  encoded.set_zstd(source.scratch->read(source.pieces.at(sequence - 1)));
+  return encoded;
+}
+
+}  // namespace
+
+v1::EncodedBatch StagedSource::batch(uint64_t sequence) const {
+  if (shift_ns == 0) return as_staged(*this, sequence);
+  return encode_batch(decoded_batch(sequence), sequence);
+}
+
+v1::Batch StagedSource::decoded_batch(uint64_t sequence) const {
+  v1::Batch batch = decode_batch(as_staged(*this, sequence));
+  if (shift_ns != 0) shift_record_times(batch, shift_ns);
+  return batch;
 }
 
 }  // namespace kernwire::cli

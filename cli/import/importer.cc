@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/formats/formats.h"
 #include "cli/import/file_list.h"
+#include "cli/import/joined_source.h"
 #include "cli/import/recordings.h"
 #include "cli/print/progress_bar.h"
 #include "cli/print/terminal.h"
@@ -19,6 +21,11 @@
 
 namespace kernwire::cli {
 namespace {
+
+// Of the code that reads files, so that a session is reused only by the readers that made it.
+constexpr std::string_view kReadersDigest =
+#include "readers_digest.inc"
+    ;
 
 bool is_complete(Client& client, const std::string& session) {
   try {
@@ -38,15 +45,15 @@ std::string default_name(const std::vector<std::string>& paths) {
 }
 
 // Sources count from the earliest of them.
-void join_as_session(std::vector<StagedSource>& sources, const std::string& seed,
+void join_as_session(std::vector<JoinedSource>& sources, const std::string& seed,
                      const std::string& name) {
   std::optional<int64_t> start;
-  for (const StagedSource& source : sources) {
-    if (source.has_times)
-      start = std::min(source.header.started_at_ns(), start.value_or(kLatestTime));
+  for (const JoinedSource& source : sources) {
+    if (source.has_times())
+      start = std::min(source.header().started_at_ns(), start.value_or(kLatestTime));
   }
   for (uint32_t i = 0; i < sources.size(); ++i) {
-    v1::SourceHeader& header = sources[i].header;
+    v1::SourceHeader& header = sources[i].header();
     header.set_session(session_id_from(seed));
     header.set_source(fmt::format("{}{:08x}", hex(seed.substr(seed.size() - 12)), i));
     header.set_started_at_ns(start.value_or(realtime_ns()));
@@ -54,8 +61,26 @@ void join_as_session(std::vector<StagedSource>& sources, const std::string& seed
   }
 }
 
-// What is wrong with these files as one session. `sources` are in the order of their ranks.
-std::vector<v1::Note> session_notes(const std::vector<StagedSource>& sources,
+std::optional<v1::Note> duplicate_rank_note(const std::vector<JoinedSource>& sources) {
+  std::map<int64_t, const JoinedSource*> by_rank;
+  for (const JoinedSource& source : sources) {
+    for (const v1::Process& process : source.processes()) {
+      if (!process.has_rank()) continue;
+      const JoinedSource* first = by_rank.try_emplace(process.rank(), &source).first->second;
+      if (first == &source) continue;
+      return warning_note(
+          "duplicate_rank",
+          fmt::format("{} and {} are both of rank {}. If one is a copy or another run's, the "
+                      "totals are too high: name just the files that you want.",
+                      first->header().imported().name(), source.header().imported().name(),
+                      process.rank()));
+    }
+  }
+  return std::nullopt;
+}
+
+// What is wrong with these files as one session.
+std::vector<v1::Note> session_notes(const std::vector<JoinedSource>& sources,
                                     const std::vector<std::string>& stubs) {
   std::vector<v1::Note> notes;
   const auto warn = [&notes](const char* code, const std::string& message) {
@@ -67,23 +92,14 @@ std::vector<v1::Note> session_notes(const std::vector<StagedSource>& sources,
                      "missing: copy it again, or let its writer finish.",
                      counted(std::ssize(stubs), "empty or cut file"), fact_text(stubs.front())));
   }
-  const auto twice = std::ranges::adjacent_find(sources, [](const auto& a, const auto& b) {
-    return a.lowest_rank && a.lowest_rank == b.lowest_rank;
-  });
-  if (twice != sources.end()) {
-    warn("duplicate_rank",
-         fmt::format("{} and {} are both of rank {}. If one is a copy or another run's, the totals "
-                     "are too high: name just the files that you want.",
-                     twice->header.imported().name(), (twice + 1)->header.imported().name(),
-                     *twice->lowest_rank));
-  }
+  if (auto twice = duplicate_rank_note(sources)) notes.push_back(std::move(*twice));
   constexpr int64_t kLongestRun = int64_t{365} * 24 * 3600 * kSecond;
   int64_t first = kLatestTime;
   int64_t last = 0;
-  for (const StagedSource& source : sources) {
-    if (!source.has_times) continue;
-    first = std::min(first, source.header.started_at_ns());
-    last = std::max(last, source.header.started_at_ns());
+  for (const JoinedSource& source : sources) {
+    if (!source.has_times()) continue;
+    first = std::min(first, source.header().started_at_ns());
+    last = std::max(last, source.header().started_at_ns());
   }
   if (last - first > kLongestRun) {
     warn("clocks_unaligned",
@@ -93,28 +109,27 @@ std::vector<v1::Note> session_notes(const std::vector<StagedSource>& sources,
   return notes;
 }
 
-void upload_session(Client& client, const std::vector<StagedSource>& sources) {
+void upload_session(Client& client, const std::vector<JoinedSource>& sources) {
   uint64_t total = 0;
-  for (const StagedSource& source : sources) {
-    for (const ScratchFile::Piece& piece : source.pieces) total += piece.size;
-  }
+  for (const JoinedSource& source : sources) total += source.staged_bytes();
   ProgressBar bar("Storing", total);
   uint64_t done = 0;
   try {
     // With every source announced first, an import that is killed never looks finished.
-    for (const StagedSource& source : sources)
-      client.upload(source.header, [] { return std::nullopt; });
-    for (const StagedSource& source : sources) {
+    for (const JoinedSource& source : sources)
+      client.upload(source.header(), [] { return std::nullopt; });
+    for (const JoinedSource& source : sources) {
       uint64_t sent = 0;
-      client.upload(source.header, [&]() -> std::optional<v1::EncodedBatch> {
-        if (sent == source.pieces.size()) return std::nullopt;
-        bar.show(done += source.pieces[sent].size);
-        return source.batch(++sent);
+      client.upload(source.header(), [&]() -> std::optional<v1::EncodedBatch> {
+        if (sent == source.batches()) return std::nullopt;
+        v1::EncodedBatch batch = source.batch(++sent);
+        bar.show(done += batch.zstd().size());
+        return batch;
       });
     }
   } catch (const Error&) {
     try {
-      client.remove_session(sources.front().header.session());
+      client.remove_session(sources.front().header().session());
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure is the cause
     }
     throw;
@@ -126,16 +141,16 @@ void upload_session(Client& client, const std::vector<StagedSource>& sources) {
 std::vector<std::string> import_files(Client& client, const ImportRequest& request) {
   check_label("the session's name", request.name);
   const auto [files, stubs] = list_profiles(request.paths);
-  // Ids follow from the seed. A later version may read more from the same file.
+  // Ids follow from the seed.
   std::string seed =
-      request.once ? content_digest(files, fmt::format("{} {} {}", version(),
+      request.once ? content_digest(files, fmt::format("{} {} {} {}", version(), kReadersDigest,
                                                        client.who_am_i().user(), stubs.size()))
                    : "";
   if (!seed.empty() && is_complete(client, session_id_from(seed))) return {session_id_from(seed)};
   if (seed.empty()) seed = random_bytes(32);
 
   ScratchFile scratch;
-  std::vector<StagedSource> sources;
+  std::vector<StagedSource> profiles;
   Recordings recordings;
   uint64_t total = 0;
   for (const ListedFile& file : files) total += file.bytes;
@@ -147,7 +162,7 @@ std::vector<std::string> import_files(Client& client, const ImportRequest& reque
     if (is_recording(*input)) {
       recordings.add(std::move(input));
     } else {
-      sources.push_back(
+      profiles.push_back(
           read_profile(*input, scratch, files.size() > 1 ? rank_in_name(file.path) : kNull));
     }
     done += file.bytes;
@@ -155,20 +170,19 @@ std::vector<std::string> import_files(Client& client, const ImportRequest& reque
   bar.wipe();
 
   std::vector<std::string> sessions = recordings.upload(client, request.name, request.is_private);
-  std::ranges::stable_sort(sources, {}, &StagedSource::lowest_rank);
+  std::vector<JoinedSource> sources = JoinedSource::join(std::move(profiles));
   std::vector<v1::Note> notes = session_notes(sources, stubs);
   if (!sources.empty()) {
-    sources.front().session_notes = notes;
+    sources.front().add_notes(std::exchange(notes, {}));
     join_as_session(sources, seed,
                     request.name.empty() ? default_name(request.paths) : request.name);
-    for (StagedSource& source : sources)
-      source.header.mutable_run()->set_is_private(request.is_private);
+    for (JoinedSource& source : sources)
+      source.header().mutable_run()->set_is_private(request.is_private);
     upload_session(client, sources);
-    sessions.push_back(sources.front().header.session());
+    sessions.push_back(sources.front().header().session());
   }
-  for (const StagedSource& source : sources) {
-    notes.insert(notes.end(), source.notes.begin(), source.notes.end());
-  }
+  for (const JoinedSource& source : sources)
+    std::ranges::move(source.notes(), std::back_inserter(notes));
   if (request.says_notes || sources.empty()) {
     for (const v1::Note& note : notes) say(note.message());
   }

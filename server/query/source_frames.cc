@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/ids.h"
+#include "common/text.h"
 #include "server/query/engine.h"
 
 namespace kernwire::server {
@@ -31,6 +32,12 @@ v1::SourceHeader public_header(const SessionRecord& session, const v1::SourceHea
   return header;
 }
 
+// A name stands for the newest session that has it, so a part must not take its whole's.
+std::string name_of_part(const std::string& whole) {
+  constexpr size_t kLongestStem = 1000;  // leaves room within the limit of a name
+  return whole.empty() ? "" : valid_utf8(whole.substr(0, kLongestStem)) + "-part";
+}
+
 }  // namespace
 
 void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot) {
@@ -48,7 +55,10 @@ void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot) {
     v1::SourceHeader& header = *frame.mutable_header();
     header = public_header(session, *source.header);
     header.set_session(session_id);
-    if (is_part) header.set_source(new_source_id());
+    if (is_part) {
+      header.set_source(new_source_id());
+      header.mutable_run()->set_name(name_of_part(session.name));
+    }
     if (!header.has_repacking()) {
       header.mutable_repacking()->set_original_sequence(
           last_sequence(job.snapshot().sources(static_cast<int>(i))));
