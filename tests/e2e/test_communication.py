@@ -202,6 +202,12 @@ class WhoWaited(Importing, KernwireTest):
                                 arguments=arguments)
             self.check(job, straggler=3, clocks=[0, 0, 3_000_777, 3_000_777], hosts=hosts)
 
+    def test_short_kernels_that_end_together_only_by_chance(self):
+        gauss = random.Random(1).gauss
+        job = data_parallel(lambda step: [gauss(72 if rank == 5 else 60, 2) + 900 * (step % 64 == 0)
+                                          for rank in range(16)], steps=200, arguments=False, transfer=8)
+        self.check(job, straggler=5, clocks=[rank * 243 for rank in range(16)])
+
     def test_a_real_trace_with_missing_records(self):
         # Five of each rank's ten kernels end with one of the other's. Their order alone pairs some wrongly.
         self.kernwire("import", *(self.corpus() / "kineto").glob("sampled-nccl-rank*"))

@@ -94,7 +94,7 @@ std::optional<Fit> best_fit(const Calls& ours, const Calls& theirs) {
   // A regular job also fits one step further on. Only its jitter can tell those fits apart.
   const double smoothest = std::ranges::min(fits, {}, &Fit::roughness).roughness;
   std::erase_if(fits, [smoothest](const Fit& fit) {
-    return !fit.ends_together && fit.roughness > 3 * smoothest + 1;
+    return fit.roughness > (fit.ends_together ? 10 : 3) * smoothest + 1;
   });
   Fit best = std::ranges::max(fits, {}, [](const Fit& fit) {
     return std::tuple(fit.ends_together, fit.pairing.size(), -std::abs(fit.lag));

@@ -17,9 +17,11 @@ size_t count_calls(const std::vector<Calls>& lists) {
   return calls;
 }
 
-// How much a match explains: one meeting of four says more than two meetings of two.
+// How much a match explains: the pairs of calls that it brings together.
 size_t count_links(const Meetings& meetings) {
-  return count_calls(meetings) - meetings.size();
+  size_t links = 0;
+  for (const Meeting& meeting : meetings) links += meeting.size() * (meeting.size() - 1) / 2;
+  return links;
 }
 
 bool is_numbered(const Channel& channel) {
