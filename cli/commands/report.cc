@@ -28,6 +28,7 @@ struct ReportOptions {
 std::vector<std::string> with_companions(const std::string& section) {
   if (section == "steps") return {"step_summary", "steps"};
   if (section == "ranks") return {"hang", "ranks", "collectives"};
+  if (section == "advice" || section == "findings") return {section, "start_up"};
   return {section};
 }
 
@@ -104,6 +105,10 @@ class Report {
       tables.pop_back();
     }
     for (const Table& table : tables) {
+      if (table.name == "start_up" && std::ranges::count(sections_, table.name) == 0) {
+        print_start_up(out_, table);
+        continue;
+      }
       print_section(out_, table, limit);
       if (table.rows.empty() && std::ranges::count(sections_, table.name) > 0) {
         say(explain_empty_section(table.name));
@@ -151,7 +156,9 @@ class Report {
 
   void print_findings(const Table& overview) {
     if (is_small(overview)) {
-      return print_section(out_, fetch({"findings"}, 0).at(0), 0);
+      const std::vector<Table> tables = fetch({"findings", "start_up"}, 0);
+      print_section(out_, tables.at(0), 0);
+      return print_start_up(out_, tables.at(1));
     }
     out_.title("findings");
     out_.line("Left out, for over a million kernels. Choose a part with --from and --until.");

@@ -83,6 +83,8 @@ class NsysReader {
     read_syncs();
     scan("NVTX_EVENTS", &NsysReader::remember_domain);
     scan("NVTX_EVENTS", &NsysReader::add_nvtx);
+    scan("PROFILER_OVERHEAD", &NsysReader::add_overhead);
+    scan("CUPTI_ACTIVITY_KIND_OVERHEAD", &NsysReader::add_overhead);
     read_names();
     note_whole_graphs();
   }
@@ -255,6 +257,15 @@ class NsysReader {
   v1::Process* recorded(int64_t pid) {
     const auto known = processes_.find(pid);
     return known != processes_.end() ? &writer_.describe_process(known->second) : nullptr;
+  }
+
+  void add_overhead(const Row& row) {
+    const v1::Process* owner = recorded(pid_in(row.integer("globalTid")));
+    if (owner == nullptr) return;
+    const Name* name = tables_.string(row.integer("nameId"));
+    writer_.add_side_activity(
+        tables_.span(row.integer("start"), row.integer("end")), {owner->process()},
+        fmt::format("overhead_ns:{}", name != nullptr ? name->text() : "Unknown"));
   }
 
   void name_thread(int64_t global_id, const Name& name) {

@@ -53,6 +53,7 @@ class NvprofReader {
     read_markers();
     scan("MEMORY", &NvprofReader::add_allocation);
     scan("UNIFIED_MEMORY_COUNTER", &NvprofReader::add_migration);
+    scan("OVERHEAD", &NvprofReader::add_overhead);
     scan("NAME", &NvprofReader::add_name);
     for (const char* table : {"EVENT", "METRIC"}) scan(table, &NvprofReader::note_counters);
   }
@@ -183,10 +184,23 @@ class NvprofReader {
   void add_migration(const Row& row) {
     const int64_t kind = row.count("counterKind");
     if ((kind != 1 && kind != 2) || row.count("value") == kNull) return;
-    writer_.add_sample(
-        tables_.time(row.integer("start")), {process_, row.count(kind == 1 ? "dstId" : "srcId")},
-        {writer_.name(kind == 1 ? "unified_memory_HtoD_bytes" : "unified_memory_DtoH_bytes"),
-         static_cast<double>(row.count("value"))});
+    const LaneKey lane{process_, row.count(kind == 1 ? "dstId" : "srcId")};
+    const std::string direction = kind == 1 ? "HtoD" : "DtoH";
+    writer_.add_sample(tables_.time(row.integer("start")), lane,
+                       {writer_.name("unified_memory_" + direction + "_bytes"),
+                        static_cast<double>(row.count("value"))});
+    writer_.add_side_activity(tables_.span(row.integer("start"), row.integer("end")), lane,
+                              "migration_ns:" + direction);
+  }
+
+  void add_overhead(const Row& row) {
+    static const std::map<int64_t, std::string> kKinds = {{1, "Driver Compiler"},
+                                                          {1 << 16, "Buffer Flush"},
+                                                          {2 << 16, "Instrumentation"},
+                                                          {3 << 16, "Resource"}};
+    const auto kind = kKinds.find(row.count("overheadKind"));
+    writer_.add_side_activity(tables_.span(row.integer("start"), row.integer("end")), {process_},
+                              "overhead_ns:" + (kind != kKinds.end() ? kind->second : "Unknown"));
   }
 
   void add_name(const Row& row) {

@@ -217,6 +217,13 @@ void SourceWriter::add_sample(int64_t time, const LaneKey& lane, Measurement sam
   builder().add_sample(checked(Span{time}).start, lane, sample);
 }
 
+void SourceWriter::add_side_activity(Span span, const LaneKey& lane, const std::string& metric) {
+  if (!is_time(span.start) || !is_time(span.duration)) return;
+  const int64_t start = std::max(span.start, earliest_);
+  const int64_t end = std::min(span.start + span.duration, latest_);
+  if (start < end) add_sample(start, lane, {name(metric), static_cast<double>(end - start)});
+}
+
 void SourceWriter::add_closing_notes() {
   for (const auto& [process, calls] : allocation_calls_) {
     if (!calls.any_failed()) continue;

@@ -71,6 +71,9 @@ class SourceWriter {
   void add_counter(const GpuWork& work, int64_t launch, const Name& kernel,
                    const LaunchShape& shape, Measurement counter);
   void add_sample(int64_t time, const LaneKey& lane, Measurement sample);
+  // A sample whose value is the span's length. It is cut to the time of the records so far, so
+  // that a profiler's set-up does not move the session's start.
+  void add_side_activity(Span span, const LaneKey& lane, const std::string& metric);
 
   int64_t records() const { return records_; }
   StagedSource finish(const fs::path& file);

@@ -258,6 +258,17 @@ void print_section(Narrative& out, const Table& table, std::optional<size_t> lim
   if (cut) out.line("… and more: --section " + table.name + " --limit 0 shows all");
 }
 
+void print_start_up(Narrative& out, const Table& start_up) {
+  constexpr double kWorthALine = 0.03;
+  if (start_up.rows.empty()) return;
+  const Row& row = start_up.rows.front();
+  const double share = fraction(start_up, row, "share");
+  if (share < kWorthALine) return;
+  out.blank_line();
+  out.line(fmt::format("Start-up before the first step took {} ({:.0f}%). Advice leaves it out.",
+                       duration(start_up, row, "duration_ns"), 100 * share));
+}
+
 void print_bars_at_a_glance(Narrative& out, const Table& utilization) {
   if (utilization.rows.empty()) return;
   out.blank_line();
@@ -310,6 +321,7 @@ std::string explain_empty_section(const std::string& name) {
        "no kernel has floating-point operations, DRAM traffic and a time. Try run --counters "
        "roofline"},
       {"utilization", "no GPU work has a start time, as in a run with --counters"},
+      {"start_up", "no GPU work came before the first step, or there are no steps"},
       {"hang", "no collective was left unfinished"},
       {"memory", "no allocation was recorded"},
       {"launches", "no GPU work has a start time and the call that launched it"}};

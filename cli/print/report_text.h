@@ -13,6 +13,9 @@ void print_section(Narrative& out, const Table& table, std::optional<size_t> lim
 void print_bars_at_a_glance(Narrative& out, const Table& utilization);
 void print_steps_at_a_glance(Narrative& out, const Table& step_summary);
 
+// Says that advice leaves start-up out, where that is much of the time.
+void print_start_up(Narrative& out, const Table& start_up);
+
 // Why a section may have no rows.
 std::string explain_empty_section(const std::string& name);
 

@@ -4,7 +4,7 @@ SELECT p.host, p.rank, p.device, coalesce(collectives, 0) AS collectives, commun
        overlap_ns / nullif(communication_ns, 0) AS overlap_share, waited_ns, times_last, delayed_others_ns,
        matched, matched_by, state, last_collective, waited_for
 FROM rank_progress p
-LEFT JOIN rank_waits w ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (w.host, w.rank, w.device)
+LEFT JOIN rank_waits('matched_collectives') w ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (w.host, w.rank, w.device)
 LEFT JOIN gpu_totals t ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)
 WHERE collectives IS NOT NULL
    OR (p.device IS NULL AND (p.rank IN (SELECT rank FROM processes)

@@ -2,17 +2,17 @@
 WITH exposed AS (
   SELECT t.host, t.rank, t.device, count(*) AS number, sum(bytes)::BIGINT AS bytes, sum(t.busy_ns) AS exposed_ns,
          arg_max(t.start_ns, t.duration_ns) AS start_ns
-  FROM timeline t JOIN (SELECT DISTINCT process, correlation, start_ns, bytes FROM memcpys
+  FROM steady_work t JOIN (SELECT DISTINCT process, correlation, start_ns, bytes FROM memcpys
                         WHERE direction IN ('HtoD', 'DtoH')) USING (process, correlation, start_ns)
   ANTI JOIN blocking_calls USING (process, correlation)
   WHERE kind = 'copy'
   GROUP BY ALL
 )
-SELECT e.rank, least(exposed_ns, copies_ns) AS saving_ns, e.start_ns,
+SELECT e.rank, least(exposed_ns, busy_ns - kernels_ns) AS saving_ns, e.start_ns,
   format('{} between host and GPU moved {}, and no kernel ran for {} of their time.',
          counted(number, 'copy', 'copies'), coalesce(format_bytes(bytes), 'data'),
-         time_text(least(exposed_ns, copies_ns))) AS evidence,
-  if(copies_ns > compute_ns,
+         time_text(least(exposed_ns, busy_ns - kernels_ns))) AS evidence,
+  if(busy_ns - kernels_ns > compute_ns,
      'Copy less: keep data on the GPU, or send a smaller type. There is too little computation to hide it behind.',
      'Copy the next input on a second stream while this one is computed, or copy less.') AS fix
-FROM exposed e JOIN gpu_totals t ON (e.host, e.rank, e.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)
+FROM exposed e JOIN steady_totals t ON (e.host, e.rank, e.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)

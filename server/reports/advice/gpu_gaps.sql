@@ -1,7 +1,8 @@
--- Gaps of a millisecond or more, which no cheaper launch would close.
+-- Gaps of a millisecond or more, which no cheaper launch would close. Those in calls that another rule reports
+-- are left to it.
 WITH places AS (
   SELECT host, rank, device, count(*) AS number, sum(gap_ns) AS idle_ns, max(gap_ns) AS longest_ns,
-         arg_max(idle_from_ns, gap_ns) AS start_ns,
+         arg_max(idle_from_ns, gap_ns) AS start_ns, 2 * sum(if(is_loading, gap_ns, 0)) >= sum(gap_ns) AS loads_data,
     CASE
       WHEN cause = 'stream_wait' THEN 'the next work waited for another stream or GPU'
       WHEN cause = 'unknown' THEN 'the next work has no launch record to tell why'
@@ -10,7 +11,10 @@ WITH places AS (
       ELSE coalesce('the host was in ' || nullif(concat_ws(' under ', host_call, host_range), ''),
                     'the host was late, and no one range or call explains it')
     END AS place
-  FROM gaps WHERE gap_ns >= 1000000
+  FROM steady_gaps g
+  ANTI JOIN (SELECT process, unnest(call_names) AS host_call FROM stalls) USING (process, host_call)
+  WHERE gap_ns >= 1000000 AND cause NOT IN ('profiler', 'migration')
+    AND (is_allocating(host_call) AND process IN (SELECT process FROM hot_allocators)) IS NOT TRUE
   GROUP BY host, rank, device, place
 )
 SELECT rank, sum(idle_ns) AS saving_ns, arg_max(start_ns, longest_ns) AS start_ns,
@@ -18,7 +22,7 @@ SELECT rank, sum(idle_ns) AS saving_ns, arg_max(start_ns, longest_ns) AS start_n
          counted(sum(number), 'gap', 'gaps'), time_text(max(longest_ns)), time_text(max(idle_ns)),
          arg_max(place, idle_ns)) AS evidence,
   CASE
-    WHEN regexp_matches(arg_max(place, idle_ns), '(?i)data.?load')
+    WHEN arg_max(loads_data, idle_ns) OR regexp_matches(arg_max(place, idle_ns), '(?i)data.?load')
       THEN 'Load data ahead of the GPU: more loader workers, prefetching, and lighter work for each sample.'
     WHEN arg_max(place, idle_ns) LIKE 'the host%'
       THEN 'Shorten the host''s work there, or do it while the GPU runs. If it is start-up, leave it out '

@@ -3,9 +3,9 @@
 WITH marked AS (
   SELECT *, sum(if(gap_ns >= 1000000 OR cause = 'sync', 1, 0)) OVER (
               PARTITION BY host, rank, device ORDER BY idle_from_ns ROWS UNBOUNDED PRECEDING) AS stretch
-  FROM gaps WHERE cause IN ('host_late', 'sync') OR gap_ns >= 1000000
+  FROM steady_gaps WHERE cause IN ('host_late', 'sync') OR gap_ns >= 1000000
 ), stretches AS (
-  SELECT host, rank, device, stretch, count(*) AS launches, sum(gap_ns) AS idle_ns, min(idle_from_ns) AS start_ns
+  SELECT host, rank, device, stretch, count(*) AS launches, sum(gap_ns + latency_ns) AS idle_ns, min(idle_from_ns) AS start_ns
   FROM marked WHERE cause = 'host_late' AND gap_ns < 1000000 AND NOT in_graph
   GROUP BY ALL HAVING launches >= 10
 )

@@ -4,7 +4,7 @@
 WITH low AS (
   SELECT *, coalesce(better_occupancy >= 1.5 * occupancy, false) AS can_resize,
          queued_ns * (1 - occupancy / if(can_resize, better_occupancy, 0.5)) AS saving_ns
-  FROM launch_occupancy
+  FROM launch_occupancy('steady_kernels')
   WHERE queued_ns > 0 AND limiter IS NOT NULL AND NOT is_communication AND occupancy <= if(can_resize, 0.5, 0.25)
     AND NOT regexp_matches(name, '^(maxwell|pascal|volta|turing|ampere|hopper|sm\d+)_|\b(at|cub|thrust|fbgemm_gpu)::|'
                                  'cublas|cudnn|cutlass|xmma|nvjet|flash|fmha|implicit_convolve|[dw]grad\w*_engine|fft2d_')

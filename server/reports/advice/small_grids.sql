@@ -3,7 +3,7 @@
 WITH alone AS (
   SELECT *, least(kernels_ns, greatest(0, coalesce(lead(start_ns) OVER (
               PARTITION BY host, rank, device ORDER BY start_ns, end_ns DESC), end_ns) - start_ns)) AS alone_ns
-  FROM timeline WHERE kind IN ('compute', 'communication')
+  FROM steady_work WHERE kind IN ('compute', 'communication')
 ), by_kernel AS (
   SELECT host, rank, device, name_key, sm_count, count(*) AS launches, median(blocks)::BIGINT AS blocks,
          sum(duration_ns) AS total_ns, sum(alone_ns * (1 - alone.blocks / sm_count)) AS saving_ns,

@@ -6,5 +6,5 @@ SELECT w.rank, saving_ns, worst_ns AS start_ns,
   'Compare its report with another''s (--ranks, --device): look for uneven batches, slow data loading, a busy '
   'host or a throttled GPU.' AS fix
 FROM stragglers s
-JOIN (SELECT *, count(*) OVER () AS members FROM rank_waits WHERE matched > 0) w
+JOIN (SELECT *, count(*) OVER () AS members FROM rank_waits('steady_collectives') WHERE matched > 0) w
   ON (w.host, w.rank, w.device) IS NOT DISTINCT FROM (s.host, s.rank, s.device)

@@ -4,7 +4,7 @@ WITH marked AS (
   SELECT *, kind = 'compute' AND duration_ns < 5000 AS is_tiny,
          sum(if(NOT is_tiny OR gap_ns >= 100000, 1, 0)) OVER (
            PARTITION BY process, device, stream ORDER BY start_ns, end_ns ROWS UNBOUNDED PRECEDING) AS run
-  FROM timeline
+  FROM steady_work
 ), runs AS (
   SELECT host, rank, device, process, stream, run, count(*) AS members, min(start_ns) AS start_ns,
          sum(duration_ns) AS run_ns, mode(name_key) AS name_key,

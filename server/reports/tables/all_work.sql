@@ -6,6 +6,7 @@ SELECT session, process, host, rank, device, context, stream, correlation, graph
        coalesce(name, direction, kind) AS name, coalesce(short_name, direction, kind) AS short_name, bytes,
        grid_x::DOUBLE * grid_y * grid_z AS blocks, direction,
        'pageable' IN (source_kind, destination_kind) AS is_pageable,
+       'managed' IN (source_kind, destination_kind) AS is_managed,
        is_chosen(rank, device, w.start_ns, name, process, correlation) AS chosen
 FROM (
   SELECT *, if(is_communication, 'communication', 'compute') AS kind FROM main.kernels

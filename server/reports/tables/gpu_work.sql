@@ -1,2 +1,2 @@
 CREATE VIEW gpu_work AS
-SELECT * EXCLUDE (blocks, direction, is_pageable, chosen) FROM all_work WHERE chosen
+SELECT * EXCLUDE (blocks, direction, is_pageable, is_managed, chosen) FROM all_work WHERE chosen

@@ -1,12 +1,12 @@
 -- One row for each GPU, kernel and way of launching it, grids apart. `waves` is of the grid that took the
 -- most time, and `queued_ns` is the time of the launches that had more blocks than fit at once.
-CREATE TABLE launch_occupancy AS
+CREATE MACRO launch_occupancy(source) AS TABLE
 WITH by_grid AS (
   SELECT host, rank, device, name, is_communication, block_x::DOUBLE * block_y * block_z AS threads, registers,
          shared_bytes, configured_shared_bytes, occupancy, grid_x::DOUBLE * grid_y * grid_z AS blocks,
          count(*) AS count, sum(duration_ns) AS total_ns, max(duration_ns) AS max_ns,
          arg_max(start_ns, duration_ns) AS start_ns
-  FROM kernels GROUP BY ALL
+  FROM query_table(source) GROUP BY ALL
 ), with_waves AS (
   SELECT *, if(registers IS NULL OR shared_bytes IS NULL, NULL,
                round(occupancy * sm['warps'] / ceil(threads / 32))) AS resident,

@@ -1,13 +1,13 @@
--- Each rule's worst finding, if it could win a hundredth of the longest GPU's time. `rule_findings` is
--- the union of the files in advice/. A counter run has no true timeline, and so no findings.
+-- Each rule's worst finding, if it could win a hundredth of the longest GPU's recorded time after start-up.
+-- `rule_findings` is the union of the files in advice/. A counter run has no true timeline, and so no findings.
 CREATE TABLE ranked_advice AS
 WITH worthwhile AS (
-  SELECT * REPLACE (least(saving_ns, span_ns)::BIGINT AS saving_ns, start_ns::BIGINT AS start_ns)
-  FROM rule_findings, (SELECT max(span_ns) AS span_ns FROM gpu_totals)
-  WHERE (saving_ns > 0 AND saving_ns >= span_ns / 100 OR rule = 'memory_leak')
+  SELECT * REPLACE (least(saving_ns, recorded_ns)::BIGINT AS saving_ns, start_ns::BIGINT AS start_ns)
+  FROM rule_findings, (SELECT max(recorded_ns) AS recorded_ns FROM steady_totals)
+  WHERE (saving_ns > 0 AND saving_ns >= recorded_ns / 100 OR rule = 'memory_leak')
     AND NOT EXISTS (FROM notes WHERE code = 'counter_run')
 )
-SELECT rule, saving_ns, saving_ns / span_ns AS share, evidence, fix, rank,
+SELECT rule, saving_ns, saving_ns / recorded_ns AS share, evidence, fix, rank,
        count(DISTINCT rank) OVER (PARTITION BY rule) AS ranks, start_ns
 FROM worthwhile
 QUALIFY row_number() OVER (PARTITION BY rule ORDER BY saving_ns DESC, leak_bytes DESC, rank) = 1

@@ -3,11 +3,12 @@
 CREATE TABLE stalls AS
 WITH calls AS (
   SELECT b.*, rank, b.end_ns - b.start_ns AS blocked_ns, label
-  FROM blocking_calls b JOIN launch_spans s USING (process, thread)
+  FROM blocking_calls b
+  ASOF JOIN launch_spans s ON s.process = b.process AND s.thread = b.thread AND b.start_ns > first_ns
   ASOF LEFT JOIN host_ranges r ON r.process = b.process AND r.thread = b.thread AND 2 * b.start_ns >= r.tick
   LEFT JOIN stacks USING (stack)
   LEFT JOIN range_kinds USING (label_key)
-  WHERE b.start_ns > first_ns AND b.start_ns < last_ns
+  WHERE b.start_ns < last_ns
     AND EXISTS (FROM api_calls c WHERE c.process = b.process AND c.correlation = b.correlation)
 ), places AS (
   SELECT rule, process, thread, arg_max(call, blocked_ns) AS call, arg_max_null(label, blocked_ns) AS label
@@ -16,7 +17,7 @@ WITH calls AS (
 ), totals AS (
   SELECT rule, process, thread, any_value(rank) AS rank, count(*) AS calls, sum(blocked_ns) AS blocked_ns,
          arg_max(start_ns, blocked_ns) AS start_ns, sum(bytes)::BIGINT AS bytes, sum(work_ns) AS work_ns,
-         bool_or(is_pageable) AS is_pageable
+         bool_or(is_pageable) AS is_pageable, list(DISTINCT call) AS call_names
   FROM calls GROUP BY rule, process, thread
 )
 SELECT totals.*, coalesce(idle_ns, 0) AS idle_ns,

@@ -2,7 +2,7 @@
 CREATE TABLE stragglers AS
 WITH calls AS MATERIALIZED (
   SELECT member, delayed_ns, lateness_ns, is_pairwise
-  FROM matched_collectives c
+  FROM steady_collectives c
   JOIN collective_members m ON (c.host, c.rank, c.device) IS NOT DISTINCT FROM (m.host, m.rank, m.device)
   WHERE chosen AND waited_ns IS NOT NULL
 ), habits AS MATERIALIZED (
@@ -24,13 +24,13 @@ WITH calls AS MATERIALIZED (
   -- Student's t, with a limit that is strict for few collectives.
   WHERE mean_ns >= (3.5 + 15 / (n - 1)) * spread_ns / sqrt(n)
      OR (very_late >= 3 + 2 * late + 6 * early AND on_time >= greatest(3, n / 3)
-         AND delay_ns >= (SELECT max(span_ns - excluded_ns) / 20 FROM gpu_totals))
+         AND delay_ns >= (SELECT max(recorded_ns) / 20 FROM steady_totals))
 ), stages AS (
   -- In a pipeline every stage waits for the one before, so waiting alone shows no slow stage.
   SELECT member, sum(delayed_ns) AS delay_ns, count(*) AS n, any_value(compute_ns) AS work_ns,
          median(work_ns) OVER (ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW) AS usual_ns
   FROM calls JOIN collective_members m USING (member)
-  JOIN gpu_totals t ON (t.host, t.rank, t.device) IS NOT DISTINCT FROM (m.host, m.rank, m.device)
+  JOIN steady_totals t ON (t.host, t.rank, t.device) IS NOT DISTINCT FROM (m.host, m.rank, m.device)
   WHERE is_pairwise GROUP BY member
 ), slow_stages AS (
   SELECT member, least(delay_ns, work_ns - usual_ns) AS saving_ns,

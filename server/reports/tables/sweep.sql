@@ -18,7 +18,7 @@ WITH entries AS (
                      ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 )
 SELECT session, process, host, rank, device, stream, correlation, graph, kind, name_key, blocks, start_ns,
-       end_ns, duration_ns,
+       end_ns, duration_ns, is_managed, is_pageable AND direction = 'HtoD' AS is_staged,
        if(work_to IS NULL, 0, greatest(0, start_ns - any_to)) AS gap_ns,
        if(counts, time_past(start_ns, end_ns, work_to), 0) AS busy_ns,
        if(is_kernel, time_past(start_ns, end_ns, kernels_to), 0) AS kernels_ns

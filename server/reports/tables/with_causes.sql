@@ -1,24 +1,17 @@
--- Adds to each gap its cause, and where the host was. docs/reports.md has the definitions.
+-- The parts of each gap, with their causes and where the host was. `latency_ns` is the latency that followed a
+-- late launch: it has a row of its own, but a host that was ahead would have hidden it too.
 CREATE MACRO with_causes(source) AS TABLE
-WITH RECURSIVE judged AS (
-  SELECT g.*,
-    CASE
-      WHEN kind = 'pause' THEN 'host_late'
-      WHEN call_end_ns IS NULL THEN 'unknown'
-      WHEN call_end_ns <= idle_from_ns THEN
-        CASE WHEN awaits THEN 'stream_wait' WHEN gap_ns <= 30000 THEN 'latency' ELSE 'queued' END
-      -- Had the host not waited, its next launch would have been in time.
-      WHEN b.end_ns >= idle_from_ns AND call_start_ns - b.end_ns <= greatest(50000, b.end_ns - b.start_ns)
-        THEN 'sync'
-      ELSE 'host_late'
-    END AS cause,
-    if(cause = 'sync', b.call, NULL) AS blocking_call, if(cause = 'sync', b.thread, g.thread) AS host_thread,
-    -- The host's time that is to blame.
-    CASE cause WHEN 'sync' THEN b.start_ns WHEN 'host_late' THEN idle_from_ns ELSE call_start_ns END AS from_ns,
-    if(cause = 'host_late', least(call_end_ns, g.start_ns), from_ns) AS to_ns
-  FROM (SELECT *, start_ns - gap_ns AS idle_from_ns FROM query_table(source) WHERE gap_ns > 0) g
-  ASOF LEFT JOIN blocking_calls b ON b.process = g.process AND idle_from_ns >= b.start_ns
-  LEFT JOIN awaiting_work a ON a.process = g.process AND a.correlation = g.correlation
+WITH RECURSIVE parts AS MATERIALIZED (
+  SELECT *, row_number() OVER () AS id FROM gap_parts(source)
+), excused AS MATERIALIZED (
+  SELECT id,
+         sum(sign * (profiler_ns + if(excuse = 'profiler', edge_ns - time_ns, 0)))::BIGINT AS profiler_ns,
+         sum(sign * (migration_ns + if(excuse = 'migration', edge_ns - time_ns, 0)))::BIGINT AS migration_ns
+  FROM (SELECT id, process, sign, if(sign = 1, part_to_ns, part_from_ns) AS edge_ns
+        FROM parts, (VALUES (1), (-1)) AS signs(sign)
+        WHERE process IN (SELECT process FROM excused_time) AND cause NOT IN ('latency', 'stream_wait')) p
+  ASOF JOIN excused_time e ON e.process = p.process AND edge_ns >= time_ns
+  GROUP BY id
 ), calls AS (
   SELECT process, thread, start_ns, max(start_ns + duration_ns) AS end_ns, arg_max(name, duration_ns) AS name
   FROM main.api_calls
@@ -27,11 +20,10 @@ WITH RECURSIVE judged AS (
   GROUP BY ALL
 ), placed AS MATERIALIZED (
   -- Whatever takes half of that time is open in the middle of it.
-  SELECT g.process, host, rank, device, stream, in_graph, idle_from_ns, gap_ns, cause, from_ns, to_ns, stack,
-         row_number() OVER () AS id,
+  SELECT g.* EXCLUDE (host_thread, blocking_call), stack,
          if(cause = 'host_late' AND 2 * (least(c.end_ns, to_ns) - greatest(c.start_ns, from_ns)) >= to_ns - from_ns
             AND c.name IS NOT NULL, c.name, blocking_call) AS host_call
-  FROM judged g
+  FROM parts g
   ASOF LEFT JOIN host_ranges r ON r.process = g.process AND r.thread = host_thread AND from_ns + to_ns >= r.tick
   ASOF LEFT JOIN calls c ON c.process = g.process AND c.thread = host_thread AND (from_ns + to_ns) // 2 >= c.start_ns
 ), climb AS (
@@ -42,5 +34,14 @@ WITH RECURSIVE judged AS (
   FROM climb JOIN stacks s USING (stack)
   WHERE NOT found AND levels < 64
 )
-SELECT placed.* EXCLUDE (id, from_ns, to_ns, stack), label AS host_range
-FROM placed LEFT JOIN (SELECT id, label_key FROM climb WHERE found) USING (id) LEFT JOIN range_kinds USING (label_key)
+SELECT process, host, rank, device, stream, in_graph, part_from_ns AS idle_from_ns,
+       part_to_ns - part_from_ns - coalesce(profiler_ns + migration_ns, 0) AS gap_ns, latency_ns, cause, host_call,
+       label AS host_range, blocked_ns, is_loading
+FROM placed LEFT JOIN excused USING (id)
+LEFT JOIN (SELECT id, label_key FROM climb WHERE found) USING (id) LEFT JOIN range_kinds USING (label_key)
+WHERE gap_ns > 0
+UNION ALL
+SELECT process, host, rank, device, stream, in_graph, part_from_ns,
+       if(excuse = 'profiler', profiler_ns, migration_ns) AS excused_ns, 0, excuse, NULL, NULL, NULL, false
+FROM parts JOIN excused USING (id), (VALUES ('profiler'), ('migration')) AS excuses(excuse)
+WHERE excused_ns > 0

@@ -28,8 +28,8 @@ TEST_F(Timeline, APauseIsNotIdle) {
   kernel("k", {10, 20}, {0, 5});
   kernel("k", {1050, 1060}, {1040, 1045});
   EXPECT_THAT(section("utilization", kShares), ElementsAre("1050|60|20|0|0|0|970"));
-  EXPECT_THAT(section("idle", "total_ns cause"), ElementsAre("60|host_late"));
-  EXPECT_THAT(section("stream_idle", "total_ns cause"), ElementsAre("50|host_late"));
+  EXPECT_THAT(section("idle", "total_ns cause"), ElementsAre("55|host_late", "5|latency"));
+  EXPECT_THAT(section("stream_idle", "total_ns cause"), ElementsAre("45|host_late", "5|latency"));
 }
 
 TEST_F(Timeline, IdleTimeHasACauseAndAPlace) {
@@ -37,9 +37,9 @@ TEST_F(Timeline, IdleTimeHasACauseAndAPlace) {
   kernel("k", {1000, kMs}, {0, 500});
   range("load", {kMs, 20 * kMs});
   call("cudaMalloc", {5 * kMs, 15 * kMs});
-  kernel("k", {21 * kMs, 30 * kMs}, {20 * kMs, 20 * kMs + 10});
+  kernel("k", {21 * kMs, 30 * kMs}, {21 * kMs - 10, 21 * kMs});
   call("cudaStreamSynchronize", {22 * kMs, 30 * kMs + 10});
-  kernel("k", {32 * kMs, 40 * kMs}, {31 * kMs, 31 * kMs + 10});
+  kernel("k", {32 * kMs, 40 * kMs}, {32 * kMs - 10, 32 * kMs});
   kernel("k", {40 * kMs + 2000, 41 * kMs}, {33 * kMs, 33 * kMs + 10});
   wait_for_event(34 * kMs);
   kernel("k", {44 * kMs, 45 * kMs}, {35 * kMs, 35 * kMs + 10});
@@ -64,7 +64,7 @@ TEST_F(Timeline, AGapIsNotBlamedOnWhatMerelyRanInIt) {
 TEST_F(Timeline, AShortSyncDoesNotExplainALongGap) {
   kernel("k", {0, kMs}, {0, 10});
   call("cudaDeviceSynchronize", {10, kMs + 10});
-  kernel("k", {50 * kMs, 51 * kMs}, {49 * kMs, 49 * kMs + 10});
+  kernel("k", {50 * kMs, 51 * kMs}, {50 * kMs - 10, 50 * kMs});
   EXPECT_THAT(section("idle", "cause"), ElementsAre("host_late"));
 }
 

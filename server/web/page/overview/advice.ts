@@ -92,8 +92,8 @@ function item(session: string, finding: Finding): HTMLElement {
   );
 }
 
-export function advice(session: string, findings: readonly Finding[]): Child {
-  if (findings.length === 0)
+export function advice(session: string, all: readonly Finding[], findings: readonly Finding[]): Child {
+  if (all.length === 0)
     return empty(
       "No advice",
       "No rule found a hundredth of the time to win, or no GPU work has a start time.",
@@ -104,9 +104,10 @@ export function advice(session: string, findings: readonly Finding[]): Child {
       { class: "findings" },
       some.map((finding) => item(session, finding)),
     );
-  const rest = findings.slice(FIRST_FINDINGS);
+  const first = findings.length > 0 ? findings : all.slice(0, FIRST_FINDINGS);
+  const rest = all.filter(({ rule }) => !first.some((shown) => shown.rule === rule));
   return [
-    list(findings.slice(0, FIRST_FINDINGS)),
+    list(first),
     rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), list(rest)),
   ];
 }

@@ -100,10 +100,10 @@ export const overviewPage: Page = async (context) => {
     card(
       "Advice",
       reports.show({
-        sections: ["advice"],
+        sections: ["advice", "findings"],
         activity: "Looking for time to win",
         costly: true,
-        render: (result) => advice(id, result.rows<Finding>("advice")),
+        render: (result) => advice(id, result.rows<Finding>("advice"), result.rows<Finding>("findings")),
       }),
     ),
   );

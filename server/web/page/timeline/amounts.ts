@@ -8,12 +8,18 @@ export interface Amount {
   column: string;
 }
 
+const DURATIONS: Record<string, string> = {
+  backtrace: "Backtraces",
+  overhead: "Overhead",
+  migration: "Migration times",
+};
+
 export function amountOf({ kind, name }: Track): Amount | undefined {
   if (kind !== "sample") return undefined;
   if (name === "allocator_refused_bytes")
     return { group: "Out of memory", title: "Failed requests", column: "bytes" };
   const [, direction] = /^unified_memory_(\w+)_bytes$/.exec(name) ?? [];
   if (direction) return { group: "Migrations", title: direction, column: "bytes" };
-  const [, call] = /^backtrace_ns:(.*)/s.exec(name) ?? [];
-  return call ? { group: "Backtraces", title: call, column: "duration_ns" } : undefined;
+  const [, what, title] = /^(backtrace|overhead|migration)_ns:(.*)/s.exec(name) ?? [];
+  return what && title ? { group: DURATIONS[what]!, title, column: "duration_ns" } : undefined;
 }
