@@ -21,9 +21,9 @@ bool is_for_host(std::string_view call) {
 
 // server/reports/tables/memory_notes.sql has the same list.
 bool allocates_memory(std::string_view call) {
-  constexpr std::string_view kPrefixes[] = {"cudaMalloc",     "cudaHostAlloc", "cuMemAlloc",
-                                            "cuMemHostAlloc", "cuMemCreate",   "cuArrayCreate",
-                                            "cuArray3DCreate", "hipMalloc",    "hipHostMalloc"};
+  constexpr std::string_view kPrefixes[] = {"cudaMalloc",      "cudaHostAlloc", "cuMemAlloc",
+                                            "cuMemHostAlloc",  "cuMemCreate",   "cuArrayCreate",
+                                            "cuArray3DCreate", "hipMalloc",     "hipHostMalloc"};
   return std::ranges::any_of(kPrefixes, [call](auto prefix) { return call.starts_with(prefix); });
 }
 

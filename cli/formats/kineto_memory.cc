@@ -54,10 +54,10 @@ void KinetoMemory::finish() {
   const bool is_host = device == kNull;
   const std::string request = fmt::format("{} on {}", format_size(bytes),
                                           is_host ? "the host" : fmt::format("GPU {}", device));
-  std::string message =
-      refusals_ == 1 ? fmt::format("A request for {} failed for lack of memory.", request)
-                     : fmt::format("{} failed for lack of memory. The last was for {}.",
-                                   counted(refusals_, "request"), request);
+  std::string message = refusals_ == 1
+                            ? fmt::format("A request for {} failed for lack of memory.", request)
+                            : fmt::format("{} failed for lack of memory. The last was for {}.",
+                                          counted(refusals_, "request"), request);
   const bool has_totals = !is_host && allocated != kNull && reserved >= allocated;
   if (has_totals) {
     message += fmt::format(" Tensors then held {}, and PyTorch had reserved {}.",

@@ -167,7 +167,9 @@ void print_transfers(Narrative& out, Table table) {
 }
 
 void print_memory(Narrative& out, const Table& table) {
-  const auto is_partial = [&](const Row& row) { return table.text(row, "recorded_only") == "true"; };
+  const auto is_partial = [&](const Row& row) {
+    return table.text(row, "recorded_only") == "true";
+  };
   std::vector<std::string> columns = {"rank",        "process",    "device",
                                       "memory_kind", "peak_bytes", "peak_time_ns"};
   const bool has_totals = !std::ranges::all_of(table.rows, is_partial);

@@ -234,8 +234,9 @@ class OutOfMemory(Reading, KernwireTest):
 
     def test_a_failed_call_in_a_file_of_nsys(self):
         tables = nsys_tables()
-        tables["StringIds"].append(dict(id=90, value="cudaMalloc_v3020"))
-        tables[KIND + "RUNTIME"] = [dict(start=1, end=5, globalTid=TID, correlationId=8, nameId=90, returnValue=2)]
+        tables["StringIds"].append({"id": 90, "value": "cudaMalloc_v3020"})
+        call = {"start": 1, "end": 5, "globalTid": TID, "correlationId": 8, "nameId": 90, "returnValue": 2}
+        tables[KIND + "RUNTIME"] = [call]
         self.kernwire("import", write_database(self.folder / "t.sqlite", tables))
         self.assertIn("failed for lack of memory (cudaMalloc)", self.notes()["out_of_memory"])
 

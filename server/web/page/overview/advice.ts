@@ -54,15 +54,15 @@ function withLinks(session: string, fix: string): Child {
 function stakeOf({ rule, saving_ns, share }: Finding): HTMLElement {
   if (rule === "memory_leak") return h("div", { class: "saving" }, h("strong", {}, "Memory grows"));
   return h(
-      "div",
-      {
-        class: "saving",
-        title: "The most that the fix can win. Findings may claim the same time.",
-      },
-      h("span", { class: "muted" }, "Up to"),
-      h("strong", {}, duration(saving_ns)),
-      h("span", { class: "muted" }, `${Math.round(100 * share)}% of the time`),
-    );
+    "div",
+    {
+      class: "saving",
+      title: "The most that the fix can win. Findings may claim the same time.",
+    },
+    h("span", { class: "muted" }, "Up to"),
+    h("strong", {}, duration(saving_ns)),
+    h("span", { class: "muted" }, `${Math.round(100 * share)}% of the time`),
+  );
 }
 
 function item(session: string, finding: Finding): HTMLElement {
