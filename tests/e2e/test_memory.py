@@ -64,6 +64,13 @@ class Trace:
             yield step
             self.free(temporary)
 
+    def windows(self, *steps):
+        """A trace for each (first, end) range of steps, as a schedule that repeats writes them."""
+        traces = [Trace(rank=self.rank) for _ in steps]
+        for trace, (first, end) in zip(traces, steps):
+            trace.events = [event for event in self.events if first <= event["ts"] // STEP_US < end]
+        return traces
+
     def text(self):
         return json.dumps(
             {
@@ -174,6 +181,17 @@ class MemoryPeaks(Reading, KernwireTest):
         self.profile(STEPS, "init", *window * 3, options=["--capture-range=nvtx:hot"])
         self.assertEqual(self.memory("peak_bytes allocations live_at_exit"), [(100 * MIB, 3, 1)])
 
+    def test_the_windows_of_a_worker_do_not_add_up(self):
+        for addresses, totals in ((True, True), (True, False), (False, False)):
+            trace = Trace(addresses, totals)
+            for step in trace.steps(6):
+                if step % 2 == 0:
+                    block = trace.take(8 * GIB)
+                else:
+                    trace.free(block)
+            self.load(*trace.windows((0, 1), (2, 3), (4, 5)))
+            self.assertEqual(self.memory("peak_bytes live_at_exit_bytes"), [(9 * GIB, 8 * GIB)])
+
     def test_exports_keep_the_totals_and_the_failure(self):
         trace = Trace()
         trace.older(5 * GIB)
@@ -257,6 +275,14 @@ class MemoryLeaks(Reading, KernwireTest):
             self.assertIn("1. Memory grows [memory_leak]: Memory on GPU 0 grew by 64 MiB a step", report)
             self.assertEqual("full within 248 steps" in report, totals)
         self.assertEqual(self.leaks("--until=3ms"), [])
+
+    def test_steps_that_were_not_recorded_do_not_raise_the_rate(self):
+        for totals in (True, False):
+            trace = Trace(totals=totals)
+            for _ in trace.steps(23):
+                trace.take(64 * MIB)
+            self.load(*trace.windows((0, 3), (10, 13), (20, 23)))
+            self.assertIn("grew by 64 MiB a step", self.leaks()[0]["evidence"])
 
     def test_the_worst_rank_is_named_and_batches_may_differ(self):
         traces = [Trace(rank=rank) for rank in range(3)]

@@ -191,6 +191,34 @@ test("the wheel zooms from an hour to nanoseconds, and memory is a curve", async
   }
 });
 
+test("the allocator's totals are curves and columns, and a leak is a finding", async () => {
+  const GIB = 2 ** 30;
+  const events = [0, 1, 2, 3, 4, 5].flatMap((step) => {
+    const on = { pid: 5, tid: 5, ts: 1000 * step };
+    const args = { "Device Type": 1, "Device Id": 0, Addr: step + 1, Bytes: GIB };
+    const totals = { "Total Allocated": (11 + step) * GIB, "Total Reserved": 20 * GIB };
+    return [
+      kernel("gemm", on.ts, 1000),
+      { ...on, ph: "X", cat: "user_annotation", name: `ProfilerStep#${step}`, dur: 1000 },
+      { ...on, ph: "i", name: "[memory]", args: { ...args, ...totals } },
+    ];
+  });
+  const session = importTrace("leak", events);
+  await canvas.show(session, 0, 6e6);
+  for (const [title, text] of [
+    ["Held by tensors", /^13.0 GiB/],
+    ["Reserved by PyTorch", /^20.0 GiB/],
+  ]) {
+    await page.mouse.move(...(await canvas.point(2.5e6, title)));
+    await eventually(async () => assert.match(await tab.text(".tooltip:visible"), text));
+  }
+  await tab.go("overview", { session, section: "memory" });
+  await eventually(async () => {
+    assert.match(await tab.text(".findings"), /^Memory grows[^]*1.00 GiB a step/);
+    assert.match(await tab.text(), /16.0 GiB[^]*20.0 GiB[^]*10.0 GiB[^]*All tensors/);
+  });
+});
+
 test("a sampled value ends with its readings, and a migration is a spike", async () => {
   const sample = (name, ts, value) => ({ ph: "C", name, pid: 5, tid: 5, ts, args: { value } });
   const session = importTrace("samples", [
