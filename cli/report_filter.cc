@@ -9,11 +9,11 @@ namespace kernwire::cli {
 void FilterOptions::add_to(Command& command) {
   command.duration("--from", from_ns, "Only what began this long after the session did, or later");
   command.duration("--until", until_ns, "Only what began before this time");
-  command.text("--range", range, "NAME", "Only what was launched inside ranges of this name");
+  command.text("--range", range, "PATTERN", "Only what was launched inside such ranges");
   command.text("--ranks,--rank", ranks, "LIST", "Only these ranks, such as 0,8-15");
   command.text("--device", devices, "LIST", "Only these GPUs, such as 0,2");
   command.text("--kernel", kernel, "REGEX", "Only kernels whose names match");
-  command.text("--step", step, "NAME", "The range or kernel that marks an iteration");
+  command.text("--step", step, "PATTERN", "The range or kernel that marks an iteration");
 }
 
 v1::ReportFilter FilterOptions::parse() const {

@@ -6,7 +6,8 @@ add_library(kernwire_common STATIC
   communication.cc counter_names.cc cupti_versions.cc error.cc files.cc foreground_agent.cc
   host.cc ids.cc
   kernel_names.cc launchers.cc local_ranks.cc log.cc message_pipe.cc process_facts.cc rank_list.cc
-  record_log.cc resource_limits.cc run_spec.cc signals.cc spawn.cc text.cc units.cc unix_socket.cc)
+  record_log.cc resource_limits.cc run_spec.cc signals.cc spawn.cc text.cc units.cc unix_socket.cc
+  worst_rows.cc)
 target_link_libraries(kernwire_common
   PUBLIC kernwire_messages deps::fmt Threads::Threads
   PRIVATE deps::demangler deps::zlib deps::zstd $<LINK_ONLY:deps::re2>)

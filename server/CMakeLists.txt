@@ -7,7 +7,7 @@ add_library(kernwire_server STATIC
   fleet/fleet.cc fleet/launch_gates.cc fleet/live_sources.cc fleet/placement.cc fleet/retention.cc
   fleet/session_state.cc
   query/cached_reports.cc query/engine.cc query/log_reader.cc query/query_runner.cc
-  query/report_file.cc query/snapshot_facts.cc query/source_frames.cc
+  query/report_file.cc query/snapshot_facts.cc query/source_frames.cc query/row_limit.cc
   reports/derived_tables.cc reports/diff/diff.cc reports/filter.cc reports/reports.cc
   store/access_records.cc store/alignment.cc store/backup.cc store/catalogue.cc
   store/catalogue_segments.cc store/clock_track.cc store/embedded_store.cc store/journal.cc
@@ -65,6 +65,7 @@ kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR}
   engine/kernel_kinds.cc engine/collectives/by_order.cc engine/collectives/by_time.cc
   engine/collectives/clocks.cc engine/collectives/matcher.cc engine/collectives/table.cc
   engine/collectives/waits.cc
+  engine/overlaps.cc engine/range_tree.cc
   engine/export/columns.cc engine/export/job.cc engine/export/launches.cc
   engine/export/recording.cc engine/export/repacker.cc engine/export/selection.cc
   engine/export/slices.cc engine/export/tables.cc engine/export/timeline.cc

@@ -18,6 +18,7 @@ constexpr std::string_view kNotGiven("\0", 1);
 
 struct DiffOptions {
   std::string base{kNotGiven}, candidate{kNotGiven}, fail_over{kNotGiven};
+  std::string step;
   int64_t limit = -1;
   Format format = Format::kTable;
 };
@@ -41,6 +42,7 @@ std::string session_of(Client& client, const std::string& argument) {
 int diff(const Settings& settings, const DiffOptions& options) {
   v1::DiffRequest request;
   if (options.fail_over != kNotGiven) request.set_fail_over(parse_percentage(options.fail_over));
+  request.set_step(valid_utf8(options.step));
   Client client(settings);
   // Importing a file makes a new `last`, so a session is looked up before any file is imported.
   const std::string candidate = options.candidate == kNotGiven ? "last" : options.candidate;
@@ -91,6 +93,7 @@ void add_diff(Command& root) {
   command.text("NEW", options.candidate, "", "A session or a profile file; by default `last`");
   command.text("--fail-over", options.fail_over, "PERCENT",
                "Exit with 3 for a slowdown over this, and with 4 if that can't be told");
+  command.text("--step", options.step, "PATTERN", "The range or kernel that marks an iteration");
   command.count("--limit", options.limit, "Rows of kernels and of ranges; 0 for all");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return diff(settings, options); });

@@ -9,7 +9,7 @@ namespace kernwire::cli {
 namespace {
 
 struct QueryOptions {
-  std::string sql, engine;
+  std::string sql, engine, step;
   std::vector<std::string> sessions;
   bool all = false;
   Format format = Format::kTable;
@@ -26,6 +26,7 @@ int query(const Settings& settings, const QueryOptions& options) {
   request.set_sql(options.sql);
   request.set_all(options.all);
   request.set_engine(options.engine);
+  request.set_step(valid_utf8(options.step));
   Client client(settings);
   for (const std::string& session : options.sessions) {
     request.add_sessions(valid_utf8(resolve_session(client, session)));
@@ -55,6 +56,8 @@ void add_query(Command& root) {
   command.flag("--all", options.all, "Read every session");
   command.choice("--engine", options.engine, {"duckdb", "trino"},
                  "What runs it; by default, DuckDB. Trino needs a pool that has one");
+  command.text("--step", options.step, "PATTERN",
+               "The range or kernel that marks an iteration, for steps and step_work");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return query(settings, options); });
 }

@@ -184,7 +184,8 @@ void add_report(Command& root) {
                 "roofline, or an nsys report such as "
                 "cuda_gpu_kern_sum");
   options.filter.add_to(command);
-  command.count("--limit", options.limit, "Rows of each section; 0 for all");
+  command.count("--limit", options.limit,
+                "Only this many rows of each section, the worst; 0 for all");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) {
     Report(settings, options).print();

@@ -124,9 +124,21 @@ std::vector<std::string> columns_for_people(const Table& table) {
   const bool has_label = std::ranges::count(table.columns, "label") > 0;
   std::vector<std::string> columns = table.columns;
   std::erase_if(columns, [&](const std::string& column) {
-    return has_label && (column == "name" || column == "short_name");
+    return column == "overlapped_ns" || (has_label && (column == "name" || column == "short_name"));
   });
   return columns;
+}
+
+// Empty unless overlaps on a stream change the kernels' total by a thousandth.
+std::string describe_overlaps(const Table& table) {
+  int64_t overlapped = 0, total = 0;
+  for (const Row& row : table.rows) {
+    overlapped += table.integer(row, "overlapped_ns").value_or(0);
+    total += table.integer(row, "total_ns").value_or(0);
+  }
+  if (overlapped == 0 || overlapped < total / 1000) return {};
+  return "These times leave out " + format_duration(overlapped) +
+         " in which a kernel overlapped the one before it on its stream.";
 }
 
 std::string describe_busy(const Table& busy, const Row& row) {
@@ -258,6 +270,7 @@ void Narrative::table(const Table& table, const std::vector<std::string>& column
   }
   writer->finish();
   has_written_ = true;
+  if (const std::string overlaps = describe_overlaps(table); !overlaps.empty()) line(overlaps);
 }
 
 void Narrative::section(const Table& table, size_t limit) {

@@ -8,6 +8,7 @@
 
 #include "cli/print/kernel_limits.h"
 #include "common/units.h"
+#include "common/worst_rows.h"
 
 namespace kernwire::cli {
 namespace {
@@ -148,11 +149,15 @@ void print_ranks(Narrative& out, const Table& table) {
   }
 }
 
-void put_culprits_first(Table& ranks) {
-  std::ranges::stable_sort(ranks.rows, std::greater(), [&](const Row& row) {
-    return std::pair(ranks.text(row, "state") == "missing",
-                     number(ranks, row, "delayed_others_ns"));
-  });
+void keep_worst(Table& table, size_t most) {
+  const auto text_at = [&](size_t row, std::string_view column) {
+    return table.text(table.rows[row], column);
+  };
+  std::vector<Row> kept;
+  for (const size_t row : worst_rows(table.name, table.rows.size(), most, text_at)) {
+    kept.push_back(std::move(table.rows[row]));
+  }
+  table.rows = std::move(kept);
 }
 
 void print_transfers(Narrative& out, Table table) {
@@ -161,9 +166,8 @@ void print_transfers(Narrative& out, Table table) {
   std::erase(table.columns, "repeats");  // the last
   out.section(table);
   if (repeats == 0) return;
-  out.line(counted(repeats, "record") +
-           " of graph copies repeat a node of the same launch, so "
-           "those bytes may be counted twice.");
+  out.line("Copies in CUDA graphs that were reported twice count once. That leaves out " +
+           counted(repeats, "record") + ".");
 }
 
 void print_memory(Narrative& out, const Table& table) {
@@ -215,7 +219,12 @@ void print_steps(Narrative& out, Table table, bool outliers_only) {
   const size_t ordinary = std::erase_if(table.rows, [&](const Row& row) {
     return outliers_only && table.text(row, "outlier") != "true";
   });
+  const size_t outliers = outliers_only ? table.rows.size() : 0;
+  if (outliers_only) keep_worst(table, kMostRows);
   if (!table.rows.empty()) out.section(table);
+  if (outliers > kMostRows) {
+    out.line("… and " + counted(static_cast<int64_t>(outliers - kMostRows), "faster outlier"));
+  }
   if (ordinary > 0) {
     out.line(fmt::format("… and {} near the median: --limit 0 shows all",
                          counted(static_cast<int64_t>(ordinary), "step")));
@@ -232,8 +241,7 @@ void print_section(Narrative& out, const Table& table, std::optional<size_t> lim
   const size_t most = limit.value_or(is_long && is_ranked ? kMostRows : 0);
   const bool cut = most > 0 && table.rows.size() > most && table.name != "notes";
   Table shown = table;
-  if (cut && table.name == "ranks") put_culprits_first(shown);
-  if (cut) shown.rows.resize(most);
+  if (cut) keep_worst(shown, most);
   if (table.name == "advice" || table.name == "findings") {
     print_advice(out, shown);
   } else if (table.name == "hang") {

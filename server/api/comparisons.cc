@@ -5,6 +5,7 @@
 #include "server/api/session_lookup.h"
 #include "server/fleet/session_state.h"
 #include "server/reports/diff/diff.h"
+#include "server/reports/filter.h"
 
 namespace kernwire::server {
 namespace {
@@ -37,8 +38,9 @@ void Collector::diff(const Call& call, const v1::DiffRequest& request,
   if (candidate.id != base) ids.push_back(candidate.id);
   const auto fail_over =
       request.has_fail_over() ? std::optional(request.fail_over()) : std::nullopt;
-  queries_.run(ids, diff_statements(base, candidate.id, fail_over), call.abandoned, emit,
-               call.caller.user);
+  std::vector<internal::Statement> statements = common_step_statements(request.step());
+  std::ranges::move(diff_statements(base, candidate.id, fail_over), std::back_inserter(statements));
+  queries_.run(ids, statements, call.abandoned, emit, call.caller.user);
 }
 
 }  // namespace kernwire::server

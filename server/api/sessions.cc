@@ -7,6 +7,7 @@
 #include "server/api/session_lookup.h"
 #include "server/fleet/session_state.h"
 #include "server/query/log_reader.h"
+#include "server/reports/filter.h"
 
 namespace kernwire::server {
 namespace {
@@ -75,6 +76,8 @@ void Collector::query(const Call& call, const v1::QueryRequest& request,
   const bool on_trino = request.engine() == "trino";
   if (!on_trino && !request.engine().empty() && request.engine() != "duckdb")
     throw Error(ErrorCode::kInvalid, "this collector knows only the engines duckdb and trino.");
+  if (on_trino && !request.step().empty())
+    throw Error(ErrorCode::kInvalid, "Trino has no table of steps. Leave out --engine or --step.");
   if (on_trino && !parts_.trino) {
     throw Error(ErrorCode::kPrecondition,
                 "this collector has no Trino. Leave out --engine, or start kernwire-server with "
@@ -94,9 +97,9 @@ void Collector::query(const Call& call, const v1::QueryRequest& request,
     return queries_.run_remotely(*parts_.trino, ids, request.sql(), call.abandoned, emit,
                                  call.caller.user);
   }
-  internal::Statement statement;
-  statement.set_sql(request.sql());
-  queries_.run(ids, {statement}, call.abandoned, emit, call.caller.user);
+  std::vector<internal::Statement> statements = step_statements(request.step());
+  statements.emplace_back().set_sql(request.sql());
+  queries_.run(ids, statements, call.abandoned, emit, call.caller.user);
 }
 
 void Collector::report(const Call& call, const v1::ReportRequest& request,

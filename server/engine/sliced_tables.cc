@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include "server/engine/gpu_time.h"
+#include "server/engine/overlaps.h"
+#include "server/engine/range_tree.h"
 
 namespace kernwire::engine {
 namespace {
 
 // Of the query's memory limit. At the default, a slice has 262,144 kernels and some million calls.
 constexpr int64_t kBytesForEachRow = 16384;
+constexpr int kSixtyMilliseconds = 26;
 
 // The values at which slices of about `rows` rows begin, but for the first.
 std::vector<int64_t> find_cuts(Database& database, const std::string& column, int coarseness,
@@ -53,7 +56,6 @@ void for_each_slice(Database& database, const internal::QueryJob& job, const std
 }
 
 void make_gpu_time(Database& database, const internal::QueryJob& job, const std::string& select) {
-  constexpr int kSixtyMilliseconds = 26;
   GpuTime time;
   for_each_slice(database, job, "start_ns", kSixtyMilliseconds,
                  [&] { time.add(database, select); });
@@ -63,6 +65,14 @@ void make_gpu_time(Database& database, const internal::QueryJob& job, const std:
       "  communication_ns BIGINT, added_to_device_ns BIGINT)");
   Appender table(database, "main", "gpu_time");
   time.write(table);
+}
+
+void make_overlaps(Database& database, const internal::QueryJob& job, const std::string& select) {
+  database.execute("CREATE TABLE main.stream_overlaps (work_key BIGINT, overlapped_ns BIGINT)");
+  Appender table(database, "main", "stream_overlaps");
+  Overlaps overlaps;
+  for_each_slice(database, job, "start_ns", kSixtyMilliseconds,
+                 [&] { overlaps.add(database, select, table); });
 }
 
 void make_step_extents(Database& database, const internal::QueryJob& job,
@@ -80,6 +90,10 @@ bool make_sliced_table(Database& database, const internal::QueryJob& job,
                        const internal::Statement& statement) {
   if (statement.name() == "gpu_time") {
     make_gpu_time(database, job, statement.sql());
+  } else if (statement.name() == "stream_overlaps") {
+    make_overlaps(database, job, statement.sql());
+  } else if (statement.name() == "range_tree") {
+    make_range_tree(database, statement.sql());
   } else if (statement.name() == "step_extents") {
     make_step_extents(database, job, statement.sql());
   } else {

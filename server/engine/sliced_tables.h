@@ -1,5 +1,6 @@
-// Two derived tables would need a whole session in memory, so they are made a slice at a time.
-// Their SQL is a SELECT that a macro limits: `in_start_ns_slice` or `in_correlation_slice`.
+// The derived tables whose SQL is a SELECT that code here reads. Most would need a whole session in
+// memory, so a macro limits them to a slice at a time: `in_start_ns_slice` or
+// `in_correlation_slice`.
 #pragma once
 
 #include "kernwire/internal/engine.pb.h"

@@ -10,6 +10,7 @@
 #include "server/fleet/session_state.h"
 #include "server/query/engine_process.h"
 #include "server/query/report_file.h"
+#include "server/query/row_limit.h"
 #include "server/reports/reports.h"
 
 namespace kernwire::server {
@@ -122,7 +123,17 @@ std::shared_ptr<void> CachedReports::take_turn(const std::string& session) {
 void CachedReports::report(const std::string& session, const v1::ReportRequest& request,
                            const std::function<bool()>& abandoned, const Emit& emit,
                            const std::string& user) {
-  const std::vector<internal::Statement> statements = report_statements(request);
+  RowLimit limited(request.limit(), emit);
+  answer(
+      session, report_statements(request), abandoned,
+      [&limited](const v1::TablePart& part) { limited.add(part); }, user);
+  limited.finish_table();
+}
+
+void CachedReports::answer(const std::string& session,
+                           const std::vector<internal::Statement>& statements,
+                           const std::function<bool()>& abandoned, const Emit& emit,
+                           const std::string& user) {
   const Snapshot snapshot = queries_.snapshot_of({session}, abandoned);
   const bool is_filtered = statements.front().is_setup();
   const std::string key = is_filtered ? "" : key_of(snapshot);

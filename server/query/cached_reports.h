@@ -27,6 +27,9 @@ class CachedReports {
   void prepare_soon(const std::string& session);
 
  private:
+  void answer(const std::string& session, const std::vector<internal::Statement>& statements,
+              const std::function<bool()>& abandoned,
+              const std::function<void(const v1::TablePart&)>& emit, const std::string& user);
   // Of all that a section depends on. Empty for a session that is still changing.
   std::string key_of(const Snapshot& snapshot) const;
   // Null while another has it.

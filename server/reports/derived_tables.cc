@@ -29,7 +29,8 @@ const Scripts kDefinitions = {
 };
 
 // The others assume one session, and may change.
-const std::set<std::string> kPublic = {"gpu_work", "range_label", "step_work", "steps"};
+const std::set<std::string> kPublic = {"counted_work", "gpu_work", "range_label", "step_work",
+                                       "steps"};
 
 // The words that stand where a table or a macro can. One too many costs only time.
 std::vector<std::string> mentioned_names(std::string sql) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "kernwire/internal/engine.pb.h"
@@ -9,5 +10,10 @@ namespace kernwire::server {
 
 // The set-up after which every statement sees only what the filter lets through. Throws Error.
 std::vector<internal::Statement> filter_statements(const v1::ReportFilter& filter);
+
+// The set-up after which the steps are those that this name or pattern marks. None if it is empty.
+std::vector<internal::Statement> step_statements(const std::string& step);
+// The same, and it fails unless every session has such steps.
+std::vector<internal::Statement> common_step_statements(const std::string& step);
 
 }  // namespace kernwire::server

@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/text.h"
+#include "common/worst_rows.h"
 #include "server/reports/filter.h"
 
 namespace kernwire::server {
@@ -42,8 +43,8 @@ std::vector<internal::Statement> report_statements(const v1::ReportRequest& requ
     internal::Statement& statement = statements.emplace_back();
     statement.set_name(name);
     statement.set_sql(section->second);
-    // A diagnosis is never cut off.
-    statement.set_limit(name == "notes" ? 0 : request.limit());
+    // A diagnosis is never cut off, and RowLimit needs every row to choose the worst.
+    statement.set_limit(name == "notes" || has_worst_rows(name) ? 0 : request.limit());
   }
   return statements;
 }

@@ -3,7 +3,7 @@ SELECT rank, process, step, start_ns, duration_ns, host_ns, duration_ns / nullif
        coalesce(launched, 0) AS kernels, gpu_ns, name
 FROM judged_steps
 LEFT JOIN (SELECT process, step, count(*) FILTER (kind IN ('compute', 'communication')) AS launched,
-                  sum(duration_ns) AS gpu_ns
+                  sum(counted_ns) AS gpu_ns
            FROM step_work GROUP BY process, step) USING (process, step)
 -- A filter of work leaves out the steps that have none of it.
 WHERE launched IS NOT NULL

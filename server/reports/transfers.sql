@@ -1,15 +1,18 @@
 -- Copies by direction and kind of memory, and memsets. The bandwidth is of those with a size and a time.
--- Some CUPTI releases report one copy node of a graph launch twice; `repeats` counts the extra records.
+-- A graph's copy that was reported twice counts once, and `repeats` counts the extra records.
 WITH transfers AS (
-  SELECT direction, source_kind, destination_kind, bytes, duration_ns,
-         if(graph_node IS NULL, NULL, (process, correlation, graph_node)) AS node
-  FROM memcpys
+  SELECT direction, source_kind, destination_kind, bytes, coalesce(merged_ns, duration_ns) AS duration_ns,
+         coalesce(records - 1, 0) AS repeats
+  FROM (FROM memcpys ANTI JOIN repeated_copies USING (session, process, correlation, graph_node)
+        UNION ALL BY NAME
+        SELECT DISTINCT ON (session, process, correlation, graph_node) *
+        FROM memcpys JOIN repeated_copies USING (session, process, correlation, graph_node))
   UNION ALL
-  SELECT 'memset', NULL, NULL, bytes, duration_ns, NULL FROM memsets
+  SELECT 'memset', NULL, NULL, bytes, duration_ns, 0 FROM memsets
 ), grouped AS (
   SELECT direction, source_kind, destination_kind, sum(bytes) AS bytes, duration_stats(duration_ns) AS stats,
          sum(bytes) FILTER (duration_ns IS NOT NULL) AS timed_bytes,
-         sum(duration_ns) FILTER (bytes IS NOT NULL) AS sized_ns, count(node) - count(DISTINCT node) AS repeats
+         sum(duration_ns) FILTER (bytes IS NOT NULL) AS sized_ns, sum(repeats) AS repeats
   FROM transfers
   GROUP BY direction, source_kind, destination_kind
 )

@@ -1,6 +1,7 @@
 -- Asynchronous copies to or from the host that no kernel overlapped. Blocking ones have their own rules.
 WITH exposed AS (
-  SELECT t.host, t.rank, t.device, count(*) AS number, sum(bytes)::BIGINT AS bytes, sum(t.busy_ns) AS exposed_ns,
+  SELECT t.host, t.rank, t.device, count(*) FILTER (NOT is_repeat) AS number,
+         (sum(bytes) FILTER (NOT is_repeat))::BIGINT AS bytes, sum(t.busy_ns) AS exposed_ns,
          arg_max(t.start_ns, t.duration_ns) AS start_ns
   FROM steady_work t JOIN (SELECT DISTINCT process, correlation, start_ns, bytes FROM memcpys
                         WHERE direction IN ('HtoD', 'DtoH')) USING (process, correlation, start_ns)

@@ -6,7 +6,7 @@ WITH alone AS (
   FROM steady_work WHERE kind IN ('compute', 'communication')
 ), by_kernel AS (
   SELECT host, rank, device, name_key, sm_count, count(*) AS launches, median(blocks)::BIGINT AS blocks,
-         sum(duration_ns) AS total_ns, sum(alone_ns * (1 - alone.blocks / sm_count)) AS saving_ns,
+         sum(counted_ns) AS total_ns, sum(alone_ns * (1 - alone.blocks / sm_count)) AS saving_ns,
          arg_max(start_ns, duration_ns) AS start_ns
   FROM alone JOIN (SELECT host, device, sm_count FROM devices) USING (host, device)
   WHERE kind = 'compute' AND duration_ns >= 20000 AND alone.blocks BETWEEN 1 AND sm_count / 2

@@ -7,7 +7,7 @@ WITH marked AS (
   FROM steady_work
 ), runs AS (
   SELECT host, rank, device, process, stream, run, count(*) AS members, min(start_ns) AS start_ns,
-         sum(duration_ns) AS run_ns, mode(name_key) AS name_key,
+         sum(counted_ns) AS run_ns, mode(name_key) AS name_key,
          greatest(0, sum(busy_ns + gap_ns) - arg_min(gap_ns, start_ns) - max(duration_ns)) AS saving_ns
   FROM marked WHERE is_tiny
   GROUP BY ALL HAVING members >= 5

@@ -29,7 +29,7 @@ CREATE MACRO of_process(p) AS
 -- autograd threads work for the thread that called backward().
 CREATE TABLE inside AS
 WITH named AS (
-  FROM main.ranges SEMI JOIN (FROM range_labels WHERE getvariable('range') IN (name, label)) USING (name)
+  FROM main.ranges SEMI JOIN range_names USING (name)
 ), host_threads AS (
   SELECT process, thread, is_alone IS NOT NULL AS autograd
   FROM (SELECT process, thread FROM main.ranges UNION SELECT process, thread FROM main.api_calls)

@@ -7,6 +7,7 @@ WINDOW alike AS (PARTITION BY name);
 CREATE VIEW numbered_names AS SELECT name_id, name, short_name FROM shape_names WHERE shape = name_id;
 
 CREATE VIEW kernel_durations AS
-SELECT name_id, duration_ns
+SELECT name_id, duration_ns, work_key(session, process, stream, correlation, graph_node, start_ns, duration_ns) AS work_key
 FROM stored.kernels k JOIN shape_names USING (shape) LEFT JOIN snapshot.ranks USING (source, process)
+LEFT JOIN (SELECT source, session FROM snapshot.sources) USING (source)
 WHERE is_chosen(rank, device, start_ns, name, k.process, k.correlation)

@@ -4,9 +4,9 @@ CREATE MACRO launch_occupancy(source) AS TABLE
 WITH by_grid AS (
   SELECT host, rank, device, name, is_communication, block_x::DOUBLE * block_y * block_z AS threads, registers,
          shared_bytes, configured_shared_bytes, occupancy, grid_x::DOUBLE * grid_y * grid_z AS blocks,
-         count(*) AS count, sum(duration_ns) AS total_ns, max(duration_ns) AS max_ns,
+         count(*) AS count, sum(counted_ns) AS total_ns, max(duration_ns) AS max_ns,
          arg_max(start_ns, duration_ns) AS start_ns
-  FROM query_table(source) GROUP BY ALL
+  FROM without_overlaps(source) GROUP BY ALL
 ), with_waves AS (
   SELECT *, if(registers IS NULL OR shared_bytes IS NULL, NULL,
                round(occupancy * sm['warps'] / ceil(threads / 32))) AS resident,

@@ -1,2 +1,2 @@
 CREATE VIEW launched_work AS
-FROM gpu_work LEFT JOIN launch_calls USING (session, process, correlation)
+FROM counted_work LEFT JOIN launch_calls USING (session, process, correlation)

@@ -1,2 +1,4 @@
 CREATE VIEW step_work AS
-SELECT * EXCLUDE (blocks, direction, is_pageable, is_managed, chosen, marker) FROM all_step_work WHERE chosen
+WITH iterations AS (FROM steps)
+SELECT * EXCLUDE (blocks, direction, is_pageable, is_managed, chosen, marker, time_ns)
+FROM work_in_steps('all_counted_work', 'iterations') WHERE chosen

@@ -3,7 +3,7 @@
 CREATE VIEW sweep AS
 WITH entries AS (
   SELECT *, hash(name) AS name_key, kind IN ('compute', 'communication') AS is_kernel, chosen AS counts
-  FROM all_work WHERE end_ns IS NOT NULL
+  FROM all_counted_work WHERE end_ns IS NOT NULL
   UNION ALL BY NAME
   SELECT *, 'pause' AS kind, is_chosen(rank, device, start_ns, NULL::VARCHAR, NULL::BIGINT, NULL::BIGINT) AS chosen,
          false AS counts
@@ -18,7 +18,7 @@ WITH entries AS (
                      ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 )
 SELECT session, process, host, rank, device, stream, correlation, graph, kind, name_key, blocks, start_ns,
-       end_ns, duration_ns, is_managed, is_pageable AND direction = 'HtoD' AS is_staged,
+       end_ns, duration_ns, counted_ns, is_repeat, is_managed, is_pageable AND direction = 'HtoD' AS is_staged,
        if(work_to IS NULL, 0, greatest(0, start_ns - any_to)) AS gap_ns,
        if(counts, time_past(start_ns, end_ns, work_to), 0) AS busy_ns,
        if(is_kernel, time_past(start_ns, end_ns, kernels_to), 0) AS kernels_ns

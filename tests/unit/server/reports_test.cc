@@ -39,24 +39,26 @@ class Reports : public StoreFixture {
 };
 
 TEST_F(Reports, Kernels) {
-  for (const int64_t duration : {10, 20, 60}) add_kernel("_Z5saxpyifPfS_", work(0, duration));
+  for (const int64_t duration : {10, 20, 60})
+    add_kernel("_Z5saxpyifPfS_", work(duration, duration));
   add_kernel("_Z5saxpyifPfS_", work(0, kUnfinished));
-  add_kernel("triton_fused", work(0, 210));
+  add_kernel("triton_fused", work(200, 210));
   add_kernel("untimed", work(0, kNull));
   const Result result = report("kernels");
   EXPECT_THAT(result.columns,
               ElementsAre("share", "total_ns", "count", "mean_ns", "median_ns", "min_ns", "max_ns",
-                          "stddev_ns", "label", "short_name", "name"));
-  EXPECT_THAT(result.rows,
-              ElementsAre("0.700|210|1|210|210|210|210|0|triton_fused|triton_fused|triton_fused",
-                          "0.300|90|4|30|20|10|60|26|saxpy|saxpy|saxpy(int, float, float*, float*)",
-                          "NULL|NULL|1|NULL|NULL|NULL|NULL|NULL|untimed|untimed|untimed"));
+                          "stddev_ns", "label", "short_name", "name", "overlapped_ns"));
+  EXPECT_THAT(
+      result.rows,
+      ElementsAre("0.700|210|1|210|210|210|210|0|triton_fused|triton_fused|triton_fused|0",
+                  "0.300|90|4|30|20|10|60|26|saxpy|saxpy|saxpy(int, float, float*, float*)|0",
+                  "NULL|NULL|1|NULL|NULL|NULL|NULL|NULL|untimed|untimed|untimed|0"));
 }
 
 TEST_F(Reports, KernelLabelsTellRowsApart) {
   add_kernel("void at::native::fill<4, at::Half>(int, at::Array<char*, 1>)", work(0, 3));
-  add_kernel("void at::native::(anonymous namespace)::fill<4, float>(int)", work(0, 2));
-  add_kernel("void cutlass::Kernel2<cutlass_80_gemm>(cutlass_80_gemm::Params)", work(0, 1));
+  add_kernel("void at::native::(anonymous namespace)::fill<4, float>(int)", work(3, 2));
+  add_kernel("void cutlass::Kernel2<cutlass_80_gemm>(cutlass_80_gemm::Params)", work(5, 1));
   EXPECT_THAT(report("kernels").rows,
               ElementsAre(HasSubstr("|fill<4, Half>|fill|"), HasSubstr("|fill<4, float>|fill|"),
                           HasSubstr("|Kernel2<cutlass_80_gemm>|Kernel2|")));
@@ -64,8 +66,8 @@ TEST_F(Reports, KernelLabelsTellRowsApart) {
 
 TEST_F(Reports, ALimitLeavesSharesOfTheWhole) {
   add_kernel("a", work(0, 75));
-  add_kernel("b", work(0, 25));
-  EXPECT_THAT(report("kernels", "", 1).rows, ElementsAre("0.750|75|1|75|75|75|75|0|a|a|a"));
+  add_kernel("b", work(75, 25));
+  EXPECT_THAT(report("kernels", "", 1).rows, ElementsAre("0.750|75|1|75|75|75|75|0|a|a|a|0"));
 }
 
 TEST_F(Reports, BusyCountsOverlapsOnceAndPausesNotAtAll) {

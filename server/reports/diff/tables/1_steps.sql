@@ -5,7 +5,7 @@ FROM steps JOIN diff_sides USING (session)
 LEFT JOIN (SELECT DISTINCT session, process, true AS has_kernels FROM kernels) USING (session, process)
 WHERE duration_ns IS NOT NULL
   -- A guess at what a step is holds only if both sides made the same.
-  AND (SELECT NOT bool_or(guessed) OR count(DISTINCT range_label(name)) = 1 FROM steps)
+  AND (SELECT NOT bool_or(guessed) OR count(DISTINCT step_label(name)) = 1 FROM steps)
 QUALIFY has_kernels OR count(has_kernels) OVER (PARTITION BY side) = 0;
 
 -- Of the side that has fewer.

@@ -2,7 +2,7 @@
 CREATE TABLE diff_ranges AS
 WITH launched AS MATERIALIZED (
   SELECT session, process, thread, call_start_ns,
-         sum(sum(duration_ns)) OVER (PARTITION BY session, process, thread ORDER BY call_start_ns) AS so_far_ns
+         sum(sum(counted_ns)) OVER (PARTITION BY session, process, thread ORDER BY call_start_ns) AS so_far_ns
   FROM launched_work WHERE call_start_ns IS NOT NULL
   GROUP BY session, process, thread, call_start_ns
 ), spans AS (
@@ -30,7 +30,8 @@ FROM diff_ranges WHERE label IN (SELECT label FROM diff_ranges WHERE gpu_ns > 0)
 CREATE MACRO diff_kind(kind) AS if(kind = 'memset', 'copy', kind);
 
 CREATE VIEW diff_calls AS
-SELECT side, diff_kind(kind) AS kind, name, coalesce(blocks, bytes) AS size, process, start_ns, duration_ns
-FROM all_work JOIN diff_sides USING (session) WHERE duration_ns IS NOT NULL
+SELECT side, diff_kind(kind) AS kind, name, coalesce(blocks, bytes) AS size, process, start_ns,
+       counted_ns AS duration_ns
+FROM all_counted_work JOIN diff_sides USING (session) WHERE counted_ns IS NOT NULL AND NOT is_repeat
 UNION ALL BY NAME
 SELECT * EXCLUDE (step) FROM diff_range_calls

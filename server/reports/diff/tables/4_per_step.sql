@@ -2,8 +2,8 @@
 -- the standard error of its change (Yuen's test). Ranks move together, so a step is their mean.
 CREATE TABLE diff_series AS
 WITH work AS MATERIALIZED (
-  SELECT side, diff_kind(kind) AS kind, name, step, sum(duration_ns) AS ns, count(*) AS calls
-  FROM step_work JOIN diff_sides USING (session) WHERE duration_ns IS NOT NULL GROUP BY ALL
+  SELECT side, diff_kind(kind) AS kind, name, step, sum(counted_ns) AS ns, count(*) AS calls
+  FROM step_work JOIN diff_sides USING (session) WHERE counted_ns IS NOT NULL AND NOT is_repeat GROUP BY ALL
 ), sums AS (
   FROM work
   UNION ALL SELECT side, 'total', kind, step, sum(ns), sum(calls) FROM work GROUP BY side, kind, step
