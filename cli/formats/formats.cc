@@ -4,6 +4,7 @@
 
 #include "cli/formats/kineto.h"
 #include "cli/formats/nvidia_files.h"
+#include "cli/formats/unread_formats.h"
 #include "common/error.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -29,6 +30,7 @@ bool is_archive(Input& input) {
 
 [[noreturn]] void refuse_unknown(Input& input) {
   if (is_archive(input)) input.refuse("it is a tar, zip, bzip2 or xz archive. Unpack it first.");
+  if (const std::string known = describe_unread_format(input); !known.empty()) input.refuse(known);
   constexpr size_t kShownBytes = 24;
   const std::string_view head = input.peek(kShownBytes).substr(0, kShownBytes);
   if (head.empty()) {
@@ -37,8 +39,9 @@ bool is_archive(Input& input) {
                      : "it is empty. Check that its writer has finished, or copy it again.");
   }
   input.refuse(
-      fmt::format("it is in no format that Kernwire knows: at byte 0 it has '{}'. Give a PyTorch "
-                  "trace, an Nsight Systems or nvprof file, a legacy profiler log or a .kernwire "
+      fmt::format("it is in no format that Kernwire knows: at byte 0 it has '{}'. Give a PyTorch, "
+                  "JAX or TensorFlow trace, an Nsight Systems or nvprof file, a legacy profiler "
+                  "log or a .kernwire "
                   "recording, plain, gzip or zstd.",
                   printable(head)));
 }

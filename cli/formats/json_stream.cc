@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/formats/json_mending.h"
 #include "common/units.h"
 
 namespace kernwire::cli {
@@ -52,10 +53,10 @@ struct JsonStream::Parser {
       rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
 
   // Returns how many bytes the value took, unless `reader` has an error.
-  size_t parse(size_t at) {
+  size_t parse(char* from) {
     document.SetNull();
     pool.Clear();
-    return parse_into(document, &text[at]);
+    return parse_into(document, from);
   }
 
   size_t parse_into(rapidjson::Document& result, char* from) {
@@ -70,6 +71,7 @@ struct JsonStream::Parser {
 
   // A copy of the buffer. Parsing in place is faster, and spoils what a second try would need.
   std::string text;
+  std::string mended;  // one value, whose strings had to grow
   alignas(std::max_align_t) std::array<char, 64 << 10> memory{};
   rapidjson::MemoryPoolAllocator<> pool{memory.data(), memory.size()};
   rapidjson::Document document{&pool};
@@ -117,22 +119,22 @@ bool JsonStream::accept(char punctuation) {
 }
 
 // Kineto prints its JSON by hand, and some versions get it wrong. The repairs keep the length.
-bool JsonStream::repair(size_t at) {
-  const auto overwrite = [this](size_t from, std::string_view text) {
-    if (from + text.size() > size_) return false;
-    buffer_.replace(from, text.size(), text);
+bool JsonStream::repair(std::string& json, size_t size, size_t at) const {
+  const auto overwrite = [&](size_t from, std::string_view text) {
+    if (from + text.size() > size) return false;
+    json.replace(from, text.size(), text);
     return true;
   };
-  const std::string_view rest = std::string_view(buffer_).substr(at);
+  const std::string_view rest = std::string_view(json).substr(at);
   switch (parser_->reader.GetParseErrorCode()) {
     case rapidjson::kParseErrorValueInvalid:
       if (rest.starts_with("inf")) return overwrite(at, "Inf");
       // The parser has taken the first letter for that of null.
       for (const size_t from : {at, at - 1}) {
-        if (from < size_ && buffer_.compare(from, 3, "nan") == 0) return overwrite(from, "NaN");
+        if (from < size && json.compare(from, 3, "nan") == 0) return overwrite(from, "NaN");
       }
       // A key with no value.
-      return at >= next_ + 2 && buffer_.compare(at - 2, 3, ": ,") == 0 && overwrite(at - 1, "0");
+      return at >= 2 && json.compare(at - 2, 3, ": ,") == 0 && overwrite(at - 1, "0");
     case rapidjson::kParseErrorStringUnicodeSurrogateInvalid:
       return rest.starts_with("\\u") && overwrite(at, "\\ufffd");
     case rapidjson::kParseErrorStringEscapeInvalid:  // a Windows path
@@ -145,11 +147,23 @@ bool JsonStream::repair(size_t at) {
   }
 }
 
+bool JsonStream::parse_mended(std::string json) {
+  const size_t size = json.size();
+  json.append(kPaddingBytes, '\0');
+  for (int repairs = 0; repairs <= kMaxRepairs; ++repairs) {
+    parser_->mended = json;
+    if (parser_->parse(parser_->mended.data()) == size && !parser_->reader.HasParseError())
+      return true;
+    if (!repair(json, size, parser_->reader.GetErrorOffset())) break;
+  }
+  return false;
+}
+
 const JsonValue& JsonStream::value() {
   peek();
   for (int repairs = 0;;) {
     if (parser_->text.empty()) parser_->text = buffer_;
-    const size_t end = next_ + parser_->parse(next_);
+    const size_t end = next_ + parser_->parse(&parser_->text[next_]);
     const bool failed = parser_->reader.HasParseError();
     const size_t fault = next_ + parser_->reader.GetErrorOffset();
     const size_t stop = failed ? std::max(fault, end) : end;
@@ -167,21 +181,33 @@ const JsonValue& JsonStream::value() {
     }
     const bool closes = buffer_.find_first_of("]}", stop) != std::string::npos;
     if (near_end && !closes) throw CutShort();
-    if (++repairs <= kMaxRepairs && repair(fault)) {
-      const size_t spoilt = std::min(stop + kLongestEscape, size_) - next_;
-      parser_->text.replace(next_, spoilt, buffer_, next_, spoilt);
-      continue;
+    const rapidjson::ParseErrorCode code = parser_->reader.GetParseErrorCode();
+    const bool is_repaired = ++repairs <= kMaxRepairs && repair(buffer_, size_, fault);
+    const size_t spoilt = std::min(stop + kLongestEscape, size_) - next_;
+    parser_->text.replace(next_, spoilt, buffer_, next_, spoilt);
+    if (is_repaired) continue;
+    MendedJson mended = mend_strings(std::string_view(buffer_).substr(next_, size_ - next_));
+    if (mended.outcome == MendedJson::Outcome::kNeedsMore && size_ - next_ <= kMaxValueBytes) {
+      if (read_more(std::max(kReadBytes, size_ - next_))) continue;
+      throw CutShort();
+    }
+    if (mended.outcome == MendedJson::Outcome::kMended && parse_mended(std::move(mended.text))) {
+      next_ += mended.original_bytes;
+      return parser_->document;
     }
     next_ = std::min(fault, size_);
-    const rapidjson::ParseErrorCode code = parser_->reader.GetParseErrorCode();
-    if (code == rapidjson::kParseErrorTermination) {
-      refuse(fmt::format("it nests deeper than the limit of {} levels", kMaxDepth));
-    }
-    std::string cause = rapidjson::GetParseError_En(code);
-    cause.front() = static_cast<char>(std::tolower(cause.front()));
-    cause.pop_back();
-    refuse(cause);
+    refuse_for(code);
   }
+}
+
+void JsonStream::refuse_for(rapidjson::ParseErrorCode code) const {
+  if (code == rapidjson::kParseErrorTermination) {
+    refuse(fmt::format("it nests deeper than the limit of {} levels", kMaxDepth));
+  }
+  std::string cause = rapidjson::GetParseError_En(code);
+  cause.front() = static_cast<char>(std::tolower(cause.front()));
+  cause.pop_back();
+  refuse(cause);
 }
 
 std::unique_ptr<JsonStream::Batch> JsonStream::more_objects() {

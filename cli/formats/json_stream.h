@@ -47,7 +47,9 @@ class JsonStream {
   struct Parser;
 
   bool read_more(size_t bytes);
-  bool repair(size_t at);
+  bool repair(std::string& json, size_t size, size_t at) const;
+  bool parse_mended(std::string json);
+  [[noreturn]] void refuse_for(rapidjson::ParseErrorCode code) const;
 
   Input& input_;
   std::unique_ptr<Parser> parser_;

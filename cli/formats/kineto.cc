@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <future>
 
+#include "cli/formats/chrome_events.h"
 #include "cli/formats/json_stream.h"
-#include "cli/formats/kineto_events.h"
 
 namespace kernwire::cli {
 namespace {
@@ -55,7 +55,7 @@ void read_device(const JsonValue& properties, int64_t position, SourceWriter& wr
     device.set_compute_capability(fmt::format("{}.{}", *major, *minor));
 }
 
-void read_property(std::string_view key, const JsonValue& value, KinetoEvents& events,
+void read_property(std::string_view key, const JsonValue& value, ChromeEvents& events,
                    SourceWriter& writer) {
   const auto is = [key](std::string_view name) { return equals_any_case(key, name); };
   const auto set_count = [&](void (v1::Process::*set)(int64_t), const JsonValue* from) {
@@ -87,7 +87,7 @@ bool has_next(JsonStream& json, char closer, bool is_first) {
 }
 
 // Parses on this thread while another takes in what was parsed before.
-void read_faultless_events(JsonStream& json, KinetoEvents& events) {
+void read_faultless_events(JsonStream& json, ChromeEvents& events) {
   std::future<void> adding;
   while (auto batch = json.more_objects()) {
     if (adding.valid()) adding.get();
@@ -100,7 +100,7 @@ void read_faultless_events(JsonStream& json, KinetoEvents& events) {
   if (adding.valid()) adding.get();
 }
 
-void read_events(JsonStream& json, KinetoEvents& events) {
+void read_events(JsonStream& json, ChromeEvents& events) {
   if (!json.accept('[')) json.refuse("traceEvents should be an array");
   for (bool is_first = true; has_next(json, ']', is_first); is_first = false) {
     if (json.peek() != '{') json.refuse("an event should be an object");
@@ -109,7 +109,7 @@ void read_events(JsonStream& json, KinetoEvents& events) {
   }
 }
 
-void read_document(JsonStream& json, KinetoEvents& events, SourceWriter& writer) {
+void read_document(JsonStream& json, ChromeEvents& events, SourceWriter& writer) {
   if (!json.accept('{')) return read_events(json, events);
   bool has_events = false;
   for (bool is_first = true; has_next(json, '}', is_first); is_first = false) {
@@ -146,7 +146,7 @@ bool is_chrome_trace(Input& input) {
 
 void read_chrome_trace(Input& input, SourceWriter& writer) {
   JsonStream json(input);
-  KinetoEvents events(writer);
+  ChromeEvents events(writer);
   try {
     read_document(json, events, writer);
     if (!json.at_end()) json.refuse("more follows the end of the trace");

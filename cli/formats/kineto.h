@@ -1,4 +1,5 @@
-// Chrome's JSON trace format, as every version of PyTorch's profiler (Kineto) writes it.
+// Chrome's JSON trace format, as every version of PyTorch's profiler (Kineto), JAX and TensorFlow
+// write it.
 #pragma once
 
 #include "cli/formats/input.h"

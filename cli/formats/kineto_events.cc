@@ -9,11 +9,7 @@ namespace kernwire::cli {
 namespace {
 
 constexpr int kMicrosecondDecimals = 3;
-// A time may be negative until the base is added, and the base may come last. This keeps it valid.
-constexpr int64_t kTimeBias = int64_t{1} << 60;
 constexpr int64_t kImpossible = std::numeric_limits<int64_t>::min();
-// In 2001. A time after this counts from 1970 already.
-constexpr int64_t kEarliestDate = 1'000'000'000'000'000'000;
 constexpr size_t kMaxOpenRanges = 65'536;
 
 enum class Category {
@@ -71,7 +67,9 @@ Span span_of(const JsonValue* time, const JsonValue* duration) {
   return span;
 }
 
-KinetoEvent event_of(const JsonValue& object) {
+}  // namespace
+
+KinetoEvent kineto_event_of(const JsonValue& object) {
   KinetoEvent event;
   const JsonValue* time = nullptr;
   const JsonValue* duration = nullptr;
@@ -95,18 +93,14 @@ KinetoEvent event_of(const JsonValue& object) {
       duration = &value;
     else if (is("args"))
       event.args = &value;
+    else if (is("id"))
+      event.id = &value;
   }
   event.span = span_of(time, duration);
   return event;
 }
 
-}  // namespace
-
-KinetoEvents::KinetoEvents(SourceWriter& writer) : writer_(writer), process_(writer.process(0)) {}
-
-void KinetoEvents::add(const JsonValue& object) {
-  const KinetoEvent event = event_of(object);
-  latest_start_ = std::max(latest_start_, event.span.start);
+void KinetoEvents::add(const KinetoEvent& event) {
   switch (event.phase.size() == 1 ? event.phase[0] : '?') {
     case 'X':
     case 'x':
@@ -136,7 +130,7 @@ void KinetoEvents::add(const JsonValue& object) {
     case 'f':
       return;
     default:
-      if (!object.ObjectEmpty()) ++unknown_events_;
+      ++unknown_events_;
   }
 }
 
@@ -204,6 +198,7 @@ void KinetoEvents::add_complete(const KinetoEvent& event) {
 void KinetoEvents::add_api_call(const KinetoEvent& event) {
   const int64_t pid = scaled_integer(event.pid).value_or(kNull);
   if (pid > 0 && pid != calling_pid_ && std::exchange(calling_pid_, pid) != kNull) {
+    writer_.allow_overlaps_on_streams();
     writer_.note("warning", "processes_merged",
                  "The trace holds several processes, and does not say whose each kernel is, so it "
                  "was read as one. Totals are right, but a kernel may be matched with the wrong "
@@ -272,9 +267,6 @@ void KinetoEvents::finish() {
       writer_.label(process_, "thread", track.second, name->text());
     }
   }
-  const bool is_relative =
-      latest_start_ < kTimeBias + kEarliestDate && base_time_ > 0 && base_time_ < kLatestTime;
-  writer_.shift_times((is_relative ? base_time_ : 0) - kTimeBias);
   if (unknown_events_ > 0) {
     writer_.note("info", "events_skipped",
                  fmt::format("Kernwire does not read the phase (`ph`) of {}, which it left out.",

@@ -9,14 +9,15 @@
 
 namespace kernwire::cli {
 
-// Turns a trace's events into records. A trace is of one process: its GPU events do not name one.
+KinetoEvent kineto_event_of(const JsonValue& object);
+
+// Turns one process's events into records.
 class KinetoEvents {
  public:
-  explicit KinetoEvents(SourceWriter& writer);
+  KinetoEvents(SourceWriter& writer, int64_t process) : writer_(writer), process_(process) {}
 
   int64_t process() const { return process_; }
-  void add(const JsonValue& object);
-  void set_base_time(int64_t nanoseconds) { base_time_ = nanoseconds; }
+  void add(const KinetoEvent& event);
   void finish();
 
  private:
@@ -37,8 +38,6 @@ class KinetoEvents {
   const Name* const python_ = writer_.name("python");
   KinetoMemory memory_{writer_};
 
-  int64_t base_time_ = 0;
-  int64_t latest_start_ = 0;
   int64_t pid_ = kNull;
   int64_t calling_pid_ = kNull;
   int64_t measured_launches_ = 0;

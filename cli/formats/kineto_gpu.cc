@@ -82,13 +82,17 @@ void add_collective(const KinetoEvent& event, const GpuWork& work, SourceWriter&
        .sequence = event.count("Seq")});
 }
 
-// From "Memcpy HtoD (Pageable -> Device)", or from older ROCm's "CopyHostToDevice".
+// From "Memcpy HtoD (Pageable -> Device)", or from one of ROCm's names.
 std::string_view direction_of(std::string_view name) {
   constexpr std::pair<std::string_view, std::string_view> kRocmNames[] = {
       {"CopyHostToDevice", "HtoD"},
       {"CopyDeviceToHost", "DtoH"},
       {"CopyDeviceToDevice", "DtoD"},
-      {"CopyHostToHost", "HtoH"}};
+      {"CopyHostToHost", "HtoH"},
+      {"MEMORY_COPY_HOST_TO_DEVICE", "HtoD"},
+      {"MEMORY_COPY_DEVICE_TO_HOST", "DtoH"},
+      {"MEMORY_COPY_DEVICE_TO_DEVICE", "DtoD"},
+      {"MEMORY_COPY_HOST_TO_HOST", "HtoH"}};
   for (const auto& [rocm_name, direction] : kRocmNames) {
     if (name.starts_with(rocm_name)) return direction;
   }
@@ -98,6 +102,15 @@ std::string_view direction_of(std::string_view name) {
     if (equals_any_case(word, direction)) return direction;
   }
   return {};
+}
+
+// ROCm copies and fills with kernels of its own, and 7.1 lists every copy as a kernel.
+bool is_rocm_copy(std::string_view kernel) {
+  return kernel.starts_with("MEMORY_COPY_") || kernel.starts_with("__amd_rocclr_copy");
+}
+
+bool is_rocm_fill(std::string_view kernel) {
+  return kernel.starts_with("__amd_rocclr_fill");
 }
 
 }  // namespace
@@ -122,6 +135,8 @@ GpuWork gpu_work_of(const KinetoEvent& event, int64_t process) {
 }
 
 void add_kineto_kernel(const KinetoEvent& event, const GpuWork& work, SourceWriter& writer) {
+  if (is_rocm_copy(event.name)) return add_kineto_memcpy(event, work, writer);
+  if (is_rocm_fill(event.name)) return writer.add_memset(work, event.count("bytes"));
   constexpr int kPercentToMillionths = 4;
   writer.add_kernel(
       work, *writer.name(event.name),

@@ -6,6 +6,10 @@
 
 namespace kernwire::cli {
 
+// Every event's time has this added. A time may be negative until the trace's base is added, and
+// the base may come last.
+constexpr int64_t kTimeBias = int64_t{1} << 60;
+
 struct KinetoEvent {
   std::string_view phase;
   std::string_view category;
@@ -13,6 +17,7 @@ struct KinetoEvent {
   Span span;
   const JsonValue* pid = nullptr;
   const JsonValue* tid = nullptr;
+  const JsonValue* id = nullptr;
   const JsonValue* args = nullptr;
 
   // kNull unless the argument is a number from 0 up.

@@ -78,11 +78,40 @@ bool has_three_decimals(std::string_view number) {
   return number.size() > 4 && number.find_last_of(".,") == number.size() - 4;
 }
 
+LegacyRow row_of(const ColumnLine& columns, const Cells& cells) {
+  LegacyRow row;
+  for (size_t i = 0; i < cells.values.size() && i < columns.names.size(); ++i)
+    row.add(columns.names[i], cells.values[i]);
+  return row;
+}
+
+DecimalMark find_decimal_mark(Input& input) {
+  DecimalMark mark;
+  std::optional<ColumnLine> columns;
+  TextLines::any_leading(input, [&](std::string_view line) {
+    LegacyRow row;
+    if (has_fields(line)) {
+      read_fields(line, row);
+    } else if (auto named = log_columns(line)) {
+      columns = std::move(named);
+      mark.observe_separator(columns->separator);
+    } else if (columns && !Comment::parse(line)) {
+      row = row_of(*columns, split_cells(line, columns->separator));
+    }
+    if (!row.text("method").empty() && !row.text("gputime").empty()) row.show_numbers(mark);
+    return mark.has_seen_enough();
+  });
+  return mark;
+}
+
 class LegacyLogReader {
  public:
-  LegacyLogReader(Input& input, SourceWriter& writer) : writer_(writer), lines_(input) {}
+  LegacyLogReader(Input& input, SourceWriter& writer)
+      : writer_(writer), mark_(find_decimal_mark(input)), lines_(input) {}
 
   void read() {
+    // Some logs have the time of the launch, and logs that were joined may each begin at 0.
+    writer_.allow_overlaps_on_streams();
     while (lines_.next()) {
       const std::string_view line = lines_.text();
       if (const auto comment = Comment::parse(line)) {
@@ -103,6 +132,7 @@ class LegacyLogReader {
       }
     }
     lines_.add_notes(writer_);
+    mark_.add_note(writer_);
     if (!lacks_starts_) return;
     writer_.note("info", "no_start_times",
                  "The log has durations but no start times. Totals are exact, but there is no "
@@ -134,14 +164,13 @@ class LegacyLogReader {
         if (row.text(key).empty()) return lines_.reject("the row lacks fields");
       }
     }
-    add_row(row);
+    add_row(std::move(row));
   }
 
   void add_cells(const ColumnLine& columns) {
     const Cells cells = split_cells(lines_.text(), columns.separator);
     const size_t given = std::min(cells.values.size(), columns.names.size());
-    LegacyRow row;
-    for (size_t i = 0; i < given; ++i) row.add(columns.names[i], cells.values[i]);
+    LegacyRow row = row_of(columns, cells);
     const bool has_number = std::ranges::any_of(
         cells.values, [](const std::string& cell) { return parse_decimal(cell).has_value(); });
     // Such as "Elapsed ms, 4200" from the program.
@@ -155,7 +184,7 @@ class LegacyLogReader {
       return lines_.reject("the row lacks cells");
     }
     writer_.set_format("legacy-csv");
-    add_row(row);
+    add_row(std::move(row));
   }
 
   // The profiler drops the cells at the end that do not apply, so a short row may be whole.
@@ -168,10 +197,11 @@ class LegacyLogReader {
            always_three_decimals_ && !row.text(last).empty() && !has_three_decimals(row.text(last));
   }
 
-  void add_row(const LegacyRow& row) {
+  void add_row(LegacyRow row) {
     if (row.text("method").empty() || row.text("gputime").empty()) {
       return lines_.reject("the row lacks its method or its gputime");
     }
+    row.settle_numbers(mark_);
     try {
       if (!row.write(lane_, rows_ + 1, launches_, writer_)) lacks_starts_ = true;
     } catch (const BadCell& fault) {
@@ -186,6 +216,7 @@ class LegacyLogReader {
   }
 
   SourceWriter& writer_;
+  DecimalMark mark_;
   TextLines lines_;
   LaneKey lane_{writer_.process(0)};
   std::optional<ColumnLine> columns_;

@@ -56,6 +56,10 @@ bool is_transfer_column(std::string_view key) {
   return key.starts_with("memtransfer");
 }
 
+bool is_time_column(std::string_view key) {
+  return key == "gputime" || key == "cputime" || key == "timestamp";
+}
+
 }  // namespace
 
 std::string LegacyRow::key_of(std::string_view column) {
@@ -77,6 +81,20 @@ void LegacyRow::add(std::string_view column, std::string_view value) {
 std::string_view LegacyRow::text(std::string_view key) const {
   const auto field = std::ranges::find(fields_, key, &Field::key);
   return field != fields_.end() ? std::string_view(field->value) : "";
+}
+
+void LegacyRow::show_numbers(DecimalMark& mark) const {
+  for (const auto& [key, column, value] : fields_) {
+    if (is_time_column(key)) mark.observe(value);
+    if (key == "occupancy") mark.observe_fraction(value);
+    if (key == "memtransfersize" || key.ends_with("smemperblock")) mark.observe_count(value);
+  }
+}
+
+void LegacyRow::settle_numbers(DecimalMark& mark) {
+  for (auto& [key, column, value] : fields_) {
+    if (is_time_column(key)) value = mark.settle(value);
+  }
 }
 
 bool LegacyRow::is_copy() const {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/formats/decimal_mark.h"
 #include "cli/formats/source_writer.h"
 
 namespace kernwire::cli {
@@ -18,6 +19,9 @@ class LegacyRow {
   void add(std::string_view column, std::string_view value);
   // Empty if the row lacks it.
   std::string_view text(std::string_view key) const;
+
+  void show_numbers(DecimalMark& mark) const;
+  void settle_numbers(DecimalMark& mark);
 
   bool is_copy() const;
   bool is_memset() const;

@@ -87,6 +87,7 @@ class NsysReader {
     scan("CUPTI_ACTIVITY_KIND_OVERHEAD", &NsysReader::add_overhead);
     read_names();
     note_whole_graphs();
+    note_graphics_work();
   }
 
  private:
@@ -307,10 +308,20 @@ class NsysReader {
     });
   }
 
+  void note_graphics_work() {
+    for (const char* table : {"VULKAN_WORKLOAD", "OPENGL_WORKLOAD", "DX12_WORKLOAD"}) {
+      if (!database_.has(table)) continue;
+      writer_.explain_missing_work(fmt::format(
+          "The file has no CUDA kernel. Kernwire does not read the graphics work in its table {}.",
+          table));
+    }
+  }
+
   void note_whole_graphs() {
     int64_t launches = 0;
     database_.scan("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", [&](const Row&) { ++launches; });
     if (launches == 0) return;
+    writer_.explain_missing_work("All of the file's kernels ran inside CUDA graphs.");
     writer_.note("warning", "graphs_not_traced",
                  fmt::format("nsys recorded {} without the work inside, so totals lack that work "
                              "and its time reads as idle. Record with --cuda-graph-trace=node.",

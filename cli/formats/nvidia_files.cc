@@ -42,6 +42,10 @@ void read_tables(Database& database, const Input& input, SourceWriter& writer) {
   } else if (database.truncated()) {
     input.refuse("the database is cut short " + cut +
                  ", and its list of tables is lost. Copy it again, or let its writer finish.");
+  } else if (database.has("rocpd_string") || database.has("rocpd_metadata")) {
+    input.refuse(
+        "it is a rocpd database of ROCm's profiler, which Kernwire does not read. From AMD GPUs, "
+        "give a trace of torch.profiler or of JAX.");
   } else {
     input.refuse(
         "it is an SQLite database, but has neither nsys's table StringIds nor nvprof's table "

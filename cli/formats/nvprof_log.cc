@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "cli/formats/decimal_mark.h"
 #include "cli/formats/nvidia_files.h"
 #include "cli/formats/text_lines.h"
 #include "cli/formats/text_table.h"
@@ -52,10 +53,34 @@ int64_t take_number(std::string_view& text, std::string_view open, char close) {
   return *number;
 }
 
+// The 1.5 of "1.5ms".
+std::string_view without_unit(std::string_view text) {
+  return text.substr(0, text.find_last_of("0123456789") + 1);
+}
+
+DecimalMark find_decimal_mark(Input& input) {
+  DecimalMark mark;
+  std::optional<ColumnLine> columns;
+  TextLines::any_leading(input, [&](std::string_view line) {
+    if (auto named = trace_columns(line)) {
+      columns = std::move(named);
+      mark.observe_separator(columns->separator);
+    } else if (columns) {
+      const Cells row = split_cells(line, columns->separator);
+      if (columns->cell(row, "name").empty()) return false;
+      for (const char* key :
+           {"start", "duration", "staticsmem", "dynamicsmem", "size", "throughput"})
+        mark.observe(without_unit(columns->cell(row, key)));
+    }
+    return mark.has_seen_enough();
+  });
+  return mark;
+}
+
 class NvprofLogReader {
  public:
   NvprofLogReader(Input& input, SourceWriter& writer)
-      : input_(input), writer_(writer), lines_(input) {}
+      : input_(input), writer_(writer), mark_(find_decimal_mark(input)), lines_(input) {}
 
   void read() {
     writer_.set_start(0);
@@ -79,6 +104,7 @@ class NvprofLogReader {
           "--print-gpu-trace --csv --log-file FILE PROGRAM`, or `nvprof -o FILE PROGRAM`.");
     }
     lines_.add_notes(writer_);
+    mark_.add_note(writer_);
   }
 
  private:
@@ -139,16 +165,17 @@ class NvprofLogReader {
   }
 
   // The unit is in the row below the columns' names, or after the number.
-  int64_t quantity(std::string_view key, const Units& known) const {
+  int64_t quantity(std::string_view key, const Units& known) {
     const std::string_view text = cell(key);
     if (text.empty() || !columns_) return kNull;
-    const size_t digits = text.find_last_of("0123456789") + 1;
+    const size_t digits = without_unit(text).size();
     const auto unit = known.find(
         lower_case(digits < text.size() ? trim(text.substr(digits)) : columns_->cell(units_, key)));
     if (unit == known.end()) {
       throw BadCell(key, text, "a number with a unit, after it or in the row below the header");
     }
-    if (const auto value = parse_scaled(text.substr(0, digits), unit->second)) return *value;
+    if (const auto value = parse_scaled(mark_.settle(without_unit(text)), unit->second))
+      return *value;
     throw BadCell(key, text, "a number from 0 up");
   }
 
@@ -214,6 +241,7 @@ class NvprofLogReader {
 
   Input& input_;
   SourceWriter& writer_;
+  DecimalMark mark_;
   TextLines lines_;
   std::optional<ColumnLine> columns_;
   Cells units_;

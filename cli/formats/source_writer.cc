@@ -26,6 +26,22 @@ bool is_time(int64_t value) {
   return value >= 0 && value < kLatestTime;
 }
 
+int64_t latest_time_in(const v1::Batch& batch) {
+  int64_t latest = kNull;
+  for (const TableView& table : record_tables(batch)) {
+    const std::vector<int64_t> starts = expand_column(table.columns[0], table.rows());
+    const ColumnView& second = table.columns[1];
+    const std::vector<int64_t> durations = second.role == ColumnRole::kDuration
+                                               ? expand_column(second, table.rows())
+                                               : std::vector<int64_t>(table.rows());
+    for (int row = 0; row < table.rows(); ++row) {
+      if (starts[row] != kNull)
+        latest = std::max(latest, starts[row] + std::max<int64_t>(durations[row], 0));
+    }
+  }
+  return latest;
+}
+
 void check_fact_count(size_t count, const char* what) {
   if (count <= SourceWriter::kMaxFacts) return;
   throw Error(ErrorCode::kExhausted, fmt::format("it has more than the limit of {} {}.",
@@ -102,6 +118,7 @@ void SourceWriter::note(std::string_view severity, std::string_view code,
 }
 
 void SourceWriter::note_truncated(std::string_view where) {
+  missing_work_.is_cut_short = true;
   note("warning", "truncated_file",
        fmt::format("The file is cut short {}. What is whole was imported, so totals may be too "
                    "low. Copy it again, or let its writer finish.",
@@ -144,21 +161,23 @@ void SourceWriter::stage(const v1::Batch& batch) {
 
 void SourceWriter::add_kernel(const GpuWork& work, const Name& name, const LaunchShape& shape,
                               const Name* demangled_name, const Name* short_name) {
-  has_gpu_work_ = true;
-  builder().add_kernel(checked(work), name, shape);
+  missing_work_.has_kernels = true;
+  const GpuWork valid = checked(work);
+  overruns_.add(valid, name);
+  builder().add_kernel(valid, name, shape);
   if (demangled_name != nullptr && short_name != nullptr) {
     builder_.spell_kernel(name, *demangled_name, *short_name);
   }
 }
 
 void SourceWriter::add_memcpy(const GpuWork& work, Copy copy) {
-  has_gpu_work_ = true;
+  missing_work_.has_transfers = true;
   copy.bytes = known(copy.bytes);
   builder().add_memcpy(checked(work), copy);
 }
 
 void SourceWriter::add_memset(const GpuWork& work, int64_t bytes, const Name* memory_kind) {
-  has_gpu_work_ = true;
+  missing_work_.has_transfers = true;
   builder().add_memset(checked(work), known(bytes), memory_kind);
 }
 
@@ -173,6 +192,7 @@ void SourceWriter::add_api_call(Span span, ThreadKey thread, const Name* name, i
   if (name != nullptr && result >= 0 && allocates_memory(name->text())) {
     allocation_calls_[thread.process].add(name->text(), span.start, correlation, result);
   }
+  if (name != nullptr) missing_work_.add_call(name->text(), result);
   staged_.correlations.add(correlation);
   builder().add_api_call(checked(span), thread, name, known(correlation), known(result));
 }
@@ -208,7 +228,7 @@ void SourceWriter::add_collective(const GpuWork& work, Collective collective) {
 
 void SourceWriter::add_counter(const GpuWork& work, int64_t launch, const Name& kernel,
                                const LaunchShape& shape, Measurement counter) {
-  has_counters_ = true;
+  missing_work_.has_counters = true;
   staged_.measured_launches.add(launch);
   builder().add_counter(checked(work), known(launch), kernel, shape, counter);
 }
@@ -224,23 +244,54 @@ void SourceWriter::add_side_activity(Span span, const LaneKey& lane, const std::
   if (start < end) add_sample(start, lane, {name(metric), static_cast<double>(end - start)});
 }
 
+v1::Batch SourceWriter::staged_batch(ScratchFile::Piece piece) const {
+  v1::EncodedBatch encoded;
+  encoded.set_sequence(1);
+  encoded.set_zstd(scratch_.read(piece));
+  return decode_batch(encoded);
+}
+
+void SourceWriter::clear_overruns() {
+  overrunning_kernels_ = overruns_.find([this](const auto& visit) {
+    for (const ScratchFile::Piece piece : staged_.pieces) visit(staged_batch(piece));
+  });
+  if (overrunning_kernels_ == 0) return;
+  // The recording may have seemed to end with one of them.
+  latest_ = kNull;
+  for (const ScratchFile::Piece piece : std::exchange(staged_.pieces, {})) {
+    v1::Batch batch = staged_batch(piece);
+    if (overruns_.clear_durations(batch)) {
+      stage(batch);
+    } else {
+      staged_.pieces.push_back(piece);
+    }
+    latest_ = std::max(latest_, latest_time_in(batch));
+  }
+}
+
 void SourceWriter::add_closing_notes() {
   for (const auto& [process, calls] : allocation_calls_) {
     if (!calls.any_failed()) continue;
     const v1::Process& failed = describe_process(process);
     note("warning", kOutOfMemory, calls.describe_failures(failed.pid()));
   }
+  std::vector<std::string> faults;
   if (invalid_times_ > 0) {
-    note("warning", "invalid_times",
-         fmt::format("The file gives impossible times for {}. Each is counted, with no time.",
-                     counted(invalid_times_, "record")));
+    faults.push_back(
+        fmt::format("The file gives impossible times for {}.", counted(invalid_times_, "record")));
   }
-  if (has_gpu_work_) return;
-  note("warning", "no_kernels",
-       has_counters_ ? "The file has no GPU work with times: it holds hardware counters in place "
-                       "of kernels. They are in the table `counters`."
-                     : "The file has no GPU work: no kernel, copy or memset. Record again with "
-                       "CUDA activity on, over a stretch that uses the GPU.");
+  if (overrunning_kernels_ > 0) {
+    faults.push_back(fmt::format(
+        "The file gives an impossible duration for {}: later kernels of the same stream began and "
+        "ended within it.",
+        counted(overrunning_kernels_, "kernel")));
+  }
+  if (!faults.empty()) {
+    note("warning", "invalid_times",
+         fmt::format("{} Each is counted, with no time.", fmt::join(faults, " ")));
+  }
+  if (const std::string cause = missing_work_.explain(); !cause.empty())
+    note("warning", "no_kernels", cause);
 }
 
 void SourceWriter::stage_facts(int64_t start, int64_t end) {
@@ -282,6 +333,7 @@ StagedSource SourceWriter::finish(const fs::path& file) {
   });
   if (builder_.records() > 0) stage(builder_.take());
   if (processes_.empty()) process(0);
+  if (!allows_overlaps_) clear_overruns();
   add_closing_notes();
   const std::string file_name = fact_text(file.filename().native());
   // A session can have many files.

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "cli/formats/missing_work.h"
+#include "cli/formats/overrun_finder.h"
 #include "cli/formats/poll_filter.h"
 #include "cli/formats/range_sorter.h"
 #include "cli/formats/staged_source.h"
@@ -46,11 +48,15 @@ class SourceWriter {
   void shift_times(int64_t nanoseconds) { shift_ns_ = nanoseconds; }
   // For processes that get none from the file.
   void set_default_rank(int64_t rank) { default_rank_ = rank; }
+  // For a file in which one kernel may run within another of its stream, and both times be right.
+  void allow_overlaps_on_streams() { allows_overlaps_ = true; }
 
   // The first of each code holds. `severity` is error, warning or info.
   void note(std::string_view severity, std::string_view code, std::string_view message);
   // `where` completes "The file is cut short …", as "at line 12" does.
   void note_truncated(std::string_view where);
+  // What to say if the file turns out to have no kernels. The last holds.
+  void explain_missing_work(std::string cause) { missing_work_.readers_cause = std::move(cause); }
 
   // As BatchBuilder's. The two spellings are for a file that has its own.
   void add_kernel(const GpuWork& work, const Name& name, const LaunchShape& shape,
@@ -83,6 +89,8 @@ class SourceWriter {
   GpuWork checked(GpuWork work);
   BatchBuilder& builder();
   void stage(const v1::Batch& batch);
+  v1::Batch staged_batch(ScratchFile::Piece piece) const;
+  void clear_overruns();
   void add_closing_notes();
   void stage_facts(int64_t start, int64_t end);
 
@@ -91,6 +99,8 @@ class SourceWriter {
   BatchBuilder builder_;
   RangeSorter ranges_;
   PollFilter polls_;
+  OverrunFinder overruns_;
+  MissingWork missing_work_;
   std::map<int64_t, AllocationCalls> allocation_calls_;  // by process
 
   std::deque<Name> names_;
@@ -109,8 +119,8 @@ class SourceWriter {
   int64_t default_rank_ = kNull;
   int64_t records_ = 0;
   int64_t invalid_times_ = 0;
-  bool has_gpu_work_ = false;
-  bool has_counters_ = false;
+  int64_t overrunning_kernels_ = 0;
+  bool allows_overlaps_ = false;
 };
 
 // Valid UTF-8 of a length that suits a device's name, a command or a host.

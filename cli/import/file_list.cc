@@ -8,6 +8,7 @@
 
 #include "cli/formats/formats.h"
 #include "cli/formats/nvidia_files.h"
+#include "cli/formats/unread_formats.h"
 #include "cli/print/progress_bar.h"
 #include "cli/print/terminal.h"
 #include "common/error.h"
@@ -69,6 +70,11 @@ std::vector<fs::path> profiles_in(const fs::path& folder, std::vector<std::strin
     }
   }
   if (profiles.empty()) {
+    for (const std::string& name : others) {
+      Input input(folder / name);
+      if (const std::string known = describe_unread_format(input); !known.empty())
+        input.refuse(known);
+    }
     throw Error(ErrorCode::kInvalid,
                 fmt::format("the folder {} holds no profile in a format that Kernwire knows. Name "
                             "the files, or the folder that they are directly in.",

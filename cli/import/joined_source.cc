@@ -73,7 +73,8 @@ std::vector<JoinedSource> JoinedSource::join(std::vector<StagedSource> files) {
     }
     if (source == nullptr) source = &by_first_file[i];
     for (const v1::Process& process : file.processes) {
-      if (process.has_pid()) by_host_and_process[{file.header.host(), identity_of(process)}] = source;
+      if (process.has_pid())
+        by_host_and_process[{file.header.host(), identity_of(process)}] = source;
     }
     source->append(std::move(file));
   }

@@ -54,3 +54,163 @@ class FilesAndNames(KernwireTest):
         self.assertIn("2 kernels", self.kernwire("show", "t.json").stdout)
         self.kernwire("report", "t.json")
         self.assertEqual(len(self.json("sessions")), 1)
+
+
+class MergedRanks(KernwireTest):
+    def merged(self, *labels):
+        events = []
+        for number, label in enumerate(labels):
+            events += [event("cuda_runtime", "cudaLaunchKernel", 10 + number, 1, f"[{label}] {50 + number}",
+                             correlation=1),
+                       event("kernel", "work", 20, 5, f"[{label}] {number}", 7, correlation=1)]
+        self.write("t.json", trace(*events, distributedInfo={"rank": 0, "world_size": len(labels)}))
+        self.kernwire("import", "t.json")
+        self.assertFalse(self.notes())
+        return self.rows("SELECT p.rank, pid, world_size, device, a.start_ns FROM processes p JOIN kernels "
+                         "USING (process) JOIN api_calls a USING (process, correlation) ORDER BY pid")
+
+    def test_each_label_is_a_process_with_its_rank(self):
+        self.assertEqual(self.merged("TP01", "TP00"), [(1, 50, 2, 0, 0), (0, 51, 2, 1, 1000)])
+
+    def test_ranks_follow_from_every_kind_of_parallelism(self):
+        for labels, ranks in [(("TP00-PP00", "TP00-PP01", "TP01-PP00", "TP01-PP01"), [0, 2, 1, 3]),
+                              (("TP00-DP00-EP00", "TP01-DP01-EP01"), [0, 1]), (("TP00-DP00", "TP00-DP01"), [0, 1]),
+                              (("rank 4", "rank 5"), [4, 5]), (("left", "right"), [0, None])]:
+            self.assertEqual([row[0] for row in self.merged(*labels)], ranks, labels)
+
+
+def name_of(pid, name, tid=None):
+    return {"ph": "M", "pid": pid, "tid": tid, "name": "process_name" if tid is None else "thread_name",
+            "args": {"name": name}}
+
+
+def span(pid, tid, name, ts, dur, cat=None, **args):
+    return {"ph": "X", "pid": pid, "tid": tid, "name": name, "ts": ts, "dur": dur, "cat": cat, "args": args}
+
+
+class OtherWriters(KernwireTest):
+    def check(self, events, expected):
+        self.write("t.json", trace(*events))
+        self.kernwire("import", "t.json")
+        for sql, rows in expected.items():
+            self.assertCountEqual(self.rows("SELECT " + sql), rows, sql)
+
+    def assert_cause(self, *words):
+        for word in words:
+            self.assertIn(word, self.value("SELECT message FROM notes WHERE code = 'no_kernels'"))
+
+    def test_jax_with_its_tracks_named_first_or_last(self):
+        names = [name_of(2, "/device:GPU:1"), name_of(2, "Stream #13(Compute,MemcpyD2D)", 5),
+                 name_of(2, "XLA Modules", 6), name_of(701, "/host:CPU")]
+        copy = "kind_src:pinned kind_dst:device size:64 dest:0 async:1"
+        events = [span(701, 9, "PjitFunction(step)", 0, 30),
+                  span(701, 9, "fusion", 5, 2, correlation_id="1"),
+                  span(701, 9, "MemcpyH2D", 8, 2, correlation_id="2", memcpy_details=copy),
+                  span(2, 5, "fusion", 10, 20, correlation_id="1",
+                       kernel_details="regs:16 static_shared:8 dynamic_shared:0 grid:64,2,1 block:128,1,1 occ_pct:50"),
+                  span(2, 5, "MemcpyH2D", 30, 3, correlation_id="2", memcpy_details=copy),
+                  span(2, 5, "Memset", 40, 1, memset_details="kind:device num_bytes:16 async:1"),
+                  span(2, 6, "jit_step", 10, 31, correlation_id="1")]
+        for order in (names + events, events + names):
+            self.check(order, {
+                "name, device, stream, duration_ns, grid_y, block_x, registers, static_shared_bytes FROM kernels":
+                    [("fusion", 1, 13, 20_000, 2, 128, 16, 8)],
+                "direction, bytes, source_kind, correlation FROM memcpys": [("HtoD", 64, "pinned", 2)],
+                "bytes FROM memsets": [(16,)],
+                "correlation, thread FROM api_calls": [(1, 9), (2, 9)],
+                "name, thread FROM ranges": [("PjitFunction(step)", 9)],
+                "format, pid FROM sessions, processes": [("xla", None)],
+                "code FROM notes": []})
+
+    def test_a_tensorflow_timeline_counts_its_work_once(self):
+        def track(pid, name, *ops):
+            return [name_of(pid, name + " Compute"), *(span(pid, 0, op, ts, 4, "Op", op=op) for op, ts in ops)]
+
+        product, copy = ("MatMul", 10), ("MEMCPYHtoD", 20)
+        host = track(1, "/job:localhost/replica:0/task:0/device:GPU:0", ("MatMul", 1))
+        summaries = track(3, "/device:GPU:0/stream:all", product, copy) + track(5, "/device:GPU:0/memcpy", copy)
+        for streams, stream in ((track(7, "/device:GPU:0/stream:14", product, copy), 14), ([], None)):
+            self.check(host + summaries + streams, {
+                "name, device, stream, duration_ns FROM kernels": [("MatMul", 0, stream, 4000)],
+                "direction FROM memcpys": [("HtoD",)], "name, kind FROM ranges": [("MatMul", "operator")],
+                "code FROM notes": []})
+        self.check(host, {"count(*) FROM kernels": [(0,)]})
+        self.assert_cause("gave 1 operation to the GPU", "FULL_TRACE")
+
+    def test_autograd_gives_each_operator_its_own_gpu_time(self):
+        events = []
+        for number, (name, host, gpu) in enumerate([("linear", (0, 40), (10, 300)), ("t", (5, 10), (20, 50))]):
+            arrow = {"name": name, "id": number, "cat": "cpu_to_cuda"}
+            events += [span("CPU functions", 1, name, *host),
+                       {"ph": "s", "pid": "CPU functions", "tid": 1, "ts": host[0], **arrow},
+                       {"ph": "f", "pid": "CUDA functions", "tid": 2, "ts": gpu[0], **arrow},
+                       span("CUDA functions", 2, name, *gpu)]
+        self.check(events, {
+            "name, device, sum(duration_ns) FROM kernels GROUP BY ALL": [("linear", 2, 250_000), ("t", 2, 50_000)],
+            "name, kind, duration_ns FROM ranges": [("linear", "operator", 40_000), ("t", "operator", 10_000)],
+            "code FROM notes": [("operators_as_kernels",)]})
+        self.assertEqual([(row["count"], row["gpu_ns"]) for row in self.json("report", "--section", "ranges")],
+                         [(1, 300_000), (1, 50_000)])
+        self.check([e for e in events if e["pid"] == "CPU functions"], {"count(*) FROM kernels": [(0,)]})
+        self.assert_cause("2 operators used the GPU")
+
+    def test_rocm_copies_and_fills_are_no_kernels(self):
+        names = ("MEMORY_COPY_DEVICE_TO_HOST", "__amd_rocclr_copyBufferRect.kd", "__amd_rocclr_fillBufferAligned",
+                 "__amd_rocclr_streamOpsWait")
+        self.check([kernel(name, 10 * number) for number, name in enumerate(names, 1)], {
+            "direction FROM memcpys": [("DtoH",), (None,)], "count(*) FROM memsets": [(1,)],
+            "name FROM kernels": [(names[3],)]})
+
+    def test_a_kernel_that_outlasts_later_ones_has_no_duration(self):
+        for wrong in (2, 8):
+            events = [kernel("k", 100 * i, 10**6 if i == wrong else 50, correlation=i) for i in range(1, 10)]
+            for order in (events, events[::-1]):
+                self.check(order, {
+                    "count(*), sum(duration_ns) FROM kernels": [(9, 400_000)],
+                    "correlation FROM kernels WHERE duration_ns IS NULL": [(wrong,)],
+                    "duration_ns FROM windows": [(850_000,)], "code FROM notes": [("invalid_times",)]})
+
+    def test_kernels_may_overlap_by_design(self):
+        dependent = [kernel("k", 10 * i, 1000, correlation=i) for i in range(1, 6)]
+        branches = [kernel("long", 5000, 900, correlation=9)] + [
+            kernel("short", 5000 + 100 * i, 50, correlation=9) for i in range(5)]
+        self.check(dependent + branches, {"count(duration_ns) FROM kernels": [(11,)], "code FROM notes": []})
+
+    def test_no_gpu_work_is_said_only_of_a_file_that_has_none(self):
+        for events, words in [
+                ([event("cuda_runtime", "cudaLaunchKernel", i, 1) for i in (1, 2)], "2 launches have no kernel record"),
+                ([event("cuda_runtime", "hipLaunchKernel", 1, 1), event("gpu_memset", "Memset", 5, 1)], "1 launch has"),
+                ([event("cuda_runtime", "cudaMemcpyAsync", 1, 1)], "1 copy or memset has no record"),
+                ([event("cuda_runtime", "cudaLaunchKernel", 1, 1, result=9)], "1 launch failed"),
+                ([span(1, 1, "dispatch", 1, 1, "gpu")], "in a form that it knows")]:
+            self.check(events, {"count(*) FROM notes WHERE message ILIKE '%no GPU work%'": [(0,)]})
+            self.assert_cause(words)
+
+    def test_files_that_are_not_read_are_named(self):
+        for contents, name in [
+                ('"ID","Process ID","Process Name","Host Name","Kernel Name","Context"\n', "Nsight Compute's CSV"),
+                (b"NVR\0\2\0\0\0", "a report of Nsight Compute"),
+                ("Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),StdDev (ns),Name\n", "`nsys stats`"),
+                ("Start (ns);Duration (ns);CorrId;GrdX;Name\n", "`nsys stats`"),
+                ('{"rocprofiler-sdk-tool":[{"metadata":{}}]}', "rocprofv3's JSON"),
+                (b"\n\x20\x08\0\x12\x0d/device:GPU:0", "XPlane")]:
+            self.write("d/file", contents)
+            for path in ("d/file", "d"):
+                self.assertIn(name, self.kernwire("import", path, status=1).stderr)
+
+    def test_the_rest_of_a_log_says_what_a_lone_comma_is(self):
+        for separator, times, expected, notes in [
+                (",", ("1,250", "12.5"), [1250, 12.5], []), (",", ("1,250", "12,5"), [1.25, 12.5], []),
+                (",", ("1,250", "1,000,000"), [1250, 10**6], []), (";", ("1.250", "0,5"), [1250, 0.5], []),
+                (",", ("1.250", "88.064"), [1.25, 88.064], []), (";", ("1,250", "88,064"), [1.25, 88.064], []),
+                (",", ("1,250", "88.064"), [1250, 88.064], ["ambiguous_numbers"]),
+                ("\t", ("1,250", "980"), [1.25, 980], ["ambiguous_numbers"])]:
+            legacy = [("method", "gputime")] + [("k", time) for time in times]
+            nvprof = [("Start", "Duration", "Grid X", "Name"), ("s", "us", "", "")] + [
+                (str(start), time, "1", "k") for start, time in enumerate(times)]
+            for rows in (legacy, nvprof):
+                self.write("log", "".join(separator.join(f'"{cell}"' for cell in row) + "\n" for row in rows))
+                self.kernwire("import", "log")
+                self.assertCountEqual([row[0] for row in self.rows("SELECT duration_ns / 1000 FROM kernels")],
+                                      expected, rows)
+                self.assertEqual([code for code in self.notes() if code != "no_start_times"], notes, rows)

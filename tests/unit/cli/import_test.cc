@@ -108,6 +108,36 @@ TEST(Kineto, ReadsTheBadJsonThatSomeVersionsWrite) {
                           "b 1000 2000"));
 }
 
+TEST(Kineto, ReadsNamesThatWereNotEscaped) {
+  for (const std::string name :
+       {R"(load "train")", "a\1b\tc\nd", R"(f("a", "b")(1): <module>)", R"({"k": "v", "l": [1]})",
+        R"(say "")", R"(")", R"(dir\)", R"(\(x\) "y")", R"(["a"], {"b"})"}) {
+    const std::string event = kernel(name, "1", "2", "\"stack\": \"x\1 \"y\" z\", \"a\": inf");
+    EXPECT_THAT(read(trace(event + "," + kernel("next") + "," + event)),
+                ElementsAre(name + " 1000 2000", "next 1000 2000", name + " 1000 2000"));
+  }
+}
+
+TEST(Kineto, MendsNamesAcrossBuffersAndUpToACut) {
+  const std::string event = kernel(R"(load "train", "test")");
+  std::string events = event;
+  for (int i = 1; i < 20'000; ++i) events += ",\n" + event;
+  EXPECT_EQ(std::ranges::count(read(trace(events)), R"(load "train", "test" 1000 2000)"), 20'000);
+  const std::string whole = trace(kernel("k") + "," + event);
+  for (size_t size = whole.find(event); size < whole.find(event) + event.size(); ++size)
+    ASSERT_THAT(read(whole.substr(0, size)), ElementsAre("k 1000 2000", "truncated_file")) << size;
+}
+
+TEST(Kineto, DoesNotTakeDamageForAName) {
+  for (const auto& [good, bad] :
+       {std::pair(R"("k", )", R"("k, )"), std::pair(R"("k", )", R"("k" )"),
+        std::pair(R"("kernel", )", R"("kernel" )")}) {
+    std::string text = trace(kernel("k") + "," + kernel("next"));
+    text.replace(text.find(good), std::string_view(good).size(), bad);
+    EXPECT_THROW(read(text), Error) << text;
+  }
+}
+
 TEST(Kineto, GivesTheWholeEventsOfAFileCutAnywhere) {
   const std::string first =
       kernel(R"(\u00e9\ud83d\ude00]})", "1.5e0", "2", R"("a": [true, null, -1], "b": {})");
