@@ -33,6 +33,7 @@ class WaitTable {
  public:
   void read(duckdb_data_chunk chunk) {
     std::vector<IntegerColumn> columns;
+    columns.reserve(kColumns);
     for (idx_t column = 0; column < kColumns; ++column) columns.emplace_back(chunk, column);
     for (idx_t row = 0; row < duckdb_data_chunk_get_size(chunk); ++row) {
       const auto at = [&](Column column) { return columns[column][row]; };
