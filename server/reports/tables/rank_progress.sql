@@ -13,11 +13,12 @@ WITH hang AS (
 ), absent AS (
   SELECT rank FROM (SELECT unnest(range(least(coalesce(max(world_size), 0), 100000))) AS rank FROM main.processes), hang
   WHERE hang_at IS NOT NULL AND rank NOT IN (SELECT rank FROM main.processes WHERE rank IS NOT NULL)
-), everyone AS (
-  SELECT *, count(*) FILTER (stuck_at IS NULL) OVER () = 1 AS is_one_free,
-         bool_or(reached = hang_at - 1) OVER () AS is_one_just_short,
-         bool_and(coalesce(stuck_at, reached + 1) = hang_at) OVER () AS are_in_step
+), everyone AS MATERIALIZED (
   FROM (FROM rank_reach UNION ALL BY NAME FROM silent UNION ALL BY NAME FROM absent), hang
+), pattern AS (
+  SELECT count(*) FILTER (stuck_at IS NULL) = 1 AS is_one_free, bool_or(reached = hang_at - 1) AS is_one_just_short,
+         bool_and(coalesce(stuck_at, reached + 1) = hang_at) AS are_in_step
+  FROM everyone
 )
 SELECT host, rank, device, reached, last_collective, hang_at,
   CASE
@@ -31,4 +32,4 @@ SELECT host, rank, device, reached, last_collective, hang_at,
     WHEN reached < hang_at THEN 'missing'
     ELSE 'passed'
   END AS state
-FROM everyone
+FROM everyone, pattern
