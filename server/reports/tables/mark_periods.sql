@@ -1,18 +1,15 @@
 -- How many marks make one iteration, where it is more than one: a GAN's two optimizers have one name. Work that merely
 -- comes every few steps, such as logging, leaves most neighbours alike and so makes no period.
 CREATE TABLE mark_periods AS
-WITH early AS MATERIALIZED (
-  SELECT *, if(bool_or(has_work) OVER (PARTITION BY session, process), coalesce(work_ns, 0), host_ns) + 1 AS size
-  FROM measured_marks WHERE may_repeat AND step < 200
-), compared AS (
+WITH compared AS (
   SELECT a.session, a.process, period, count(*) AS pairs,
          avg((a.kernels IS NOT DISTINCT FROM b.kernels)::INT) AS same_kernels,
          avg((a.own_grids IS NOT DISTINCT FROM b.own_grids)::INT) AS same_grids,
          avg((a.own_names IS NOT DISTINCT FROM b.own_names)::INT) AS same_names,
          avg((a.size / b.size BETWEEN 0.8 AND 1.25)::INT) AS same_size,
          avg((a.size / b.size NOT BETWEEN 0.67 AND 1.5)::INT) AS other_size
-  FROM (FROM early, range(1, 9) periods(period)) a
-  JOIN early b ON b.session = a.session AND b.process = a.process AND b.step = a.step + period
+  FROM (FROM early_marks, range(1, 9) periods(period)) a
+  JOIN early_marks b ON b.session = a.session AND b.process = a.process AND b.mark = a.mark + period
     AND b.paused_ns IS NOT DISTINCT FROM a.paused_ns
   GROUP BY ALL
 )

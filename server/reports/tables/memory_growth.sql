@@ -4,7 +4,7 @@
 CREATE TABLE memory_growth AS
 WITH marks AS MATERIALIZED (
   SELECT s.process, step, start_ns, start_ns + host_ns AS end_ns, resumed_ns
-  FROM steps s ASOF LEFT JOIN resumptions r ON r.process = s.process AND s.start_ns >= r.resumed_ns
+  FROM step_marks s ASOF LEFT JOIN resumptions r ON r.process = s.process AND s.start_ns >= r.resumed_ns
 ), events AS (
   SELECT process, device, memory_kind, time_ns, if(operation = 'free', -1, 1) AS sign, bytes, NULL::BIGINT AS held
   FROM main.allocations WHERE memory_kind != 'pageable'

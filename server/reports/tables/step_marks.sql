@@ -1,27 +1,11 @@
--- The stretches of host time that each process's marker gives. `steps` makes iterations of them, and numbers those anew.
--- `paused_ns` is the next pause, and so the same for all marks of one window.
+-- Each process's iterations, as the host marks them. `steps` leaves out the stubs, and numbers the rest anew.
 CREATE TABLE step_marks AS
-WITH spaced AS (
-  SELECT *, start_ns - lag(end_ns) OVER (PARTITION BY session, process ORDER BY start_ns) AS gap_ns,
-         NOT is_step AND getvariable('step') IS NULL AS may_repeat
-  FROM marker_ranges JOIN marker_roles USING (session, process)
-), marks AS (
-  SELECT session, process, name, label, 'range' AS marker, start_ns, end_ns, is_step, guessed, may_repeat
-  FROM spaced
-  -- Optimizers that step one right after another end the same iteration.
-  QUALIFY NOT (is_optimizer AND may_repeat AND coalesce(2 * gap_ns < end_ns - start_ns
-                 AND 10 * gap_ns < quantile_disc(gap_ns, 0.9) OVER (PARTITION BY session, process), false))
-  UNION ALL
-  SELECT session, process, short_name, short_name, 'kernel', start_ns, start_ns, false, false, false
-  FROM main.kernels
-  WHERE getvariable('step') IS NOT NULL AND start_ns IS NOT NULL AND name IN (SELECT name FROM step_names WHERE marker = 'kernel')
-  QUALIFY device IS NOT DISTINCT FROM min(device) OVER (PARTITION BY session, process)
-), timed AS (
-  SELECT *, if(is_step, end_ns, lead(start_ns) OVER (PARTITION BY session, process ORDER BY start_ns)) - start_ns AS host_ns
-  FROM marks ANTI JOIN sampled_processes USING (session, process)
+WITH placed AS (
+  SELECT * REPLACE (coalesce(period, 1) AS period),
+         (row_number() OVER (PARTITION BY session, process, paused_ns ORDER BY mark) - 1) // coalesce(period, 1) AS turn
+  FROM single_marks LEFT JOIN mark_periods USING (session, process)
 )
-SELECT t.session, t.process, row_number() OVER (PARTITION BY t.session, t.process ORDER BY start_ns) - 1 AS step, name, label,
-       start_ns, host_ns, end_ns AS mark_end_ns, marker, guessed, is_step, may_repeat, paused_ns
-FROM timed t ASOF LEFT JOIN window_gaps g ON g.session = t.session AND g.process = t.process AND start_ns < paused_ns
--- A range that closes its window may end a little after it.
-WHERE host_ns IS NOT NULL AND coalesce(start_ns + host_ns <= if(is_step, resumed_ns, paused_ns), true)
+SELECT session, process, row_number() OVER (PARTITION BY session, process ORDER BY min(mark)) - 1 AS step,
+       arg_min(name, mark) AS name, min(label) AS label, min(start_ns) AS start_ns, sum(host_ns)::BIGINT AS host_ns,
+       marker, guessed, is_step, paused_ns
+FROM placed GROUP BY session, process, paused_ns, turn, marker, guessed, is_step HAVING count(*) = min(period)
