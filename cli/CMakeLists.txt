@@ -17,7 +17,7 @@ kernwire_program(kernwire bin
   export/tracks.cc
   import/file_list.cc import/importer.cc import/joined_source.cc import/recordings.cc
   legacy/log_files.cc legacy/run_log.cc legacy/variables.cc
-  print/diff_text.cc print/health_table.cc print/kernel_limits.cc print/narrative.cc
+  print/diff_text.cc print/health_table.cc print/kernel_limits.cc print/markdown.cc print/narrative.cc
   print/progress_bar.cc print/report_text.cc print/session_table.cc print/table.cc
   print/table_writer.cc print/terminal.cc
   run/job.cc run/launch.cc run/launcher_jobs.cc run/local_run.cc run/recording_file.cc

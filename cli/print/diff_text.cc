@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/print/markdown.h"
 #include "cli/print/narrative.h"
 #include "common/error.h"
 #include "common/text.h"

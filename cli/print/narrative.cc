@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "cli/print/markdown.h"
 #include "cli/print/terminal.h"
 #include "common/clock.h"
 #include "common/text.h"
@@ -59,6 +60,7 @@ const std::map<std::string, std::string> kHeadings = {{"share", "Time %"},
                                                       {"sm_clock_mhz", "Clock"},
                                                       {"temperature_celsius", "Temp"},
                                                       {"other_processes", "Others"},
+                                                      {"open_ns", "Open for"},
                                                       {"unfinished", "In the middle of"}};
 const std::set<std::string> kCounts = {"count",  "kernels",     "copies", "api_calls",
                                        "ranges", "allocations", "frees",  "collectives"};
@@ -185,6 +187,7 @@ std::string describe_overview(const Table& overview) {
   if (!name.empty()) text += " (" + name + ")";
   text += state == "running"       ? " is running"
           : state == "interrupted" ? " was interrupted"
+          : state == "cancelled"   ? " was cancelled"
           : state == "failed"      ? fmt::format(" failed with status {}", count("exit_code"))
                                    : " finished";
   if (const int64_t duration = count("duration_ns"); duration > 0) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cli/print/markdown.h"
 #include "common/text.h"
 
 namespace kernwire::cli {
@@ -175,21 +176,6 @@ std::string csv_text(std::string text) {
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
-}
-
-std::string markdown_text(std::string_view text) {
-  const std::string safe = printable(text);
-  const auto in_word = [&](size_t i) {
-    return i < safe.size() && std::isalnum(static_cast<unsigned char>(safe[i])) != 0;
-  };
-  std::string escaped;
-  for (size_t i = 0; i < safe.size(); ++i) {
-    const bool is_markup = std::string_view("\\`*[]<>|&~$").find(safe[i]) != std::string::npos ||
-                           (safe[i] == '_' && !(in_word(i - 1) && in_word(i + 1)));
-    if (is_markup) escaped += '\\';
-    escaped += safe[i];
-  }
-  return escaped;
 }
 
 std::unique_ptr<TableWriter> make_table_writer(Format format, std::vector<std::string> columns,

@@ -31,6 +31,5 @@ void write_tables(Format format, const std::vector<Table>& tables, const Sink& s
 
 // As one cell, which no spreadsheet runs as a formula.
 std::string csv_text(std::string text);
-std::string markdown_text(std::string_view text);
 
 }  // namespace kernwire::cli

@@ -18,6 +18,7 @@
 #include "cli/session_reference.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/incomplete.h"
 #include "common/resource_limits.h"
 #include "common/run_spec.h"
 #include "common/signals.h"
@@ -36,15 +37,11 @@ bool says_not_started(const v1::Note& note) {
          note.message().starts_with("The program was not started");
 }
 
-bool says_data_lost(const v1::Note& note) {
-  return note.severity() == "error" || note.code() == "records_dropped" ||
-         note.code() == "upload_incomplete";
-}
-
 std::vector<v1::Note> notes_in(const Table& table) {
   std::vector<v1::Note> notes;
   for (const Row& row : table.rows) {
     v1::Note& note = notes.emplace_back();
+    if (const auto process = table.integer(row, "process")) note.set_process(*process);
     note.set_severity(table.text(row, "severity"));
     note.set_code(table.text(row, "code"));
     note.set_message(table.text(row, "message"));
@@ -100,7 +97,7 @@ class Summary {
     const bool was_skipped =
         tables_.empty() && std::ranges::count(notes, "ranks_skipped", &v1::Note::code) > 0;
     const bool fails = options_.strict && ((kernels_ == 0 && !was_skipped) ||
-                                           std::ranges::any_of(notes, says_data_lost));
+                                           std::ranges::any_of(notes, makes_incomplete));
     const bool tells_of_file = !result_.recording.empty() && !quiet_;
     const std::string file = shell_quote(
         (result_.shares_folder ? result_.recording.parent_path() : result_.recording).native());
@@ -127,7 +124,7 @@ class Summary {
  private:
   // Without these, the user would not know where their records are, or why a log lacks rows.
   bool must_be_seen(const v1::Note& note) const {
-    const bool explains_log = says_data_lost(note) || note.code() == "counters_skipped" ||
+    const bool explains_log = makes_incomplete(note) || note.code() == "counters_skipped" ||
                               note.code() == "killed" || note.code() == "legacy_setting_late";
     return note.code() == "upload_incomplete" || (has_log_ && explains_log);
   }

@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "common/incomplete.h"
+
 namespace kernwire::server {
 namespace {
 
@@ -23,7 +25,16 @@ std::string union_of_rules() {
   return fmt::format("CREATE VIEW rule_findings AS {}", fmt::join(selects, " UNION ALL BY NAME "));
 }
 
+// The notes of which makes_incomplete() is true.
+std::string incomplete_notes() {
+  return fmt::format(
+      "CREATE VIEW incomplete_notes AS FROM notes WHERE severity = 'error' OR code IN ('{}') OR "
+      "(code = '{}' AND process IS NOT NULL)",
+      fmt::join(kWarningsOfMissingData, "', '"), kWarningOfMissingKernels);
+}
+
 const Scripts kDefinitions = {
+    {"incomplete_notes", incomplete_notes()},
     {"rule_findings", union_of_rules()},
 #include "tables.inc"
 };

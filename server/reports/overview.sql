@@ -5,8 +5,7 @@ SELECT
   (SELECT count(*) FROM kernels) AS kernels,
   (SELECT count(*) FROM ranges) AS ranges,
   (SELECT coalesce(sum(records), 0) FROM losses) AS dropped,
-  EXISTS (FROM notes WHERE code IN ('truncated_file', 'upload_incomplete', 'files_skipped',
-                                    'store_damaged', 'tasks_missing')) AS incomplete,
+  EXISTS (FROM incomplete_notes) AS incomplete,
   EXISTS (FROM stored.counters) AS has_counters,
   NOT EXISTS (FROM stored.notes WHERE code = 'counter_run') AS has_timeline
 FROM sessions

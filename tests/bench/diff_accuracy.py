@@ -40,6 +40,7 @@ class Step:
 @dataclass
 class Trial:
     false_alarm: bool  # the gate did not pass two runs that are alike, whether with 3 or with 4
+    too_noisy: bool  # in place of that: it gave 4 for them, and a total's noise is indeed above the limit
     false_rows: int  # kernels that it called slower or faster in them
     caught: bool  # the gate failed with 3, and the slowed kernel is listed as slower
 
@@ -88,25 +89,28 @@ def write_run(path: Path, steps: list[Step], chance: random.Random, slowed: str 
 
 
 def run_trial(steps: list[Step], seed: int, folder: Path, environment: dict[str, str]) -> Trial:
-    def diff(base: Path, new: Path) -> tuple[int, list[dict]]:
+    def diff(base: Path, new: Path) -> tuple[int, dict]:
         done = subprocess.run([BUILD / "bin/kernwire", "diff", base, new, "--fail-over=5%", "--format=json"],
                               env=environment, capture_output=True, text=True)
         if done.returncode not in (0, REGRESSION, 4):
             raise RuntimeError(done.stderr)
-        return done.returncode, json.loads(done.stdout)["kernels"]
+        return done.returncode, json.loads(done.stdout)
 
     chance = random.Random(seed)
     slowed = chance.choice(major_kernels(steps))
     base = write_run(folder / "base.json", steps, chance)
     alike_status, alike = diff(base, write_run(folder / "alike.json", steps, chance))
     slower_status, slower = diff(base, write_run(folder / "slower.json", steps, chance, slowed))
-    return Trial(alike_status != 0, sum(row["verdict"] in ("slower", "faster") for row in alike),
+    too_noisy = alike_status == 4 and alike["verdict"][0]["reason"].startswith("the noise of")
+    return Trial(alike_status != 0 and not too_noisy, too_noisy,
+                 sum(row["verdict"] in ("slower", "faster") for row in alike["kernels"]),
                  slower_status == REGRESSION
-                 and any(row["name"] == slowed and row["verdict"] == "slower" for row in slower))
+                 and any(row["name"] == slowed and row["verdict"] == "slower" for row in slower["kernels"]))
 
 
 def print_row(name: str, trials: list[Trial]) -> None:
     print(f"| {name} | {len(trials)} | {sum(t.false_alarm for t in trials)} "
+          f"| {sum(t.too_noisy for t in trials)} "
           f"| {sum(t.false_rows > 0 for t in trials)} | {sum(t.caught for t in trials)} |", flush=True)
 
 
@@ -117,7 +121,7 @@ def main() -> int:
     arguments = parser.parse_args()
     seed, count = map(int, arguments.seeds.split(":"))
     everything: list[Trial] = []
-    print("| Trace | Seeds | False alarms | Pairs with any false row | Caught |\n|---|---|---|---|---|")
+    print("| Trace | Seeds | False alarms | Too noisy | Pairs with any false row | Caught |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         environment = {**os.environ, "KERNWIRE_HOME": folder, "KERNWIRE_SERVER": "local"}
         try:

@@ -47,6 +47,28 @@ class Diff(KernwireTest):
         self.assertIn("no timed kernels", self.kernwire("diff", "main", "--fail-over=5%", status=4).stdout)
         self.assertIn("Inconclusive", self.kernwire("diff", "main").stdout)
 
+    def test_markdown_makes_no_mention_or_link_of_a_name(self):
+        names = {"@octocat": "`@octocat`", "fixes#12a": "`fixes#12a`", "GH-7x": "`GH-7x`", "www.a.org": "`www.a.org`",
+                 "https://a.org/_b_": "`https://a.org/_b_`", "a`@b|@c\\": r"a\``@b`\|`@c`\\", "high-water": "high-water"}
+        self.record(3, 1, "--name", "main")
+        self.profile(STEPS, *(step for name in names for step in (f"push:{name}", "work:1", "pop")),
+                     options=["--name", "by-@me"])
+        for command in (["diff", "main", "--limit=0"], ["report", "--section", "ranges"]):
+            text = self.kernwire(*command, "--format", "markdown").stdout
+            for markdown in names.values():
+                self.assertIn(f" {markdown} |", text)
+        self.assertIn("`(by-@me)`", self.kernwire("show", "--format", "markdown").stdout)
+
+    @needs_simulation
+    def test_one_list_says_what_is_incomplete(self):
+        self.profile(STEPS, "work:30", options=["--name", "main"])
+        self.profile(STEPS, "work:30", options=["--strict"], variables={"SIMULATED_GPU_FAULTS": "fatal=28"}, status=125)
+        self.assertIn(", incomplete", self.done.stderr)
+        self.assertIn("(cupti_failed)", self.kernwire("diff", "main", "--fail-over=5%", status=4).stdout)
+        self.profile(STEPS, "work:30", "too-wide:3", options=["--strict"], status=125)
+        self.assertIn(", incomplete", self.done.stderr)
+        self.assertIn("launches failed", self.kernwire("diff", "main", "--fail-over=5%", status=4).stdout)
+
     def test_a_slip_in_a_script_never_passes_the_gate(self):
         self.record(3, 1, "--name", "main")
         for limit in ("", "0.05", "-5%", "nan%", "five", "5%%"):
@@ -81,6 +103,13 @@ class Diff(KernwireTest):
 
 @needs_simulation
 class DiffAccuracy(KernwireTest):
+    def test_generated_runs_pass_unless_they_are_broken(self):
+        sys.path.append(str(REPOSITORY / "tests/bench"))
+        import gate_accuracy
+
+        statuses = [gate_accuracy.run_trial(seed, self.folder, self.environment()) for seed in range(4)]
+        self.assertEqual([(alike, broken != 0) for alike, broken in statuses], [(0, True)] * 4)
+
     def test_a_few_seeds_of_the_benchmark(self):
         shared = REPOSITORY.parent / "shared"
         if not (shared / "corpus").is_dir():

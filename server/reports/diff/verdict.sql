@@ -8,25 +8,42 @@ WITH judged AS MATERIALIZED (
          kind = 'total' AND is_added AND name <> 'step time'
            AND new_ns > greatest(fail_over, 0.02) * base_work_ns AS is_new_cost,
          change > coalesce(fail_over, 0) OR is_new_cost AS is_over, verdict = 'slower' OR is_new_cost AS is_slower,
-         (kind = 'total', name = 'step time', abs(effect_ns)) AS weight
+         (kind = 'total', name = 'step time', abs(effect_ns)) AS weight,
+         -- A slowdown over the limit could hide in such noise. No noise is under a limit of 0, or under 2%.
+         if(kind = 'total' AND name IN ('step time', 'compute time') AND fail_over > 0
+              AND noise > greatest(fail_over, 0.02) AND change + noise > fail_over,
+            format('the noise of {} is ±{:.1f}%, which is above the limit. Record more steps or calls, or raise '
+                   || 'the limit', name, 100 * noise), NULL) AS too_noisy
   FROM diff_rows LEFT JOIN (SELECT name, label FROM kernel_labels) USING (name), diff_gate,
        (SELECT sum(base_ns) AS base_work_ns FROM diff_totals WHERE name <> 'step')
   WHERE is_gated
     AND (kind = 'total' OR NOT EXISTS (FROM diff_rows WHERE kind = 'total' AND name = 'compute time' AND verdict = 'faster'))
+  UNION ALL BY NAME
+  SELECT verdict, format('{} is {:.1f}% slower per step, since {} of {} steps after warm-up {} slow', name, 100 * change,
+                         slow_steps, new_steps, if(slow_steps = 1, 'is', 'are')) AS finding,
+         change > coalesce(fail_over, 0) AS is_over, verdict = 'slower' AS is_slower,
+         (true, name = 'step time', new_ns - base_ns) AS weight
+  FROM diff_tails, diff_gate
 ), reasons AS (
   SELECT arg_max(finding, weight) FILTER (is_slower AND is_over) AS too_slow,
          arg_max(finding, weight) FILTER (is_slower) AS slower,
          arg_max(finding, weight) FILTER (verdict = 'faster') AS faster,
-         coalesce(arg_max(finding || ', which may be noise', weight) FILTER (verdict = 'unsure' AND is_over),
-                  if(count(noise) = 0, 'there are too few calls to tell change from noise', NULL))
-           || '. Record more steps or calls' AS doubt,
-         (SELECT rtrim(message, '.') FROM diff_notes WHERE severity = 'error'
-          ORDER BY code IN ('different_lengths', 'more_idle'), code LIKE 'different%', message LIMIT 1) AS fault
+         coalesce(coalesce(arg_max(finding || ', which may be noise', weight) FILTER (verdict = 'unsure' AND is_over),
+                           if(count(noise) = 0, 'there are too few calls to tell change from noise', NULL))
+                    || '. Record more steps or calls',
+                  arg_max(too_noisy, weight)) AS noise_doubt,
+         (SELECT rtrim(message, '.') FROM diff_notes WHERE severity = 'error' AND code <> 'kernel_gone'
+          ORDER BY code <> 'launches_failed', code IN ('different_lengths', 'more_idle'), code LIKE 'different%', message
+          LIMIT 1) AS fault
   FROM judged
+), doubts AS (
+  SELECT gone, coalesce(gone, noise_doubt) AS doubt
+  FROM reasons, (SELECT min(rtrim(message, '.')) AS gone FROM diff_notes WHERE severity = 'error' AND code = 'kernel_gone')
 )
 SELECT
   CASE WHEN fault IS NOT NULL THEN 'inconclusive' WHEN slower IS NOT NULL THEN 'slower'
-       WHEN faster IS NOT NULL THEN 'faster' WHEN doubt IS NOT NULL THEN 'inconclusive' ELSE 'unchanged' END AS verdict,
+       WHEN faster IS NOT NULL AND gone IS NULL THEN 'faster'
+       WHEN doubt IS NOT NULL THEN 'inconclusive' ELSE 'unchanged' END AS verdict,
   CASE WHEN fail_over IS NULL THEN NULL WHEN fault IS NOT NULL THEN 'inconclusive'
        WHEN too_slow IS NOT NULL THEN 'regression' WHEN doubt IS NOT NULL THEN 'inconclusive' ELSE 'pass' END AS gate,
   fail_over,
@@ -36,4 +53,4 @@ SELECT
   a.step_count AS base_steps, a.kernel_count AS base_kernels,
   b.session AS new_session, b.name AS new_name, b.command AS new_command, b.duration_ns AS new_duration_ns,
   b.step_count AS new_steps, b.kernel_count AS new_kernels
-FROM reasons, diff_gate, (FROM diff_runs WHERE side = 'base') a, (FROM diff_runs WHERE side = 'new') b
+FROM reasons, doubts, diff_gate, (FROM diff_runs WHERE side = 'base') a, (FROM diff_runs WHERE side = 'new') b

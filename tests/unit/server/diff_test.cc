@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "common/incomplete.h"
 #include "common/text.h"
 #include "tests/unit/server/store_fixture.h"
 
@@ -42,6 +43,10 @@ class Recording {
       builder_.add_api_call({kOrigin + now_, 5}, kThread, &launch_, correlation_, 0);
       builder_.add_kernel(where, Name(kernel), {});
     }
+    return *this;
+  }
+  Recording& launch_without_kernel(int64_t result) {
+    builder_.add_api_call({kOrigin + now_, 5}, kThread, &launch_, ++correlation_, result);
     return *this;
   }
   std::vector<v1::Batch> batches() {
@@ -142,6 +147,13 @@ TEST_F(Diff, WarmUpAndSetUpDoNotCount) {
   EXPECT_EQ(outcome(), "unchanged|pass|no total and no major kernel changed beyond noise.");
 }
 
+TEST_F(Diff, WarmUpIsNoNoiseInAShortRun) {
+  for (Recording* run : {&base_, &new_}) run->step({{"gemm", 9000}}).steps(3, {{"gemm", 1000}});
+  compare();
+  EXPECT_THAT(select("totals", "name noise new_ns"), Contains("step time|0.020|1000"));
+  EXPECT_THAT(outcome(), HasSubstr("unchanged|pass|"));
+}
+
 TEST_F(Diff, ASlowerHostIsARegression) {
   base_.steps(10, {{"gemm", 1000}});
   new_.steps(10, {{"gemm", 1000}}, 300);
@@ -157,6 +169,113 @@ TEST_F(Diff, AKernelThatTookOverOthersWorkIsNoRegression) {
   compare();
   EXPECT_EQ(outcome(), "faster|pass|step time is 20.0% faster per step.");
 }
+
+TEST_F(Diff, AMajorKernelThatIsGoneIsNoPass) {
+  base_.steps(10, {{"gemm", 19000}, {"bias", 1000}});
+  new_.steps(10, {{"bias", 1000}, {"tiny", 5}});
+  compare();
+  EXPECT_THAT(outcome(), HasSubstr("inconclusive|inconclusive|Kernel gemm had 95% of the base's"));
+  compare(std::nullopt);
+  EXPECT_THAT(select("notes", "severity code"), ElementsAre("warning|kernel_gone"));
+}
+
+TEST_F(Diff, AKernelThatStopsAfterTheFirstStepIsGone) {
+  base_.steps(20, {{"gemm", 9000}, {"bias", 1000}});
+  new_.step({{"gemm", 9000}, {"bias", 1000}}).steps(19, {{"bias", 1000}});
+  compare();
+  EXPECT_THAT(select("notes", "severity code"), ElementsAre("error|kernel_gone"));
+}
+
+TEST_F(Diff, AKernelCanBeGoneWithNoSteps) {
+  base_.call("gemm", 9000, 10).call("bias", 1000, 10);
+  new_.call("bias", 1000, 10);
+  compare();
+  EXPECT_THAT(select("notes", "severity code"), ElementsAre("error|kernel_gone"));
+}
+
+TEST_F(Diff, AKernelThatWasReplacedByAFasterOnePasses) {
+  base_.steps(10, {{"gemm", 4000}, {"rest", 6000}});
+  new_.steps(10, {{"tuned_gemm", 1000}, {"rest", 6000}});
+  compare();
+  EXPECT_EQ(outcome(), "faster|pass|step time is 30.0% faster per step.");
+}
+
+TEST_F(Diff, FailedLaunchesAreNoPassThoughNoNoteTellsOfThem) {
+  base_.steps(10, {{"gemm", 1000}});
+  new_.steps(10, {{"gemm", 1000}}).launch_without_kernel(1);
+  compare();
+  EXPECT_THAT(outcome(), HasSubstr("inconclusive|inconclusive|Some launches failed in the new"));
+}
+
+TEST_F(Diff, AFewVerySlowStepsAreARegression) {
+  base_.step({{"gemm", 50000}}).steps(39, {{"gemm", 1000}});
+  for (int i = 0; i < 40; ++i) new_.step({{"gemm", i % 12 == 11 ? 20000 : 1000}});
+  compare();
+  // 36 steps are left after warm-up, and they take 93 µs in place of 36.
+  EXPECT_EQ(outcome(),
+            "slower|regression|step time is 158.3% slower per step, since 3 of 36 steps after "
+            "warm-up are slow.");
+  EXPECT_THAT(select("totals", "name verdict new_ns"),
+              ElementsAre("step time|unchanged|1000", "step time with slow steps|slower|2583",
+                          "compute time|unchanged|1000", "compute time with slow steps|slower|2583"));
+}
+
+TEST_F(Diff, SlowStepsThatTheBaseHasTooPass) {
+  for (int i = 0; i < 40; ++i) {
+    base_.step({{"gemm", i % 12 == 11 ? 20000 : 1000}});
+    new_.step({{"gemm", i % 12 == 8 ? 21000 : 1000}});
+  }
+  compare();
+  EXPECT_THAT(outcome(), HasSubstr("unchanged|pass|"));
+}
+
+TEST_F(Diff, ALongerWarmUpIsNoTail) {
+  base_.steps(100, {{"gemm", 1000}});
+  new_.steps(8, {{"gemm", 20000}}).steps(92, {{"gemm", 1000}});
+  compare();
+  EXPECT_THAT(outcome(), HasSubstr("unchanged|pass|"));
+}
+
+TEST_F(Diff, OneStepThatTheHostHeldUpPasses) {
+  base_.steps(40, {{"gemm", 1000}});
+  new_.steps(20, {{"gemm", 1000}}).step({{"gemm", 1000}}, 19000).steps(19, {{"gemm", 1000}});
+  compare();
+  EXPECT_THAT(outcome(), HasSubstr("unchanged|pass|"));
+}
+
+TEST_F(Diff, OneStepWithVerySlowKernelsIsInconclusive) {
+  base_.steps(40, {{"gemm", 1000}});
+  new_.steps(20, {{"gemm", 1000}}).step({{"gemm", 20000}}).steps(19, {{"gemm", 1000}});
+  compare();
+  EXPECT_THAT(outcome(), HasSubstr("inconclusive|inconclusive|compute time is 52.8% slower"));
+}
+
+TEST_F(Diff, NoiseAboveTheLimitIsNoPass) {
+  for (Recording* run : {&base_, &new_}) {
+    for (int i = 0; i < 10; ++i) run->step({{"gemm", 1000}}, 40 * i);
+  }
+  compare(0.05);
+  EXPECT_THAT(outcome(), HasSubstr("inconclusive|inconclusive|the noise of step time is ±18."));
+  compare(0.2);
+  EXPECT_THAT(outcome(), HasSubstr("unchanged|pass|"));
+}
+
+class DiffOfIncomplete : public Diff, public testing::WithParamInterface<const char*> {};
+
+TEST_P(DiffOfIncomplete, IsInconclusive) {
+  base_.steps(10, {{"gemm", 1000}});
+  new_.steps(10, {{"gemm", 1000}}).facts = fmt::format("notes {{ {} }}", GetParam());
+  EXPECT_TRUE(makes_incomplete(batch_from(new_.facts).notes(0)));
+  compare();
+  EXPECT_THAT(select("notes", "severity code"), ElementsAre("error|records_missing"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Notes, DiffOfIncomplete,
+                         testing::Values("severity: 'error' code: 'other_profiler'",
+                                         "severity: 'warning' code: 'store_damaged'",
+                                         "severity: 'warning' code: 'tasks_missing'",
+                                         "severity: 'warning' code: 'records_expired'",
+                                         "severity: 'warning' code: 'no_kernels' process: 1"));
 
 TEST_F(Diff, NoiseIsYuensInterval) {
   // The middle 8 have a mean of 1045, and the winsorised squares add up to 6650.

@@ -1,14 +1,45 @@
+-- What the records themselves show to be missing. An imported file has no note of it.
+CREATE TABLE diff_holes AS
+WITH last_kernels AS MATERIALIZED (
+  SELECT session, process, max(correlation) AS last_correlation, count(*) AS kernels,
+         count(*) FILTER (duration_ns IS NULL AND NOT unfinished) AS untimed
+  FROM kernels GROUP BY ALL
+), launches AS (
+  SELECT session, count(*) AS launches, count(DISTINCT (process, correlation)) FILTER (result <> 0) AS failed,
+         count(*) FILTER (correlation > last_correlation) AS unanswered
+  FROM api_calls LEFT JOIN last_kernels USING (session, process)
+  WHERE contains(name, 'LaunchKernel') OR contains(name, 'LaunchCooperativeKernel') OR contains(name, 'GraphLaunch')
+  GROUP BY session
+), step_counts AS (
+  SELECT side, count(DISTINCT step) AS steps, count(DISTINCT step) FILTER (step > last_step) AS empty_steps
+  FROM diff_steps
+  LEFT JOIN (SELECT side, max(step) AS last_step FROM diff_step_totals WHERE name = 'compute' GROUP BY side) USING (side)
+  GROUP BY side
+)
+SELECT side, failed,
+       -- A trace may stop before its last step's kernels have run.
+       CASE WHEN empty_steps >= 2 THEN format('its last {} steps have no kernels', empty_steps)
+            WHEN format IS NOT NULL
+              AND unanswered > greatest(10, 0.02 * launches, coalesce(1.5 * launches / steps, 0.1 * launches))
+              THEN format('its last {} launches have no kernel records', unanswered)
+            WHEN untimed > greatest(1, 0.01 * kernels) THEN format('{} of its kernels have no valid times', untimed)
+       END AS hole
+FROM diff_sides JOIN sessions USING (session) LEFT JOIN launches USING (session) LEFT JOIN step_counts USING (side)
+LEFT JOIN (SELECT session, sum(kernels) AS kernels, sum(untimed) AS untimed FROM last_kernels GROUP BY session)
+  USING (session);
+
 CREATE TABLE diff_runs AS
 SELECT side, session, name, command, state, coalesce(exit_code, 0) AS status, duration_ns,
        (SELECT count(DISTINCT step) FROM diff_steps s WHERE s.side = d.side) AS step_count,
        (SELECT coalesce(sum(if(side = 'base', base_calls, new_calls)), 0) FROM diff_named WHERE is_kernel) AS kernel_count,
        (SELECT sum(records) FROM losses l WHERE l.session = d.session) AS lost,
-       (SELECT min(code) FROM notes n WHERE n.session = d.session
-        AND code IN ('truncated_file', 'upload_incomplete', 'files_skipped')) AS damage,
+       (SELECT min(code) FROM incomplete_notes n WHERE n.session = d.session AND code <> 'launches_failed') AS damage,
+       failed > 0 OR EXISTS (FROM incomplete_notes n WHERE n.session = d.session AND code = 'launches_failed')
+         AS launches_failed, hole,
        (SELECT max(end_ns) - min(start_ns) FROM gpu_work w WHERE w.session = d.session) AS span_ns,
        EXISTS (FROM sampled_processes p WHERE p.session = d.session) AS is_sampled,
        gpu_count, gpu_names
-FROM diff_sides d JOIN sessions USING (session)
+FROM diff_sides d JOIN sessions USING (session) JOIN diff_holes USING (side)
 LEFT JOIN (SELECT session, count(*) AS gpu_count, string_agg(DISTINCT name, ', ' ORDER BY name) AS gpu_names
            FROM (SELECT DISTINCT session, host, device FROM kernels) LEFT JOIN devices USING (session, host, device)
            GROUP BY session) USING (session);
@@ -30,14 +61,24 @@ WITH both_runs AS (
       'The {} session has no timed kernels. `kernwire show {}` tells why.', side, session)), NULL),
     if(state IN ('running', 'interrupted'), ('error', 'not_finished', format(
       'The {} session is {}. Compare runs that have ended.', side, state)), NULL),
-    if(lost > 0 OR damage IS NOT NULL, ('error', 'records_missing', format(
-      'The {} session lacks some of its records, so its times are too low. `kernwire show {}` tells why.',
-      side, session)), NULL)]) AS note
+    if(launches_failed, ('error', 'launches_failed', format(
+      'Some launches failed in the {} session, so it did not do all of its work. `kernwire show {}` tells more.',
+      side, session)), NULL),
+    CASE WHEN kernel_count = 0 THEN NULL
+         WHEN lost > 0 OR damage IS NOT NULL THEN ('error', 'records_missing', format(
+           'The {} session lacks some of its records{}, so its times are too low. `kernwire show {}` tells why.',
+           side, coalesce(' (' || damage || ')', ''), session))
+         WHEN hole IS NOT NULL AND NOT is_sampled AND launches_failed IS NOT true THEN ('error', 'records_missing', format(
+           'The {} session lacks some of its records, so its times are too low: {}. Record it again.', side, hole))
+    END]) AS note
   FROM diff_runs
   UNION ALL
   SELECT unnest([
     if(a.status <> b.status, ('error', 'different_endings', format(
       'The base ended with status {} and the new run with {}, so they did different work.', a.status, b.status)), NULL),
+    if(a.status = b.status AND (a.state = 'cancelled') <> (b.state = 'cancelled') AND a.status = 0,
+      ('error', 'different_endings', format('Only the {} run was cancelled, so they did different work.',
+                                            if(a.state = 'cancelled', 'base', 'new'))), NULL),
     if(a.is_sampled <> b.is_sampled, ('error', 'counter_run', format(
       'Only the {} run measured counters, so its kernels are a sample, timed in another way. Run both with '
       || '--counters, or both without.', if(a.is_sampled, 'base', 'new'))), NULL),
@@ -60,5 +101,13 @@ WITH both_runs AS (
       || coalesce(format(', which leaves out new work with {:.0f}% of the time', 100 * added), '')
       || '. Run with --pytorch, or put an NVTX range named `step` around each iteration.'), NULL)])
   FROM both_runs
+  UNION ALL
+  SELECT (if(fail_over IS NULL, 'warning', 'error'), 'kernel_gone', format(
+    'Kernel {}{} had {:.0f}% of the base''s kernel time, and the new run has nothing in {} place. If that is meant, '
+    || 'make the new run the base.', arg_max(left(label, 80), share),
+    if(count(*) > 1, format(' and {} more', count(*) - 1), ''), 100 * sum(share), if(count(*) > 1, 'their', 'its')))
+  FROM diff_gone JOIN (SELECT name, label FROM kernel_labels) USING (name), diff_gate
+  WHERE EXISTS (FROM diff_runs WHERE side = 'new' AND kernel_count > 0)
+  GROUP BY fail_over
 )
 SELECT note[1] AS severity, note[2] AS code, note[3] AS message FROM found WHERE note IS NOT NULL
