@@ -11,7 +11,7 @@ add_library(kernwire_agent STATIC
   preload.cc probe_server.cc process_tree.cc program.cc run_clock.cc ssh_guest.cc
   capture/cuda_decoder.cc capture/poll_filter.cc capture/probe_memory.cc capture/probe_names.cc
   capture/probe_request.cc capture/range_tracker.cc capture/recorder.cc capture/traced_process.cc
-  capture/windows.cc
+  capture/open_work.cc capture/windows.cc
   counters/counter_run.cc
   delivery/outbox.cc delivery/recovery.cc delivery/spool.cc delivery/uploader.cc
   diagnosis/command_notes.cc diagnosis/counter_notes.cc diagnosis/escape_watcher.cc

@@ -18,11 +18,14 @@ constexpr int64_t kTermToKill = 5 * kSecond;
 constexpr int64_t kKillPatience = 10 * kSecond;
 // For a process left behind to begin using CUDA, once others have been recorded.
 constexpr int64_t kLeftoverGrace = 2 * kSecond;
+// A signal to the whole job can end the program before it reaches us.
+constexpr int64_t kSignalPatience = 300 * kMillisecond;
 constexpr int64_t kLookPeriod = 50 * kMillisecond;
 
 }  // namespace
 
-void Ending::program_exited() {
+void Ending::program_exited(int status) {
+  died_of_stop_signal_ = status == 128 + SIGINT || status == 128 + SIGTERM;
   exited_at_ = last_probe_seen_ = monotonic_ns();
 }
 
@@ -52,14 +55,14 @@ void Ending::pass_signal(int number, bool deliver) {
     if (deliver && !exited_at_) kill(program_, number);
   };
   if (number == SIGUSR1 || number == SIGUSR2) return send();
-  interrupted_ = true;
+  stop_signal_ = number;
   if (number == SIGTERM) return flush_then(send);
   send();
 }
 
 bool Ending::waits_for_leftovers(int64_t now) {
   if (recorder_.has_live_probes()) last_probe_seen_ = now;
-  if (interrupted_) return now - *exited_at_ < kLeftoverGrace;
+  if (stop_signal_ != 0) return now - *exited_at_ < kLeftoverGrace;
   // With nothing recorded yet, what was left behind is what the user came for.
   return !recorder_.any_probe_loaded() || now - last_probe_seen_ < kLeftoverGrace;
 }
@@ -75,6 +78,8 @@ bool Ending::tick() {
   if (kill_at_ && now >= *kill_at_) signal_tree(SIGKILL);
   if (kill_at_ && now >= *kill_at_ + kKillPatience) return true;
   if (!exited_at_ || (told_user_ && now < next_look_)) return false;
+  const bool awaits_signal = died_of_stop_signal_ && stop_signal_ == 0 && !ending_tree_;
+  if (awaits_signal && now - *exited_at_ < kSignalPatience) return false;
   next_look_ = now + kLookPeriod;
 
   left_running_ = hooks_.tree();

@@ -26,11 +26,14 @@ class Ending {
   Ending(Recorder& recorder, Hooks hooks) : recorder_(recorder), hooks_(std::move(hooks)) {}
 
   void program_started(pid_t pid) { program_ = pid; }
-  void program_exited();
+  void program_exited(int status);
   // Flush, then SIGTERM and at last SIGKILL to every process.
   void end_tree();
   // The user has signalled the run. `deliver` if the program has not had the signal already.
   void pass_signal(int number, bool deliver);
+
+  // The signal by which the run was asked to stop, or 0.
+  int stop_signal() const { return stop_signal_; }
 
   // True once the run is over.
   bool tick();
@@ -52,7 +55,8 @@ class Ending {
   int64_t last_probe_seen_ = 0;
   int64_t next_look_ = 0;
   bool ending_tree_ = false;
-  bool interrupted_ = false;
+  int stop_signal_ = 0;
+  bool died_of_stop_signal_ = false;
   bool told_user_ = false;
   bool over_ = false;
   std::vector<pid_t> left_running_;

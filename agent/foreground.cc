@@ -264,7 +264,8 @@ void Supervisor::reap_children() {
     recorder_.on_child_exit(pid, status);
     if (pid != pid_ || end_.exit_code) continue;
     end_.exit_code = shell_status(status);
-    ending_.program_exited();
+    end_.ended_by_cancel = end_.cancelled;
+    ending_.program_exited(*end_.exit_code);
     parent_.tell([this](internal::Event& event) { event.set_program_status(*end_.exit_code); });
   }
 }
@@ -442,6 +443,8 @@ internal::Outcome Supervisor::run() {
   end.set_time_ns(run_time_ns());
   end.set_not_started(!started || ((end_.exit_code == 126 || end_.exit_code == 127) &&
                                    monotonic_ns() - began < kFailedStartWithin));
+  end_.stop_signal = ending_.stop_signal();
+  end.set_cancelled(end_.was_stopped());
   collect_last_output();
   if (started) {
     end_.left_running = ending_.left_running();

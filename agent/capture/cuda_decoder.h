@@ -34,6 +34,7 @@ class CudaDecoder {
   void add(const probe::DeviceRecord& device, const NameTable& names);
   void add(const probe::ContextRecord& context, const NameTable& names);
 
+  int64_t physical_device(uint32_t ordinal);
   void set_counters(const CounterRun& counters) { counters_ = &counters; }
   void set_clock_offset(int64_t offset) { clock_offset_ = offset; }
   // Decides on GPU work that was waiting for its launch call. Call after each drain.
@@ -49,7 +50,6 @@ class CudaDecoder {
 
   int64_t time_of(uint64_t cupti_time) const;
   Span span_of(uint64_t start, uint64_t end, bool forced) const;
-  int64_t physical_device(uint32_t ordinal);
   GpuWork work_of(const probe::GpuFields& gpu);
   void count_time_faults(Span span, const std::string& name);
   void count_failure(uint32_t correlation, const CudaError& error);

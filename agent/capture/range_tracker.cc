@@ -114,6 +114,35 @@ void RangeTracker::mark(const Event& event) {
   outbox_.ship_if_full();
 }
 
+std::vector<v1::OpenWork> RangeTracker::open_since(int64_t time, size_t most) const {
+  std::vector<const Event*> open;
+  const auto add_newest = [&](const auto& ranges, auto event_of) {
+    size_t added = 0;
+    for (auto range = ranges.rbegin(); range != ranges.rend() && added < most; ++range) {
+      const Event& event = event_of(*range);
+      if (event.time > time || !windows_.keeps_host_event({event.time, kNull})) continue;
+      open.push_back(&event);
+      ++added;
+    }
+  };
+  for (const auto& [writer, stacks] : stacks_) {
+    for (const Stack& stack : stacks) {
+      add_newest(stack.ranges, [](const Pushed& range) -> const Event& { return range.event; });
+    }
+  }
+  add_newest(started_, [](const auto& entry) -> const Event& { return entry.second; });
+  std::ranges::stable_sort(open, std::greater(), &Event::time);
+  std::vector<v1::OpenWork> rows(std::min(open.size(), most));
+  for (size_t i = 0; i < rows.size(); ++i) {
+    v1::OpenWork& row = rows[rows.size() - 1 - i];
+    row.set_kind("range");
+    row.set_thread(open[i]->thread);
+    row.set_start_ns(open[i]->time);
+    if (open[i]->name) row.set_name(open[i]->name->text());
+  }
+  return rows;
+}
+
 void RangeTracker::end_writer(uint32_t writer) {
   for (const Stack& stack : stacks_of(writer)) {
     int64_t depth = 0;

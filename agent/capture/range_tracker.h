@@ -30,6 +30,10 @@ class RangeTracker {
   void end(uint64_t id, int64_t time);
   void mark(const Event& event);
 
+  // Up to `most` of the ranges that began before `time` and are still open. Where there are more,
+  // those that began last.
+  std::vector<v1::OpenWork> open_since(int64_t time, size_t most) const;
+
   void end_writer(uint32_t writer);
   void end_process();
 

@@ -57,7 +57,8 @@ TracedProcess::TracedProcess(std::unique_ptr<ProbeMemory> memory, Outbox& outbox
       yield_(yield),
       windows_(std::move(windows)),
       cuda_(outbox, windows_, yield, std::move(numbering)),
-      ranges_(outbox, windows_, yield) {}
+      ranges_(outbox, windows_, yield),
+      open_work_(outbox, yield.process) {}
 
 void TracedProcess::measure(const CounterRun& counters) {
   counters.fill(memory_->header().counters);
@@ -72,7 +73,14 @@ bool TracedProcess::drain() {
   if (probe_has_acted) open_window(start_asked_at_);
   cuda_.settle(false);
   collect_losses();
+  // While we lag, a range may seem open only because we have not read its end.
+  if (const int64_t now = run_time_ns(); !more && open_work_.is_due(now)) list_open_work(now);
   return more;
+}
+
+void TracedProcess::list_open_work(int64_t now) {
+  open_work_.list(ranges_.open_since(now - kLeastOpenTime, OpenWorkLister::kMostRanges),
+                  windows_.ever_opened(), now);
 }
 
 void TracedProcess::finish(int64_t time) {
@@ -81,6 +89,7 @@ void TracedProcess::finish(int64_t time) {
   }
   cuda_.settle(true);
   ranges_.end_process();
+  open_work_.list({}, false, time);
   for (size_t fate = 0; fate < kLaunchFates; ++fate) {
     yield_.counters.launches.at(fate) =
         static_cast<int64_t>(std::min(memory_->header().launches.at(fate).load(), kMostBelievable));
@@ -174,6 +183,14 @@ size_t TracedProcess::dispatch(const ProbeMemory::Piece& piece, NameTable& names
       return decode<ApiCallRecord>(cuda_, names, bytes);
     case Kind::kFailedLaunch:
       return decode<FailedLaunchRecord>(cuda_, names, bytes);
+    case Kind::kOpenWork:
+      return with_record<OpenWorkRecord>(bytes, [&](const OpenWorkRecord& record) {
+        if (!is_time(record.since)) return false;
+        const bool is_end = record.what >= OpenKind::kEndOfList;
+        open_work_.add(record, names.text(record.name),
+                       is_end ? kNull : cuda_.physical_device(record.device));
+        return true;
+      });
     case Kind::kAllocation:
       return decode<AllocationRecord>(cuda_, names, bytes);
     case Kind::kDevice:

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "agent/capture/cuda_decoder.h"
+#include "agent/capture/open_work.h"
 #include "agent/capture/probe_memory.h"
 #include "agent/capture/range_tracker.h"
 
@@ -47,6 +48,7 @@ class TracedProcess {
                     const probe::NvtxSpanRecord& record);
   void on_status(const probe::StatusRecord& record, const std::string& text);
   void collect_losses();
+  void list_open_work(int64_t now);
 
   std::unique_ptr<ProbeMemory> memory_;
   Outbox& outbox_;
@@ -54,6 +56,7 @@ class TracedProcess {
   Windows windows_;
   CudaDecoder cuda_;
   RangeTracker ranges_;
+  OpenWorkLister open_work_;
   std::unordered_map<uint32_t, NameTable> names_;
   std::array<uint64_t, probe::kLossCauses> losses_seen_{};
   bool is_starting_ = false;

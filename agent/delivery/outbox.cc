@@ -47,7 +47,7 @@ void Outbox::add_loss_facts() {
 
 void Outbox::ship_if_full() {
   const int facts = facts_.processes_size() + facts_.devices_size() + facts_.windows_size() +
-                    facts_.labels_size() + facts_.notes_size();
+                    facts_.labels_size() + facts_.notes_size() + facts_.open_work_size();
   if (records_.full() || output_bytes_ >= kOutputBytesPerBatch || facts >= kFactsPerBatch) ship();
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "agent/diagnosis/command_notes.h"
 #include "agent/diagnosis/counter_notes.h"
@@ -75,6 +76,10 @@ class RunNotes {
       add(kWarning, "cancelled",
           "The run was cancelled. The data is kept, and `kernwire show` tells what each process "
           "was in the middle of.");
+    } else if (end.stop_signal != 0 && end.exit_code != 0) {
+      add(kWarning, "cancelled",
+          fmt::format("The run was asked to stop by signal {} ({}). The data is kept.",
+                      end.stop_signal, strsignal(end.stop_signal)));
     }
     if (end.left_running.empty()) return;
     add(kInfo, "left_running",

@@ -6,7 +6,7 @@ target_link_libraries(kernwire_cupti_api PUBLIC kernwire_cuda_headers ${CMAKE_DL
 
 add_library(kernwire_probe MODULE
   activity_copier.cc agent_socket.cc buffer_pool.cc chunk_map.cc cupti_hooks.cc driver.cc flusher.cc
-  imports.cc launch_call.cc launch_meter.cc launch_watch.cc link.cc nvtx_injection.cc
+  held_work.cc imports.cc launch_call.cc launch_meter.cc launch_watch.cc link.cc nvtx_injection.cc
   nvtx_recorder.cc preloading.cc pytorch_ranges.cc range_profiler.cc system.cc tracer.cc writer.cc)
 target_link_libraries(kernwire_probe PRIVATE kernwire_cupti_api Threads::Threads)
 target_compile_options(kernwire_probe PRIVATE -fno-plt)

@@ -71,4 +71,14 @@ bool BufferPool::any_holds_records(uint64_t count) const {
   });
 }
 
+std::optional<uint64_t> BufferPool::copy_lent(uint64_t first, uint64_t count,
+                                              std::vector<uint8_t>& copy) const {
+  copy.resize(kBufferBytes);
+  const std::lock_guard lock(mutex_);
+  const auto loan = std::ranges::lower_bound(lent_, first, {}, &Loan::number);
+  if (loan == lent_.end() || loan->number >= count) return std::nullopt;
+  std::memcpy(copy.data(), loan->buffer, kBufferBytes);
+  return loan->number;
+}
+
 }  // namespace kernwire::probe

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace kernwire::probe {
@@ -26,6 +27,10 @@ class BufferPool {
   bool any_outstanding(uint64_t count) const;
   // Whether CUPTI has written to any such.
   bool any_holds_records(uint64_t count) const;
+  // Copies the oldest buffer that is still out of loans `first` to `count` - 1, and returns its
+  // loan's number.
+  std::optional<uint64_t> copy_lent(uint64_t first, uint64_t count,
+                                    std::vector<uint8_t>& copy) const;
 
  private:
   struct Loan {

@@ -57,6 +57,7 @@ void Flusher::run() {
       flush(0);
       check_that_calls_reach_us();
     }
+    look_at_held_work();
   }
   if (link_.agent_gone()) return;
   force_flush();
@@ -121,6 +122,11 @@ void Flusher::check_that_calls_reach_us() {
   } else if (++missed_checks_ == kMissedChecksForTakeover) {
     taken_over("driver calls stopped leaving records in our buffers");
   }
+}
+
+// Guarded apart, since a lack of memory here must not end the flushing.
+void Flusher::look_at_held_work() {
+  guarded([this] { may_flush() ? held_work_.look() : held_work_.withdraw(); });
 }
 
 void Flusher::taken_over(const char* evidence) {

@@ -5,6 +5,7 @@
 
 #include "agent/probe/activity_copier.h"
 #include "agent/probe/buffer_pool.h"
+#include "agent/probe/held_work.h"
 
 namespace kernwire::probe {
 
@@ -44,12 +45,14 @@ class Flusher {
   void flush(uint32_t flags);
   void force_flush();
   void check_that_calls_reach_us();
+  void look_at_held_work();
 
   Link& link_;
   const CuptiApi& cupti_;
   const BufferPool& pool_;
   ActivityCopier& copier_;
   std::function<void()> on_tick_;
+  HeldWork held_work_{link_, cupti_, pool_};
   int missed_checks_ = 0;
   std::atomic<bool> driver_is_ready_ = false;
   std::atomic<bool> tracing_ = false;

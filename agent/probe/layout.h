@@ -33,7 +33,7 @@ constexpr const char* kSocketVariable = "KERNWIRE_PROBE_SOCKET";
 constexpr const char* kPreloadedVariable = "KERNWIRE_PRELOADED";
 constexpr const char* kPytorchDomain = "pytorch";
 // Raise it with any change here: during an upgrade, a new probe may meet an old agent.
-constexpr uint32_t kLayoutVersion = 3;
+constexpr uint32_t kLayoutVersion = 4;
 constexpr size_t kMaxRequestBytes = 64 << 10;
 constexpr size_t kChunkBytes = 64 << 10;
 
@@ -171,6 +171,7 @@ enum class Kind : uint8_t {
   kMetric,
   kMeasured,
   kFailedLaunch,
+  kOpenWork,
 };
 
 // Followed by the text, padded to eight bytes.
@@ -273,6 +274,25 @@ struct FailedLaunchRecord {
   uint32_t result;
   int64_t time;
   uint32_t correlation;
+};
+
+// Nanoseconds. Work that ends sooner is never listed as open.
+constexpr int64_t kLeastOpenTime = 800'000'000;
+
+// kWithheld stands for all of a GPU's records that CUPTI holds back, finished or not.
+enum class OpenKind : uint8_t { kKernel, kCopy, kMemset, kWithheld, kEndOfList };
+
+// The unfinished launches of one name on one stream. Each list of these replaces the one before.
+struct OpenWorkRecord {
+  bool operator==(const OpenWorkRecord&) const = default;
+
+  Kind kind = Kind::kOpenWork;
+  OpenKind what;
+  NameId name;
+  uint32_t device;
+  uint32_t stream;
+  uint32_t launches;
+  int64_t since;  // when the probe saw the first of them
 };
 
 struct AllocationRecord {

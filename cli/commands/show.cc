@@ -34,7 +34,8 @@ int show(const Settings& settings, const ShowOptions& options) {
   const v1::Session session =
       client.get_session(resolve_session(client, options.session, /*says_notes=*/false));
   std::vector<Table> tables = client.report(
-      session.id(), {"overview", "notes", "processes", "devices", "unfinished", "clocks"}, 0);
+      session.id(),
+      {"overview", "notes", "processes", "devices", "unfinished", "open_now", "clocks"}, 0);
   const Table about = session_table({session});
   if (!is_for_people(options.format)) {
     tables.insert(tables.begin(), about);
@@ -55,7 +56,8 @@ int show(const Settings& settings, const ShowOptions& options) {
   if (!session.tags().empty()) out.line("Tags: " + about.text(row, "tags"));
   if (!session.environment().empty()) out.line("Environment: " + about.text(row, "environment"));
   for (size_t i = 1; i < tables.size(); ++i) {
-    out.section(tables[i], tables[i].name == "unfinished" ? kMostUnfinishedShown : 0);
+    const bool may_be_long = tables[i].name == "unfinished" || tables[i].name == "open_now";
+    out.section(tables[i], may_be_long ? kMostUnfinishedShown : 0);
   }
   return 0;
 }

@@ -60,7 +60,11 @@ Activity ActivityReader::read() {
   Activity activity{
       part_of(all, "session", {"processes", "dropped", "paused", "launches_per_second"}),
       part_of(all, "gpus", gpu_columns),
-      part_of(all, "kernels", {"share", "total_ns", "count", "label"}), session.has_duration_ns()};
+      part_of(all, "kernels", {"share", "total_ns", "count", "label"}),
+      part_of(all, "open_now",
+              {"process", "rank", "kind", "thread", "device", "stream", "launches", "start_ns",
+               "open_ns", "name"}),
+      session.has_duration_ns()};
   Words& columns = activity.session.columns;
   Row& row = activity.session.rows.at(0);
   columns.insert(columns.begin(),

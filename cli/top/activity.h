@@ -4,11 +4,12 @@
 
 namespace kernwire::cli {
 
-// What a session did in one short stretch of time, as the tables `session`, `gpus` and `kernels`.
+// What a session did in one short stretch of time, as the tables `session`, `gpus` and `kernels`,
+// and what it has begun and not ended, as `open_now`.
 struct Activity {
   bool is_running() const { return session.text(session.rows.at(0), "state") == "running"; }
 
-  Table session, gpus, kernels;
+  Table session, gpus, kernels, open_now;
   bool has_ended = false;  // an interrupted one may not have: its agent can return
 };
 

@@ -17,7 +17,7 @@ constexpr size_t kFixedLines = 7;
 
 std::string rate(const Table& table, const Row& row) {
   const auto* rate = std::get_if<double>(&table.at(row, "launches_per_second"));
-  return format_count(rate != nullptr ? std::llround(*rate) : 0);
+  return rate != nullptr ? format_count(std::llround(*rate)) : "-";
 }
 
 std::string bar(double share) {
@@ -36,9 +36,12 @@ void describe_session(Narrative& out, const Table& session) {
   out.line(fmt::format("{}, {}, {} dropped", counted(count("processes"), "process", "processes"),
                        counted(count("kernels"), "kernel"),
                        count("dropped") == 0 ? "nothing" : counted(count("dropped"), "record")));
+  const bool is_withheld =
+      std::holds_alternative<std::monostate>(session.at(row, "launches_per_second"));
   out.line(fmt::format("From {} to {}: {}", format_duration(count("from_ns")),
                        format_duration(count("until_ns")),
                        session.text(row, "paused") == "true" ? "not recording"
+                       : is_withheld ? "CUPTI holds records back until the GPU's work has finished"
                                                              : rate(session, row) + " launches/s"));
 }
 
@@ -58,7 +61,7 @@ Table gpus_for_people(const Table& gpus, size_t most) {
     shown.rows.push_back(
         {(many_hosts ? gpus.text(row, "host") + ":" : "") + gpus.text(row, "device"),
          share != nullptr ? Decimal{fmt::format("{:.1f}", *share * 100)} : Cell(),
-         bar(share != nullptr ? *share : 0), Decimal{rate(gpus, row)}});
+         share != nullptr ? bar(*share) : std::string(), Decimal{rate(gpus, row)}});
     readings.rows.push_back(row);
     names.push_back(gpus.at(row, "name"));
   }
@@ -82,11 +85,20 @@ std::string draw_frame(const Activity& activity, Format format, size_t height) {
     frame += '\n';
     out.table(gpus);
   }
+  // Its blank line and heading take two lines, and the kernels keep at least one.
+  if (!activity.open_now.rows.empty() && room >= 4) {
+    Table open = activity.open_now;
+    const size_t most = activity.kernels.rows.empty() ? room - 3 : (room - 2) / 2;
+    open.rows.resize(std::min(most, open.rows.size()));
+    room -= open.rows.size() + 2;
+    frame += '\n';
+    out.table(open, {"open_ns", "rank", "process", "device", "kind", "name"});
+  }
   frame += '\n';
   Table kernels = activity.kernels;
   kernels.rows.resize(std::min(room, kernels.rows.size()));
   if (activity.kernels.rows.empty()) {
-    out.line("No kernel that ran in this time has been recorded.");
+    out.line("No finished kernel has been recorded for this time.");
   } else {
     out.table(kernels);
   }

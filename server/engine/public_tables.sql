@@ -140,6 +140,15 @@ QUALIFY row_number() OVER (PARTITION BY source, process, code ORDER BY version D
 UNION ALL
 SELECT session, NULL, severity, code, message FROM snapshot.notes;
 
+-- Each process's latest list of what it has begun and not ended, which was true at `until_ns`.
+CREATE VIEW snapshot.open_work AS
+WITH latest AS (
+  SELECT source, process, max(listing) AS listing, max(end_ns) AS until_ns FROM stored.open_work GROUP BY ALL
+)
+SELECT session, host, process, version, kind, w.name, thread, device, stream, launches, start_ns, until_ns
+FROM stored.open_work w JOIN latest USING (source, process, listing) JOIN snapshot.sources USING (source)
+WHERE kind IS NOT NULL AND session IN (SELECT session FROM snapshot.sessions WHERE state IN ('running', 'interrupted'));
+
 CREATE VIEW missing_batches AS
 SELECT session, source_id AS source, first_batch, last_batch
 FROM stored.gaps JOIN snapshot.sources USING (source);

@@ -31,6 +31,7 @@ v1::Session describe_session(const SessionRecord& record, const LiveSources& liv
 
   bool running = false;
   bool interrupted = false;
+  bool cancelled = false;
   bool all_ended = true;
   int64_t duration = 0;
   const SourceRecord* decisive = nullptr;
@@ -52,6 +53,7 @@ v1::Session describe_session(const SessionRecord& record, const LiveSources& liv
       continue;
     }
     interrupted = interrupted || source.end->interrupted();
+    cancelled = cancelled || source.end->cancelled();
     duration = std::max(duration, source.end->time_ns() - record.origin_ns);
     if (source.end->has_exit_code() && (decisive == nullptr || says_more(source, *decisive)))
       decisive = &source;
@@ -60,10 +62,12 @@ v1::Session describe_session(const SessionRecord& record, const LiveSources& liv
     session.set_last_source(source.id);
   }
   const int32_t exit_code = decisive != nullptr ? decisive->end->exit_code() : 0;
+  if (exit_code != 0) cancelled = decisive->end->cancelled();
   if (all_ended) session.set_duration_ns(duration);
   if (all_ended && decisive != nullptr) session.set_exit_code(exit_code);
   session.set_state(running          ? "running"
                     : interrupted    ? "interrupted"
+                    : cancelled      ? "cancelled"
                     : exit_code != 0 ? "failed"
                                      : "finished");
   return session;

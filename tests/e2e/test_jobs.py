@@ -124,7 +124,7 @@ class SlurmJobs(Ranks, WithSlurm, FleetTest):
         self.slurm("scancel", "--user=root")
         self.finish(job, 128 + signal.SIGTERM)
         self.assertEqual(self.ranks(), [(0, 1), (1, 2), (2, 3), (3, 4)])
-        self.assertEqual(self.rows("SELECT state, exit_code FROM sessions"), [("failed", 128 + signal.SIGTERM)])
+        self.assertEqual(self.rows("SELECT state, exit_code FROM sessions"), [("cancelled", 128 + signal.SIGTERM)])
         self.assertEqual(self.value("SELECT count(*) FROM ranges WHERE unfinished"), 4)
 
     def test_a_time_limit_kills_the_agents_too(self):

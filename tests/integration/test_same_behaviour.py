@@ -2,12 +2,17 @@
 
 import test_access
 import test_endings
+import test_live_hangs
 import test_together
 import test_windows
 from pool import PoolTest
 
 
 class PooledEndings(test_endings.Endings, PoolTest):
+    pass
+
+
+class PooledLiveHangs(test_live_hangs.LiveHangs, PoolTest):
     pass
 
 

@@ -5,7 +5,7 @@ export interface Session {
   name: string;
   owner: string;
   job: string;
-  state: "running" | "finished" | "failed" | "interrupted";
+  state: "running" | "finished" | "failed" | "cancelled" | "interrupted";
   command: string;
   started_at_ns: string | number;
   duration_ns?: number;
