@@ -74,6 +74,15 @@ TEST_F(Idle, SharesAreOfRecordedTimeAndAWindowsLastSyncDelaysNothing) {
               ElementsAre("exposed_communication|0.700", "gpu_gaps|0.200", "gpu_time_util|0.167"));
 }
 
+TEST_F(Idle, AWindowThatOpensOnABusyGpuDoesNotBeginWithAGap) {
+  window({0, 10 * kMs});
+  prompt_kernel("k", {10, 10 * kMs});
+  window({100 * kMs, 130 * kMs});
+  kernel("k", {120 * kMs, 130 * kMs}, {102 * kMs, 102 * kMs + 10});
+  EXPECT_THAT(section("utilization", "idle_ns excluded_ns"), ElementsAre("0|110000000"));
+  EXPECT_THAT(section("advice", "rule"), ElementsAre());
+}
+
 TEST_F(Idle, AdviceLeavesStartUpOut) {
   prompt_kernel("narrow", {10, 100 * kMs}, 1);
   call("cudaDeviceSynchronize", {20, 100 * kMs});
