@@ -42,6 +42,7 @@ class Inputs:
     chosen_export: Path | None
     rounds: int
     scale: float
+    seed: int
     nsys: str | None = os.environ.get("NSYS") or find_nsys()
     hta: str | None = os.environ.get("HTA_DIR")
 

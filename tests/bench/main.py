@@ -12,6 +12,7 @@ import re
 import sys
 from pathlib import Path
 
+from bench_advice import advice
 from bench_commands import nvtx, ranges, trivial
 from bench_files import kineto, size, summary
 from bench_inputs import Inputs
@@ -20,7 +21,7 @@ from bench_streams import limit, live, record, soak
 from bench_support import REPOSITORY, Unavailable, Wrong
 
 BENCHMARKS = {each.__name__: each for each in
-              (nvtx, record, ranges, trivial, limit, live, soak, size, summary, kineto, scaling)}
+              (nvtx, record, ranges, trivial, limit, live, soak, size, summary, kineto, scaling, advice)}
 VERDICTS = {True: "ok", False: "MISSED", None: ""}
 
 
@@ -32,12 +33,13 @@ def main() -> int:
     parser.add_argument("--corpus", type=Path, default=REPOSITORY.parent / "shared/corpus", help="a folder of real profiles")
     parser.add_argument("--trace", type=Path, help="a real PyTorch trace to repeat")
     parser.add_argument("--nsys-export", type=Path, help="a real SQLite export of nsys to repeat")
+    parser.add_argument("--seed", type=int, default=100_000, help="of the first generated job")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(unknown)}. They are: {', '.join(BENCHMARKS)}")
     if options.rounds < 1 or options.scale < 0.01:
         parser.error("give at least one round, and a scale of at least 0.01")
-    inputs = Inputs(options.corpus, options.trace, options.nsys_export, options.rounds, options.scale)
+    inputs = Inputs(options.corpus, options.trace, options.nsys_export, options.rounds, options.scale, options.seed)
 
     processor = re.findall(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[0]
     print(f"{len(os.sched_getaffinity(0))} cores of {processor}")
