@@ -21,6 +21,12 @@ class IdleTime(KernwireTest):
         self.assertGreater(gpu["excluded_ns"], 2400 * MS)
         self.assertAlmostEqual(finding["share"], finding["saving_ns"] / (gpu["span_ns"] - gpu["excluded_ns"]))
 
+    def test_a_longer_pause_is_not_more_idle_time_to_diff(self):
+        section = ("profiler-start", "spin:100", "sync", "profiler-stop")
+        base, new = (self.profile(STEPS, *section, f"sleep:{pause}", *section,
+                                  options=["--capture-range", "cudaProfilerApi"]) for pause in (10, 1500))
+        self.assertNotIn("more_idle", [note["code"] for note in self.json("diff", base, new)["notes"]])
+
     def test_overhead_in_an_nsys_export(self):
         names = ["k", "cudaLaunchKernel", "CUPTI Buffer flush", "Lazy function loading"]
         launches = list(enumerate((MS, 51 * MS), 1))

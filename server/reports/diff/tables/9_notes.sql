@@ -36,7 +36,7 @@ SELECT side, session, name, command, state, coalesce(exit_code, 0) AS status, du
        (SELECT min(code) FROM incomplete_notes n WHERE n.session = d.session AND code <> 'launches_failed') AS damage,
        failed > 0 OR EXISTS (FROM incomplete_notes n WHERE n.session = d.session AND code = 'launches_failed')
          AS launches_failed, hole,
-       (SELECT max(end_ns) - min(start_ns) FROM gpu_work w WHERE w.session = d.session) AS span_ns,
+       (SELECT span_ns FROM recorded_spans r WHERE r.session = d.session) AS span_ns,
        EXISTS (FROM sampled_processes p WHERE p.session = d.session) AS is_sampled,
        gpu_count, gpu_names
 FROM diff_sides d JOIN sessions USING (session) JOIN diff_holes USING (side)
