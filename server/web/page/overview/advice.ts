@@ -92,7 +92,11 @@ function item(session: string, finding: Finding): HTMLElement {
   );
 }
 
-export function advice(session: string, all: readonly Finding[], findings: readonly Finding[]): Child {
+export function advice(
+  session: string,
+  all: readonly Finding[],
+  findings: readonly Finding[],
+): Child {
   if (all.length === 0)
     return empty(
       "No advice",

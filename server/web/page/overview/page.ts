@@ -103,7 +103,8 @@ export const overviewPage: Page = async (context) => {
         sections: ["advice", "findings"],
         activity: "Looking for time to win",
         costly: true,
-        render: (result) => advice(id, result.rows<Finding>("advice"), result.rows<Finding>("findings")),
+        render: (result) =>
+          advice(id, result.rows<Finding>("advice"), result.rows<Finding>("findings")),
       }),
     ),
   );
