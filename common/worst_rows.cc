@@ -41,21 +41,12 @@ const std::map<std::string_view, Badness (*)(const Row&)> kMeasures = {
                       row.number("waited_ns")};
      }},
     {"step_summary",
-     [](const Row& row) {
-       return Badness{row.number("median_ns"), row.number("max_ns")};
-     }},
+     [](const Row& row) { return Badness{row.number("median_ns"), row.number("max_ns")}; }},
     {"steps",
-     [](const Row& row) {
-       return Badness{row.number("times_median"), row.number("duration_ns")};
-     }},
+     [](const Row& row) { return Badness{row.number("times_median"), row.number("duration_ns")}; }},
     {"stream_idle",
-     [](const Row& row) {
-       return Badness{row.number("total_ns"), row.number("max_ns")};
-     }},
-    {"unfinished",
-     [](const Row& row) {
-       return Badness{-row.number("start_ns", HUGE_VAL), 0};
-     }},
+     [](const Row& row) { return Badness{row.number("total_ns"), row.number("max_ns")}; }},
+    {"unfinished", [](const Row& row) { return Badness{-row.number("start_ns", HUGE_VAL), 0}; }},
     {"utilization", [](const Row& row) {
        const double recorded = row.number("span_ns") - row.number("excluded_ns");
        return Badness{row.number("idle_ns") / std::max(1.0, recorded), row.number("idle_ns")};

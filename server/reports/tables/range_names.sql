@@ -1,5 +1,6 @@
 -- The names that --range means. It is a pattern only if it is no range's name.
 CREATE TABLE range_names AS
-SELECT name
-FROM (SELECT name, if(getvariable('range') IN (name, label), 0, pattern_fit('range', name, label)) AS fit FROM range_labels)
-QUALIFY fit = min(fit) OVER ()
+WITH fits AS MATERIALIZED (
+  SELECT name, if(getvariable('range') IN (name, label), 0, pattern_fit('range', name, label)) AS fit FROM range_labels
+)
+SELECT name FROM fits WHERE fit = (SELECT min(fit) FROM fits)
