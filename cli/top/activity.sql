@@ -5,13 +5,19 @@ WITH open_work AS MATERIALIZED (
 ), work AS MATERIALIZED (
   SELECT host, device, kind IN ('compute', 'communication') AS is_kernel, start_ns >= {from} AS is_new,
          if(short_name IN ('Kernel', 'Kernel2', 'device_kernel'), name, short_name) AS label,
-         greatest(start_ns, {from}) AS from_ns, least(end_ns, {until}) AS until_ns
+         greatest(start_ns, {from}) AS from_ns, least(end_ns, {until}) AS until_ns,
+         if(stream IS NULL, NULL, hash(process, device, context, stream)) AS lane
   FROM gpu_work
   WHERE start_ns >= {from} - 30000000000 AND start_ns < {until} AND end_ns > {from}
   -- A stream is at work for as long as a launch on it has not finished. Which of them runs is not known.
   UNION ALL
-  SELECT host, device, false, false, NULL, greatest(start_ns, {from}), {until}
+  SELECT host, device, false, false, NULL, greatest(start_ns, {from}), {until}, NULL
   FROM open_work WHERE stream IS NOT NULL AND start_ns < {until}
+), kernel_times AS (
+  -- As in the reports, a kernel counts from the end of the one before it on its stream.
+  SELECT label, greatest(0, until_ns - greatest(from_ns, if(lane IS NULL, NULL, max(until_ns) OVER (
+           PARTITION BY lane ORDER BY from_ns, until_ns ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)))) AS counted_ns
+  FROM work WHERE is_kernel
 ), withheld AS (
   SELECT DISTINCT host, device, true AS is_withheld FROM open_work WHERE kind = 'withheld' AND start_ns < {until}
 ), busy AS (
@@ -53,8 +59,8 @@ FROM (
                             ORDER BY if(kind = 'range', -version, version)) AS turn
   FROM open_work WHERE kind <> 'withheld'
   UNION ALL BY NAME
-  (SELECT 'kernels' AS part, label, sum(until_ns - from_ns) AS total_ns, count(*) AS count,
+  (SELECT 'kernels' AS part, label, sum(counted_ns) AS total_ns, count(*) AS count,
           total_ns / sum(total_ns) OVER () AS share
-   FROM work WHERE is_kernel GROUP BY label ORDER BY total_ns DESC, label LIMIT 100)
+   FROM kernel_times GROUP BY label ORDER BY total_ns DESC, label LIMIT 100)
 )
 ORDER BY turn, kind = 'range', rank, process, thread, host, device, stream, total_ns DESC, label

@@ -1,4 +1,4 @@
-"""--step in query and diff, and the rows that --limit keeps."""
+"""--step in query and diff, the rows that --limit keeps, and overlapping kernels outside `report`."""
 
 import json
 
@@ -70,3 +70,21 @@ class WorstRows(KernwireTest):
         self.assertNotIn("small", text)
         (row,) = self.json("report", trace, "--section", "stream_idle", "--limit", "1")
         self.assertEqual(row["stream"], 8)
+
+
+class OverlappingKernels(KernwireTest):
+    def trace(self, name, gemm):
+        """Each norm starts just after its gemm, and ends 10 microseconds after it."""
+        pairs = [[event("kernel", kernel, 2000 * i + delay, length, 7, device=0, stream=7, correlation=100 * i + delay)
+                  for kernel, delay, length in (("gemm", 1, gemm), ("norm", 21, gemm - 10))] for i in range(20)]
+        return write_trace(self.folder / name, pairs)
+
+    def test_diff_blames_only_the_kernel_that_grew(self):
+        tables = self.json("diff", self.trace("a.json", 1000), self.trace("b.json", 1500))
+        self.assertEqual({row["name"]: row["new_call_ns"] for row in tables["kernels"]},
+                         {"gemm": 1500000, "norm": 10000})
+
+    def test_top_counts_the_overlap_once(self):
+        self.kernwire("import", self.trace("a.json", 1000))
+        kernels = self.json("top", "last")["kernels"]
+        self.assertEqual({row["label"]: row["total_ns"] for row in kernels}, {"gemm": 20000000, "norm": 200000})

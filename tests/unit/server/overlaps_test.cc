@@ -92,7 +92,7 @@ TEST_F(Overlaps, ConcurrentStartEndRangesCountALaunchOnce) {
 }
 
 TEST_F(Overlaps, NothingAddsUpToMoreThanThereWas) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const auto interval = [&random](int64_t longest) {
     const auto start = static_cast<int64_t>(random() % 10'000);
     return Interval{start, start + 1 + static_cast<int64_t>(random() % longest)};
