@@ -73,16 +73,19 @@ def major_kernels(steps: list[Step]) -> list[str]:
 
 
 def write_run(path: Path, steps: list[Step], chance: random.Random, slowed: str | None = None) -> Path:
-    """Only the durations are real. Each step's kernels start at even intervals in it."""
+    """Only the durations are real. Each step's kernels start at even intervals in it, on a stream that is free."""
     events, start = [], 1_000_000.0
+    busy_until: list[float] = []
     for number, step in enumerate(chance.choices(steps, k=chance.randint(10, 30))):
         events.append({"ph": "X", "cat": "user_annotation", "name": f"ProfilerStep#{number}", "pid": 1,
                        "tid": 1, "ts": start, "dur": step.duration_us})
         for index, kernel in enumerate(step.kernels):
-            events.append({"ph": "X", "cat": "kernel", "name": kernel["name"], "pid": 0, "tid": 7,
-                           "ts": round(start + step.duration_us * (index + 1) / (len(step.kernels) + 2), 3),
-                           "dur": round(kernel["dur"] * (SLOWDOWN if kernel["name"] == slowed else 1), 3),
-                           "args": {"device": 0, "stream": 7}})
+            begins = round(start + step.duration_us * (index + 1) / (len(step.kernels) + 2), 3)
+            lasts = round(kernel["dur"] * (SLOWDOWN if kernel["name"] == slowed else 1), 3)
+            stream = next((each for each, end in enumerate(busy_until) if end < begins), len(busy_until))
+            busy_until[stream:stream + 1] = [begins + lasts]
+            events.append({"ph": "X", "cat": "kernel", "name": kernel["name"], "pid": 0, "tid": stream,
+                           "ts": begins, "dur": lasts, "args": {"device": 0, "stream": stream}})
         start = round(start + step.duration_us + 1, 3)
     path.write_text(json.dumps({"traceEvents": events}))
     return path
