@@ -48,7 +48,8 @@ void add_sessions(Command& root) {
                              "kernwire sessions --state failed --tag model=large");
   auto& options = command.keep<SessionsOptions>();
   command.text("--name", options.name, "NAME", "Only those with this name");
-  command.choice("--state", options.state, {"running", "finished", "failed", "cancelled", "interrupted"},
+  command.choice("--state", options.state,
+                 {"running", "finished", "failed", "cancelled", "interrupted"},
                  "Only those in this state");
   command.text("--host", options.host, "HOST", "Only those that ran there");
   command.text("--owner", options.owner, "USER", "Only this user's");

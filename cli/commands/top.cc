@@ -118,7 +118,9 @@ int top(const Settings& settings, const TopOptions& options) {
   if (is_for_people(options.format)) {
     print_data(draw_frame(activity, options.format, kLinesOffScreen));
   } else {
-    write_tables(options.format, {activity.session, activity.gpus, activity.kernels, activity.open_now}, print_data);
+    write_tables(options.format,
+                 {activity.session, activity.gpus, activity.kernels, activity.open_now},
+                 print_data);
   }
   if (activity.is_running()) return 0;
   const std::string id = activity.session.text(activity.session.rows.at(0), "session");

@@ -42,7 +42,7 @@ void describe_session(Narrative& out, const Table& session) {
                        format_duration(count("until_ns")),
                        session.text(row, "paused") == "true" ? "not recording"
                        : is_withheld ? "CUPTI holds records back until the GPU's work has finished"
-                                                             : rate(session, row) + " launches/s"));
+                                     : rate(session, row) + " launches/s"));
 }
 
 Table gpus_for_people(const Table& gpus, size_t most) {

@@ -215,9 +215,10 @@ TEST_F(Diff, AFewVerySlowStepsAreARegression) {
   EXPECT_EQ(outcome(),
             "slower|regression|step time is 158.3% slower per step, since 3 of 36 steps after "
             "warm-up are slow.");
-  EXPECT_THAT(select("totals", "name verdict new_ns"),
-              ElementsAre("step time|unchanged|1000", "step time with slow steps|slower|2583",
-                          "compute time|unchanged|1000", "compute time with slow steps|slower|2583"));
+  EXPECT_THAT(
+      select("totals", "name verdict new_ns"),
+      ElementsAre("step time|unchanged|1000", "step time with slow steps|slower|2583",
+                  "compute time|unchanged|1000", "compute time with slow steps|slower|2583"));
 }
 
 TEST_F(Diff, SlowStepsThatTheBaseHasTooPass) {
