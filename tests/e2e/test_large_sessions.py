@@ -65,11 +65,13 @@ class Slices(FleetTest):
                 events.append({"cat": "user_annotation", "name": f"ProfilerStep#{number // launches}", "ts": time - 1,
                                "dur": 50 * launches - 1})
             length = 30_000 if number % 1111 == 0 else chance.randrange(1, 70)
+            # Pairs share a stream, so some overlap there. No kernel can run over many others of its own stream.
+            stream = 10 if number % 1111 == 0 else 7 + number // 2 % 3
             events.append({"cat": "cuda_runtime", "name": "cudaLaunchKernel", "ts": time, "dur": 3,
                            "args": {"correlation": number + 1}})
             events.append({"cat": "kernel", "name": chance.choice(["gemm", "relu", "ncclDevKernel_AllReduce"]),
                            "ts": time + 9, "dur": length,
-                           "args": {"correlation": number + 1, "device": 0, "stream": 7 + number % 3}})
+                           "args": {"correlation": number + 1, "device": 0, "stream": stream}})
             busy += max(0, time + length - max(time, reach))
             reach = max(reach, time + length)
         self.write("trace.json", json.dumps({"traceEvents": [{"ph": "X", "pid": 5, "tid": 5, **e} for e in events]}))
