@@ -130,7 +130,7 @@ void XlaEvents::add_on_device(const Event& event, int64_t device) {
   if (event.kind == Details::kNoWork) return;
   const auto thread = thread_names_.find({event.pid, event.tid});
   if (thread == thread_names_.end()) return add_work(event, device, event.tid);
-  if (!thread->second.starts_with("Stream")) return;
+  if (event.kind == Details::kNone && !thread->second.starts_with("Stream")) return;
   const int64_t stream = number_behind("#", thread->second);
   add_work(event, device, stream != kNull ? stream : event.tid);
 }
@@ -187,7 +187,7 @@ void XlaEvents::finish() {
     const XlaTrack& track = track_of(event.pid).meaning;
     if (track.kind == Kind::kDevice) {
       add_on_device(event, track.device);
-    } else if (event.kind == Details::kKernel && !tracks_.contains(event.pid)) {
+    } else if (event.kind == Details::kKernel) {
       add_work(event, kNull, event.tid);
     } else if (track.kind == Kind::kHost || track.kind == Kind::kScheduler) {
       add_on_host(event);

@@ -122,6 +122,11 @@ class OtherWriters(KernwireTest):
                 "format, pid FROM sessions, processes": [("xla", None)],
                 "code FROM notes": []})
 
+    def test_a_jax_kernel_counts_whatever_its_track_is_called(self):
+        work = span(1, 5, "fusion", 10, 20, kernel_details="regs:16")
+        for names, device in (([name_of(1, "/device:GPU:0"), name_of(1, "mine", 5)], 0), ([name_of(1, "mine")], None)):
+            self.check([*names, work], {"device, stream FROM kernels": [(device, 5)]})
+
     def test_a_tensorflow_timeline_counts_its_work_once(self):
         def track(pid, name, *ops):
             return [name_of(pid, name + " Compute"), *(span(pid, 0, op, ts, 4, "Op", op=op) for op, ts in ops)]
