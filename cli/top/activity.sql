@@ -60,7 +60,7 @@ FROM (
   FROM open_work WHERE kind <> 'withheld'
   UNION ALL BY NAME
   (SELECT 'kernels' AS part, label, sum(counted_ns) AS total_ns, count(*) AS count,
-          total_ns / sum(total_ns) OVER () AS share
+          total_ns / sum(total_ns) OVER (PARTITION BY total_ns IS NULL) AS share
    FROM kernel_times GROUP BY label ORDER BY total_ns DESC, label LIMIT 100)
 )
 ORDER BY turn, kind = 'range', rank, process, thread, host, device, stream, total_ns DESC, label

@@ -195,4 +195,5 @@ CREATE MACRO duration_stats(duration) AS {
   'stddev_ns': CASE WHEN count(duration) = 1 THEN 0 ELSE round(stddev_samp(duration))::BIGINT END
 };
 
-CREATE MACRO share_of(part) AS part / nullif(sum(part) OVER (), 0);
+-- The partition changes no share. Without one, DuckDB can fail at random (its issue 22352).
+CREATE MACRO share_of(part) AS part / nullif(sum(part) OVER (PARTITION BY part IS NULL), 0);

@@ -7,10 +7,10 @@ CREATE MACRO diff_t(p, freedom) AS sqrt(freedom * (exp(
 CREATE TABLE diff_rows AS
 WITH measures AS (
   SELECT *, CASE WHEN NOT is_kernel THEN NULL
-                 WHEN in_steps THEN greatest(base_step / nullif(sum(base_step) FILTER (is_kernel) OVER (), 0),
-                                             new_step / nullif(sum(new_step) FILTER (is_kernel) OVER (), 0))
-                 ELSE greatest(base_total / nullif(sum(base_total) FILTER (is_kernel) OVER (), 0),
-                               new_total / nullif(sum(new_total) FILTER (is_kernel) OVER (), 0)) END AS share,
+                 WHEN in_steps THEN greatest(base_step / nullif(sum(base_step) OVER (PARTITION BY is_kernel), 0),
+                                             new_step / nullif(sum(new_step) OVER (PARTITION BY is_kernel), 0))
+                 ELSE greatest(base_total / nullif(sum(base_total) OVER (PARTITION BY is_kernel), 0),
+                               new_total / nullif(sum(new_total) OVER (PARTITION BY is_kernel), 0)) END AS share,
          -- One call of a set-up kernel must not leave the gate in doubt.
          coalesce(share >= 0.02, false) AND (in_steps OR basis <> 'step' OR spread IS NOT NULL) AS is_gated,
          base_calls = 0 AS is_added, new_calls = 0 AS is_removed
@@ -18,7 +18,7 @@ WITH measures AS (
   UNION ALL BY NAME
   SELECT * REPLACE (name || ' time' AS name), 'total' AS kind,
          name IN ('step', 'compute')
-           OR greatest(base_ns, new_ns) >= 0.02 * max(base_ns) FILTER (name = 'compute') OVER () AS is_gated,
+           OR greatest(base_ns, new_ns) >= 0.02 * (SELECT max(base_ns) FROM diff_totals WHERE name = 'compute') AS is_gated,
          coalesce(base_ns, 0) = 0 AS is_added, coalesce(new_ns, 0) = 0 AS is_removed
   FROM diff_totals WHERE base_ns > 0 OR new_ns > 0
 ), changes AS (

@@ -13,4 +13,4 @@ WHERE old_ns >= 0.02 * all_ns AND old_ns > 0
   -- A kernel that only some steps have may be absent from a short run by chance.
   AND if(basis = 'step', new_step = 0 AND 10 * new_step_calls <= base_step_calls AND (1 - base_presence) ** new_steps < 0.001
                          AND (is_removed OR base_presence >= 0.5), is_removed)
-QUALIFY gained_ns < 0.05 * sum(old_ns) OVER ()
+QUALIFY gained_ns < 0.05 * sum(old_ns) OVER (PARTITION BY is_kernel)
