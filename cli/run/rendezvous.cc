@@ -81,7 +81,8 @@ std::optional<FoundJob> torchrun_node(const Environment& environment, const Flag
     address = setting("--master-addr", "PET_MASTER_ADDR") + ":" +
               setting("--master-port", "PET_MASTER_PORT");
   }
-  if (is_of_any_host(address)) address += "@" + this_host();
+  // An elastic job may be of this one node.
+  if (nodes.starts_with("1:") && is_of_any_host(address)) address += "@" + this_host();
   return node_of(environment,
                  fmt::format("torchrun:{}:{}", setting("--rdzv-id", "PET_RDZV_ID"), address),
                  setting("--node-rank", "PET_NODE_RANK"), nodes);

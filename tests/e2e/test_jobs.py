@@ -294,9 +294,12 @@ class JobsOfOneKey(Ranks, Isolated, FleetTest):
     def test_an_address_that_every_host_has_joins_no_other_host(self):
         self.write("torchrun", f'#!/bin/sh\nshift 2; exec "{STEPS}" work:1 "$@"\n')
         hosts = [self.new_host(name).prefix for name in ("n1", "n2")]
-        self.run_tasks(*[(host, {"MASTER_ADDR": "0.0.0.0", "NODE_RANK": 0}, STEPS, "work:1") for host in hosts],
-                       *[(host, {}, "./torchrun", "--nnodes=1:4", "--rdzv-endpoint=localhost:29400") for host in hosts])
-        self.assertEqual(self.sizes(), [1] * 4)
+        self.run_tasks(*[(host, {"MASTER_ADDR": "0.0.0.0", "NODE_RANK": 0}, STEPS, "work:1") for host in hosts])
+        self.assertEqual(self.sizes(), [1, 1])
+        for _ in range(2):
+            self.profile("./torchrun", "--nnodes=1:4", "--rdzv-endpoint=localhost:29400", prefix=["unshare", "--net"],
+                         env={"KERNWIRE_SERVER": None})
+        self.assertEqual(len(list(self.folder.glob("kernwire-*"))), 2)
 
     def test_deepspeeds_ranks(self):
         def rank(number, port, work):
