@@ -151,6 +151,8 @@ std::string describe_busy(const Table& busy, const Row& row) {
   std::string time = format_duration(busy.integer(row, "busy_ns").value_or(0));
   if (share != nullptr) {
     time = fmt::format("{:.{}f}% of the run ({})", *share * 100, *share < 0.1 ? 1 : 0, time);
+  } else {
+    time = "at least " + time;
   }
   return fmt::format("GPU {}{}{} was busy for {}", busy.text(row, "device"),
                      name.empty() ? "" : " (" + name + ")",

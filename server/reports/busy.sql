@@ -14,7 +14,9 @@ WITH by_device AS (
   GROUP BY host
 )
 SELECT host, device, name, busy_ns, recorded_ns,
-       CASE WHEN recorded_ns > 0 THEN least(1, busy_ns / recorded_ns) END AS share
+       -- Work that never finished may have taken any share.
+       CASE WHEN recorded_ns > 0 AND (host, device) NOT IN (SELECT (host, device) FROM kernels WHERE unfinished)
+            THEN least(1, busy_ns / recorded_ns) END AS share
 FROM by_device
 LEFT JOIN recorded USING (host)
 LEFT JOIN (SELECT host, device, name FROM devices) USING (host, device)

@@ -14,6 +14,7 @@ class Output(KernwireTest):
     def test_the_kernel_table(self):
         self.profile(STEPS, "spin:1", "spin:2", "spin:6", "sync")
         self.assertEqual(self.json("report", "--section", "kernels"), [{
+            "overlapped_ns": 0,
             "share": 1.0, "total_ns": 9_000_000, "count": 3, "mean_ns": 3_000_000,
             "median_ns": 2_000_000, "min_ns": 1_000_000, "max_ns": 6_000_000, "stddev_ns": 2_645_751,
             "label": "spin", "short_name": "spin", "name": "spin"}])

@@ -40,6 +40,36 @@ class WindowsOfOneWorker(KernwireTest):
             self.assertCountEqual(self.notes(), ["duplicate_rank"])
 
 
+class MissingRecords(KernwireTest):
+    def write_steps(self, name, lacking=()):
+        events = []
+        for step in range(40):
+            time = 1000 + 100 * step
+            events += [event("user_annotation", f"ProfilerStep#{step}", time, 100, 40),
+                       event("cuda_runtime", "cudaLaunchKernel", time + 5, 5, 40, correlation=step + 1)]
+            if step not in lacking:
+                events.append(kernel("work", time + 20, 50, correlation=step + 1))
+        self.write(name, trace(*events))
+
+    def test_kernels_that_are_missing_in_mid_run_are_named_and_pass_no_gate(self):
+        self.write_steps("whole.json")
+        self.write_steps("holes.json", lacking=range(20, 24))
+        self.assertEqual(self.json("report", "whole.json", "--section", "notes"), [])
+        [note] = self.json("report", "holes.json", "--section", "notes")
+        self.assertEqual(note["code"], "kernels_missing")
+        self.assertIn("4 launches", note["message"])
+        self.assertTrue(self.json("report", "holes.json", "--section", "overview")[0]["incomplete"])
+        done = self.kernwire("diff", "whole.json", "holes.json", "--fail-over", "5%", status=4)
+        self.assertIn("records_missing", done.stdout + done.stderr)
+
+    def test_copies_with_no_correlation_are_still_exposed(self):
+        copies = [event("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", 1000 + 500 * i, 490, 0,
+                        device=0, stream=7, bytes=1 << 20) for i in range(10)]
+        self.write("t.json", trace(*copies, kernel("work", 6000, 50)))
+        self.assertEqual([row["rule"] for row in self.json("report", "t.json", "--section", "findings")],
+                         ["exposed_copies"])
+
+
 class FilesAndNames(KernwireTest):
     def test_a_part_does_not_take_the_name_of_its_whole(self):
         self.write("t.json", window(1000))

@@ -43,6 +43,14 @@ class MisleadingRecords(KernwireTest):
         self.assertNotIn("unfinished_work", self.notes())
 
 
+class UnfinishedKernels(KernwireTest):
+    def test_a_gpu_that_was_stuck_has_no_busy_share(self):
+        self.profile(STEPS, "work:3", "spin:20000", "sync", options=["--timeout", "5s"], status=124)
+        self.assertIn("was busy for at least", self.done.stderr)
+        self.assertIsNone(self.json("report", "--section", "busy")[0]["share"])
+        self.assertNotIn("gpu_time_util", [row["rule"] for row in self.json("report", "--section", "advice")])
+
+
 class FailedLaunches(KernwireTest):
     def test_they_are_counted_and_named_and_fail_strict(self):
         for options in ((), ("--trace", "kernels")):

@@ -32,8 +32,8 @@ ALONE, SIDE_BY_SIDE = True, False
 # which a card gives to one process at a time. A line with a * takes only what no line names in full.
 ORDER = [
     (CUPTI, ALONE, "check_cupti check_accuracy check_counters"),
-    (CUPTI, SIDE_BY_SIDE, "test_quirks test_harmless test_recording test_windows test_endings test_processes "
-                          "test_notes"),
+    (CUPTI, SIDE_BY_SIDE, "test_quirks test_harmless test_live_hangs test_recording test_windows test_endings "
+                          "test_processes test_notes"),
     (CUPTI, ALONE, "test_counters check_health"),
     (WITH_FRAMEWORKS, SIDE_BY_SIDE, "frameworks/test_* check_lightning"),
     (WITH_FRAMEWORKS, ALONE, "check_pytorch"),

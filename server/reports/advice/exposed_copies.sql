@@ -4,8 +4,9 @@ WITH exposed AS (
          (sum(bytes) FILTER (NOT is_repeat))::BIGINT AS bytes, sum(t.busy_ns) AS exposed_ns,
          arg_max(t.start_ns, t.duration_ns) AS start_ns
   FROM steady_work t JOIN (SELECT DISTINCT process, correlation, start_ns, bytes FROM memcpys
-                        WHERE direction IN ('HtoD', 'DtoH')) USING (process, correlation, start_ns)
-  ANTI JOIN blocking_calls USING (process, correlation)
+                        WHERE direction IN ('HtoD', 'DtoH')) c
+    ON c.process = t.process AND c.start_ns = t.start_ns AND c.correlation IS NOT DISTINCT FROM t.correlation
+  ANTI JOIN blocking_calls b ON b.process = t.process AND b.correlation = t.correlation
   WHERE kind = 'copy'
   GROUP BY ALL
 )

@@ -179,6 +179,13 @@ TEST_F(Diff, AMajorKernelThatIsGoneIsNoPass) {
   EXPECT_THAT(select("notes", "severity code"), ElementsAre("warning|kernel_gone"));
 }
 
+TEST_F(Diff, AnOldKernelThatGrowsALittleIsNothingInAMajorOnesPlace) {
+  base_.steps(10, {{"gemm", 2000}, {"bias", 600}});
+  new_.steps(10, {{"bias", 710}});
+  compare();
+  EXPECT_THAT(select("notes", "severity code"), ElementsAre("error|kernel_gone"));
+}
+
 TEST_F(Diff, AKernelThatStopsAfterTheFirstStepIsGone) {
   base_.steps(20, {{"gemm", 9000}, {"bias", 1000}});
   new_.step({{"gemm", 9000}, {"bias", 1000}}).steps(19, {{"bias", 1000}});
@@ -219,6 +226,13 @@ TEST_F(Diff, AFewVerySlowStepsAreARegression) {
       select("totals", "name verdict new_ns"),
       ElementsAre("step time|unchanged|1000", "step time with slow steps|slower|2583",
                   "compute time|unchanged|1000", "compute time with slow steps|slower|2583"));
+}
+
+TEST_F(Diff, SlowStepsJustAfterUsualOnesAreNoWarmUp) {
+  base_.steps(40, {{"gemm", 1000}});
+  new_.steps(4, {{"gemm", 1000}}).steps(3, {{"gemm", 20000}}).steps(33, {{"gemm", 1000}});
+  compare();
+  EXPECT_THAT(outcome(), HasSubstr("slower|regression|"));
 }
 
 TEST_F(Diff, SlowStepsThatTheBaseHasTooPass) {

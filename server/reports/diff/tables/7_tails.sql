@@ -9,10 +9,10 @@ WITH times AS (
         WHERE name IN ('step', 'compute'))
   WINDOW side_steps AS (PARTITION BY side, name)
 ), warm AS MATERIALIZED (
-  -- Warm-up is the first tenth of the steps, from one to five, and any slow steps that follow without a break.
-  FROM times
-  QUALIFY place >= min(place) FILTER (place > least(5, greatest(1, (n + 5) // 10)) AND x <= 1.25 * usual_x)
-                     OVER (PARTITION BY side, name)
+  -- Warm-up is the first tenth of the steps, from one to five. If the last of those is slow, it goes on until a usual one.
+  FROM (SELECT *, least(5, greatest(1, (n + 5) // 10)) AS first_steps FROM times)
+  QUALIFY place > first_steps
+      AND place >= min(place) FILTER (place >= first_steps AND x <= 1.25 * usual_x) OVER (PARTITION BY side, name)
 ), means AS (
   SELECT name, avg(x) FILTER (side = 'base') AS base_ns, avg(x) FILTER (side = 'new') AS new_ns,
          count(*) FILTER (side = 'base') AS base_steps, count(*) FILTER (side = 'new') AS new_steps

@@ -22,9 +22,14 @@ SELECT side, failed,
             WHEN format IS NOT NULL
               AND unanswered > greatest(10, 0.02 * launches, coalesce(1.5 * launches / steps, 0.1 * launches))
               THEN format('its last {} launches have no kernel records', unanswered)
+            -- Where both sides lack as large a share, they were sampled alike.
+            WHEN lost > greatest(2, 0.01 * launches, 1.5 * launches * (
+                   SELECT min(coalesce(lost, 0) / launches) FROM launches LEFT JOIN lost_launches USING (session)))
+              THEN format('{} of its launches have no kernel records', lost)
             WHEN untimed > greatest(1, 0.01 * kernels) THEN format('{} of its kernels have no valid times', untimed)
        END AS hole
 FROM diff_sides JOIN sessions USING (session) LEFT JOIN launches USING (session) LEFT JOIN step_counts USING (side)
+LEFT JOIN (SELECT session, lost FROM lost_launches) USING (session)
 LEFT JOIN (SELECT session, sum(kernels) AS kernels, sum(untimed) AS untimed FROM last_kernels GROUP BY session)
   USING (session);
 
