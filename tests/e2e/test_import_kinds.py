@@ -60,7 +60,7 @@ class MissingRecords(KernwireTest):
         self.assertIn("4 launches", note["message"])
         self.assertTrue(self.json("report", "holes.json", "--section", "overview")[0]["incomplete"])
         done = self.kernwire("diff", "whole.json", "holes.json", "--fail-over", "5%", status=4)
-        self.assertIn("records_missing", done.stdout + done.stderr)
+        self.assertIn("4 of its launches have no kernel records", done.stdout)
 
     def test_copies_with_no_correlation_are_still_exposed(self):
         copies = [event("gpu_memcpy", "Memcpy HtoD (Pinned -> Device)", 1000 + 500 * i, 490, 0,

@@ -75,7 +75,6 @@ TEST_F(Reports, BusyCountsOverlapsOnceAndPausesNotAtAll) {
   add_kernel("inside", work(10, 20, {2, 0, 1, 8}));
   builder_.add_memcpy(work(90, 30), {});
   builder_.add_memset(work(1000, 30), 4);
-  add_kernel("unfinished", work(1050, kUnfinished));
   add_kernel("elsewhere", work(0, 40, {1, 1, 1, 7}));
   EXPECT_THAT(report("busy",
                      "processes { process: 1 } processes { process: 2 } "
@@ -90,6 +89,13 @@ TEST_F(Reports, BusyEndsAnOpenWindowAtTheLastWork) {
   add_kernel("k", work(150, 50));
   EXPECT_THAT(report("busy", "processes { process: 1 }" + window(1, 0, std::nullopt)).rows,
               ElementsAre("node1|0|NULL|50|200|0.250"));
+}
+
+TEST_F(Reports, BusyHasNoShareWhereAKernelNeverFinished) {
+  add_kernel("k", work(0, 50));
+  add_kernel("stuck", work(100, kUnfinished));
+  EXPECT_THAT(report("busy", "processes { process: 1 }" + window(1, 0, 200)).rows,
+              ElementsAre("node1|0|NULL|50|200|NULL"));
 }
 
 TEST_F(Reports, BusyHasNoShareWhereNoWindowIsKnown) {
