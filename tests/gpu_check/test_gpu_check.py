@@ -30,7 +30,7 @@ class GpuCheck(unittest.TestCase):
         self.assertTrue(report.startswith("# GPU check: passed on the SIMULATED GPU"), report)
         self.assertRegex(report, r"CUPTI:\*\* version \d+")
         self.assertIn("## Launch overhead\n\nNot measured.", report)
-        self.assertIn("PyTorch does not run on the simulated GPU", report)
+        self.assertIn("this needs cuDNN, and times from a real GPU", report)
 
     def test_it_fails_when_kernels_go_missing(self):
         result = self.gpu_check("check_overhead", SIMULATED_GPU_FAULTS="drop=7")
