@@ -92,8 +92,9 @@ class Retention(PoolTest):
         self.restart_collectors("--cache-size", "1MiB")
         self.where = ()
         small = self.profile(STEPS, "work:2")
-        self.profile(STEPS, "marks:3000000", options=["--buffer-size", "256MiB"])
-        self.assertIn("--cache-size", self.kernwire("query", "FROM marks", status=1).stderr)
+        # On a quick machine they are so evenly spaced that each takes only a few bits.
+        self.profile(STEPS, "marks:9000000", options=["--buffer-size", "256MiB"])
+        self.assertIn("--cache-size", self.kernwire("query", "SELECT max(time_ns) FROM marks", status=1).stderr)
         self.assertEqual(self.kernels("--session", small), {"work": 2})
 
     def test_a_damaged_object_is_noted_until_it_is_restored(self):
