@@ -175,8 +175,7 @@ void CachedReports::prepare_what_is_due() {
   v1::ReportRequest request;
   request.mutable_sections()->Add(kUsualSections.begin(), kUsualSections.end());
   try {
-    report(
-        next.value(), request, [this] { return stopping_.load(); }, [](const auto&) {}, "");
+    report(next.value(), request, [this] { return stopping_.load(); }, [](const auto&) {}, "");
   } catch (const Error& error) {
     if (!stopping_)
       throw Error(error.code(),
