@@ -1,4 +1,4 @@
-add_executable(training_recording training_recording.cc)
+add_executable(training_recording training_recording.cc training_job.cc)
 target_link_libraries(training_recording PRIVATE kernwire_common)
 
 add_executable(nvtx_cost nvtx_cost.cc)
