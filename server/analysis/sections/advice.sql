@@ -1,3 +1,15 @@
+-- answers: What should I change?
+-- manual: #advice
+-- empty: no rule found a hundredth of the time to win, or the session has no true timeline
+-- companions: advice, start_up
+-- offered: 20
+-- columns:
+--   rule       text
+--   saving_ns  duration
+--   share      share     Time
+--   rank       id
+--   evidence   name
+--
 -- What to change, by the most time that it could win. Findings may claim the same time. A leak wins no time, but
 -- comes first, since it ends the job.
 FROM ranked_advice ORDER BY rule = 'memory_leak' DESC, saving_ns DESC, rule

@@ -1,3 +1,22 @@
+-- title: API calls
+-- answers: Which CUDA calls took the host's time?
+-- manual: #totals-by-name
+-- empty: no API call was recorded
+-- offered: 90
+-- default: 90
+-- timeline: longest, name
+-- columns:
+--   share      share     Time
+--   total_ns   duration
+--   count      count
+--   mean_ns    duration
+--   median_ns  duration
+--   min_ns     duration
+--   max_ns     duration
+--   stddev_ns  duration  Std dev
+--   wall_ns    duration
+--   name       name
+--
 -- Host time by CUDA call. A driver call inside a runtime call counts under both names. `wall_ns` counts
 -- once the time in which several threads were in the call, and is of the process that has most.
 WITH unions AS (

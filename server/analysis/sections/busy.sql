@@ -1,3 +1,13 @@
+-- answers: For what share of the recorded time was each GPU busy? It is NULL if a kernel never finished
+-- empty: no GPU work has a start time
+-- columns:
+--   host         text
+--   device       id
+--   name         name
+--   busy_ns      duration
+--   recorded_ns  duration
+--   share        share     Time
+--
 -- For each GPU, the time in which any kernel, copy or memset ran on it, overlaps counted once. The
 -- share is of the time in which any process of its host was recorded, so a pause is not idle.
 WITH by_device AS (

@@ -1,4 +1,19 @@
--- Communication by group and operation, over all ranks.
+-- answers: Which groups and operations took the communication time?
+-- manual: #ranks
+-- empty: no communication kernel was recorded
+-- columns:
+--   share       share     Time
+--   total_ns    duration
+--   count       count
+--   mean_ns     duration
+--   median_ns   duration
+--   min_ns      duration
+--   max_ns      duration
+--   stddev_ns   duration  Std dev
+--   waited_ns   duration
+--   bytes       bytes
+--   group_name  text
+--   operation   name
 SELECT share_of(stats.total_ns) AS share, stats.*, waited_ns, bytes, group_name, operation
 FROM (SELECT group_name, operation, duration_stats(duration_ns) AS stats, sum(waited_ns) AS waited_ns,
              sum(bytes) AS bytes

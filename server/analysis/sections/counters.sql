@@ -1,3 +1,20 @@
+-- answers: What limits each kernel?
+-- manual: #counters
+-- empty: no counter was recorded. `kernwire run --counters` collects them
+-- needs: counters
+-- default: 40
+-- default_if: overview_has_counters
+-- glance: 8
+-- see_also: counter_values, roofline, occupancy
+-- columns:
+--   limited_by           text
+--   mean_ns?             duration
+--   launches             count
+--   memory_share?        share     Memory
+--   compute_share?       share     Compute
+--   achieved_occupancy?  share     Occupancy
+--   label                name      Kernel
+--
 -- What limits each measured kernel. A unit is a limit from 60% of its peak. A wasteful pattern comes
 -- first, unless a unit that it does not load is the limit. docs/reports.md has the thresholds.
 WITH signs AS (

@@ -1,4 +1,7 @@
--- nsys's summary of CUDA calls.
+-- title: cuda_api_sum
+-- answers: As in `nsys stats`: time by CUDA call
+-- manual: nsys-reports.md
+-- empty: no API call was recorded
 WITH calls AS (
   SELECT name, duration_ns, false AS is_backtrace FROM api_calls
   UNION ALL

@@ -1,4 +1,7 @@
--- nsys's summary of kernels.
+-- title: cuda_gpu_kern_sum
+-- answers: As in `nsys stats`: time by kernel
+-- manual: nsys-reports.md
+-- empty: no kernel was recorded
 WITH totals AS (
   SELECT name_id, sum(duration_ns) AS total, count(*) AS instances, nsys_times(duration_ns) AS times
   FROM kernel_durations

@@ -1,4 +1,7 @@
--- nsys's summary of copies and memsets, by size.
+-- title: cuda_gpu_mem_size_sum
+-- answers: As in `nsys stats`: bytes by kind of copy
+-- manual: nsys-reports.md
+-- empty: no copy or memset was recorded
 WITH operations AS (
   SELECT nsys_copy_name(direction, source_kind, destination_kind, correlation) AS name, bytes
   FROM memcpys

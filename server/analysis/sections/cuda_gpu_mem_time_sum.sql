@@ -1,4 +1,7 @@
--- nsys's summary of copies and memsets, by time.
+-- title: cuda_gpu_mem_time_sum
+-- answers: As in `nsys stats`: time by kind of copy
+-- manual: nsys-reports.md
+-- empty: no copy or memset was recorded
 WITH operations AS (
   SELECT nsys_copy_name(direction, source_kind, destination_kind, correlation) AS name, duration_ns
   FROM memcpys

@@ -1,4 +1,7 @@
--- nsys's list of all GPU work.
+-- title: cuda_gpu_trace
+-- answers: As in `nsys stats`: every kernel, copy and memset, in order of time
+-- manual: nsys-reports.md
+-- empty: no GPU work was recorded
 WITH work AS (
   SELECT session, host, device, context, stream, correlation, start_ns, duration_ns, name, grid_x,
          grid_y, grid_z, block_x, block_y, block_z, registers, static_shared_bytes, dynamic_shared_bytes

@@ -1,3 +1,8 @@
+-- title: cuda_kern_exec_sum
+-- answers: As in `nsys stats`: each kernel's launch, queue and run times
+-- manual: nsys-reports.md
+-- empty: no kernel was recorded with the call that launched it
+--
 -- nsys's summary of launches: the Total time, and its API, Queue and Kernel parts.
 WITH calls AS MATERIALIZED (
   -- A runtime call may hold a driver call with the same correlation.

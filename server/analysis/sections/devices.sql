@@ -1,3 +1,13 @@
+-- answers: Which GPUs were there?
+-- empty: no GPU was recorded
+-- columns:
+--   host                text
+--   device              id
+--   name                name
+--   compute_capability  text
+--   sm_count            id     SMs
+--   memory_bytes        bytes  Memory
+--   uuid                text   UUID
 SELECT host, device, name, compute_capability, sm_count, memory_bytes, uuid
 FROM devices
 ORDER BY host, device

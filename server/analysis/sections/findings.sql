@@ -1,3 +1,17 @@
+-- answers: Which three changes could win the most?
+-- manual: #advice
+-- empty: no rule found 3% of the time to win
+-- companions: findings, start_up
+-- default: 110
+-- glance: all
+-- glance_if: utilization_rows > 0
+-- columns:
+--   rule       text
+--   saving_ns  duration
+--   share      share     Time
+--   rank       id
+--   evidence   name
+--
 -- The advice that matters most. A straggler comes before the gaps that made it late.
 FROM ranked_advice a
 WHERE share >= 0.03 OR rule = 'memory_leak'

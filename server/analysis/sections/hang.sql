@@ -1,4 +1,14 @@
--- One row if a collective never finished: who was in it, and who never reached it.
+-- answers: Which ranks are in a collective that never finished, and which never reached it?
+-- manual: #ranks
+-- empty: no collective was left unfinished
+-- default: 30
+-- glance: all
+-- columns:
+--   collective    id
+--   operation     name
+--   waiting       text
+--   missing       text
+--   not_recorded  text
 WITH runs AS (
   SELECT hang_at, state, min(rank) AS first_rank, min(device) AS first_device,
          coalesce(min(rank) || if(max(rank) > min(rank), '-' || max(rank), ''), 'GPU ' || min(device)) AS members

@@ -1,3 +1,24 @@
+-- answers: Is the host ahead of the GPU?
+-- manual: #launches
+-- empty: no GPU work has a start time and the call that launched it
+-- offered: 50
+-- timeline: longest, call
+-- columns:
+--   rank               id
+--   process            id
+--   device             id
+--   stream             id
+--   count              count
+--   call_total_ns      duration
+--   call_median_ns     duration
+--   call_max_ns        duration
+--   delay_median_ns    duration
+--   delay_max_ns       duration
+--   depth_mean         number
+--   depth_max          count
+--   shorter_than_call  count
+--   call               name
+--
 -- For each stream and call: the call's time, the delay from its return to the work's start, and how many
 -- earlier launches were still unfinished. A graph launch is one launch.
 WITH launches AS MATERIALIZED (

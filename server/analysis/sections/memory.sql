@@ -1,3 +1,26 @@
+-- answers: What was the peak, what was reserved, and what was never freed?
+-- manual: #memory
+-- empty: no allocation was recorded
+-- offered: 100
+-- timeline: time, peak_time_ns
+-- columns:
+--   rank                  id
+--   process               id
+--   device                id
+--   memory_kind           name
+--   peak_bytes            bytes   Peak
+--   peak_time_ns          time
+--   reserved_bytes?       bytes   Reserved
+--   held_at_start_bytes?  bytes   At start
+--   held_at_end_bytes?    bytes   At end
+--   allocations           count
+--   frees                 count
+--   live_at_exit_bytes    bytes   Not freed
+--   live_at_exit          count   Blocks not freed
+--   allocated_bytes       bytes   Allocated
+--   churn                 number
+--   recorded_only         text    Peak may be higher
+--
 -- The peak is the allocator's own where a trace has its totals. Otherwise it counts the blocks that were allocated
 -- while recording. Filters choose the instants to look at, and memory from before them still counts.
 WITH chosen AS MATERIALIZED (

@@ -1,3 +1,8 @@
+-- title: nvtx_gpu_proj_sum
+-- answers: As in `nsys stats`: the GPU time of each range
+-- manual: nsys-reports.md
+-- empty: no range launched GPU work
+--
 -- nsys's projection of ranges on to the GPU. Comparing each range with each call of its thread would
 -- be quadratic. So time is cut into cells of each power of 8: a range lies in one or two cells of
 -- the next width above its length, and meets only the calls in those.

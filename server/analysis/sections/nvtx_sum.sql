@@ -1,3 +1,8 @@
+-- title: nvtx_sum
+-- answers: As in `nsys stats`: time by range
+-- manual: nsys-reports.md
+-- empty: no NVTX range or operator was recorded. `kernwire run --pytorch` adds them to a script
+--
 -- nsys's summary of ranges. One that never ended runs to the last time that any range shows.
 WITH shown AS NOT MATERIALIZED (
   FROM ranges WHERE nsys_is_range(kind)

@@ -1,3 +1,21 @@
+-- answers: How full can each kernel make an SM, and what stops it?
+-- manual: #occupancy
+-- empty: no kernel has all of its block size, registers, shared memory and a known NVIDIA architecture
+-- offered: 30
+-- timeline: longest, name
+-- columns:
+--   share?              share    Time
+--   count               count
+--   occupancy?          percent
+--   limiter?            text
+--   waves?              ratio
+--   block_size?         id       Block
+--   registers?          id
+--   shared_bytes?       bytes    Shared
+--   better_block_size?  id       Better block
+--   better_occupancy?   percent  Would have
+--   label               name     Kernel
+--
 -- Theoretical occupancy, for each kernel and way of launching it.
 SELECT share, total_ns, count, occupancy, limiter, waves,
        block_size, registers, shared_bytes, blocks_per_sm, better_block_size, better_occupancy, better_registers,

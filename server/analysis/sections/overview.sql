@@ -1,3 +1,20 @@
+-- answers: What ran, and is its record complete?
+-- empty: the session has been removed
+-- default: 10
+-- glance: all
+-- columns:
+--   session      text
+--   name         text
+--   state        text
+--   duration_ns  duration
+--   exit_code    id        Exit
+--   processes    count
+--   kernels      count
+--   ranges       count
+--   dropped      count
+--   incomplete   text
+--   command      name
+--
 -- The session in one row. The last two are of all of it, and read the stored tables since every run waits for this.
 SELECT
   session, name, state, command, duration_ns, exit_code,

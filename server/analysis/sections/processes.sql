@@ -1,4 +1,19 @@
--- Each process, and what it yielded.
+-- answers: Which processes ran, and what was recorded of each?
+-- empty: no process was recorded
+-- worst: coalesce(exit_code, 0) <> 0 DESC, kernels DESC
+-- keeps: Those that failed, then those with the most kernels
+-- timeline: rank
+-- columns:
+--   process    id
+--   host       text
+--   pid        id     PID
+--   rank       id
+--   exit_code  id     Exit
+--   kernels    count
+--   copies     count
+--   api_calls  count  API calls
+--   ranges     count
+--   command    name
 SELECT
   process, host, pid, rank, exit_code,
   coalesce(kernels, 0) AS kernels,

@@ -1,3 +1,18 @@
+-- answers: How long did the ranges of each name last?
+-- manual: #totals-by-name
+-- empty: no NVTX range or operator was recorded. `kernwire run --pytorch` adds them to a script
+-- timeline: longest, name
+-- columns:
+--   share      share     Time
+--   total_ns   duration
+--   count      count
+--   mean_ns    duration
+--   median_ns  duration
+--   min_ns     duration
+--   max_ns     duration
+--   stddev_ns  duration  Std dev
+--   name       name
+--
 -- Time by range name, with no tree and no GPU time, and so many times quicker than `ranges`. The share is the time in
 -- which a range of that name was open on a thread, over the time in which any was.
 WITH labels AS MATERIALIZED (

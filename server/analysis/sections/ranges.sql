@@ -1,3 +1,29 @@
+-- answers: Which range or operator launched the work?
+-- manual: #ranges
+-- empty: no NVTX range or operator was recorded. `kernwire run --pytorch` adds them to a script
+-- offered: 60
+-- default: 100
+-- glance: 20
+-- glance_if: utilization_rows = 0 AND (kernels_rows > 0 OR NOT overview_has_counters)
+-- rows: 1000
+-- worst: greatest(coalesce(gpu_share, 0), coalesce(share, 1)) DESC, total_ns DESC
+-- tree: depth
+-- keeps: The ranges with the largest share of GPU or host time, and their parents. They stay a tree
+-- timeline: longest, name
+-- columns:
+--   gpu_share   share     GPU
+--   gpu_ns      duration  GPU time
+--   own_gpu_ns  duration  Own GPU time
+--   share       share     Time
+--   total_ns    duration
+--   count       count
+--   mean_ns     duration
+--   median_ns   duration
+--   min_ns      duration
+--   max_ns      duration
+--   stddev_ns   duration  Std dev
+--   name        name      Range
+--
 -- Ranges as a tree, parents first, with the GPU time of what was launched inside them on their thread.
 -- A range's figures include those of the ranges under it.
 WITH RECURSIVE nodes AS MATERIALIZED (

@@ -1,3 +1,26 @@
+-- answers: Whom do the others wait for?
+-- manual: #ranks
+-- empty: no communication kernel was recorded
+-- companions: hang, ranks, collectives
+-- offered: 110
+-- worst: state IS NOT DISTINCT FROM 'missing' DESC, coalesce(delayed_others_ns, 0) DESC, coalesce(waited_ns, 0) DESC
+-- keeps: The ranks that are missing, then those that delayed the others most
+-- timeline: rank
+-- columns:
+--   rank               id
+--   host               text
+--   device             id
+--   collectives        count
+--   communication_ns   duration
+--   overlap_share      share     Overlap
+--   waited_ns          duration
+--   waited_for         id
+--   times_last         count
+--   delayed_others_ns  duration
+--   matched_by         text
+--   state              text
+--   last_collective    name
+--
 -- For each rank's GPU: its communication, how long it waited for the others and they for it, and how far
 -- it came.
 SELECT p.host, p.rank, p.device, coalesce(collectives, 0) AS collectives, communication_ns, overlap_ns,

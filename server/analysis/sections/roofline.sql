@@ -1,3 +1,17 @@
+-- answers: How near is each kernel to the GPU's peaks?
+-- manual: #roofline
+-- empty: no kernel has floating-point operations, DRAM traffic and a time. Try `kernwire run --counters roofline`
+-- needs: counters
+-- columns:
+--   roof?              text
+--   roof_share?        share      Of roof
+--   precision          text
+--   flops_per_byte?    ratio      FLOP/B
+--   flops_per_second?  flops      FLOP/s
+--   bytes_per_second?  bandwidth  Bandwidth
+--   mean_ns?           duration
+--   label              name       Kernel
+--
 -- Each measured kernel under the roof of the precision that would take it longest at the peak.
 WITH precisions AS (
   SELECT name, duration_ns, dram_bytes, dram_peak, unnest([

@@ -1,3 +1,24 @@
+-- answers: What was copied, and how fast?
+-- manual: #totals-by-name
+-- empty: no copy or memset was recorded
+-- offered: 80
+-- default: 80
+-- timeline: transfer
+-- columns:
+--   share             share      Time
+--   total_ns          duration
+--   count             count
+--   mean_ns           duration
+--   median_ns         duration
+--   min_ns            duration
+--   max_ns            duration
+--   stddev_ns         duration   Std dev
+--   bytes             bytes
+--   bytes_per_second  bandwidth  Bandwidth
+--   direction         name
+--   source_kind       text       From
+--   destination_kind  text       To
+--
 -- Copies by direction and kind of memory, and memsets. The bandwidth is of those with a size and a time.
 -- A graph's copy that was reported twice counts once, and `repeats` counts the extra records.
 WITH transfers AS (

@@ -1,4 +1,16 @@
--- What each process was in the middle of when recording ended.
+-- title: In the middle of
+-- answers: What was each process in the middle of when recording ended?
+-- empty: all that began has ended
+-- worst: start_ns
+-- keeps: What began earliest
+-- timeline: time, start_ns
+-- columns:
+--   process   id
+--   kind      text
+--   thread    id
+--   stream    id
+--   start_ns  time
+--   name      name
 SELECT process, kind, thread, stream, start_ns, name
 FROM (
   SELECT process, 'range' AS kind, thread, start_ns, name FROM ranges WHERE unfinished
