@@ -4,7 +4,7 @@
 # `cmake -DROOT=DIR -P cmake/layers.cmake` checks another tree.
 
 set(KERNWIRE_LAYERS_common
-  text os values cuda records reports launch terminal sandbox crypto options rpc import)
+  text os values cuda schema records reports launch terminal sandbox crypto options rpc import)
 set(KERNWIRE_LAYERS_agent
   probe host diagnosis counters delivery capture health helper run ssh daemon)
 set(KERNWIRE_LAYERS_server

@@ -1,4 +1,4 @@
-kernwire_library(kernwire_common text os values cuda records reports launch terminal)
+kernwire_library(kernwire_common text os values cuda schema records reports launch terminal)
 target_link_libraries(kernwire_common
   PUBLIC kernwire_messages deps::fmt Threads::Threads
   PRIVATE deps::demangler deps::zlib deps::zstd $<LINK_ONLY:deps::re2>)

@@ -1,6 +1,7 @@
 add_subdirectory(simulated_gpu)
 add_subdirectory(programs)
 add_subdirectory(cmake)
+add_subdirectory(schema)
 add_subdirectory(unit)
 add_subdirectory(deploy)
 add_subdirectory(e2e)

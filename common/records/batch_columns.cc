@@ -1,111 +1,67 @@
 #include "common/records/batch_columns.h"
 
+#include <stdexcept>
+
+#include "common/schema/stored_tables.h"
+
 namespace kernwire {
 namespace {
 
 using enum ColumnRole;
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using schema::StoredTable;
 
-TableView gpu_table(std::string_view name, const v1::GpuColumns& gpu,
-                    std::initializer_list<ColumnView> own) {
-  TableView table{name,
-                  {{"start_ns", kTime, &gpu.start_delta()},
-                   {"duration_ns", kDuration, &gpu.duration()},
-                   {"lane", kLane, &gpu.lane()},
-                   {"correlation", kDelta, &gpu.correlation_delta()},
-                   {"graph", kPlain, &gpu.graph()},
-                   {"graph_node", kPlain, &gpu.graph_node()}}};
-  table.columns.insert(table.columns.end(), own);
-  return table;
+ColumnRole role_of(const schema::RecordField& record_field) {
+  const schema::StoredColumn& column = record_field.column;
+  if (column.dictionary == schema::kNames) return kName;
+  if (column.dictionary == schema::kShapes) return kShape;
+  if (!column.dictionary.empty())
+    throw std::logic_error("the dictionary of " + column.name + " needs a ColumnRole");
+  if (column.type == schema::Type::kReal) return kReal;
+  if (column.name == "start_ns" || column.name == "time_ns") return kTime;
+  if (column.name == "duration_ns") return kDuration;
+  if (column.name == "lane") return kLane;
+  if (column.name == "thread") return kThread;
+  return record_field.field->name().ends_with("_delta") ? kDelta : kPlain;
+}
+
+// The message itself, if `field` is null.
+const Message& part_of(const Message& message, const FieldDescriptor* field) {
+  return field == nullptr ? message : message.GetReflection()->GetMessage(message, field);
+}
+
+const google::protobuf::RepeatedField<int64_t>& values_of(const Message& message,
+                                                          const FieldDescriptor* field) {
+  // Its successor gives no array, but makes a virtual call for each value.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  return message.GetReflection()->GetRepeatedField<int64_t>(message, field);
+#pragma GCC diagnostic pop
 }
 
 }  // namespace
 
 std::vector<TableView> record_tables(const v1::Batch& batch) {
-  const auto& copies = batch.memcpys();
-  const auto& calls = batch.api_calls();
-  const auto& ranges = batch.ranges();
-  const auto& marks = batch.marks();
-  const auto& allocations = batch.allocations();
-  const auto& syncs = batch.syncs();
-  const auto& collectives = batch.collectives();
-  const auto& counters = batch.counters();
-  const auto& samples = batch.samples();
-  return {
-      gpu_table("kernels", batch.kernels().gpu(), {{"shape", kShape, &batch.kernels().shape()}}),
-      gpu_table("memcpys", copies.gpu(),
-                {{"direction", kName, &copies.direction()},
-                 {"bytes", kPlain, &copies.bytes()},
-                 {"source_kind", kName, &copies.source_kind()},
-                 {"destination_kind", kName, &copies.destination_kind()}}),
-      gpu_table("memsets", batch.memsets().gpu(),
-                {{"bytes", kPlain, &batch.memsets().bytes()},
-                 {"memory_kind", kName, &batch.memsets().memory_kind()}}),
-      gpu_table("syncs", syncs.gpu(),
-                {{"kind", kName, &syncs.kind()},
-                 {"event", kPlain, &syncs.event()},
-                 {"waited_stream", kPlain, &syncs.waited_stream()},
-                 {"waited_correlation", kPlain, &syncs.waited_correlation()}}),
-      {"api_calls",
-       {{"start_ns", kTime, &calls.start_delta()},
-        {"duration_ns", kDuration, &calls.duration()},
-        {"thread", kThread, &calls.thread()},
-        {"name", kName, &calls.name()},
-        {"correlation", kDelta, &calls.correlation_delta()},
-        {"result", kPlain, &calls.result()}}},
-      {"ranges",
-       {{"start_ns", kTime, &ranges.start_delta()},
-        {"duration_ns", kDuration, &ranges.duration()},
-        {"thread", kThread, &ranges.thread()},
-        {"name", kName, &ranges.name()},
-        {"domain", kName, &ranges.domain()},
-        {"kind", kName, &ranges.kind()},
-        {"depth", kPlain, &ranges.depth()}}},
-      {"marks",
-       {{"time_ns", kTime, &marks.time_delta()},
-        {"thread", kThread, &marks.thread()},
-        {"name", kName, &marks.name()},
-        {"domain", kName, &marks.domain()}}},
-      {"allocations",
-       {{"time_ns", kTime, &allocations.time_delta()},
-        {"lane", kLane, &allocations.lane()},
-        {"operation", kName, &allocations.operation()},
-        {"address", kPlain, &allocations.address()},
-        {"bytes", kPlain, &allocations.bytes()},
-        {"memory_kind", kName, &allocations.memory_kind()},
-        {"correlation", kDelta, &allocations.correlation_delta()}}},
-      gpu_table("collectives", collectives.gpu(),
-                {{"operation", kName, &collectives.operation()},
-                 {"bytes", kPlain, &collectives.bytes()},
-                 {"data_type", kName, &collectives.data_type()},
-                 {"group_name", kName, &collectives.group_name()},
-                 {"group_description", kName, &collectives.group_description()},
-                 {"group_size", kPlain, &collectives.group_size()},
-                 {"group_ranks", kName, &collectives.group_ranks()},
-                 {"sequence", kPlain, &collectives.sequence()}}),
-      {"counters",
-       {{"time_ns", kTime, &counters.time_delta()},
-        {"lane", kLane, &counters.lane()},
-        {"correlation", kDelta, &counters.correlation_delta()},
-        {"launch", kDelta, &counters.launch_delta()},
-        {"shape", kShape, &counters.shape()},
-        {"metric", kName, &counters.metric()},
-        {"value", kReal, &counters.value_bits()}}},
-      {"samples",
-       {{"time_ns", kTime, &samples.time_delta()},
-        {"lane", kLane, &samples.lane()},
-        {"metric", kName, &samples.metric()},
-        {"value", kReal, &samples.value_bits()}}},
-  };
+  std::vector<TableView> views;
+  for (const StoredTable& table : schema::stored_tables()) {
+    if (table.kind != StoredTable::Kind::kRecords) continue;
+    const Message& records = part_of(batch, table.batch_field);
+    TableView& view = views.emplace_back(TableView{table.name});
+    view.columns.reserve(table.record_fields.size());
+    for (const schema::RecordField& each : table.record_fields) {
+      view.columns.push_back(
+          {each.column.name, role_of(each), &values_of(part_of(records, each.group), each.field)});
+    }
+  }
+  return views;
 }
 
-const std::vector<const google::protobuf::FieldDescriptor*>& fact_tables() {
+const std::vector<const FieldDescriptor*>& fact_tables() {
   static const auto tables = [] {
-    std::vector<const google::protobuf::FieldDescriptor*> fields;
-    for (int number = v1::Batch::kProcessesFieldNumber; number < v1::Batch::kOutputFieldNumber;
-         ++number) {
-      if (const auto* field = v1::Batch::descriptor()->FindFieldByNumber(number)) {
-        fields.push_back(field);
-      }
+    std::vector<const FieldDescriptor*> fields;
+    for (const StoredTable& table : schema::stored_tables()) {
+      if (table.kind == StoredTable::Kind::kFacts) fields.push_back(table.batch_field);
     }
     return fields;
   }();

@@ -1,7 +1,7 @@
 -- Kernwire's tables in Trino. install-tables runs this, with the store's URL in place of ${STORE}
 -- and an expression for the query's start, in nanoseconds since 1970, in place of ${NOW}.
 -- A statement ends with the line that ends in a semicolon. One with ${TABLE} is run for each table
--- of the schema `stored`.
+-- of the schema `stored`. The generated parts come from common/schema/tables.cc.
 
 CREATE SCHEMA IF NOT EXISTS kernwire.stored;
 CREATE SCHEMA IF NOT EXISTS kernwire.listed;
@@ -34,7 +34,9 @@ FROM kernwire_catalogue.public.trino_files
 WHERE reader = IF(current_user LIKE 'kernwire-%', current_user, '')
   AND from_ns <= ${NOW} AND ${NOW} < until_ns;
 
--- The tables of stored_tables() in server/engine/loader.cc. Each has every object in its folder.
+-- The stored tables. Each has every object in its folder.
+
+-- BEGIN generated stored tables
 
 CREATE TABLE stored.names (
   id BIGINT, text VARCHAR
@@ -142,11 +144,6 @@ CREATE TABLE stored.notes (
   source BIGINT, version BIGINT, process BIGINT, severity VARCHAR, code VARCHAR, message VARCHAR
 ) WITH (external_location = '${STORE}/notes', format = 'PARQUET');
 
-CREATE TABLE stored.open_work (
-  source BIGINT, version BIGINT, process BIGINT, listing BIGINT, kind VARCHAR, name VARCHAR,
-  thread BIGINT, device BIGINT, stream BIGINT, launches BIGINT, start_ns BIGINT, end_ns BIGINT
-) WITH (external_location = '${STORE}/open_work', format = 'PARQUET');
-
 CREATE TABLE stored.clock_samples (
   source BIGINT, version BIGINT, realtime_ns BIGINT, monotonic_ns BIGINT,
   collector_offset_ns BIGINT, collector_error_ns BIGINT, measured_at_ns BIGINT
@@ -155,6 +152,13 @@ CREATE TABLE stored.clock_samples (
 CREATE TABLE stored.gaps (
   source BIGINT, version BIGINT, first_batch BIGINT, last_batch BIGINT
 ) WITH (external_location = '${STORE}/gaps', format = 'PARQUET');
+
+CREATE TABLE stored.open_work (
+  source BIGINT, version BIGINT, process BIGINT, listing BIGINT, kind VARCHAR, name VARCHAR,
+  thread BIGINT, device BIGINT, stream BIGINT, launches BIGINT, start_ns BIGINT, end_ns BIGINT
+) WITH (external_location = '${STORE}/open_work', format = 'PARQUET');
+
+-- END generated
 
 -- The same tables, with only the snapshot's objects. The list must be on the right of each join:
 -- Trino then waits for it, and opens no other object. Trino passes over an object that is missing, so
@@ -171,9 +175,9 @@ checked AS (
     || 'Restore that file from a backup, or leave out the session ' || w.session || '.')))
 SELECT session, t.* FROM stored.${TABLE} t JOIN checked ON "$path" = path;
 
--- The public tables, as server/engine/public_tables.sql defines them. Every join and group has
--- `session` in its key, so that a filter on it reaches each list of files. It would not pass a
--- LEFT JOIN with USING. Small tables go on the right.
+-- The public tables. The irregular ones are as server/engine/public_tables.sql defines them. Every
+-- join and group has `session` in its key, so that a filter on it reaches each list of files. It
+-- would not pass a LEFT JOIN with USING. Small tables go on the right.
 
 CREATE OR REPLACE VIEW public.sessions AS
 SELECT session, name, owner, job, state, command,
@@ -181,28 +185,10 @@ SELECT session, name, owner, job, state, command,
        duration_ns, exit_code, CAST(json_parse(tags) AS MAP(VARCHAR, VARCHAR)) AS tags, format
 FROM snapshot.sessions;
 
-CREATE OR REPLACE VIEW public.processes AS
-SELECT session, process, host, pid, rank, command, exit_code, clock_error_ns,
-       start_ns, end_ns - start_ns AS duration_ns, cupti_path, cupti_version, driver_version,
-       world_size
-FROM (SELECT *, row_number() OVER (PARTITION BY session, source, process ORDER BY version DESC) AS age
-      FROM listed.processes)
-JOIN snapshot.sources USING (session, source)
-WHERE age = 1;
-
 -- DuckDB's arg_max passes over NULL.
 CREATE OR REPLACE VIEW snapshot.ranks AS
 SELECT session, source, process, max_by(rank, version) AS rank
 FROM listed.processes WHERE rank IS NOT NULL GROUP BY session, source, process;
-
-CREATE OR REPLACE VIEW public.devices AS
-SELECT session, host, device, uuid, name, compute_capability, sm_count, memory_bytes, warp_size,
-       max_threads_per_block, max_threads_per_sm, max_blocks_per_sm, registers_per_block,
-       registers_per_sm, shared_bytes_per_block, shared_bytes_per_sm, optin_shared_bytes_per_block,
-       reserved_shared_bytes_per_block
-FROM (SELECT *, row_number() OVER (PARTITION BY session, host, device ORDER BY version DESC, source) AS age
-      FROM listed.devices JOIN snapshot.sources USING (session, source))
-WHERE age = 1;
 
 CREATE OR REPLACE VIEW public.windows AS
 SELECT session, process, kept_start_ns AS start_ns, max(end_ns) - kept_start_ns AS duration_ns
@@ -225,6 +211,137 @@ SELECT t.*, name, short_name, mangled_name, CAST(block_x AS DOUBLE) * block_y * 
          '(?i)^triton_[a-z]+_fused|(block|warp)_?all_?reduce')) AS is_named_so
 FROM listed.shapes t
 LEFT JOIN listed.kernel_names n ON n.session = t.session AND n.kernel_name = t.kernel_name;
+
+-- BEGIN generated views
+
+CREATE OR REPLACE VIEW public.memcpys AS
+SELECT t.session, t.process, host, rank, t.device, t.context, t.stream, t.correlation, t.graph,
+       t.graph_node, t.start_ns, t.duration_ns, direction_id.text AS direction, t.bytes,
+       source_kind_id.text AS source_kind, destination_kind_id.text AS destination_kind,
+       t.unfinished
+FROM listed.memcpys t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
+LEFT JOIN listed.names direction_id ON direction_id.session = t.session AND direction_id.id = t.direction
+LEFT JOIN listed.names source_kind_id ON source_kind_id.session = t.session AND source_kind_id.id = t.source_kind
+LEFT JOIN listed.names destination_kind_id ON destination_kind_id.session = t.session AND destination_kind_id.id = t.destination_kind;
+
+CREATE OR REPLACE VIEW public.memsets AS
+SELECT t.session, t.process, host, rank, t.device, t.context, t.stream, t.correlation, t.graph,
+       t.graph_node, t.start_ns, t.duration_ns, t.bytes, memory_kind_id.text AS memory_kind,
+       t.unfinished
+FROM listed.memsets t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
+LEFT JOIN listed.names memory_kind_id ON memory_kind_id.session = t.session AND memory_kind_id.id = t.memory_kind;
+
+CREATE OR REPLACE VIEW public.syncs AS
+SELECT t.session, t.process, host, rank, t.device, t.context, t.stream, t.correlation, t.graph,
+       t.graph_node, t.start_ns, t.duration_ns, kind_id.text AS kind, t.event, t.unfinished,
+       t.waited_stream, t.waited_correlation
+FROM listed.syncs t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
+LEFT JOIN listed.names kind_id ON kind_id.session = t.session AND kind_id.id = t.kind;
+
+CREATE OR REPLACE VIEW public.api_calls AS
+SELECT t.session, t.process, t.thread, name_id.text AS name, t.start_ns, t.duration_ns,
+       t.correlation, t.result, t.unfinished
+FROM listed.api_calls t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names name_id ON name_id.session = t.session AND name_id.id = t.name;
+
+CREATE OR REPLACE VIEW public.ranges AS
+SELECT t.session, t.process, t.thread, kind_id.text AS kind, domain_id.text AS domain,
+       name_id.text AS name, t.start_ns, t.duration_ns, t.depth, t.unfinished
+FROM listed.ranges t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names kind_id ON kind_id.session = t.session AND kind_id.id = t.kind
+LEFT JOIN listed.names domain_id ON domain_id.session = t.session AND domain_id.id = t.domain
+LEFT JOIN listed.names name_id ON name_id.session = t.session AND name_id.id = t.name;
+
+CREATE OR REPLACE VIEW public.marks AS
+SELECT t.session, t.process, t.thread, domain_id.text AS domain, name_id.text AS name, t.time_ns
+FROM listed.marks t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names domain_id ON domain_id.session = t.session AND domain_id.id = t.domain
+LEFT JOIN listed.names name_id ON name_id.session = t.session AND name_id.id = t.name;
+
+CREATE OR REPLACE VIEW public.allocations AS
+SELECT t.session, t.process, t.device, t.time_ns, operation_id.text AS operation, t.address,
+       t.bytes, memory_kind_id.text AS memory_kind, t.stream, t.correlation
+FROM listed.allocations t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names operation_id ON operation_id.session = t.session AND operation_id.id = t.operation
+LEFT JOIN listed.names memory_kind_id ON memory_kind_id.session = t.session AND memory_kind_id.id = t.memory_kind;
+
+CREATE OR REPLACE VIEW public.processes AS
+SELECT session, process, host, pid, rank, command, exit_code, clock_error_ns, start_ns, duration_ns,
+       cupti_path, cupti_version, driver_version, world_size
+FROM (
+SELECT t.session, t.process, host, t.pid, t.rank, t.command, t.exit_code, clock_error_ns,
+       t.start_ns, end_ns - start_ns AS duration_ns, t.cupti_path, t.cupti_version,
+       t.driver_version, t.world_size,
+       row_number() OVER (PARTITION BY t.session, t.process ORDER BY t.version DESC, t.source) AS age
+FROM listed.processes t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source)
+WHERE age = 1;
+
+CREATE OR REPLACE VIEW public.devices AS
+SELECT session, host, device, uuid, name, compute_capability, sm_count, memory_bytes, warp_size,
+       max_threads_per_block, max_threads_per_sm, max_blocks_per_sm, registers_per_block,
+       registers_per_sm, shared_bytes_per_block, shared_bytes_per_sm, optin_shared_bytes_per_block,
+       reserved_shared_bytes_per_block
+FROM (
+SELECT t.session, host, t.device, t.uuid, t.name, t.compute_capability, t.sm_count, t.memory_bytes,
+       t.warp_size, t.max_threads_per_block, t.max_threads_per_sm, t.max_blocks_per_sm,
+       t.registers_per_block, t.registers_per_sm, t.shared_bytes_per_block, t.shared_bytes_per_sm,
+       t.optin_shared_bytes_per_block, t.reserved_shared_bytes_per_block,
+       row_number() OVER (PARTITION BY t.session, host, t.device ORDER BY t.version DESC, t.source) AS age
+FROM listed.devices t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source)
+WHERE age = 1;
+
+CREATE OR REPLACE VIEW public.clock_samples AS
+SELECT t.session, host, t.realtime_ns, t.monotonic_ns, t.collector_offset_ns, t.collector_error_ns
+FROM listed.clock_samples t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source;
+
+CREATE OR REPLACE VIEW public.missing_batches AS
+SELECT t.session, source_id AS source, t.first_batch, t.last_batch
+FROM listed.gaps t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source;
+
+CREATE OR REPLACE VIEW public.collectives AS
+SELECT t.session, t.process, t.correlation, group_name_id.text AS group_name,
+       operation_id.text AS operation, t.bytes, data_type_id.text AS data_type,
+       group_description_id.text AS group_description, t.group_size,
+       group_ranks_id.text AS group_ranks, t.sequence, host, rank, t.device, t.stream, t.start_ns,
+       t.duration_ns
+FROM listed.collectives t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
+LEFT JOIN listed.names group_name_id ON group_name_id.session = t.session AND group_name_id.id = t.group_name
+LEFT JOIN listed.names operation_id ON operation_id.session = t.session AND operation_id.id = t.operation
+LEFT JOIN listed.names data_type_id ON data_type_id.session = t.session AND data_type_id.id = t.data_type
+LEFT JOIN listed.names group_description_id ON group_description_id.session = t.session AND group_description_id.id = t.group_description
+LEFT JOIN listed.names group_ranks_id ON group_ranks_id.session = t.session AND group_ranks_id.id = t.group_ranks;
+
+CREATE OR REPLACE VIEW public.counters AS
+SELECT t.session, t.process, t.correlation, shapes.name AS kernel, metric_id.text AS metric,
+       t.value, t.launch, t.device, t.time_ns
+FROM listed.counters t
+JOIN snapshot.shapes ON shapes.session = t.session AND shapes.shape = t.shape
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names metric_id ON metric_id.session = t.session AND metric_id.id = t.metric;
+
+CREATE OR REPLACE VIEW public.samples AS
+SELECT t.session, host, t.device, t.time_ns, metric_id.text AS metric, t.value, t.process
+FROM listed.samples t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names metric_id ON metric_id.session = t.session AND metric_id.id = t.metric;
+
+-- END generated
 
 -- What one SM of each GPU holds, as in server/engine/occupancy.sql.
 CREATE OR REPLACE VIEW snapshot.sms AS
@@ -282,65 +399,6 @@ LEFT JOIN (SELECT DISTINCT session, source, process, coalesce(stream, -1) AS lan
 LEFT JOIN (SELECT session, nullif(json_extract_scalar(tags, '$.communication_kernels'), '') AS own_names
            FROM snapshot.sessions) tagged ON tagged.session = t.session;
 
-CREATE OR REPLACE VIEW public.memcpys AS
-SELECT t.session, t.process, host, rank, device, context, stream, correlation, graph, graph_node,
-       start_ns, duration_ns, way.text AS direction, bytes, origin.text AS source_kind,
-       target.text AS destination_kind, unfinished
-FROM listed.memcpys t
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
-LEFT JOIN listed.names way ON way.session = t.session AND way.id = t.direction
-LEFT JOIN listed.names origin ON origin.session = t.session AND origin.id = t.source_kind
-LEFT JOIN listed.names target ON target.session = t.session AND target.id = t.destination_kind;
-
-CREATE OR REPLACE VIEW public.memsets AS
-SELECT t.session, t.process, host, rank, device, context, stream, correlation, graph, graph_node,
-       start_ns, duration_ns, bytes, kinds.text AS memory_kind, unfinished
-FROM listed.memsets t
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
-LEFT JOIN listed.names kinds ON kinds.session = t.session AND kinds.id = t.memory_kind;
-
-CREATE OR REPLACE VIEW public.syncs AS
-SELECT t.session, t.process, host, rank, device, context, stream, correlation, graph, graph_node,
-       start_ns, duration_ns, kinds.text AS kind, event, unfinished, waited_stream,
-       waited_correlation
-FROM listed.syncs t
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
-LEFT JOIN listed.names kinds ON kinds.session = t.session AND kinds.id = t.kind;
-
-CREATE OR REPLACE VIEW public.api_calls AS
-SELECT t.session, t.process, thread, names.text AS name, start_ns, duration_ns, correlation, result,
-       unfinished
-FROM listed.api_calls t
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN listed.names names ON names.session = t.session AND names.id = t.name;
-
-CREATE OR REPLACE VIEW public.ranges AS
-SELECT t.session, t.process, thread, kinds.text AS kind, domains.text AS domain, names.text AS name,
-       start_ns, duration_ns, depth, unfinished
-FROM listed.ranges t
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN listed.names kinds ON kinds.session = t.session AND kinds.id = t.kind
-LEFT JOIN listed.names domains ON domains.session = t.session AND domains.id = t.domain
-LEFT JOIN listed.names names ON names.session = t.session AND names.id = t.name;
-
-CREATE OR REPLACE VIEW public.marks AS
-SELECT t.session, t.process, thread, domains.text AS domain, names.text AS name, time_ns
-FROM listed.marks t
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN listed.names domains ON domains.session = t.session AND domains.id = t.domain
-LEFT JOIN listed.names names ON names.session = t.session AND names.id = t.name;
-
-CREATE OR REPLACE VIEW public.allocations AS
-SELECT t.session, t.process, device, time_ns, operations.text AS operation, address, bytes,
-       kinds.text AS memory_kind, stream, correlation
-FROM listed.allocations t
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN listed.names operations ON operations.session = t.session AND operations.id = t.operation
-LEFT JOIN listed.names kinds ON kinds.session = t.session AND kinds.id = t.memory_kind;
-
 CREATE OR REPLACE VIEW snapshot.labels AS
 SELECT session, process, kind, id, max_by(name, version) AS name
 FROM listed.labels JOIN snapshot.sources USING (session, source)
@@ -359,43 +417,10 @@ GROUP BY session, source, process, cause;
 
 CREATE OR REPLACE VIEW public.notes AS
 SELECT session, process, severity, code, message
-FROM (SELECT *, row_number() OVER (PARTITION BY session, source, process, code ORDER BY version DESC) AS age
-      FROM listed.notes JOIN snapshot.sources USING (session, source))
+FROM (SELECT *, row_number() OVER (PARTITION BY session, source, process, code, IF(format IS NOT NULL, message)
+                                   ORDER BY version DESC) AS age
+      FROM listed.notes JOIN snapshot.sources USING (session, source)
+      JOIN (SELECT session, format FROM snapshot.sessions) USING (session))
 WHERE age = 1
 UNION ALL
 SELECT session, NULL, severity, code, message FROM snapshot.notes;
-
-CREATE OR REPLACE VIEW public.missing_batches AS
-SELECT session, source_id AS source, first_batch, last_batch
-FROM listed.gaps JOIN snapshot.sources USING (session, source);
-
-CREATE OR REPLACE VIEW public.clock_samples AS
-SELECT session, host, realtime_ns, monotonic_ns, collector_offset_ns, collector_error_ns
-FROM listed.clock_samples JOIN snapshot.sources USING (session, source);
-
-CREATE OR REPLACE VIEW public.collectives AS
-SELECT t.session, t.process, correlation, parties.text AS group_name, operations.text AS operation,
-       bytes, types.text AS data_type, descriptions.text AS group_description, group_size,
-       members.text AS group_ranks, sequence, host, rank, device, stream, start_ns, duration_ns
-FROM listed.collectives t
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN snapshot.ranks r ON r.session = t.session AND r.source = t.source AND r.process = t.process
-LEFT JOIN listed.names parties ON parties.session = t.session AND parties.id = t.group_name
-LEFT JOIN listed.names operations ON operations.session = t.session AND operations.id = t.operation
-LEFT JOIN listed.names types ON types.session = t.session AND types.id = t.data_type
-LEFT JOIN listed.names descriptions ON descriptions.session = t.session AND descriptions.id = t.group_description
-LEFT JOIN listed.names members ON members.session = t.session AND members.id = t.group_ranks;
-
-CREATE OR REPLACE VIEW public.counters AS
-SELECT t.session, t.process, correlation, name AS kernel, metrics.text AS metric, value, launch,
-       device, time_ns
-FROM listed.counters t
-JOIN snapshot.shapes ON shapes.session = t.session AND shapes.shape = t.shape
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN listed.names metrics ON metrics.session = t.session AND metrics.id = t.metric;
-
-CREATE OR REPLACE VIEW public.samples AS
-SELECT t.session, host, device, time_ns, metrics.text AS metric, value, t.process
-FROM listed.samples t
-JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
-LEFT JOIN listed.names metrics ON metrics.session = t.session AND metrics.id = t.metric;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "common/os/error.h"
+#include "common/schema/views.h"
 #include "common/text/sql_text.h"
 #include "server/analysis/derived_tables.h"
 
@@ -84,9 +85,10 @@ std::vector<internal::Statement> filter_statements(const v1::ReportFilter& filte
   if (!ranks.empty()) set("ranks", fmt::format("[{}]", fmt::join(ranks, ", ")));
   std::vector<internal::Statement> statements = step_statements(filter.step());
   if (variables.empty()) return statements;
-  statements.insert(statements.end(), {setup_statement("variables", variables),
-                                       setup_statement("is_chosen", kScripts.at("narrow")),
-                                       setup_statement("check", kScripts.at("check"))});
+  statements.insert(statements.end(),
+                    {setup_statement("variables", variables),
+                     setup_statement("is_chosen", kScripts.at("narrow") + schema::filter_views()),
+                     setup_statement("check", kScripts.at("check"))});
   return statements;
 }
 

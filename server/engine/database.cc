@@ -225,6 +225,10 @@ void Appender::add(std::string_view text) {
   check(duckdb_append_varchar_length(appender_, valid.data(), valid.size()));
 }
 
+void Appender::add_real(double value) {
+  check(duckdb_append_double(appender_, value));
+}
+
 void Appender::add_null() {
   check(duckdb_append_null(appender_));
 }

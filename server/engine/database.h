@@ -100,6 +100,7 @@ class Appender {
   void add(const std::optional<T>& value) {
     value ? add(*value) : add_null();
   }
+  void add_real(double value);
   void add_null();
   void end_row();
 

@@ -14,7 +14,6 @@
 namespace kernwire::engine {
 namespace {
 
-using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 using Column = std::vector<int64_t>;
@@ -22,24 +21,6 @@ using Column = std::vector<int64_t>;
 constexpr int64_t kNullValue = Appender::kNullValue;
 // A fact's version is its batch's sequence number, then its place in the batch.
 constexpr int64_t kVersionsPerBatch = 2 * kMaxBatchEntries;
-
-// From the given field on.
-std::string columns_of(const Descriptor& message, int first_field = 0) {
-  std::string sql;
-  for (int i = first_field; i < message.field_count(); ++i) {
-    const bool is_text = message.field(i)->type() == FieldDescriptor::TYPE_STRING;
-    sql += fmt::format(", {} {}", message.field(i)->name(), is_text ? "VARCHAR" : "BIGINT");
-  }
-  return sql;
-}
-
-std::string columns_of(const ColumnView& column) {
-  if (column.role == ColumnRole::kLane) return columns_of(*v1::Lane::descriptor());
-  if (column.role == ColumnRole::kThread) return columns_of(*v1::Thread::descriptor());
-  if (column.role == ColumnRole::kReal) return fmt::format(", {} DOUBLE", column.name);
-  return fmt::format(", {} BIGINT{}", column.name,
-                     column.role == ColumnRole::kDuration ? ", unfinished BOOLEAN" : "");
-}
 
 bool is_set(const Message& message, const FieldDescriptor* field) {
   return !field->has_presence() || message.GetReflection()->HasField(message, field);
@@ -84,6 +65,10 @@ void add_fields(Appender& table, const Message& message, int first_field,
       table.add_null();
     } else if (field->type() == FieldDescriptor::TYPE_STRING) {
       table.add(message.GetReflection()->GetString(message, field));
+    } else if (field->type() == FieldDescriptor::TYPE_DOUBLE) {
+      table.add_real(message.GetReflection()->GetDouble(message, field));
+    } else if (field->type() == FieldDescriptor::TYPE_BOOL) {
+      table.add(int64_t{message.GetReflection()->GetBool(message, field)});
     } else {
       table.add(stored_integer(message, field, source));
     }
@@ -122,33 +107,10 @@ v1::Batch gap_notice(uint64_t first, uint64_t last) {
 
 }  // namespace
 
-const std::vector<StoredTable>& stored_tables() {
-  static const auto tables = [] {
-    std::vector<StoredTable> all = {
-        {"names", "id BIGINT, text VARCHAR", ""},
-        {"kernel_names",
-         "kernel_name BIGINT, name VARCHAR, short_name VARCHAR, mangled_name VARCHAR", ""},
-        {"shapes",
-         "shape BIGINT, kernel_name BIGINT" + columns_of(*v1::KernelShape::descriptor(), 1), ""}};
-    for (const TableView& table : record_tables(v1::Batch::default_instance())) {
-      std::string columns = "source BIGINT";
-      for (const ColumnView& column : table.columns) columns += columns_of(column);
-      all.push_back(
-          {std::string(table.name), columns, fmt::format("process, {}", table.columns[0].name)});
-    }
-    for (const FieldDescriptor* facts : fact_tables()) {
-      all.push_back({facts->name(),
-                     "source BIGINT, version BIGINT" + columns_of(*facts->message_type()), ""});
-    }
-    return all;
-  }();
-  return tables;
-}
-
 Loader::Loader(Database& database, int64_t first_id) : database_(database), next_id_(first_id) {
   std::string sql = "CREATE SCHEMA journal;";
   for (const StoredTable& table : stored_tables()) {
-    sql += fmt::format("CREATE TABLE journal.{} ({});", table.name, table.columns);
+    sql += fmt::format("CREATE TABLE journal.{} ({});", table.name, table.column_definitions());
   }
   database_.execute(sql);
 }
@@ -165,7 +127,7 @@ Appender& Loader::table(std::string_view name) {
 
 int64_t Loader::name_id(const std::string& name) {
   const auto [entry, is_new] = names_.try_emplace(name, next_id_);
-  if (is_new) table("names").add_row(next_id_++, name);
+  if (is_new) table(schema::kNames).add_row(next_id_++, name);
   return entry->second;
 }
 
@@ -178,7 +140,7 @@ int64_t Loader::kernel_name_id(const v1::Batch& batch, uint32_t index,
   if (!is_new) return entry->second;
   const std::string demangled =
       spelling != nullptr ? text(spelling->demangled_name()) : demangle(name);
-  table("kernel_names")
+  table(schema::kKernelNames)
       .add_row(next_id_++, demangled,
                spelling != nullptr ? text(spelling->short_name()) : short_kernel_name(demangled),
                is_symbol(name) ? std::optional(name) : std::nullopt);
@@ -197,9 +159,9 @@ std::vector<int64_t> Loader::shape_ids(const v1::Batch& batch) {
         shapes_.try_emplace(fmt::format("{} {}", name, shape.SerializeAsString()), next_id_);
     ids.push_back(entry->second);
     if (!is_new) continue;
-    table("shapes").add(next_id_++);
-    table("shapes").add(name);
-    add_fields(table("shapes"), shape, 1, {});
+    table(schema::kShapes).add(next_id_++);
+    table(schema::kShapes).add(name);
+    add_fields(table(schema::kShapes), shape, 1, {});
   }
   return ids;
 }

@@ -6,19 +6,15 @@
 #include <unordered_map>
 
 #include "common/records/batch_columns.h"
+#include "common/schema/stored_tables.h"
 #include "kernwire/internal/engine.pb.h"
 #include "server/engine/database.h"
 
 namespace kernwire::engine {
 
-// The tables of the stored form (docs/formats.md), with their columns as SQL. They follow from
-// the batch's own description, so a new column or fact needs no change here.
-struct StoredTable {
-  std::string name;
-  std::string columns;
-  std::string order;  // of the rows in a segment; may be empty
-};
-const std::vector<StoredTable>& stored_tables();
+using schema::stored_table;
+using schema::stored_tables;
+using schema::StoredTable;
 
 // Whether a kernel's name can be a mangled one. Some sources keep only the demangled form.
 inline bool is_symbol(std::string_view name) {

@@ -26,7 +26,7 @@ void merge_dictionary(Database& database, const std::string& table, const std::s
 }
 
 std::string with_new_ids(const std::string& rows, const std::string& column,
-                         const std::string& dictionary) {
+                         std::string_view dictionary) {
   return fmt::format(
       "SELECT r.* REPLACE (new_id AS {1}) FROM ({0}) r LEFT JOIN {2}_ids ON r.{1} = old_id", rows,
       column, dictionary);
@@ -34,23 +34,17 @@ std::string with_new_ids(const std::string& rows, const std::string& column,
 
 void define_merged_tables(Database& database, const Files& files) {
   database.execute("CREATE SCHEMA merged");
-  merge_dictionary(database, "names", "id", stored_rows("names", files));
-  merge_dictionary(database, "kernel_names", "kernel_name", stored_rows("kernel_names", files));
-  merge_dictionary(database, "shapes", "shape",
-                   with_new_ids(stored_rows("shapes", files), "kernel_name", "kernel_names"));
-  const auto define = [&](std::string_view table, const std::string& rows) {
-    database.execute(fmt::format("CREATE VIEW merged.{} AS {}", table, rows));
-  };
-  for (const TableView& table : record_tables(v1::Batch::default_instance())) {
-    std::string rows = stored_rows(std::string(table.name), files);
-    for (const ColumnView& column : table.columns) {
-      if (column.role != ColumnRole::kName && column.role != ColumnRole::kShape) continue;
-      rows = with_new_ids(rows, std::string(column.name),
-                          column.role == ColumnRole::kName ? "names" : "shapes");
+  for (const StoredTable& table : stored_tables()) {
+    std::string rows = stored_rows(table.name, files);
+    for (const schema::StoredColumn& column : table.columns) {
+      if (!column.dictionary.empty()) rows = with_new_ids(rows, column.name, column.dictionary);
     }
-    define(table.name, rows);
+    if (table.kind == StoredTable::Kind::kDictionary) {
+      merge_dictionary(database, table.name, table.columns.front().name, rows);
+    } else {
+      database.execute(fmt::format("CREATE VIEW merged.{} AS {}", table.name, rows));
+    }
   }
-  for (const auto* facts : fact_tables()) define(facts->name(), stored_rows(facts->name(), files));
 }
 
 void merge_output(const Files& files, const fs::path& directory) {

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "server/engine/jobs.h"
 #include "server/engine/segment_file.h"
 #include "server/engine/snapshot.h"
@@ -11,8 +9,7 @@ void recode(const internal::RecodeJob& job) {
   const Loader loader(database, 0);
   int number = 0;
   for (const internal::TableFile& file : enter_folder_of_files(job.files())) {
-    write_table(database, *std::ranges::find(stored_tables(), file.table(), &StoredTable::name),
-                stored_rows(file.table(), {file}),
+    write_table(database, stored_table(file.table()), stored_rows(file.table(), {file}),
                 fs::path(job.directory()) / std::to_string(number++));
   }
 }

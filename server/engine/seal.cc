@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "common/records/batch_codec.h"
 #include "common/records/record_log.h"
 #include "server/engine/jobs.h"
@@ -30,8 +28,8 @@ internal::SealOutcome seal(const internal::SealJob& job) {
     output->append(encode_batch(only_output, sequence));
   }));
   for (const std::string& name : loader.finish()) {
-    write_table(database, *std::ranges::find(stored_tables(), name, &StoredTable::name),
-                "FROM journal." + name, directory / (name + ".parquet"));
+    write_table(database, stored_table(name), "FROM journal." + name,
+                directory / (name + ".parquet"));
   }
   if (job.with_index()) write_timeline_index(database, directory);
   return outcome;

@@ -14,7 +14,7 @@ constexpr const char* kOutputFile = "output.kernwire";
 inline void write_table(Database& database, const StoredTable& table, const std::string& select,
                         const fs::path& file) {
   // Version 2 is smaller and quicker, but encodes doubles in a way that Trino can't read.
-  const int version = table.columns.find("DOUBLE") == std::string::npos ? 2 : 1;
+  const int version = table.has_doubles() ? 1 : 2;
   database.execute(
       fmt::format("COPY ({}{}) TO {} (FORMAT parquet, PARQUET_VERSION v{}, COMPRESSION zstd, "
                   "WRITE_BLOOM_FILTER false)",

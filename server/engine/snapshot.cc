@@ -7,6 +7,7 @@
 #include <map>
 
 #include "common/os/error.h"
+#include "common/schema/views.h"
 #include "server/engine/kernel_kinds.h"
 #include "server/engine/loader.h"
 
@@ -106,7 +107,8 @@ std::vector<internal::TableFile> open_snapshot(Database& database, const interna
   database.execute(sql);
   define_kernel_kinds(database);
   define_marked_kernels(database, job);
-  database.execute(kScripts.at("occupancy") + kScripts.at("public_tables"));
+  database.execute(kScripts.at("occupancy") + kScripts.at("public_tables") +
+                   schema::duckdb_views());
   database.execute(kScripts.at("nsys_macros"));
   return files;
 }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "common/os/clock.h"
+#include "common/schema/stored_tables.h"
 #include "server/base/parallel.h"
 #include "server/query/engine.h"
 #include "server/store/index_file.h"
@@ -158,9 +159,10 @@ std::vector<SharedIndex> Library::read_slices(const Pieces& pieces,
   in_parallel(missing.size(), [&](size_t n) {
     if (abandoned()) throw Error(ErrorCode::kCancelled, "it was abandoned.");
     const size_t i = missing[n];
-    const std::string& table = slices[i].second->table();
-    SegmentJob part = job_for(pieces.snapshot, *slices[i].first->segment,
-                              {table, "names", "shapes", "kernel_names", "collectives"});
+    const auto needed = schema::with_dictionaries(slices[i].second->table());
+    std::set<std::string> tables(needed.begin(), needed.end());
+    tables.insert("collectives");
+    SegmentJob part = job_for(pieces.snapshot, *slices[i].first->segment, tables);
     if (!part.damaged.empty()) {
       throw Error(ErrorCode::kPrecondition, "this part can't be shown so closely. " +
                                                 store_.describe_damage(part.damaged) +

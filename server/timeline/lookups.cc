@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
+#include "common/schema/stored_tables.h"
+#include "common/schema/views.h"
 #include "common/text/text.h"
 #include "server/analysis/derived_tables.h"
 #include "server/api/session_lookup.h"
@@ -49,13 +52,8 @@ class Scope {
       journals_.insert(piece.source);
       return;
     }
-    files_.emplace(*piece.segment, run.table());
-    if (run.table() != "kernels") {
-      files_.emplace(*piece.segment, "names");
-      return;
-    }
-    files_.emplace(*piece.segment, "shapes");
-    files_.emplace(*piece.segment, "kernel_names");
+    for (const std::string& table : schema::with_dictionaries(run.table()))
+      files_.emplace(*piece.segment, table);
   }
 
   // Returns the runs that it added.
@@ -80,8 +78,9 @@ class Scope {
     });
     std::erase_if(snapshot.journals,
                   [this](const auto& journal) { return !journals_.contains(journal.first); });
-    statements.insert(statements.begin(),
-                      server::setup_statement("timeline_events", kSql.at("events")));
+    const std::string events = fmt::format(fmt::runtime(kSql.at("events")),
+                                           fmt::arg("other_events", schema::timeline_events()));
+    statements.insert(statements.begin(), server::setup_statement("timeline_events", events));
     collector.queries().run_on(snapshot, statements, call.abandoned, emit, call.caller.user);
   }
 
@@ -231,8 +230,9 @@ void Timeline::search(const Call& call, const v1::TimelineSearchRequest& request
 void Timeline::histogram(const Call& call, const v1::HistogramRequest& request, const Emit& emit) {
   server::Snapshot snapshot =
       store_.snapshot({server::look_up_session(store_, call.caller, request.session()).id});
-  std::erase_if(snapshot.segment_files, [](const server::SegmentFile& file) {
-    return file.table != "kernels" && file.table != "shapes" && file.table != "kernel_names";
+  const std::vector<std::string> needed = schema::with_dictionaries("kernels");
+  std::erase_if(snapshot.segment_files, [&](const server::SegmentFile& file) {
+    return std::ranges::count(needed, file.table) == 0;
   });
   const std::string sql =
       fmt::format(fmt::runtime(kSql.at("histogram")), fmt::arg("name", literal(request.name())));

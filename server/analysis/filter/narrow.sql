@@ -52,19 +52,7 @@ CREATE MACRO is_chosen(its_rank, its_device, its_start, its_kernel, its_process,
   in_ranks(its_rank) AND on_device(its_device) AND in_window(its_start) AND named_kernel(its_kernel)
   AND called_inside(its_process, its_correlation), false);
 
-CREATE VIEW kernels AS FROM main.kernels w WHERE is_chosen(rank, device, start_ns, name, w.process, w.correlation);
-CREATE VIEW memcpys AS FROM main.memcpys w WHERE is_chosen(rank, device, start_ns, NULL::VARCHAR, w.process, w.correlation);
-CREATE VIEW memsets AS FROM main.memsets w WHERE is_chosen(rank, device, start_ns, NULL::VARCHAR, w.process, w.correlation);
-CREATE VIEW counters AS
-FROM main.counters c
-WHERE of_process(c.process) AND on_device(device) AND in_window(time_ns) AND named_kernel(kernel)
-  AND called_inside(c.process, c.correlation);
-CREATE VIEW devices AS FROM main.devices WHERE on_device(device);
-CREATE VIEW notes AS FROM main.notes WHERE process IS NULL OR of_process(process);
-CREATE VIEW samples AS
-FROM main.samples
-WHERE (process IS NULL OR of_process(process)) AND on_device(device) AND in_window(time_ns)
-  AND getvariable('range') IS NULL AND getvariable('kernel') IS NULL;
+-- The tables below need more than filter keys can say. The others' views come from common/schema/tables.cc.
 
 CREATE VIEW windows AS
 SELECT * REPLACE (
@@ -102,4 +90,4 @@ FROM main.ranges r ASOF LEFT JOIN narrowed.inside i
   ON i.process = r.process AND i.thread = r.thread AND r.start_ns >= i.start_ns
 WHERE of_process(r.process) AND coalesce(r.start_ns < getvariable('until_ns'), true)
   AND coalesce(r.start_ns + duration_ns > getvariable('from_ns'), true)
-  AND (getvariable('range') IS NULL OR coalesce(r.start_ns + duration_ns, 1::BIGINT << 62) <= i.end_ns)
+  AND (getvariable('range') IS NULL OR coalesce(r.start_ns + duration_ns, 1::BIGINT << 62) <= i.end_ns);

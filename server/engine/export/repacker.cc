@@ -77,7 +77,15 @@ void Repacker::set_fields(Message& message, int first_field, const StoredRow& ro
       message.GetReflection()->SetString(&message, field, std::string(row.text(column)));
       continue;
     }
+    if (field->type() == FieldDescriptor::TYPE_BOOL) {
+      message.GetReflection()->SetBool(&message, field, row.is_true(column));
+      continue;
+    }
     int64_t value = row.integer(column);
+    if (field->type() == FieldDescriptor::TYPE_DOUBLE) {
+      message.GetReflection()->SetDouble(&message, field, std::bit_cast<double>(value));
+      continue;
+    }
     if (field->name() == "process") value %= kProcessesPerSource;
     if (field->name() == "start_ns" || field->name() == "end_ns") value += source_.origin_ns();
     message.GetReflection()->SetInt64(&message, field, value);

@@ -85,14 +85,11 @@ std::string Selection::overlaps_window(const std::string& start, const std::stri
   return sql;
 }
 
-std::string Selection::chosen_rows(const std::string& table, const std::string& columns,
-                                   const std::string& rows) const {
+std::string Selection::chosen_rows(const StoredTable& table, const std::string& rows) const {
   if (!has_window()) return rows;
-  const auto has = [&](const std::string& column) {
-    return columns.find(", " + column + " ") != std::string::npos;
-  };
+  const auto has = [&](std::string_view column) { return table.column(column) != nullptr; };
   // These are cut to the window, or the time left out would read as idle.
-  if (table == "windows") {
+  if (table.name == "windows") {
     return fmt::format(
         "SELECT * REPLACE (greatest(start_ns, {}) AS start_ns,"
         "  CASE WHEN end_ns IS NOT NULL THEN least(end_ns, {}) END AS end_ns)"
@@ -109,7 +106,7 @@ std::string Selection::chosen_rows(const std::string& table, const std::string& 
   }
   const std::string in_window = overlaps_window("time_ns", "time_ns");
   // A kernel that began before the window keeps its counters.
-  if (table == "counters") {
+  if (table.name == "counters") {
     return fmt::format(
         "FROM ({}) c WHERE {} OR EXISTS (FROM stored.kernels k"
         "  WHERE k.process = c.process AND k.correlation = c.correlation)",
@@ -122,13 +119,13 @@ void Selection::narrow(const std::string& sources, const std::vector<internal::T
   std::string sql;
   for (const StoredTable& table : stored_tables()) {
     std::string rows = stored_rows(table.name, files);
-    if (table.columns.starts_with("source ")) {
+    if (table.kind != StoredTable::Kind::kDictionary) {
       rows = fmt::format("FROM ({}) WHERE {}", rows, sources);
-      if (!processes_.empty() && table.columns.find(", process ") != std::string::npos) {
+      if (!processes_.empty() && table.column("process") != nullptr) {
         rows +=
             fmt::format(" AND (process IS NULL OR process IN ({}))", fmt::join(processes_, ", "));
       }
-      rows = chosen_rows(table.name, table.columns, rows);
+      rows = chosen_rows(table, rows);
     }
     sql += fmt::format("CREATE OR REPLACE VIEW stored.{} AS {};", table.name, rows);
   }

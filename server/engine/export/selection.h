@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/schema/stored_tables.h"
 #include "server/engine/database.h"
 #include "server/engine/jobs.h"
 
@@ -52,8 +53,7 @@ class Selection {
   bool has_window() const { return request_.has_from_ns() || request_.has_until_ns(); }
   void choose_ranks();
   std::string overlaps_window(const std::string& start, const std::string& end) const;
-  std::string chosen_rows(const std::string& table, const std::string& columns,
-                          const std::string& rows) const;
+  std::string chosen_rows(const schema::StoredTable& table, const std::string& rows) const;
   void narrow(const std::string& sources, const std::vector<internal::TableFile>& files);
 
   const v1::ExportRequest& request_;

@@ -38,30 +38,39 @@ struct Table {
   std::string kind;
   std::string category;
   std::string prefix;  // of its records' labels
-  // The track's place, lane and topic; then the record's name, start, duration and correlation.
+  std::string time;
+  // The track's place, lane and topic; then the record's name, start, duration and correlation. A
+  // curve has its value in the duration's place.
   std::string columns;
 };
 
-const std::string kSpan = "start_ns, if(unfinished, -2, coalesce(duration_ns, -1))";
-const std::string kStream = "device, stream, NULL::BIGINT, ";
-const std::string kThread = "thread, NULL::BIGINT, NULL::BIGINT, ";
-// timeline/sql/events.sql says the same of the public tables.
-const std::vector<Table> kTables = {
-    {"kernels", "stream", "kernel", "", kStream + "shape, " + kSpan + ", correlation"},
-    {"memcpys", "stream", "memcpy", "Memcpy", kStream + "direction, " + kSpan + ", correlation"},
-    {"memsets", "stream", "memset", "Memset", kStream + "NULL::BIGINT, " + kSpan + ", correlation"},
-    {"syncs", "sync", "sync", "Sync", kStream + "kind, " + kSpan + ", correlation"},
-    {"api_calls", "api", "api", "", kThread + "name, " + kSpan + ", correlation"},
-    {"ranges", "range", "range", "",
-     "thread, if(depth > 127, 127, depth), domain, name, " + kSpan + ", NULL::BIGINT"},
-    {"marks", "mark", "mark", "", kThread + "name, time_ns, 0::BIGINT, NULL::BIGINT"},
-    // A curve has its value in the duration's place.
-    {"allocations", "memory", "", "",
-     "device, NULL::BIGINT, memory_kind, operation, time_ns, coalesce(bytes, 0)::DOUBLE, "
-     "NULL::BIGINT"},
-    {"samples", "sample", "", "",
-     "device, NULL::BIGINT, metric, NULL::BIGINT, time_ns, if(isfinite(value), value, NULL), "
-     "NULL::BIGINT"}};
+Table table_to_draw(const schema::StoredTable& stored, const schema::Drawing& drawing) {
+  const auto or_null = [](std::string_view sql) { return sql.empty() ? "NULL::BIGINT" : sql; };
+  const bool is_curve = !drawing.value.empty();
+  const std::string& time = stored.record_fields.front().column.name;
+  const std::string_view duration = stored.column("duration_ns") != nullptr
+                                        ? "if(unfinished, -2, coalesce(duration_ns, -1))"
+                                        : "0::BIGINT";
+  const bool is_correlated = !is_curve && stored.column("correlation") != nullptr;
+  return {stored.name,
+          std::string(drawing.track),
+          std::string(drawing.category),
+          std::string(drawing.label_prefix),
+          time,
+          fmt::format("{}, {}, {}, {}, {}, {}, {}", or_null(drawing.place), or_null(drawing.lane),
+                      or_null(drawing.topic), or_null(drawing.label), time,
+                      is_curve ? drawing.value : duration,
+                      or_null(is_correlated ? "correlation" : ""))};
+}
+
+std::vector<Table> tables_to_draw() {
+  std::vector<Table> tables;
+  for (const schema::Table& table : schema::public_tables()) {
+    if (table.timeline)
+      tables.push_back(table_to_draw(stored_table(table.stored_name()), *table.timeline));
+  }
+  return tables;
+}
 
 struct Run {
   std::vector<Entry> entries;
@@ -91,7 +100,7 @@ class Indexer {
   Indexer(Database& database, const internal::IndexJob& job) : job_(job), rows_(database, job) {}
 
   std::string make() {
-    for (const Table& table : kTables) {
+    for (const Table& table : tables_to_draw()) {
       if (!job_.has_slice() || job_.slice().table() == table.name) add_table(table);
     }
     if (!job_.has_slice()) *writer_.head().mutable_facts() = rows_.facts();
@@ -105,8 +114,7 @@ class Indexer {
         !job_.has_slice()
             ? ""
             : fmt::format("WHERE process = {0} AND {1} >= {2} AND {1} < {3}", slice.process(),
-                          table.name == "marks" ? "time_ns" : "start_ns", slice.from_ns(),
-                          slice.until_ns());
+                          table.time, slice.from_ns(), slice.until_ns());
     Runs runs;
     auto run = runs.end();
     const auto add_rows = [&](std::span<const duckdb_vector> vectors, idx_t rows) {

@@ -6,6 +6,7 @@
 
 #include "common/os/error.h"
 #include "common/os/files.h"
+#include "common/schema/stored_tables.h"
 
 namespace kernwire::engine {
 namespace {
@@ -41,7 +42,7 @@ void StoredRows::read(const std::string& select, const std::string& table, const
 const std::string& StoredRows::name(int64_t id) {
   if (!names_) {
     names_.emplace();
-    read(fmt::format("SELECT id, left(text, {})", kLongestName), "names", "",
+    read(fmt::format("SELECT id, left(text, {})", kLongestName), schema::kNames, "",
          [this](Vectors columns, idx_t rows) {
            for (idx_t row = 0; row < rows; ++row)
              names_->emplace(integer_at(columns[0], row), text_at(columns[1], row));
@@ -52,14 +53,14 @@ const std::string& StoredRows::name(int64_t id) {
 
 const StoredRows::Kernel& StoredRows::kernel_of(int64_t shape) {
   if (shapes_.empty()) {
-    read("SELECT shape, kernel_name", "shapes", "", [this](Vectors columns, idx_t rows) {
+    read("SELECT shape, kernel_name", schema::kShapes, "", [this](Vectors columns, idx_t rows) {
       for (idx_t row = 0; row < rows; ++row)
         shapes_[integer_at(columns[0], row)] = integer_at(columns[1], row);
     });
     read(fmt::format(
              "SELECT kernel_name, left(short_name, {}), communicates(name, short_name)::BIGINT",
              kLongestName),
-         "kernel_names", "", [this](Vectors columns, idx_t rows) {
+         schema::kKernelNames, "", [this](Vectors columns, idx_t rows) {
            for (idx_t row = 0; row < rows; ++row) {
              kernels_[integer_at(columns[0], row)] = {std::string(text_at(columns[1], row)),
                                                       integer_at(columns[2], row) == 1};
