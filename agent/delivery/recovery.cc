@@ -59,7 +59,7 @@ void end_for_dead_agent(Spool& spool, const internal::Recovery* own, internal::O
   end.set_time_ns(own != nullptr ? realtime_ns() : last_activity(spool));
   if (own != nullptr && own->has_exit_code()) end.set_exit_code(own->exit_code());
   const v1::Note note =
-      make_note(0, Severity::kError, "agent_died",
+      make_note(0, notes::kAgentDied,
                 "The agent died in mid-run. What it had recorded is kept; the program ran on "
                 "unrecorded. " +
                     cause_of_death(spool));
@@ -97,7 +97,7 @@ v1::Note keep_undelivered(Spool& spool, const std::string& failure) {
                 shell_quote(spool.directory().native()) + "/*.kernwire";
     }
   }
-  return make_note(0, Severity::kWarning, "upload_incomplete",
+  return make_note(0, notes::kUploadIncomplete,
                    "Not all records reached the collector: " + failure + " " + remedy);
 }
 
@@ -119,7 +119,7 @@ internal::Outcome recover_spools(const internal::Plan& plan) {
         *outcome.add_notes() = keep_undelivered(*spool, uploader.failure());
       }
     } catch (const std::exception& error) {
-      *outcome.add_notes() = make_note(0, Severity::kWarning, "upload_incomplete", explain(error));
+      *outcome.add_notes() = make_note(0, notes::kUploadIncomplete, explain(error));
     }
   }
   return outcome;

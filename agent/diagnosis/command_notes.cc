@@ -66,12 +66,11 @@ bool changes_identity(const fs::path& path, const SpawnOptions& program) {
 }
 
 v1::Note not_loaded(const std::string& why) {
-  return make_note(0, Severity::kError, "probe_not_loaded",
-                   "The probe loaded in no CUDA process. " + why);
+  return make_note(0, notes::kProbeNotLoaded, "The probe loaded in no CUDA process. " + why);
 }
 
 v1::Note launcher_note(Severity severity, const std::string& lead, const std::string& launcher) {
-  return make_note(0, severity, "remote_launcher",
+  return make_note(0, notes::kRemoteLauncher.as(severity),
                    fmt::format("{0} The command uses {1}, and tasks that {1} starts elsewhere are "
                                "out of this run's reach. Wrap the task instead: {1} … kernwire run "
                                "-- PROGRAM",
@@ -80,22 +79,25 @@ v1::Note launcher_note(Severity severity, const std::string& lead, const std::st
 
 }  // namespace
 
-std::optional<v1::Note> missing_library_note(const SpawnOptions& program,
-                                             const Inspector& inspector) {
+std::optional<MissingLibraries> find_missing_libraries(const SpawnOptions& program,
+                                                       const Inspector& inspector) {
   std::set<fs::path> checked;
   for (const std::string& word : command_words(program)) {
     const fs::path path = locate_program(word, program);
     if (head_of_file(path, SELFMAG) != ELFMAG || !checked.insert(path).second) continue;
     if (checked.size() > kMostProgramsChecked) break;
     const std::vector<std::string> missing = inspector.missing_libraries(fs::absolute(path));
-    if (missing.empty()) continue;
-    return make_note(0, Severity::kError, "missing_library",
-                     fmt::format("The run exited with 127, and with its environment the loader "
-                                 "can't find {}, which {} needs. Install that, or add its folder "
-                                 "with --env LD_LIBRARY_PATH=….",
-                                 fmt::join(missing, ", "), word));
+    if (!missing.empty()) return MissingLibraries{word, missing};
   }
   return std::nullopt;
+}
+
+v1::Note missing_library_note(const MissingLibraries& missing) {
+  return make_note(0, notes::kMissingLibrary,
+                   fmt::format("The run exited with 127, and with its environment the loader "
+                               "can't find {}, which {} needs. Install that, or add its folder "
+                               "with --env LD_LIBRARY_PATH=….",
+                               fmt::join(missing.libraries, ", "), missing.program));
 }
 
 std::optional<v1::Note> hidden_program_note(const SpawnOptions& program) {

@@ -31,10 +31,10 @@ bool driver_is_admin_only() {
          std::string::npos;
 }
 
-// The note's code, and what follows the evidence.
-std::pair<const char*, std::string> explain(int64_t result) {
-  const char* denied = "counters_denied";
-  const char* unsupported = "counters_unsupported";
+// The note's kind, and what follows the evidence.
+std::pair<NoteKind, std::string> explain(int64_t result) {
+  const NoteKind& denied = notes::kCountersDenied;
+  const NoteKind& unsupported = notes::kCountersUnsupported;
   switch (result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return {denied,
@@ -140,7 +140,7 @@ std::optional<v1::Note> approximations_note(const v1::CounterRequest& request) {
     sentences.insert(recipe->name + " " + recipe->approximation + ".");
   }
   if (sentences.empty()) return std::nullopt;
-  return make_note(0, kInfo, "counters_approximate",
+  return make_note(0, notes::kCountersApproximate,
                    fmt::format("Some legacy counters are only approximate on today's GPUs. {}",
                                fmt::join(sentences, " ")));
 }
@@ -171,7 +171,7 @@ v1::Note counter_run_note(const ProcessEvidence& observed) {
       request.kernel().empty() ? "" : " that matches '" + request.kernel() + "'",
       request.launch_skip() == 0 ? "" : fmt::format(", after its first {}", request.launch_skip()));
   return make_note(
-      observed.process, kInfo, "counter_run",
+      observed.process, notes::kCounterRun,
       fmt::format("This run has no true timeline. It measured {}, alone on the {}, with counters "
                   "that take {}. "
                   "Only those launches are listed, and their times come from {}. For a timeline, "
@@ -197,7 +197,7 @@ const char* describe(Sharing sharing) {
 
 v1::Note combined_launches_note(const ProcessEvidence& observed) {
   return make_note(
-      observed.process, kInfo, "counters_combined",
+      observed.process, notes::kCountersCombined,
       fmt::format(
           "No kernel was replayed once the program {}, since a replay could undo what "
           "others write to shared memory. From then on, a kernel's counters come from {} "
@@ -225,8 +225,10 @@ std::optional<v1::Note> incomplete_samples_note(const ProcessEvidence& observed)
         fmt::join(counters.partial_samples.names, ", "), launches_text(counters.parts)));
   }
   if (sentences.empty()) return std::nullopt;
-  return make_note(observed.process, counters.named_one_needs_replay ? kError : kWarning,
-                   "counters_incomplete", fmt::to_string(fmt::join(sentences, " ")));
+  return make_note(
+      observed.process,
+      notes::kCountersIncomplete.as(counters.named_one_needs_replay ? kError : kWarning),
+      fmt::to_string(fmt::join(sentences, " ")));
 }
 
 }  // namespace
@@ -237,12 +239,12 @@ std::optional<uint64_t> launches_to_measure(const v1::CounterRequest& request) {
 }
 
 v1::Note refused_counters_note(const std::string& reason) {
-  return make_note(0, kError, "counters_unsupported", "The program was not started: " + reason);
+  return make_note(0, notes::kCountersUnsupported, "The program was not started: " + reason);
 }
 
 v1::Note counter_failure_note(int64_t process, const CuptiFailure& failure) {
-  const auto [code, explanation] = explain(failure.result);
-  return make_note(process, kError, code,
+  const auto [kind, explanation] = explain(failure.result);
+  return make_note(process, kind,
                    fmt::format("Counters can't be collected: {}. {}", failure.text, explanation));
 }
 
@@ -261,13 +263,13 @@ std::vector<v1::Note> diagnose_process_counters(const ProcessEvidence& observed)
     notes.push_back(*note);
   if (counters.failure) {
     v1::Note& note = notes.emplace_back(counter_failure_note(observed.process, *counters.failure));
-    if (counters.passes > 0 && note.code() == "counters_unsupported") {
+    if (counters.passes > 0 && notes::kCountersUnsupported.matches(note)) {
       note.mutable_message()->append(" The measured kernel may also have faulted.");
     }
     if (counters.traced_instead) note.mutable_message()->append(tracing_instead(counters));
   } else if (counters.missing.count > 0) {
     notes.push_back(make_note(
-        observed.process, kError, "counters_unsupported",
+        observed.process, notes::kCountersUnsupported,
         fmt::format("The GPU and {} gave no value for {}. On a MIG slice, the counters of shared "
                     "units have none, and a cut-down card such as the RTX 5090D lacks some. "
                     "`kernwire counters --plan LIST --cupti PATH` checks a list.",
@@ -275,7 +277,7 @@ std::vector<v1::Note> diagnose_process_counters(const ProcessEvidence& observed)
   }
   if (observed.ended && !counters.replaying.empty()) {
     notes.push_back(make_note(
-        observed.process, kWarning, "counters_unfinished",
+        observed.process, notes::kCountersUnfinished,
         fmt::format("Pid {} ended while {} was being measured. If it hung there, that kernel may "
                     "wait for the host, another kernel or another GPU, which a replay prevents. "
                     "Choose other kernels with --kernel.",
@@ -299,12 +301,9 @@ std::vector<v1::Note> diagnose_run_counters(const v1::CounterRequest& request,
   if (reasons.empty()) return notes;
   const bool is_expected =
       totals[kGpuBusy] + totals[kMeasuringFailed] + totals[kGraph] + totals[kGreenContext] == 0;
+  const Severity severity = is_empty ? kError : is_expected ? kInfo : kWarning;
   notes.push_back(make_note(
-      0,
-      is_empty      ? kError
-      : is_expected ? kInfo
-                    : kWarning,
-      "counters_skipped",
+      0, notes::kCountersSkipped.as(severity),
       fmt::format("{}{}", is_empty ? "No kernel was measured. Left out: " : "Not measured: ",
                   fmt::join(reasons, " "))));
   return notes;

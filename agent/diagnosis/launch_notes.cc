@@ -63,7 +63,7 @@ std::optional<v1::Note> failed_launches_note(const ProcessEvidence& observed) {
         kernels.names.empty() ? "kernel unknown" : fmt::to_string(fmt::join(kernels.names, ", "))));
     advice.insert(advice_on(error.code));
   }
-  return make_note(observed.process, Severity::kError, kLaunchesFailed,
+  return make_note(observed.process, notes::kLaunchesFailed,
                    fmt::format("In pid {}, {} failed, so that work never ran: {}. {}", observed.pid,
                                counted(failed.count, "launch", "launches"), fmt::join(causes, "; "),
                                fmt::join(advice, " ")));

@@ -7,8 +7,6 @@
 
 namespace kernwire::agent {
 
-constexpr const char* kLaunchesFailed = "launches_failed";
-
 // Such as cudaErrorInvalidConfiguration or CUDA_ERROR_INVALID_VALUE.
 std::string name_of(const CudaError& error);
 

@@ -46,46 +46,40 @@ std::string explain_loss(const std::string& cause, int64_t count) {
 
 }  // namespace
 
-v1::Note make_note(int64_t process, Severity severity, const std::string& code,
-                   const std::string& message) {
-  v1::Note note;
+v1::Note make_note(int64_t process, const NoteKind& kind, const std::string& message) {
+  v1::Note note = kind.make(valid_utf8(std::string_view(message).substr(0, kMaxMessageBytes)));
   if (process != 0) note.set_process(process);
-  note.set_severity(severity == Severity::kError     ? "error"
-                    : severity == Severity::kWarning ? "warning"
-                                                     : "info");
-  note.set_code(code);
-  note.set_message(valid_utf8(std::string_view(message).substr(0, kMaxMessageBytes)));
   return note;
 }
 
 v1::Note dropped_records_note(const std::map<std::string, int64_t>& by_cause) {
   std::string message = "Totals are too low.";
   for (const auto& [cause, count] : by_cause) message += " " + explain_loss(cause, count);
-  return make_note(0, Severity::kWarning, "records_dropped", message);
+  return make_note(0, notes::kRecordsDropped, message);
 }
 
 v1::Note lost_output_note() {
-  return make_note(0, Severity::kWarning, "output_lost",
+  return make_note(0, notes::kOutputLost,
                    "Some of the program's output was lost, since the spool's disk was full. Make "
                    "room there, or give the agent another --spool.");
 }
 
 v1::Note missed_process_note(int64_t pid) {
-  return make_note(0, Severity::kError, "process_refused",
+  return make_note(0, notes::kProcessRefused,
                    fmt::format("Pid {} was not recorded: it gave up waiting for the agent, which "
                                "may have been stopped or starved. Give the job a spare core.",
                                pid));
 }
 
 v1::Note nested_run_note(int64_t pid) {
-  return make_note(0, Severity::kError, "other_profiler",
+  return make_note(0, notes::kOtherProfiler,
                    fmt::format("Pid {} is a second `kernwire run` inside this one. Its program is "
                                "recorded in that run's session, and not here. Use only one.",
                                pid));
 }
 
 v1::Note restarted_workers_note() {
-  return make_note(0, Severity::kWarning, "duplicate_rank",
+  return make_note(0, notes::kDuplicateRank,
                    "torchrun restarted its workers, so a rank has a process for each attempt, and "
                    "its totals cover them all. For a session of each attempt, use `torchrun "
                    "--no-python kernwire run -- python SCRIPT`.");
@@ -93,7 +87,7 @@ v1::Note restarted_workers_note() {
 
 v1::Note clock_stepped_note(int64_t step) {
   return make_note(
-      0, Severity::kInfo, "clock_stepped",
+      0, notes::kClockStepped,
       fmt::format("The system clock was set {} {} during the run. Recorded times go on from the "
                   "clock as it was at the start, so durations are right, but later times differ "
                   "from those in logs.",
@@ -101,7 +95,7 @@ v1::Note clock_stepped_note(int64_t step) {
 }
 
 v1::Note refused_process_note(int64_t pid, const std::string& reason) {
-  return make_note(0, Severity::kError, "process_refused",
+  return make_note(0, notes::kProcessRefused,
                    fmt::format("Pid {} was not recorded: {}. Lower --buffer-size, or raise the "
                                "limits that `ulimit -a` shows.",
                                pid, reason));

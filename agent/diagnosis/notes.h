@@ -6,15 +6,15 @@
 #include <map>
 #include <string>
 
-#include "kernwire/v1/batch.pb.h"
+#include "common/schema/notes.h"
 
 namespace kernwire::agent {
 
-enum class Severity { kError, kWarning, kInfo };
+using schema::NoteKind;
+using schema::Severity;
 
 // `process` is 0 for the run as a whole.
-v1::Note make_note(int64_t process, Severity severity, const std::string& code,
-                   const std::string& message);
+v1::Note make_note(int64_t process, const NoteKind& kind, const std::string& message);
 
 v1::Note dropped_records_note(const std::map<std::string, int64_t>& by_cause);
 v1::Note lost_output_note();

@@ -41,7 +41,7 @@ class ProcessNotes {
 
   std::vector<v1::Note> all() {
     if (!observed_.unrecordable.empty()) {
-      add(kError, "process_refused",
+      add(notes::kProcessRefused,
           fmt::format("Pid {} was not recorded{}: {}.", observed_.pid,
                       observed_.cuda_initialised ? ", but for NVTX" : "", observed_.unrecordable));
     }
@@ -55,7 +55,7 @@ class ProcessNotes {
     }
     about_refused_rival();
     if (observed_.allocation_calls.any_failed()) {
-      add(kWarning, kOutOfMemory, observed_.allocation_calls.describe_failures(observed_.pid));
+      add(notes::kOutOfMemory, observed_.allocation_calls.describe_failures(observed_.pid));
     }
     if (const auto note = failed_launches_note(observed_)) notes_.push_back(*note);
     std::ranges::move(diagnose_process_counters(observed_), std::back_inserter(notes_));
@@ -63,8 +63,8 @@ class ProcessNotes {
   }
 
  private:
-  void add(Severity severity, const std::string& code, const std::string& message) {
-    notes_.push_back(make_note(observed_.process, severity, code, message));
+  void add(const NoteKind& kind, const std::string& message) {
+    notes_.push_back(make_note(observed_.process, kind, message));
   }
 
   std::string cupti_in_use() const {
@@ -74,23 +74,23 @@ class ProcessNotes {
 
   void about_finding_cupti() {
     if (const char* limit = limit_behind(observed_.cupti_unloadable)) {
-      add(kError, "process_refused",
+      add(notes::kProcessRefused,
           fmt::format(
               "Pid {} was not recorded, but for NVTX: it had no room for CUPTI ({}). Raise `{}`.",
               observed_.pid, observed_.cupti_unloadable, limit));
     } else if (!observed_.cupti_unloadable.empty()) {
-      add(kError, "cupti_mismatch",
+      add(notes::kCuptiMismatch,
           fmt::format("Pid {} used CUDA, but its CUPTI can't be used: {}. {}", observed_.pid,
                       observed_.cupti_unloadable, kGetCupti));
     }
     if (!observed_.cupti_search || !observed_.cupti_search->path.empty()) return;
     const CuptiChoice& search = *observed_.cupti_search;
     if (search.rejected.empty()) {
-      add(kError, "cupti_missing",
+      add(notes::kCuptiMissing,
           fmt::format("Pid {} used CUDA, but there is no libcupti to trace it with in {}. {}",
                       observed_.pid, fmt::join(search.searched, ", "), kGetCupti));
     } else {
-      add(kError, "cupti_mismatch",
+      add(notes::kCuptiMismatch,
           fmt::format("Pid {} used CUDA, but no libcupti here fits. {}. {}", observed_.pid,
                       fmt::join(search.rejected, ". "), kGetCupti));
     }
@@ -99,24 +99,23 @@ class ProcessNotes {
   void about_cupti_failure(const CuptiFailure& failure) {
     const std::string evidence = fmt::format("In pid {}, {}", observed_.pid, failure.text);
     if (failure.result == kMultipleSubscribers || failure.result == kHardwareBusy) {
-      add(kError, "other_profiler",
-          evidence +
-              ": another tool holds CUPTI. Run without Nsight, cuda-gdb, "
-              "compute-sanitizer, torch.profiler or DCGM profiling.");
+      add(notes::kOtherProfiler, evidence +
+                                     ": another tool holds CUPTI. Run without Nsight, cuda-gdb, "
+                                     "compute-sanitizer, torch.profiler or DCGM profiling.");
     } else if (failure.result == kInsufficientPrivileges) {
-      add(kError, "counters_denied",
+      add(notes::kCountersDenied,
           evidence +
               ": this GPU allows profiling only to administrators. Run as root, or load "
               "the driver with NVreg_RestrictProfilingToAdminUsers=0.");
     } else if (failure.result == kNotInitialised || failure.result == kUnknownError ||
                failure.result == kInvalidDevice) {
-      add(kError, "cupti_mismatch",
+      add(notes::kCuptiMismatch,
           fmt::format("{}, which is how {} fails when it does not fit the {}. Compare it with "
                       "the CUDA version in `nvidia-smi`. {}",
                       evidence, cupti_in_use(), failure.result == kInvalidDevice ? "GPU" : "driver",
                       kGetCupti));
     } else {
-      add(kError, "cupti_failed",
+      add(notes::kCuptiFailed,
           fmt::format("{}, with {}, so records may be missing. Try another with --cupti.", evidence,
                       cupti_in_use()));
     }
@@ -125,13 +124,13 @@ class ProcessNotes {
   void about_cupti_failures() {
     if (!observed_.cupti_failures.empty()) about_cupti_failure(observed_.cupti_failures.front());
     if (observed_.cupti_fatal) {
-      add(kError, "cupti_failed",
+      add(notes::kCuptiFailed,
           fmt::format("In pid {}, {} shut itself down with error {} ({}), so GPU work after that "
                       "is missing. Try another with --cupti.",
                       observed_.pid, cupti_in_use(), observed_.cupti_fatal->result,
                       observed_.cupti_fatal->text));
     } else if (!observed_.taken_over.empty()) {
-      add(kError, "other_profiler",
+      add(notes::kOtherProfiler,
           fmt::format(
               "In pid {}, another CUPTI client took over in mid-run ({}), so GPU work from "
               "about then on is missing. torch.profiler does this; turn it off for this run.",
@@ -143,7 +142,7 @@ class ProcessNotes {
     if (!observed_.refused_rival || !observed_.taken_over.empty()) return;
     const std::string library = fs::path(*observed_.refused_rival).filename();
     const bool is_pytorch = library.starts_with("libtorch") || library.starts_with("libkineto");
-    add(kWarning, "other_profiler",
+    add(notes::kOtherProfiler.as(kWarning),
         fmt::format("In pid {}, {} asked for CUPTI, which serves one tool at a time. This session "
                     "keeps the GPU work, so that profiler's own trace has none. To get its trace, "
                     "run without Kernwire.",
@@ -161,14 +160,14 @@ class ProcessNotes {
     const bool none_at_all = observed_.kernels + observed_.kernels_outside_windows == 0;
     if (observed_.kernels >= observed_.launches || (!comparable && !none_at_all)) return;
     const std::string defect = known_cupti_defect(observed_.cupti_version);
-    add(none_at_all ? kError : kWarning, "no_kernels",
+    add(notes::kNoKernels.as(none_at_all ? kError : kWarning),
         fmt::format(
             "Pid {} made {}, but {} gave {}. {}It may be too old for this GPU or driver; "
             "try a newer one with --cupti.",
             observed_.pid, counted(observed_.launches, "launch", "launches"), cupti_in_use(),
             counted(observed_.kernels, "kernel record"),
             observed_.captures_graphs ? "Launches into a graph that never runs give none. " : ""));
-    if (!defect.empty()) add(kWarning, "cupti_mismatch", defect + " " + kGetCupti);
+    if (!defect.empty()) add(notes::kCuptiMismatch.as(kWarning), defect + " " + kGetCupti);
   }
 
   void about_ending() {
@@ -191,7 +190,7 @@ class ProcessNotes {
           " CUDA records that CUPTI still held are lost: those of the last 0.1 s, and those in a "
           "buffer with a kernel that was still running.";
     }
-    add(kWarning, "killed", message);
+    add(notes::kKilled, message);
   }
 
   void about_unfinished_work() {
@@ -207,7 +206,7 @@ class ProcessNotes {
       message += fmt::format(" {} unfinished ({})", counted(work.count, "GPU operation"),
                              fmt::join(work.names, ", "));
     }
-    add(work.count > 0 ? kWarning : kInfo, "unfinished_work",
+    add(notes::kUnfinishedWork.as(work.count > 0 ? kWarning : kInfo),
         message +
             ". They have no duration, and are left out of statistics. `kernwire show` "
             "lists them.");
@@ -215,7 +214,7 @@ class ProcessNotes {
 
   void about_times() {
     if (observed_.invalid_times == 0) return;
-    add(kWarning, "invalid_times",
+    add(notes::kInvalidTimes,
         fmt::format("{} of pid {} had impossible times (zero, far from the run, or an end before "
                     "the start). They are counted, but left out of statistics. CUPTI may do this "
                     "when GPU memory is full.",
@@ -239,7 +238,7 @@ std::optional<v1::Note> unmet_log_note(const v1::RunSpec& run, const Environment
     const char* name =
         environment.get("COMPUTE_PROFILE").empty() ? "CUDA_PROFILE" : "COMPUTE_PROFILE";
     if (environment.get(name) != "1") return std::nullopt;
-    return make_note(0, Severity::kWarning, "legacy_log_off",
+    return make_note(0, notes::kLegacyLogOff,
                      fmt::format("A process had {}=1, but the run began without it, so no legacy "
                                  "log is written. Set it for `kernwire run` itself, or write the "
                                  "log now with `kernwire export --to legacy -o FILE`.",
@@ -253,7 +252,7 @@ std::optional<v1::Note> unmet_log_note(const v1::RunSpec& run, const Environment
     }
   }
   if (late.empty()) return std::nullopt;
-  return make_note(0, Severity::kWarning, "legacy_setting_late",
+  return make_note(0, notes::kLegacySettingLate,
                    fmt::format("Setting {} inside the run has no effect, since the legacy log's "
                                "path and form are fixed when it begins. Set such variables for "
                                "`kernwire run` itself. With %p in CUDA_PROFILE_LOG, each process "

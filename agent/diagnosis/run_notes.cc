@@ -7,7 +7,6 @@
 
 #include "agent/diagnosis/command_notes.h"
 #include "agent/diagnosis/counter_notes.h"
-#include "agent/diagnosis/launch_notes.h"
 #include "agent/diagnosis/process_notes.h"
 #include "agent/host/run_clock.h"
 #include "common/values/units.h"
@@ -43,8 +42,8 @@ class RunNotes {
   }
 
  private:
-  void add(Severity severity, const std::string& code, const std::string& message) {
-    notes_.push_back(make_note(0, severity, code, message));
+  void add(const NoteKind& kind, const std::string& message) {
+    notes_.push_back(make_note(0, kind, message));
   }
   bool add(const std::optional<v1::Note>& note) {
     if (note) notes_.push_back(*note);
@@ -62,7 +61,7 @@ class RunNotes {
   bool explained_by_a_process() const {
     return std::ranges::any_of(evidence_.by_process, [](const ProcessEvidence* observed) {
       return std::ranges::any_of(diagnose_process(*observed), [](const v1::Note& note) {
-        return note.severity() == "error" && note.code() != kLaunchesFailed;
+        return notes::is_error(note) && !notes::kLaunchesFailed.matches(note);
       });
     });
   }
@@ -70,21 +69,21 @@ class RunNotes {
   void about_ending() {
     const RunEnd& end = evidence_.end;
     if (end.timed_out) {
-      add(kWarning, "timeout",
+      add(notes::kTimeout,
           fmt::format("The run reached its --timeout of {} and was ended. The data is kept, and "
                       "`kernwire show` tells what each process was in the middle of.",
                       format_duration(evidence_.run.timeout_ns())));
     } else if (end.cancelled) {
-      add(kWarning, "cancelled",
+      add(notes::kCancelled,
           "The run was cancelled. The data is kept, and `kernwire show` tells what each process "
           "was in the middle of.");
     } else if (end.stop_signal != 0 && end.exit_code != 0) {
-      add(kWarning, "cancelled",
+      add(notes::kCancelled,
           fmt::format("The run was asked to stop by signal {} ({}). The data is kept.",
                       end.stop_signal, strsignal(end.stop_signal)));
     }
     if (end.left_running.empty()) return;
-    add(kInfo, "left_running",
+    add(notes::kLeftRunning,
         fmt::format("The run ended with {} still running (pid {}). Their later work is not "
                     "recorded; to have it, make the program wait for them.",
                     counted(std::ssize(end.left_running), "process", "processes"),
@@ -103,10 +102,10 @@ class RunNotes {
   void about_skipped_ranks() {
     const v1::RunSpec& run = evidence_.run;
     if (any(&ProcessEvidence::probe_loaded) || run.has_job()) {
-      return add(kInfo, "ranks_skipped",
+      return add(notes::kRanksSkipped,
                  "Ranks other than " + run.ranks() + " ran unrecorded, as --ranks asked.");
     }
-    add(kError, "no_kernels",
+    add(notes::kNoKernels,
         "Nothing was recorded, because no process had a rank in --ranks " + run.ranks() +
             ". A process has the rank that its innermost launcher gave it, or else 0.");
   }
@@ -121,7 +120,7 @@ class RunNotes {
     if (wanted.empty() || any(&ProcessEvidence::capture_entered)) return false;
     if (std::ranges::count(run.legacy_log().options(), "enableonstart 0") > 0 &&
         wanted.size() == 1 && run.capture_profiler_api()) {
-      add(kError, "range_never_entered",
+      add(notes::kRangeNeverEntered,
           "Nothing was recorded, because cudaProfilerStart was never called. Call it, or take "
           "`enableonstart 0` out of the legacy configuration.");
       return true;
@@ -131,7 +130,7 @@ class RunNotes {
       seen.insert(observed->ranges_outside_capture.names.begin(),
                   observed->ranges_outside_capture.names.end());
     }
-    add(kError, "range_never_entered",
+    add(notes::kRangeNeverEntered,
         fmt::format(
             "Nothing was recorded, because {}. {} Correct --capture-range, or leave it out.",
             fmt::join(wanted, " and "),
@@ -150,7 +149,7 @@ class RunNotes {
 
   void about_trace_level() {
     if (evidence_.run.trace() != v1::TRACE_KERNELS) return;
-    add(kInfo, "kernels_only",
+    add(notes::kKernelsOnly,
         "Only kernels and NVTX were recorded, as --trace kernels asked. So time in copies reads as "
         "idle, and no kernel is tied to the range that launched it. Leave it out to have those.");
   }
@@ -158,14 +157,14 @@ class RunNotes {
   void about_pytorch() {
     for (const ProcessEvidence* observed : evidence_.by_process) {
       if (observed->pytorch_failure.empty()) continue;
-      return add(kWarning, "pytorch_unlabelled",
+      return add(notes::kPytorchUnlabelled,
                  fmt::format("--pytorch gave up in pid {}, and the program went on without its "
                              "ranges ({}). Use another PyTorch, or mark the steps with "
                              "torch.cuda.nvtx.",
                              observed->pid, observed->pytorch_failure));
     }
     if (any(&ProcessEvidence::pytorch_labelled)) return;
-    add(kWarning, "pytorch_unlabelled",
+    add(notes::kPytorchUnlabelled,
         "--pytorch labelled nothing: no module, backward pass, optimizer or DataLoader was seen to "
         "run. If the program uses them, its Python may not have loaded our hooks. They need "
         "Python 3.8 or newer, started without -E, -I or -S, and a PYTHONPATH that wrappers add to "
@@ -181,30 +180,35 @@ class RunNotes {
     }
     const DriverCheck check = evidence_.inspector.check_driver(overrides);
     if (check.verdict == DriverCheck::Verdict::kNoDriver) {
-      add(severity, "no_driver",
+      add(notes::kNoDriver.as(severity),
           fmt::format("This host has no working NVIDIA driver ({}). "
                       "Install the driver; in a container, start it with --gpus all or --nv.",
                       check.detail));
     } else if (check.verdict == DriverCheck::Verdict::kNoGpu) {
-      add(severity, "no_gpu", "CUDA sees no GPU: " + check.detail);
+      add(notes::kNoGpu.as(severity), "CUDA sees no GPU: " + check.detail);
     }
     return check.verdict == DriverCheck::Verdict::kNoDriver ||
            check.verdict == DriverCheck::Verdict::kNoGpu;
   }
 
+  bool about_missing_libraries() {
+    const auto missing = find_missing_libraries(evidence_.program, evidence_.inspector);
+    if (!missing) return false;
+    add(missing_library_note(*missing));
+    const auto is_driver = [](const std::string& name) { return name.starts_with("libcuda.so"); };
+    if (std::ranges::any_of(missing->libraries, is_driver)) about_driver(kError);
+    return true;
+  }
+
   void about_absent_cuda() {
     constexpr int kLoaderFailure = 127;
     const int status = evidence_.end.exit_code.value_or(0);
-    if (status == kLoaderFailure &&
-        add(missing_library_note(evidence_.program, evidence_.inspector))) {
-      if (notes_.back().message().find("libcuda.so") != std::string::npos) about_driver(kError);
-      return;
-    }
+    if (status == kLoaderFailure && about_missing_libraries()) return;
     if (evidence_.end.process_missed) return;
     const bool has_ranges = total(&ProcessEvidence::nvtx_events) > 0;
     if (!has_ranges && add(hidden_program_note(evidence_.program))) return;
     if (about_driver(has_ranges ? kInfo : kError)) return;
-    add(has_ranges ? kInfo : kWarning, "cuda_unused",
+    add(notes::kCudaUnused.as(has_ranges ? kInfo : kWarning),
         fmt::format("No process that Kernwire could see initialised CUDA. {}",
                     status != 0
                         ? fmt::format("The program ended with status {}, and may have "
@@ -219,7 +223,7 @@ class RunNotes {
     const v1::RunSpec& run = evidence_.run;
     const int64_t outside = total(&ProcessEvidence::kernels_outside_windows);
     if (!any(&ProcessEvidence::window_opened)) {
-      add(kError, "no_kernels",
+      add(notes::kNoKernels,
           run.paused() ? "Recording never began: the run was --paused and `kernwire start` did not "
                          "reach it in time. Start it while the program runs."
                        : "Recording never began: the program ended before --delay had passed. "
@@ -227,22 +231,22 @@ class RunNotes {
     } else if (!any(&ProcessEvidence::has_context) && about_driver(kError)) {
       return;
     } else if (outside > 0 || !any(&ProcessEvidence::recorded_throughout)) {
-      add(kWarning, "no_kernels",
+      add(notes::kNoKernels.as(kWarning),
           fmt::format("No kernel fell inside the recorded windows ({} seen outside them). Widen "
                       "--delay, --duration or --capture-range.",
                       counted(outside, "kernel")));
     } else if (std::ranges::any_of(evidence_.by_process, [](const ProcessEvidence* observed) {
                  return observed->failed_launches.count > 0;
                })) {
-      add(kError, "no_kernels", "Every launch failed. The note launches_failed says why.");
+      add(notes::kNoKernels, "Every launch failed. The note launches_failed says why.");
     } else if (run.trace() == v1::TRACE_KERNELS) {
-      add(kWarning, "no_kernels",
+      add(notes::kNoKernels.as(kWarning),
           "CUDA was initialised, but no kernel was recorded. Run it without --trace kernels to "
           "see whether any was launched.");
     } else {
       const bool all_seen =
           any(&ProcessEvidence::flushed_at_exit) && !any(&ProcessEvidence::lost_records);
-      add(kWarning, "no_kernels",
+      add(notes::kNoKernels.as(kWarning),
           fmt::format("CUDA was initialised and {} recorded, but {}",
                       counted(total(&ProcessEvidence::api_calls), "API call was", "API calls were"),
                       all_seen

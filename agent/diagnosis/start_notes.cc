@@ -16,8 +16,8 @@ constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
 StartFailure failure(int exit_code, const std::string& message) {
-  const char* code = exit_code == kCannotStart ? "start_failed" : "program_not_found";
-  return {exit_code, make_note(0, Severity::kError, code, message)};
+  const NoteKind& kind = exit_code == kCannotStart ? notes::kStartFailed : notes::kProgramNotFound;
+  return {exit_code, make_note(0, kind, message)};
 }
 
 // The dynamic loader that an ELF file asks for.

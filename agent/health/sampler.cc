@@ -18,7 +18,7 @@ std::string job_of(const v1::SourceHeader& source) {
 }
 
 v1::Note missing_health_note(const std::string& reason) {
-  return make_note(0, Severity::kInfo, "no_gpu_health",
+  return make_note(0, notes::kNoGpuHealth,
                    "Power, clocks and temperature are missing, or end early: " + reason +
                        ". Check that nvidia-smi works here. The trace is not affected.");
 }

@@ -51,7 +51,7 @@ void EscapeWatcher::read_last_words() {
     if (!found_.insert(static_cast<pid_t>(*pid)).second) continue;
     const std::string program = words.substr(0, words.find(": "));
     outbox_.add_note(make_note(
-        recorder_.add_unprobed(*pid, {program}), Severity::kError, "process_refused",
+        recorder_.add_unprobed(*pid, {program}), notes::kProcessRefused,
         fmt::format("Pid {} used CUDA or NVTX, but could not start the probe ({}). So its work is "
                     "missing. If it runs under `ulimit -n` or `ulimit -v`, raise that limit.",
                     *pid, words)));
@@ -68,7 +68,7 @@ void EscapeWatcher::look_at_limits(pid_t pid, const fs::path& proc) {
   }
   found_.insert(pid);
   outbox_.add_note(make_note(
-      recorder_.add_unprobed(pid, command_line_of(pid)), Severity::kError, "process_refused",
+      recorder_.add_unprobed(pid, command_line_of(pid)), notes::kProcessRefused,
       fmt::format("Pid {} has loaded the CUDA driver, but has no file descriptor left to load the "
                   "probe with. So its work may be missing. Raise `ulimit -n`.",
                   pid)));
@@ -101,11 +101,11 @@ void EscapeWatcher::look_at(const std::vector<pid_t>& tree) {
     const bool replaced = !injected.empty() && injected != entry_;
     outbox_.add_note(
         replaced
-            ? make_note(process, Severity::kError, "other_profiler",
+            ? make_note(process, notes::kOtherProfiler,
                         fmt::format("Pid {} ({}) is not recorded: another tool has set its "
                                     "CUDA_INJECTION64_PATH to {}. Run without that tool.",
                                     pid, argv.front(), injected))
-            : make_note(process, Severity::kError, "probe_not_loaded",
+            : make_note(process, notes::kProbeNotLoaded,
                         fmt::format("Pid {} ({}) has loaded the CUDA driver, but is not "
                                     "recorded: whatever started it removed our variables. Make "
                                     "that pass on CUDA_INJECTION64_PATH, NVTX_INJECTION64_PATH "

@@ -197,7 +197,7 @@ bool Supervisor::plan_counters() {
 
 bool Supervisor::start_program(const std::string& refusal) {
   if (!refusal.empty()) {
-    outbox_.add_note(make_note(0, Severity::kError, "launch_refused", refusal));
+    outbox_.add_note(make_note(0, notes::kLaunchRefused, refusal));
     end_.exit_code = kExitNotAsAsked;
     return false;
   }
@@ -279,7 +279,7 @@ void Supervisor::on_control(const v1::RunControl& control) {
         ") was not carried out. Upgrade Kernwire on " + spool_.header().host() +
         " for later runs. For this one, use a plain `start`, `pause` or `cancel`.";
     parent_.say(message);
-    return outbox_.add_note(make_note(0, Severity::kWarning, "instruction_refused", message));
+    return outbox_.add_note(make_note(0, notes::kInstructionRefused, message));
   }
   if (control.action() == v1::RunControl::CANCEL) {
     end_.cancelled = true;
@@ -388,7 +388,7 @@ void Supervisor::deliver(internal::Outcome& outcome) {
   if (!uploader_) {
     if (const std::string failure = spool_.finish_recording(); !failure.empty()) {
       *outcome.add_notes() =
-          make_note(0, Severity::kWarning, "upload_incomplete",
+          make_note(0, notes::kUploadIncomplete,
                     "The recording lacks records: " + failure + " Give -o a disk with more room.");
     }
     return spool_.remove_files();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/schema/notes.h"
 #include "common/terminal/terminal.h"
 #include "common/text/text.h"
 
@@ -73,7 +74,8 @@ void say_counter_notes(const Table& notes, bool wants_counters) {
   std::set<std::string> said;
   for (const Row& row : notes.rows) {
     const std::string code = notes.text(row, "code");
-    const bool matters = code == "counter_run" || (wants_counters && code.starts_with("counters_"));
+    const bool matters =
+        code == notes::kCounterRun.code || (wants_counters && code.starts_with("counters_"));
     if (matters && said.insert(code).second) {
       say(fmt::format("[{}] {}", code, notes.text(row, "message")));
     }

@@ -21,7 +21,7 @@
 #include "common/os/error.h"
 #include "common/os/resource_limits.h"
 #include "common/os/signals.h"
-#include "common/records/incomplete.h"
+#include "common/schema/notes.h"
 #include "common/terminal/terminal.h"
 #include "common/text/text.h"
 #include "common/values/units.h"
@@ -31,12 +31,6 @@ namespace {
 
 constexpr int64_t kSummaryRows = 8;
 constexpr int64_t kPatienceForLateTasks = 3 * kSecond;
-
-bool says_not_started(const v1::Note& note) {
-  return note.code() == "program_not_found" || note.code() == "start_failed" ||
-         note.code() == "launch_refused" ||
-         note.message().starts_with("The program was not started");
-}
 
 std::vector<v1::Note> notes_in(const Table& table) {
   std::vector<v1::Note> notes;
@@ -101,16 +95,16 @@ class Summary {
   // Returns the exit status.
   int print() {
     const auto& notes = result_.notes;
-    if (const auto note = std::ranges::find_if(notes, says_not_started); note != notes.end()) {
+    if (const auto note = std::ranges::find_if(notes, notes::says_not_started);
+        note != notes.end()) {
       out_.note(*note);
       if (kernels_ > 0) out_.line("Next: kernwire report " + result_.session);
       return result_.exit_code;
     }
     // Another task may have the ranks that were asked for.
-    const bool was_skipped =
-        tables_.empty() && std::ranges::count(notes, "ranks_skipped", &v1::Note::code) > 0;
+    const bool was_skipped = tables_.empty() && notes::kRanksSkipped.is_among(notes);
     const bool fails = options_.strict && ((kernels_ == 0 && !was_skipped) ||
-                                           std::ranges::any_of(notes, makes_incomplete));
+                                           std::ranges::any_of(notes, notes::makes_incomplete));
     const bool tells_of_file = !result_.recording.empty() && !quiet_;
     const std::string file = shell_quote(
         (result_.shares_folder ? result_.recording.parent_path() : result_.recording).native());
@@ -125,7 +119,7 @@ class Summary {
     if (!tables_.empty()) out_.line("Next: kernwire report " + result_.session);
     if (tells_of_file) out_.line("Next: kernwire report " + file);
     if (!fails) return result_.exit_code;
-    const bool launches_failed = std::ranges::count(notes, "launches_failed", &v1::Note::code) > 0;
+    const bool launches_failed = notes::kLaunchesFailed.is_among(notes);
     say(std::string("--strict: ") +
         (kernels_ == 0     ? "the session has no kernel"
          : launches_failed ? "some launches failed"
@@ -137,11 +131,7 @@ class Summary {
  private:
   // Without these, the user would not know where their records are, or why a log lacks rows.
   bool must_be_seen(const v1::Note& note) const {
-    const bool explains_log = makes_incomplete(note) || note.code() == "counters_skipped" ||
-                              note.code() == "counters_combined" ||
-                              note.code() == "counters_incomplete" || note.code() == "killed" ||
-                              note.code() == "legacy_setting_late";
-    return note.code() == "upload_incomplete" || (has_log_ && explains_log);
+    return notes::kUploadIncomplete.matches(note) || (has_log_ && notes::explains_legacy_log(note));
   }
 
   void fetch(Client& client) {

@@ -14,7 +14,7 @@
 #include "common/os/resource_limits.h"
 #include "common/os/signals.h"
 #include "common/os/spawn_or_become.h"
-#include "common/records/notes.h"
+#include "common/schema/notes.h"
 #include "common/terminal/terminal.h"
 
 namespace kernwire::cli {
@@ -260,9 +260,8 @@ void LocalRun::run_unprofiled() {
 
 void LocalRun::recover_own_spool() {
   if (!plan_.recording().empty()) {
-    result_.notes.push_back(
-        error_note("agent_died",
-                   "The agent died in mid-run. The recording opens up to its last whole batch."));
+    result_.notes.push_back(notes::kAgentDied.make(
+        "The agent died in mid-run. The recording opens up to its last whole batch."));
     return;
   }
   if (collector_) collector_->revive();

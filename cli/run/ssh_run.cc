@@ -11,7 +11,7 @@
 #include "common/os/ids.h"
 #include "common/os/message_pipe.h"
 #include "common/os/unix_socket.h"
-#include "common/records/notes.h"
+#include "common/schema/notes.h"
 #include "common/terminal/terminal.h"
 #include "common/text/text.h"
 
@@ -56,8 +56,7 @@ std::string leave_a_carrier(const Settings& settings, const internal::Plan& plan
 v1::Note undelivered_note(const Carrier::Result& carried, const std::string& host,
                           const std::string& spool) {
   const std::string command = "kernwire import " + shell_quote(host + ":" + spool);
-  return warning_note(
-      "upload_incomplete",
+  return notes::kUploadIncomplete.make(
       carried.end
           ? fmt::format("Not all records arrived: {} The rest is on {}. To add it: {}",
                         carried.failure, host, command)

@@ -9,7 +9,7 @@
 #include "common/import/formats/formats.h"
 #include "common/os/clock.h"
 #include "common/os/ids.h"
-#include "common/records/notes.h"
+#include "common/schema/notes.h"
 #include "common/terminal/progress_bar.h"
 #include "common/text/text.h"
 #include "common/values/units.h"
@@ -41,12 +41,10 @@ std::optional<v1::Note> duplicate_rank_note(const std::vector<JoinedSource>& sou
       if (!process.has_rank()) continue;
       const JoinedSource* first = by_rank.try_emplace(process.rank(), &source).first->second;
       if (first == &source) continue;
-      return warning_note(
-          "duplicate_rank",
-          fmt::format("{} and {} are both of rank {}. If one is a copy or another run's, the "
-                      "totals are too high: name just the files that you want.",
-                      first->header().imported().name(), source.header().imported().name(),
-                      process.rank()));
+      return notes::kDuplicateRank.make(fmt::format(
+          "{} and {} are both of rank {}. If one is a copy or another run's, the "
+          "totals are too high: name just the files that you want.",
+          first->header().imported().name(), source.header().imported().name(), process.rank()));
     }
   }
   return std::nullopt;
@@ -56,11 +54,11 @@ std::optional<v1::Note> duplicate_rank_note(const std::vector<JoinedSource>& sou
 std::vector<v1::Note> session_notes(const std::vector<JoinedSource>& sources,
                                     const std::vector<std::string>& stubs) {
   std::vector<v1::Note> notes;
-  const auto warn = [&notes](const char* code, const std::string& message) {
-    notes.push_back(warning_note(code, message));
+  const auto warn = [&notes](const schema::NoteKind& kind, const std::string& message) {
+    notes.push_back(kind.make(message));
   };
   if (!stubs.empty()) {
-    warn("files_skipped",
+    warn(notes::kFilesSkipped,
          fmt::format("Left out {} with no data, such as {}. If a rank wrote it, that rank is "
                      "missing: copy it again, or let its writer finish.",
                      counted(std::ssize(stubs), "empty or cut file"), fact_text(stubs.front())));
@@ -75,7 +73,7 @@ std::vector<v1::Note> session_notes(const std::vector<JoinedSource>& sources,
     last = std::max(last, source.header().started_at_ns());
   }
   if (last - first > kLongestRun) {
-    warn("clocks_unaligned",
+    warn(notes::kClocksUnaligned,
          "The files' clocks are over a year apart, so times across files mean nothing. Totals are "
          "exact. Import them one at a time for a timeline.");
   }

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "common/os/error.h"
+#include "common/schema/notes.h"
 #include "common/schema/stored_tables.h"
 #include "common/schema/views.h"
 
@@ -66,18 +69,54 @@ std::string kinds_of_stored_tables() {
       names_of(kRecords), names_of(kDictionary), names_of(kFacts));
 }
 
+std::string notes_of(Topic topic) {
+  std::string rows;
+  const bool has_fixes = std::ranges::any_of(notes::all(), [topic](const NoteKind& kind) {
+    return kind.topic == topic && !kind.fix.empty();
+  });
+  for (const NoteKind& kind : notes::all()) {
+    if (kind.topic != topic) continue;
+    std::vector<const char*> severities(kind.severities.size());
+    std::ranges::transform(kind.severities, severities.begin(), severity_name);
+    rows += fmt::format("| `{}` | {} | {} |", kind.code, fmt::join(severities, ", "), kind.cause);
+    rows += has_fixes ? fmt::format(" {} |\n", kind.fix) : "\n";
+  }
+  return (has_fixes ? "\n| Note | Severity | Cause | Fix |\n|---|---|---|---|\n"
+                    : "\n| Note | Severity | Cause |\n|---|---|---|\n") +
+         rows + "\n";
+}
+
+std::string notes_of_incomplete_sessions() {
+  std::string text = "\n- Any error\n";
+  for (const NoteKind& kind : notes::all()) {
+    if (kind.incomplete == When::kNever || kind.severities == std::vector{Severity::kError})
+      continue;
+    text += fmt::format("- `{}`{}\n", kind.code,
+                        kind.incomplete == When::kAlways       ? ""
+                        : kind.incomplete == When::kOfAProcess ? ", if it is about one process"
+                                                               : ", if it is about the whole run");
+  }
+  return text + "\n";
+}
+
 }  // namespace
 
 std::vector<GeneratedPart> generated_parts() {
   return {
       {"deploy/trino/tables.sql", "stored tables", trino_stored_tables()},
       {"deploy/trino/tables.sql", "views", trino_views()},
+      {"docs/diff.md", "notes", notes_of(Topic::kComparison)},
       {"docs/formats.md", "stored tables", kinds_of_stored_tables()},
       {"docs/sql-tables.md", "GPU work", tables_of(Group::kGpuWork)},
       {"docs/sql-tables.md", "host activity", tables_of(Group::kHostActivity)},
       {"docs/sql-tables.md", "run", tables_of(Group::kRun)},
       {"docs/sql-tables.md", "losses", tables_of(Group::kLosses)},
       {"docs/sql-tables.md", "measurements", tables_of(Group::kMeasurements)},
+      {"docs/troubleshooting.md", "not started", notes_of(Topic::kNotStarted)},
+      {"docs/troubleshooting.md", "no kernels", notes_of(Topic::kNoKernels)},
+      {"docs/troubleshooting.md", "missing data", notes_of(Topic::kMissingData)},
+      {"docs/troubleshooting.md", "other notes", notes_of(Topic::kOther)},
+      {"docs/troubleshooting.md", "incomplete", notes_of_incomplete_sessions()},
   };
 }
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "common/records/incomplete.h"
+#include "common/schema/notes.h"
 
 namespace kernwire::server {
 namespace {
@@ -25,18 +25,12 @@ std::string union_of_rules() {
   return fmt::format("CREATE VIEW rule_findings AS {}", fmt::join(selects, " UNION ALL BY NAME "));
 }
 
-// The notes of which makes_incomplete() is true.
-std::string incomplete_notes() {
-  return fmt::format(
-      "CREATE VIEW incomplete_notes AS FROM notes WHERE severity = 'error' OR code IN ('{}') OR "
-      "(code = '{}' AND process IS NOT NULL)",
-      fmt::join(kWarningsOfMissingData, "', '"), kWarningOfMissingKernels);
-}
-
 const Scripts kDefinitions = {
-    {"incomplete_notes", incomplete_notes()},
+    {"incomplete_notes",
+     "CREATE VIEW incomplete_notes AS FROM notes WHERE " + notes::makes_incomplete_sql()},
     {"rule_findings", union_of_rules()},
 #include "tables.inc"
+
 };
 
 // The others assume one session, and may change.

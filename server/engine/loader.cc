@@ -9,6 +9,7 @@
 #include "common/cuda/kernel_names.h"
 #include "common/records/batch_codec.h"
 #include "common/records/record_log.h"
+#include "common/schema/notes.h"
 #include "server/store/clock_track.h"
 
 namespace kernwire::engine {
@@ -95,10 +96,7 @@ v1::Batch gap_notice(uint64_t first, uint64_t last) {
   v1::Gap& gap = *batch.add_gaps();
   gap.set_first_batch(static_cast<int64_t>(first));
   gap.set_last_batch(static_cast<int64_t>(last));
-  v1::Note& note = *batch.add_notes();
-  note.set_severity("warning");
-  note.set_code("upload_incomplete");
-  note.set_message(fmt::format(
+  *batch.add_notes() = notes::kUploadIncomplete.make(fmt::format(
       "Batches {} to {} of this run are not here, so totals may be too low. They went to another "
       "collector, or were damaged on a disk.",
       first, last));

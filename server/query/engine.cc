@@ -7,7 +7,7 @@
 #include "common/os/error.h"
 #include "common/os/message_pipe.h"
 #include "common/os/resource_limits.h"
-#include "common/records/notes.h"
+#include "common/schema/notes.h"
 #include "common/values/units.h"
 #include "server/base/setting_names.h"
 
@@ -51,8 +51,7 @@ internal::SourceData source_data(const Snapshot& snapshot, const SessionRecord& 
   }
   const uint64_t last = journal.empty() ? source.sealed_sequence : journal.back().last_sequence;
   if (last < source.end_sequence) {
-    *data.add_notes() = error_note(
-        "store_damaged",
+    *data.add_notes() = notes::kStoreDamaged.make(
         fmt::format("The collector's disk has lost batches {} to {}, the last of the run on {}, "
                     "so totals may be too low. Check that disk.",
                     last + 1, source.end_sequence, source.host));

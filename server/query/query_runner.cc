@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "common/os/error.h"
-#include "common/records/notes.h"
+#include "common/schema/notes.h"
 #include "common/values/units.h"
 #include "server/analysis/derived_tables.h"
 #include "server/base/parallel.h"
@@ -113,11 +113,10 @@ internal::QueryJob QueryRunner::describe(const Snapshot& snapshot, bool with_out
   });
   for (size_t i = 0; i < files.size(); ++i) {
     if (!copies[i]) {
-      *sources.at(files[i]->source)->add_notes() =
-          error_note("store_damaged",
-                     store_.describe_damage(files[i]->key) +
-                         ", and is left out, so totals may be too low. Restore that file from a "
-                         "backup.");
+      *sources.at(files[i]->source)->add_notes() = notes::kStoreDamaged.make(
+          store_.describe_damage(files[i]->key) +
+          ", and is left out, so totals may be too low. Restore that file from a "
+          "backup.");
       continue;
     }
     internal::TableFile& entry = *query.add_files();

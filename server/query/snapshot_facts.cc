@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "common/records/notes.h"
+#include "common/schema/notes.h"
 #include "common/values/units.h"
 #include "server/base/setting_names.h"
 #include "server/fleet/session_state.h"
@@ -25,7 +25,7 @@ std::vector<v1::Note> session_notes(const SessionRecord& session, const Alignmen
     all_ended = all_ended && source.end;
     if (!source.header) continue;
     if (!source.end && !source.header->truncation_note().empty())
-      notes.push_back(warning_note("truncated_file", source.header->truncation_note()));
+      notes.push_back(notes::kTruncatedFile.make(source.header->truncation_note()));
     kept_from = std::max(kept_from, source.kept_from_ns);
     if (source.header->has_imported()) continue;
     hosts.insert(source.host);
@@ -37,30 +37,24 @@ std::vector<v1::Note> session_notes(const SessionRecord& session, const Alignmen
     tasks_seen.emplace(task, task == 0 ? source.host : "");
   }
   if (hosts.size() > 1 && !unaligned.empty()) {
-    notes.push_back(warning_note(
-        "clocks_unaligned",
-        fmt::format(
-            "No collector measured the clock of {}{}, so times across hosts are only as "
-            "close as the hosts' own clocks. Durations and totals are exact. To align them, "
-            "run the job with a shared collector.",
-            *unaligned.begin(),
-            unaligned.size() > 1 ? " and " + counted(std::ssize(unaligned) - 1, "other host")
-                                 : "")));
+    notes.push_back(notes::kClocksUnaligned.make(fmt::format(
+        "No collector measured the clock of {}{}, so times across hosts are only as "
+        "close as the hosts' own clocks. Durations and totals are exact. To align them, "
+        "run the job with a shared collector.",
+        *unaligned.begin(),
+        unaligned.size() > 1 ? " and " + counted(std::ssize(unaligned) - 1, "other host") : "")));
   }
   if (all_ended && std::ssize(tasks_seen) < tasks) {
-    notes.push_back(warning_note(
-        "tasks_missing",
+    notes.push_back(notes::kTasksMissing.make(
         fmt::format("This session has {} of its job's {} tasks. The others were not started under "
                     "`kernwire run`, or left recordings that are still to be imported.",
                     tasks_seen.size(), tasks)));
   }
   if (kept_from) {
-    notes.push_back(warning_note(
-        "records_expired",
-        fmt::format("The collector's retention has taken records and output from the first {} of "
-                    "this session. To keep more, raise {} or {}.",
-                    format_duration(*kept_from), setting_name("keep-for"),
-                    setting_name("keep-size"))));
+    notes.push_back(notes::kRecordsExpired.make(fmt::format(
+        "The collector's retention has taken records and output from the first {} of "
+        "this session. To keep more, raise {} or {}.",
+        format_duration(*kept_from), setting_name("keep-for"), setting_name("keep-size"))));
   }
   return notes;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/schema/notes.h"
 #include "common/values/units.h"
 
 namespace kernwire::readers {
@@ -90,7 +91,7 @@ void AutogradEvents::finish() {
     open.push_back(&op);
   }
   advance(kLatestTime);
-  writer_.note("info", "operators_as_kernels",
+  writer_.note(notes::kOperatorsAsKernels,
                "This trace of torch.autograd.profiler has no kernels, so each operator's own time "
                "on the GPU is listed as one. That time includes any wait for the host. For real "
                "kernels, record with torch.profiler.");

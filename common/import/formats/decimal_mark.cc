@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/import/formats/text_table.h"
+#include "common/schema/notes.h"
 
 namespace kernwire::readers {
 namespace {
@@ -69,7 +70,7 @@ std::string DecimalMark::settle(std::string_view number) {
 void DecimalMark::add_note(SourceWriter& writer) const {
   if (guess_.empty()) return;
   writer.note(
-      "warning", "ambiguous_numbers",
+      notes::kAmbiguousNumbers,
       fmt::format("Numbers in the log are ambiguous: nothing in it shows whether their mark "
                   "is decimal or parts thousands. {}, and others like it may be off by a "
                   "factor of 1,000. Save the log with decimal points and no other marks.",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/os/error.h"
+#include "common/schema/notes.h"
 #include "common/text/text.h"
 #include "common/values/units.h"
 
@@ -211,7 +212,7 @@ void KinetoEvents::add_api_call(const KinetoEvent& event) {
   const int64_t pid = scaled_integer(event.pid).value_or(kNull);
   if (pid > 0 && pid != calling_pid_ && std::exchange(calling_pid_, pid) != kNull) {
     writer_.allow_overlaps_on_streams();
-    writer_.note("warning", "processes_merged",
+    writer_.note(notes::kProcessesMerged,
                  "The trace holds several processes, and does not say whose each kernel is, so it "
                  "was read as one. Totals are right, but a kernel may be matched with the wrong "
                  "launch. Import each process's own trace instead.");
@@ -281,7 +282,7 @@ void KinetoEvents::finish() {
     }
   }
   if (unknown_events_ > 0) {
-    writer_.note("info", "events_skipped",
+    writer_.note(notes::kEventsSkipped,
                  fmt::format("Kernwire does not read the phase (`ph`) of {}, which it left out.",
                              counted(unknown_events_, "event")));
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/schema/notes.h"
 #include "common/values/units.h"
 
 namespace kernwire::readers {
@@ -67,7 +68,7 @@ void KinetoMemory::finish() {
                  ? " The unused part was large enough, so it may be fragmented. Try "
                    "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
                  : " Use less memory, as with a smaller batch or activation checkpointing.";
-  writer_.note("warning", kOutOfMemory, message);
+  writer_.note(notes::kOutOfMemory, message);
 }
 
 }  // namespace kernwire::readers

@@ -8,6 +8,7 @@
 #include "common/import/formats/nvidia_files.h"
 #include "common/import/formats/text_lines.h"
 #include "common/import/formats/text_table.h"
+#include "common/schema/notes.h"
 #include "common/text/letter_case.h"
 #include "common/text/text.h"
 
@@ -134,7 +135,7 @@ class LegacyLogReader {
     lines_.add_notes(writer_);
     mark_.add_note(writer_);
     if (!lacks_starts_) return;
-    writer_.note("info", "no_start_times",
+    writer_.note(notes::kNoStartTimes,
                  "The log has durations but no start times. Totals are exact, but there is no "
                  "timeline, idle time or advice. Add gpustarttimestamp "
                  "to the profiler's configuration file to get one.");

@@ -7,6 +7,7 @@
 #include "common/import/formats/cupti_tables.h"
 #include "common/import/formats/nvidia_files.h"
 #include "common/import/formats/text_table.h"
+#include "common/schema/notes.h"
 #include "common/text/letter_case.h"
 #include "common/text/text.h"
 #include "common/values/units.h"
@@ -322,7 +323,7 @@ class NsysReader {
     database_.scan("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", [&](const Row&) { ++launches; });
     if (launches == 0) return;
     writer_.explain_missing_work("All of the file's kernels ran inside CUDA graphs.");
-    writer_.note("warning", "graphs_not_traced",
+    writer_.note(notes::kGraphsNotTraced,
                  fmt::format("nsys recorded {} without the work inside, so totals lack that work "
                              "and its time reads as idle. Record with --cuda-graph-trace=node.",
                              counted(launches, "CUDA graph launch", "CUDA graph launches")));

@@ -9,6 +9,7 @@
 
 #include "common/import/formats/cupti_tables.h"
 #include "common/import/formats/nvidia_files.h"
+#include "common/schema/notes.h"
 
 namespace kernwire::readers {
 namespace {
@@ -221,7 +222,7 @@ class NvprofReader {
   }
 
   void note_counters(const Row&) {
-    writer_.note("info", "counters_not_imported",
+    writer_.note(notes::kCountersNotImported,
                  "The file's events and metrics have only numbers for names, and were left out. "
                  "`nvprof --import-profile` prints them. Collecting them slowed the kernels.");
   }

@@ -7,6 +7,7 @@
 #include "common/os/error.h"
 #include "common/os/host.h"
 #include "common/records/batch_codec.h"
+#include "common/schema/notes.h"
 #include "common/text/text.h"
 #include "common/values/units.h"
 
@@ -58,7 +59,7 @@ std::string fact_text(std::string_view text) {
 
 const Name* SourceWriter::name(std::string_view text) {
   if (text.size() > kMaxNameBytes) {
-    note("info", "names_cut",
+    note(notes::kNamesCut,
          fmt::format("Names longer than {} were cut there.", format_size(kMaxNameBytes)));
     text = text.substr(0, kMaxNameBytes);
   }
@@ -108,18 +109,13 @@ void SourceWriter::set_start(int64_t time) {
   if (is_time(time)) start_ = time;
 }
 
-void SourceWriter::note(std::string_view severity, std::string_view code,
-                        std::string_view message) {
-  if (std::ranges::count(staged_.notes, code, &v1::Note::code) > 0) return;
-  v1::Note& note = staged_.notes.emplace_back();
-  note.set_severity(std::string(severity));
-  note.set_code(std::string(code));
-  note.set_message(fact_text(message));
+void SourceWriter::note(const schema::NoteKind& kind, std::string_view message) {
+  if (!kind.is_among(staged_.notes)) staged_.notes.push_back(kind.make(fact_text(message)));
 }
 
 void SourceWriter::note_truncated(std::string_view where) {
   missing_work_.is_cut_short = true;
-  note("warning", "truncated_file",
+  note(notes::kTruncatedFile,
        fmt::format("The file is cut short {}. What is whole was imported, so totals may be too "
                    "low. Copy it again, or let its writer finish.",
                    where));
@@ -273,7 +269,7 @@ void SourceWriter::add_closing_notes() {
   for (const auto& [process, calls] : allocation_calls_) {
     if (!calls.any_failed()) continue;
     const v1::Process& failed = describe_process(process);
-    note("warning", kOutOfMemory, calls.describe_failures(failed.pid()));
+    note(notes::kOutOfMemory, calls.describe_failures(failed.pid()));
   }
   std::vector<std::string> faults;
   if (invalid_times_ > 0) {
@@ -287,11 +283,11 @@ void SourceWriter::add_closing_notes() {
         counted(overrunning_kernels_, "kernel")));
   }
   if (!faults.empty()) {
-    note("warning", "invalid_times",
+    note(notes::kInvalidTimes,
          fmt::format("{} Each is counted, with no time.", fmt::join(faults, " ")));
   }
   if (const std::string cause = missing_work_.explain(); !cause.empty())
-    note("warning", "no_kernels", cause);
+    note(notes::kNoKernels.as(notes::kWarning), cause);
 }
 
 void SourceWriter::stage_facts(int64_t start, int64_t end) {

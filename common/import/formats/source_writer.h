@@ -13,6 +13,7 @@
 #include "common/import/formats/range_sorter.h"
 #include "common/import/formats/staged_source.h"
 #include "common/records/batch_builder.h"
+#include "common/schema/note.h"
 
 namespace kernwire::readers {
 
@@ -52,7 +53,7 @@ class SourceWriter {
   void allow_overlaps_on_streams() { allows_overlaps_ = true; }
 
   // The first of each code holds. `severity` is error, warning or info.
-  void note(std::string_view severity, std::string_view code, std::string_view message);
+  void note(const schema::NoteKind& kind, std::string_view message);
   // `where` completes "The file is cut short …", as "at line 12" does.
   void note_truncated(std::string_view where);
   // What to say if the file turns out to have no kernels. The last holds.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/schema/notes.h"
 #include "common/text/text.h"
 #include "common/values/units.h"
 
@@ -88,7 +89,7 @@ void TextLines::reject(const std::string& fault) {
 void TextLines::add_notes(SourceWriter& writer) const {
   if (cut_) writer.note_truncated(fmt::format("in line {}", number_));
   if (passed_over_ == 0) return;
-  writer.note("info", "lines_skipped",
+  writer.note(notes::kLinesSkipped,
               fmt::format("Passed over {} among the rows, from line {} on. If that is not the "
                           "program's own output, the file may be damaged.",
                           counted(passed_over_, "line"), first_passed_over_));

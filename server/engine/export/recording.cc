@@ -1,6 +1,6 @@
 #include "common/records/batch_codec.h"
-#include "common/records/incomplete.h"
 #include "common/records/record_log.h"
+#include "common/schema/notes.h"
 #include "server/engine/export/forms.h"
 #include "server/engine/export/repacker.h"
 
@@ -24,8 +24,8 @@ uint64_t send_output(RecordLogReader reader, uint64_t last, const Repacker::Sink
 v1::Batch notes_of_missing_data(const internal::SourceData& source) {
   v1::Batch batch;
   for (const v1::Note& note : source.notes()) {
-    const bool is_in_header = note.code() == "truncated_file";
-    if (makes_incomplete(note) && !is_in_header) *batch.add_notes() = note;
+    const bool is_in_header = notes::kTruncatedFile.matches(note);
+    if (notes::makes_incomplete(note) && !is_in_header) *batch.add_notes() = note;
   }
   return batch;
 }

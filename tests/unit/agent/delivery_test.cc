@@ -367,7 +367,7 @@ class OutboxTest : public OutboxFixture {
 TEST_F(OutboxTest, ShipsOnlyWhatIsNew) {
   EXPECT_THAT(shipped(), IsEmpty());
   for (const char* message : {"first", "first", "second"}) {
-    outbox_.add_note(make_note(1, Severity::kInfo, "code", message));
+    outbox_.add_note(make_note(1, notes::kLeftRunning, message));
     outbox_.ship();
   }
   EXPECT_EQ(shipped().size(), 2);

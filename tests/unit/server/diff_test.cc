@@ -1,12 +1,12 @@
 // The comparison of two sessions: their records, and the rows that they must give.
 
 #include "server/analysis/diff/diff.h"
+#include "common/schema/notes.h"
 
 #include <fmt/format.h>
 
 #include <map>
 
-#include "common/records/incomplete.h"
 #include "common/text/text.h"
 #include "tests/unit/server/store_fixture.h"
 
@@ -316,7 +316,7 @@ class DiffOfIncomplete : public Diff, public testing::WithParamInterface<const c
 TEST_P(DiffOfIncomplete, IsInconclusive) {
   base_.steps(10, {{"gemm", 1000}});
   new_.steps(10, {{"gemm", 1000}}).facts = fmt::format("notes {{ {} }}", GetParam());
-  EXPECT_TRUE(makes_incomplete(batch_from(new_.facts).notes(0)));
+  EXPECT_TRUE(notes::makes_incomplete(batch_from(new_.facts).notes(0)));
   compare();
   EXPECT_THAT(select("notes", "severity code"), ElementsAre("error|records_missing"));
 }

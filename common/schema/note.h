@@ -1,0 +1,40 @@
+// What the declaration of a note says. The declarations are in notes.h.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "kernwire/v1/batch.pb.h"
+
+namespace kernwire::schema {
+
+enum class Severity { kError, kWarning, kInfo };
+
+// As in v1::Note.
+const char* severity_name(Severity severity);
+
+// Some notes mean one thing of a process, and another of the whole run.
+enum class When { kNever, kAlways, kOfAProcess, kOfTheRun };
+
+// Its table in the manual. The last is for the notes of `diff`, which belong to no session.
+enum class Topic { kNotStarted, kNoKernels, kMissingData, kOther, kComparison };
+
+struct NoteKind {
+  std::string_view code;
+  std::vector<Severity> severities;  // all that it can have; make() gives the first
+  Topic topic;
+  When incomplete = When::kNever;    // makes the session so, as any error does too
+  When not_started = When::kNever;   // says that the program never ran
+  bool explains_legacy_log = false;  // tells why a legacy log lacks rows, or is not as asked
+  std::string_view cause;
+  std::string_view fix;
+
+  // The same with another of its severities. One that it does not have changes nothing.
+  NoteKind as(Severity severity) const;
+  // A note on the whole run.
+  v1::Note make(std::string_view message) const;
+  bool matches(const v1::Note& note) const { return note.code() == code; }
+  bool is_among(const std::vector<v1::Note>& notes) const;
+};
+
+}  // namespace kernwire::schema
