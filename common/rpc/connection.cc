@@ -157,8 +157,9 @@ std::unique_ptr<grpc::ClientContext> Connection::context(std::chrono::seconds ti
 void Connection::check(const grpc::Status& status) const {
   if (status.ok()) return;
   const auto code = static_cast<ErrorCode>(status.error_code());
-  const bool is_outage = status.error_message().starts_with(kOutagePrefix);
-  if ((code == ErrorCode::kUnavailable && !is_outage) || code == ErrorCode::kCancelled) {
+  // gRPC gives that code too, when it can't reach the collector, but never with details.
+  const bool is_from_collector = !status.error_details().empty();
+  if ((code == ErrorCode::kUnavailable && !is_from_collector) || code == ErrorCode::kCancelled) {
     throw Error(ErrorCode::kUnavailable,
                 unreachable_message(addresses_, address_, status.error_message()));
   }

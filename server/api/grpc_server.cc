@@ -1,6 +1,7 @@
 #include "server/api/grpc_server.h"
 
 #include <fmt/format.h>
+#include <google/protobuf/unknown_field_set.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
@@ -89,7 +90,20 @@ void require_protocol(const ServerContext& context, std::string_view method) {
               "Upgrade the older of the two.");
 }
 
+// The details tell a client that we were reached. By gRPC's custom they are a google.rpc.Status,
+// which repeats the code and the message, so the message has less room.
+Status unavailable(std::string_view message) {
+  const std::string text = valid_utf8(message.substr(0, kMaxErrorBytes / 2));
+  google::protobuf::UnknownFieldSet fields;
+  fields.AddVarint(1, grpc::UNAVAILABLE);
+  fields.AddLengthDelimited(2, text);
+  std::string details;
+  fields.SerializeToString(&details);
+  return {grpc::UNAVAILABLE, text, details};
+}
+
 Status failure(ErrorCode code, std::string_view message) {
+  if (code == ErrorCode::kUnavailable) return unavailable(message);
   return {static_cast<grpc::StatusCode>(code), valid_utf8(message.substr(0, kMaxErrorBytes))};
 }
 

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "common/os/clock.h"
-#include "common/os/error.h"
 #include "common/os/log.h"
 #include "server/base/backoff.h"
+#include "server/base/outage_error.h"
 
 namespace kernwire::server {
 
@@ -27,10 +27,10 @@ Periodic::Periodic(int64_t pause_ns, std::function<void()> work, int64_t rests)
             work();
             rest = std::min(60 * kSecond, rests * (monotonic_ns() - began));
             retries.reset();
+          } catch (const OutageError&) {
+            rest = retries.next_pause_ns();
           } catch (const std::exception& error) {
             rest = retries.next_pause_ns();
-            // An outage is logged once, where it is found.
-            if (std::string_view(error.what()).starts_with(kOutagePrefix)) continue;
             if (std::exchange(last_failure, error.what()) != error.what()) log_line(error.what());
           }
         }

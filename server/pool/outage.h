@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "common/os/clock.h"
-#include "common/os/error.h"
 #include "common/os/log.h"
 #include "common/text/text.h"
+#include "server/base/outage_error.h"
 
 namespace kernwire::server {
 
@@ -18,19 +18,18 @@ class Outage {
 
   const std::string& service() const { return service_; }
 
-  Error error(const std::string& cause) const {
-    return {ErrorCode::kUnavailable,
-            valid_utf8(std::string(kOutagePrefix) + service_ + " (" + cause +
-                       "). Agents keep their records until it can.")};
+  OutageError error(const std::string& cause) const {
+    return OutageError(
+        valid_utf8(cannot_use(service_, cause) + " Agents keep their records until it can."));
   }
 
   // Returns the error to throw.
-  Error note_failure(const std::string& cause) {
+  OutageError note_failure(const std::string& cause) {
     const std::lock_guard lock(mutex_);
     if (trouble_.empty()) log_line(error(cause).what());
     trouble_ = error(cause).what();
     failed_at_ = monotonic_ns();
-    return {ErrorCode::kUnavailable, trouble_};
+    return OutageError(trouble_);
   }
 
   void note_success() {

@@ -62,7 +62,7 @@ std::unique_ptr<PostgresConnection> Postgres::take_connection() {
   one_is_free_.wait(lock, [this] { return in_use_.size() < kMostConnections; });
   if (const std::string trouble = outage_.trouble(kRestAfterFailure); !trouble.empty()) {
     one_is_free_.notify_one();
-    throw Error(ErrorCode::kUnavailable, trouble);
+    throw OutageError(trouble);
   }
   in_use_[std::this_thread::get_id()] = nullptr;
   while (!idle_.empty()) {

@@ -7,6 +7,7 @@
 #include "common/os/error.h"
 #include "common/os/log.h"
 #include "common/text/text.h"
+#include "server/base/outage_error.h"
 #include "server/query/engine.h"
 #include "server/store/index_file.h"
 #include "server/store/new_segment.h"
@@ -105,12 +106,11 @@ bool Sealer::seal_what_is_due(bool stopping, Engine& engine) {
         const int64_t overdue = monotonic_ns() - file->opened_at - seal_age_ns_;
         delay = is_pooled ? std::clamp(overdue / 2, kShortestRetryInPool, kLongestRetryInPool)
                           : kRetryDelay;
-        if (std::string_view(error.what()).starts_with(kOutagePrefix)) {
+        if (dynamic_cast<const OutageError*>(&error) != nullptr) {
           storage_away_until_ = monotonic_ns() + delay;  // which has been logged
         } else {
           log_line(fmt::format("did not seal {}: {}", file->path.native(), error.what()));
-          journal->set_trouble(valid_utf8(
-              fmt::format("{}the batches that it has ({}).", kOutagePrefix, error.what())));
+          journal->set_trouble(valid_utf8(cannot_use("the batches that it has", error.what())));
         }
       }
     }

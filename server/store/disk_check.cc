@@ -7,6 +7,7 @@
 #include "common/os/error.h"
 #include "common/text/text.h"
 #include "common/values/units.h"
+#include "server/base/outage_error.h"
 #include "server/base/setting_names.h"
 
 namespace kernwire::server {
@@ -20,7 +21,7 @@ constexpr uintmax_t kLeastRoom = 16 << 20;
 constexpr uintmax_t kLargestDefaultReserve = uintmax_t{2} << 30;
 
 std::string disk_outage(const std::string& cause) {
-  return std::string(kOutagePrefix) + "its disk (" + cause + ").";
+  return cannot_use("its disk", cause);
 }
 
 void try_writing(const fs::path& folder) try {

@@ -122,8 +122,8 @@ TEST(Address, IsNotBlamedForAnOutageBehindIt) {
   endpoint.set_address("hub:7117");
   endpoint.set_token(sample_token().text());
   const Connection connection(endpoint);
-  const std::string outage = std::string(kOutagePrefix) + "S3: the TLS handshake failed.";
-  EXPECT_ERROR(connection.check({grpc::UNAVAILABLE, outage}), kUnavailable, outage);
+  const std::string outage = "the collector cannot use S3: the TLS handshake failed.";
+  EXPECT_ERROR(connection.check({grpc::UNAVAILABLE, outage, "details"}), kUnavailable, outage);
   EXPECT_ERROR(connection.check({grpc::UNAVAILABLE, "failed: Connection refused"}), kUnavailable,
                "cannot reach the collector at hub:7117 (Connection refused)");
 }
