@@ -4,9 +4,8 @@ target_link_libraries(kernwire_cupti_api PUBLIC kernwire_cuda_headers ${CMAKE_DL
 
 add_library(kernwire_probe MODULE
   activity_copier.cc agent_socket.cc buffer_pool.cc chunk_map.cc cupti_hooks.cc driver.cc flusher.cc
-  held_work.cc imports.cc launch_call.cc launch_meter.cc launch_watch.cc link.cc memory_sharing.cc
-  nvtx_injection.cc nvtx_recorder.cc pytorch_ranges.cc range_profiler.cc
-  split_schedule.cc system.cc tracer.cc writer.cc)
+  held_work.cc imports.cc link.cc nvtx_injection.cc nvtx_recorder.cc pytorch_ranges.cc system.cc
+  tracer.cc writer.cc)
 target_link_libraries(kernwire_probe PRIVATE kernwire_cupti_api Threads::Threads)
 target_compile_options(kernwire_probe PRIVATE -fno-plt)
 set_target_properties(kernwire_probe PROPERTIES
@@ -24,3 +23,4 @@ add_dependencies(programs kernwire_probe)
 install(TARGETS kernwire_probe LIBRARY DESTINATION ${KERNWIRE_PRIVATE_DIR})
 
 add_subdirectory(entry)
+add_subdirectory(instruments)

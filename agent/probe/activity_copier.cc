@@ -64,10 +64,10 @@ AllocationRecord allocation_record(const CUpti_ActivityMemory3& memory) {
 
 }  // namespace
 
-ActivityCopier::ActivityCopier(Link& link, const CuptiApi& cupti, LaunchWatch& launches)
+ActivityCopier::ActivityCopier(Link& link, const CuptiApi& cupti, const Dispatcher& instruments)
     : link_(link),
       cupti_(cupti),
-      launches_(launches),
+      instruments_(instruments),
       kernels_only_(link.header().trace_level == kKernelsOnly),
       writer_(link, link.new_writer_id()) {
   if (link.header().trace_level == kEveryCall) return;
@@ -149,9 +149,7 @@ void ActivityCopier::copy(const CUpti_Activity& record, const char* api_name, bo
         return;
       }
       if (is_left_out(record)) return;
-      if (call.returnValue != 0 && launches_.is_launch(domain_of(record), call.cbid)) {
-        launches_.on_failure_recorded();
-      }
+      if (call.returnValue != 0) instruments_.on_failure_recorded({domain_of(record), call.cbid});
       return writer_.write(ApiCallRecord{.name = writer_.name_at(api_name),
                                          .thread = call.threadId,
                                          .start = call.start,

@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "agent/probe/cupti_api.h"
-#include "agent/probe/launch_watch.h"
+#include "agent/probe/instruments/dispatcher.h"
 #include "agent/probe/link.h"
 
 namespace kernwire::probe {
@@ -17,7 +17,7 @@ namespace kernwire::probe {
 // structures and lets CUPTI step from one record to the next.
 class ActivityCopier {
  public:
-  ActivityCopier(Link& link, const CuptiApi& cupti, LaunchWatch& launches);
+  ActivityCopier(Link& link, const CuptiApi& cupti, const Dispatcher& instruments);
 
   void copy_buffer(uint8_t* buffer, size_t valid_bytes, bool forced);
 
@@ -34,7 +34,7 @@ class ActivityCopier {
 
   Link& link_;
   const CuptiApi& cupti_;
-  LaunchWatch& launches_;
+  const Dispatcher& instruments_;
   const bool kernels_only_;
   std::array<std::array<std::atomic<const char*>, kCallbackIds>, 2> api_names_{};
   std::array<std::bitset<kCallbackIds>, 2> left_out_;

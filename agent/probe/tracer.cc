@@ -10,7 +10,7 @@
 #include "agent/probe/driver.h"
 #include "agent/probe/flusher.h"
 #include "agent/probe/last_word.h"
-#include "agent/probe/launch_meter.h"
+#include "agent/probe/instruments/dispatcher.h"
 #include "agent/probe/poll.h"
 #include "agent/probe/trace_level.h"
 
@@ -27,59 +27,50 @@ struct StateNotification {
 
 constexpr int64_t kTracingPatience = 5 * kSecond;
 
-constexpr std::array kContextEndingCalls = {CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy,
-                                            CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2,
-                                            CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRelease,
-                                            CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRelease_v2,
-                                            CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset,
-                                            CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2};
-
-// Never destroyed, and CUPTI is never finalised: both crash programs at exit.
-class Tracer {
+// Never destroyed, and CUPTI is never finalised: both crash programs at exit. It is the first
+// instrument itself, to hear when the driver has started and when CUPTI has died.
+class Tracer final : public Tracing, private Instrument {
  public:
-  Tracer(Link& link, const CuptiApi& cupti)
-      : link_(link),
-        cupti_(cupti),
-        launches_(link, cupti_),
-        copier_(link, cupti_, launches_),
-        flusher_(link, cupti_, pool_, copier_, [this] { on_tick(); }) {}
+  Tracer(Link& link, const CuptiApi& cupti, std::string cupti_path);
 
-  void measure_kernels(const std::string& cupti_path);
   void begin();
-  void start_tracing();
-  void start_if_wanted();
   std::optional<uint32_t> stream_id(CUstream stream) const;
   void flush_at_exit();
 
   BufferPool& pool() { return pool_; }
+  const Dispatcher& dispatcher() const { return dispatcher_; }
   void on_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t valid_bytes);
-  void on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
-  Link& link() const { return link_; }
+  void start_for_capture_range() override;
+  void flush_finished_work() override { flusher_.flush_finished_work(); }
+  void hand_over_kernels() override;
+  void take_back_kernels() override;
+  bool traces_kernels() const override { return traces_kernels_; }
 
  private:
+  std::vector<WantedCallback> callbacks() const override;
+  void on_callback(Callback callback, const void* data) override;
+
   bool succeeded(CUptiResult result, std::string_view call);
-  void enable_callbacks(CUpti_SubscriberHandle subscriber);
+  void start_tracing();
+  void start_if_wanted();
   void enable_kinds();
   void report_clock();
   void on_tick();
-  void on_context(CUcontext context);
-  void on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, CUpti_ApiCallbackSite site);
 
   Link& link_;
   const CuptiApi cupti_;
+  const std::string cupti_path_;
   BufferPool pool_;
-  LaunchWatch launches_;
+  Dispatcher dispatcher_;
   ActivityCopier copier_;
   Flusher flusher_;
-  std::optional<LaunchMeter> meter_;  // in a counter run
+  std::vector<std::unique_ptr<Instrument>> instruments_;
   std::atomic<bool> subscribed_ = false;
   std::atomic<bool> driver_is_ready_ = false;
   std::atomic<bool> tracing_ = false;
-  std::atomic<bool> traces_kernels_ = true;  // their records have no times while we count
+  std::atomic<bool> traces_kernels_ = true;
   std::atomic<bool> clock_reported_ = false;
-  std::atomic<bool> devices_reported_ = false;
-  std::atomic<bool> profiler_started_ = false;
 };
 
 // Null in a forked child, where CUPTI has no worker thread and a flush would hang.
@@ -105,7 +96,19 @@ void CUPTIAPI complete_buffer(CUcontext context, uint32_t stream, uint8_t* buffe
 }
 
 void CUPTIAPI callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  with_tracer([&](Tracer& active) { active.on_callback(domain, id, data); });
+  with_tracer([&](Tracer& active) { active.dispatcher().on_callback({domain, id}, data); });
+}
+
+Tracer::Tracer(Link& link, const CuptiApi& cupti, std::string cupti_path)
+    : link_(link),
+      cupti_(cupti),
+      cupti_path_(std::move(cupti_path)),
+      dispatcher_(cupti_),
+      copier_(link, cupti_, dispatcher_),
+      flusher_(link, cupti_, pool_, copier_, [this] { on_tick(); }) {
+  instruments_ = make_instruments({link_, cupti_, cupti_path_, *this});
+  dispatcher_.add(*this);
+  for (const auto& instrument : instruments_) dispatcher_.add(*instrument);
 }
 
 bool Tracer::succeeded(CUptiResult result, std::string_view call) {
@@ -115,25 +118,21 @@ bool Tracer::succeeded(CUptiResult result, std::string_view call) {
   return false;
 }
 
-void Tracer::measure_kernels(const std::string& cupti_path) {
-  try {
-    meter_.emplace(link_, cupti_, ProfilerLibrary(cupti_path), [this] {
-      traces_kernels_ = true;
-      start_tracing();
-      // Trying the profiler API can have switched any kind off.
-      enable_kinds();
-      flusher_.watch_for_takeover(true);
-    });
-    traces_kernels_ = false;
-    flusher_.watch_for_takeover(false);
-  } catch (const ProfilerFailure& failure) {
-    link_.report(Status::kCountersFailed, failure.result, failure.what());
-    link_.report(Status::kTracingInstead);
-  }
+void Tracer::hand_over_kernels() {
+  traces_kernels_ = false;
+  flusher_.watch_for_takeover(false);
+}
+
+void Tracer::take_back_kernels() {
+  traces_kernels_ = true;
+  start_tracing();
+  // Trying the profiler API can have switched any kind off.
+  enable_kinds();
+  flusher_.watch_for_takeover(true);
 }
 
 void Tracer::flush_at_exit() {
-  LaunchMeter::abandon();
+  dispatcher_.stop();
   flusher_.finish();
 }
 
@@ -152,34 +151,12 @@ void Tracer::begin() {
                  "cuptiActivityRegisterCallbacks")) {
     return;
   }
-  enable_callbacks(subscriber);
+  dispatcher_.begin(subscriber, [this](CUptiResult result) { succeeded(result, "cuptiEnableCallback"); });
   subscribed_ = true;
   // The agent starts recording and then reads this, so one of us sees the other.
   link_.header().is_dormant = 1;
   start_if_wanted();
   std::atexit([] { with_tracer([](Tracer& active) { active.flush_at_exit(); }); });
-}
-
-void Tracer::enable_callbacks(CUpti_SubscriberHandle subscriber) {
-  const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    return cupti_.enable_callback(1, subscriber, domain, id);
-  };
-  for (const auto id :
-       {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED}) {
-    succeeded(enable(CUPTI_CB_DOMAIN_RESOURCE, id), "cuptiEnableCallback");
-  }
-  if (link_.captures_profiler_api()) {
-    for (const auto id :
-         {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop}) {
-      succeeded(enable(CUPTI_CB_DOMAIN_DRIVER_API, id), "cuptiEnableCallback");
-    }
-  }
-  if (meter_) succeeded(meter_->enable_callbacks(subscriber), "cuptiEnableCallback");
-  launches_.begin(subscriber, meter_ || link_.header().trace_level == kKernelsOnly);
-  // Not every release has all of these, and the periodic flush covers for those that it lacks.
-  for (const auto id : kContextEndingCalls) enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
-  enable(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
-  enable(kStateDomain, kFatalError);
 }
 
 // CUPTI's clock is ours, except under WSL. It may change which it reads while the driver starts.
@@ -219,9 +196,13 @@ void Tracer::start_if_wanted() {
   if (link_.wants_records()) start_tracing();
 }
 
+void Tracer::start_for_capture_range() {
+  if (link_.header().recording.load() != 0) start_tracing();
+}
+
 void Tracer::on_tick() {
   start_if_wanted();
-  if (subscribed_) launches_.tick();
+  if (subscribed_) dispatcher_.tick();
 }
 
 std::optional<uint32_t> Tracer::stream_id(CUstream stream) const {
@@ -241,48 +222,21 @@ void Tracer::on_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size
   flusher_.count_dropped(context, stream);
 }
 
-void Tracer::on_context(CUcontext context) {
-  if (!devices_reported_.exchange(true)) report_devices(link_);
-  uint32_t id = 0;
-  uint32_t device = 0;
-  if (cupti_.get_context_id(context, &id) != CUPTI_SUCCESS ||
-      cupti_.get_device_id(context, &device) != CUPTI_SUCCESS) {
-    return;
-  }
-  link_.write_control({}, [&](NameId) { return ContextRecord{.context = id, .device = device}; });
+std::vector<WantedCallback> Tracer::callbacks() const {
+  return {{{CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED}, /*is_required=*/true},
+          {{CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED}, /*is_required=*/true},
+          {{kStateDomain, kFatalError}}};
 }
 
-void Tracer::on_api_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                         CUpti_ApiCallbackSite site) {
-  const bool is_driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
-  if (is_driver && id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
-    if (site != CUPTI_API_EXIT || profiler_started_.exchange(true)) return;
-    trace_for_capture_range();
-    link_.enter_capture(now_ns());
-  } else if (is_driver && id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
-    if (site == CUPTI_API_ENTER && profiler_started_.exchange(false)) link_.leave_capture(now_ns());
-  } else if (site == CUPTI_API_ENTER) {
-    // Not forced: a release may leave the context, and its running kernels, alive.
-    flusher_.flush_finished_work();
-  }
-}
-
-void Tracer::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  const bool is_launch = launches_.is_launch(domain, id);
-  if (is_launch) launches_.on_launch(domain, *static_cast<const CUpti_CallbackData*>(data));
-  if ((meter_ && meter_->on_callback(domain, id, data)) || is_launch) return;
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+void Tracer::on_callback(Callback callback, const void* data) {
+  if (callback.domain == CUPTI_CB_DOMAIN_RESOURCE) {
     // Our own thread has kept still until now, and recording may have been started meanwhile.
     if (!driver_is_ready_.exchange(true)) start_if_wanted();
     flusher_.driver_is_ready();
-    if (id != CUPTI_CBID_RESOURCE_CONTEXT_CREATED) return;
-    on_context(static_cast<const CUpti_ResourceData*>(data)->context);
-  } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
-    on_api_call(domain, id, static_cast<const CUpti_CallbackData*>(data)->callbackSite);
-  } else if (domain == kStateDomain && id == kFatalError) {
+  } else {
     // CUPTI has finalised itself, and must not be called again.
     flusher_.abandon();
-    LaunchMeter::abandon();
+    dispatcher_.stop();
     subscribed_ = false;
     link_.header().is_dormant = 0;
     const auto& fatal = *static_cast<const StateNotification*>(data);
@@ -319,8 +273,7 @@ void inject() {
   keep_signals_from_cupti_threads(path);
   watch_for_other_subscribers(cupti, version);
   pthread_atfork(nullptr, nullptr, [] { tracer = nullptr; });
-  auto* created = new Tracer(*link, cupti);
-  if (link->header().counters.metrics.front() != '\0') created->measure_kernels(path);
+  auto* created = new Tracer(*link, cupti, path);
   tracer = created;
   created->begin();
 }
@@ -328,9 +281,7 @@ void inject() {
 }  // namespace
 
 void trace_for_capture_range() {
-  with_tracer([](Tracer& active) {
-    if (active.link().header().recording.load() != 0) active.start_tracing();
-  });
+  with_tracer([](Tracer& active) { active.start_for_capture_range(); });
 }
 
 std::optional<uint32_t> stream_id(void* stream) {

@@ -31,6 +31,9 @@ kernwire_unit_tests(agent_tests kernwire_agent
   agent/newer_peer_test.cc agent/probe_memory_test.cc agent/quick_clock_test.cc)
 add_dependencies(agent_tests kernwire kernwire-helper kernwire_probe simulated_gpu)
 
+kernwire_unit_tests(probe_tests kernwire_cuda_headers
+  agent/dispatcher_test.cc ${PROJECT_SOURCE_DIR}/agent/probe/instruments/dispatcher.cc)
+
 add_library(store_fixture STATIC server/store_fixture.cc)
 target_link_libraries(store_fixture PUBLIC kernwire_server GTest::gmock)
 add_dependencies(store_fixture kernwire-sql)

@@ -1,4 +1,4 @@
-#include "agent/probe/launch_meter.h"
+#include "agent/probe/instruments/counters/launch_meter.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -37,7 +37,7 @@ CUresult result_of(const CUpti_CallbackData& data) {
 
 // These run before the destructors of all that CUPTI has set up so far.
 void abandon_at_exit(std::atomic<bool>& arranged) {
-  if (!arranged.exchange(true)) std::atexit(LaunchMeter::abandon);
+  if (!arranged.exchange(true)) std::atexit([] { abandoned = true; });
 }
 
 }  // namespace
@@ -63,41 +63,36 @@ struct LaunchMeter::Call {
   int64_t start = 0;
 };
 
-LaunchMeter::LaunchMeter(Link& link, const CuptiApi& cupti, ProfilerLibrary profiler,
-                         std::function<void()> trace_instead)
-    : link_(link),
-      cupti_(cupti),
+LaunchMeter::LaunchMeter(const ProbeParts& parts, ProfilerLibrary profiler)
+    : link_(parts.link),
+      cupti_(parts.cupti),
       profiler_(std::move(profiler)),
-      trace_instead_(std::move(trace_instead)),
-      watched_(watched_calls(cupti)),
-      metrics_(listed_names(link.header().counters.metrics.data())),
-      launch_skip_(link.header().counters.launch_skip),
-      launch_count_(link.header().counters.launch_count),
-      writer_(link, link.new_writer_id()) {}
+      tracing_(parts.tracing),
+      watched_(watched_calls(cupti_)),
+      metrics_(listed_names(link_.header().counters.metrics.data())),
+      launch_skip_(link_.header().counters.launch_skip),
+      launch_count_(link_.header().counters.launch_count),
+      writer_(link_, link_.new_writer_id()) {}
 
-void LaunchMeter::abandon() {
+void LaunchMeter::stop() {
   abandoned = true;
 }
 
-CUptiResult LaunchMeter::enable_callbacks(CUpti_SubscriberHandle subscriber) const {
-  // A release that refuses one of these does not have that call.
-  for (const auto& [id, call] : watched_) {
-    cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-  }
-  return cupti_.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
-                                CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+std::vector<WantedCallback> LaunchMeter::callbacks() const {
+  std::vector<WantedCallback> wanted = {
+      {{CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING}, /*is_required=*/true}};
+  for (const auto& [id, call] : watched_) wanted.push_back({{CUPTI_CB_DOMAIN_DRIVER_API, id}});
+  return wanted;
 }
 
-bool LaunchMeter::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+void LaunchMeter::on_callback(Callback callback, const void* data) {
   static thread_local Call call;
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+  if (callback.domain == CUPTI_CB_DOMAIN_RESOURCE) {
     if (call.depth++ == 0) on_context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
     --call.depth;
-    return true;
+    return;
   }
-  const auto found = watched_.find(id);
-  if (domain != CUPTI_CB_DOMAIN_DRIVER_API || found == watched_.end()) return false;
-  const WatchedCall& watched = found->second;
+  const WatchedCall& watched = watched_.at(callback.id);
 
   // Calls inside a launch are the driver's or CUPTI's own.
   const auto& details = *static_cast<const CUpti_CallbackData*>(data);
@@ -112,7 +107,6 @@ bool LaunchMeter::on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, 
     release_gpu(call);
     call = {};
   }
-  return true;
 }
 
 void LaunchMeter::on_capture(CallRole role, const CUpti_CallbackData& data) {
@@ -394,7 +388,7 @@ void LaunchMeter::on_failure(Gpu& gpu, const ProfilerFailure& failure, int weigh
   if (gpu.failures_in_a_row < kMostFailuresInARow || measured_ > 0) return;
   if (state_.exchange(State::kGivenUp) == State::kGivenUp) return;
   link_.report(Status::kTracingInstead);
-  trace_instead_();
+  tracing_.take_back_kernels();
 }
 
 void LaunchMeter::on_context_ending(CUcontext context) {

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <mutex>
 #include <unordered_map>
 
-#include "agent/probe/cupti_api.h"
-#include "agent/probe/gpu_gate.h"
-#include "agent/probe/launch_call.h"
+#include "agent/probe/instruments/instrument.h"
+#include "agent/probe/instruments/counters/gpu_gate.h"
+#include "agent/probe/instruments/counters/launch_call.h"
 #include "agent/probe/link.h"
-#include "agent/probe/open_samples.h"
-#include "agent/probe/range_profiler.h"
+#include "agent/probe/instruments/counters/open_samples.h"
+#include "agent/probe/instruments/counters/range_profiler.h"
 
 namespace kernwire::probe {
 
@@ -20,17 +19,14 @@ namespace kernwire::probe {
 // work. So a measured launch has its GPU to itself, begins only once earlier work has ended, and
 // never happens while a graph is being captured, which the wait would spoil. Once the process
 // shares memory with other writers, nothing is replayed, and a sample takes several launches.
-class LaunchMeter {
+// If counters fail before any has been collected, kernels are traced instead.
+class LaunchMeter final : public Instrument {
  public:
-  // `trace_instead` is called if counters fail before any has been collected.
-  LaunchMeter(Link& link, const CuptiApi& cupti, ProfilerLibrary profiler,
-              std::function<void()> trace_instead);
+  LaunchMeter(const ProbeParts& parts, ProfilerLibrary profiler);
 
-  CUptiResult enable_callbacks(CUpti_SubscriberHandle subscriber) const;
-  // False if the callback is not one of those.
-  bool on_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
-  // No more calls into CUPTI.
-  static void abandon();
+  std::vector<WantedCallback> callbacks() const override;
+  void on_callback(Callback callback, const void* data) override;
+  void stop() override;
 
  private:
   struct Gpu {
@@ -72,7 +68,7 @@ class LaunchMeter {
   Link& link_;
   const CuptiApi& cupti_;
   const ProfilerLibrary profiler_;
-  const std::function<void()> trace_instead_;
+  Tracing& tracing_;
   const std::unordered_map<CUpti_CallbackId, WatchedCall> watched_;
   const std::vector<std::string> metrics_;
   const uint64_t launch_skip_;

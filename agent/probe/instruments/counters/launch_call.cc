@@ -1,4 +1,4 @@
-#include "agent/probe/launch_call.h"
+#include "agent/probe/instruments/counters/launch_call.h"
 
 #include <string_view>
 

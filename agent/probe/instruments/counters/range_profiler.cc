@@ -1,4 +1,4 @@
-#include "agent/probe/range_profiler.h"
+#include "agent/probe/instruments/counters/range_profiler.h"
 
 #include <mutex>
 #include <utility>

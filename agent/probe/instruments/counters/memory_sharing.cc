@@ -1,4 +1,4 @@
-#include "agent/probe/memory_sharing.h"
+#include "agent/probe/instruments/counters/memory_sharing.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "agent/probe/split_schedule.h"
+#include "agent/probe/instruments/counters/split_schedule.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <optional>
 
-#include "agent/probe/split_schedule.h"
+#include "agent/probe/instruments/counters/split_schedule.h"
 
 namespace kernwire::probe {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "agent/probe/cupti_api.h"
-#include "agent/probe/memory_sharing.h"
+#include "agent/probe/instruments/counters/memory_sharing.h"
 
 namespace kernwire::probe {
 
