@@ -38,7 +38,9 @@ def requirements(folder: Path) -> tuple[str, set[str]]:
     """The glibc that the programs in this folder need, and the other libraries that it lacks."""
     binaries = binaries_in(folder)
     headers = subprocess.check_output(["objdump", "--private-headers", *binaries], text=True)
-    glibc = max(re.findall(r" GLIBC_(\d[\d.]*)", headers), key=lambda text: [*map(int, text.split("."))])
+    # Only the lines of versions that a file needs are indented, not of those that it defines.
+    versions = re.findall(r"^ .* GLIBC_(\d[\d.]*)", headers, re.M)
+    glibc = max(versions, key=lambda text: [*map(int, text.split("."))])
     needed = re.findall(r"NEEDED +(?!ld-linux|lib(?:c|dl|m|pthread|rt|util)\.so)(\S+)", headers)
     return glibc, set(needed) - {binary.name for binary in binaries}
 

@@ -1,6 +1,8 @@
 """The program runs as it would without us, and no process is missed in silence."""
 
 import os
+import platform
+import shlex
 import shutil
 import struct
 import subprocess
@@ -118,8 +120,12 @@ class ProgramsSignals(KernwireTest):
     def test_the_same_whatever_starts_the_program(self):
         program = PROGRAMS / "nvtx_in_handler"
         self.write("job.sh", f"#! /usr/bin/env bash\n'{STEPS}' marks:1\nnice nvtx_in_handler\ntrue\n")
+        functions = ["execv", "execve", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve", "posix_spawn",
+                     "posix_spawnp", "old_posix_spawn", "old_posix_spawnp", "system", "popen"]
+        if [*map(int, platform.libc_ver()[1].split("."))] >= [2, 34]:
+            functions.append("execveat")
         ways = [[starter(self), function, program.name if function.endswith(("p", "pe")) else program]
-                for function in ("execv", "execve", "execvp", "execvpe", "posix_spawn", "posix_spawnp")]
+                for function in functions]
         ways += [["sh", "-c", "./job.sh; true"],
                  [sys.executable, "-c", f"import subprocess; subprocess.run(['{program.name}'])"]]
         if mpirun := shutil.which("mpirun.openmpi"):
@@ -130,6 +136,31 @@ class ProgramsSignals(KernwireTest):
                 self.assertEqual(self.done.stdout, "none\n")
                 self.assertIn(("first",), self.rows("SELECT name FROM marks"))
 
+    def assert_as_without_us(self, *argv, variables=None):
+        bare = self.spawn(*argv, env=variables, errors="surrogateescape")
+        stdout, stderr = bare.communicate()
+        self.profile(*argv, options=["--quiet"], variables=variables, status=bare.returncode)
+        self.assertEqual(self.done.stdout, stdout, argv)
+        self.assertEqual([line for line in self.done.stderr.splitlines() if not line.startswith("kernwire: ")],
+                         stderr.splitlines(), argv)
+
+    def test_a_shell_command_does_what_it_would_without_us(self):
+        awkward = """printf '%s|' "$0" $# "${LD_PRELOAD-unset}" 'it'\\''s' "\\\\ é\x01" $(echo `echo a`) # '
+                     grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; no-such-command; exit 3"""
+        for function in ("system", "popen"):
+            for command in (awkward, "", "if", "-x", "kill $$", f"echo {'long' * 3000}"):
+                self.assert_as_without_us(starter(self), function, command)
+        self.assert_as_without_us(starter(self), "system", awkward,
+                                  variables={"LD_PRELOAD": PROGRAMS / "stepped_clock.so"})
+        self.assert_as_without_us(starter(self), "system_in_handler", "exit 3")
+
+    def test_other_ways_to_start_a_program_do_too(self):
+        self.assert_as_without_us(starter(self), "execlp", "printf", "%s|", *"abcdef", "")
+        self.assert_as_without_us(starter(self), "execl", "/no/such/program")
+        script = self.write("no-first-line", "echo ran")
+        for function in ("posix_spawn", "old_posix_spawn", "execl", "execlp"):
+            self.assert_as_without_us(starter(self), function, script)
+
     def test_no_program_sees_the_preload_or_gets_one_that_would_harm_it(self):
         theirs = str(PROGRAMS / "stepped_clock.so")
         for script, output in (("printenv LD_PRELOAD", ""), ('echo "${LD_PRELOAD-unset}"', "unset\n"),
@@ -139,9 +170,11 @@ class ProgramsSignals(KernwireTest):
             self.assertEqual(self.done.stdout, output, script)
         count = ["execvp", "grep", "-c", "kernwire-entry", "/proc/self/maps"]
         for picky in ("_asan", "_static"):
-            for wrapper in ([], ["env"]):
+            for wrapper in ([], ["env"], [starter(self), "fexecve"]):
                 self.profile(*wrapper, starter(self, picky), *count, status=1)
                 self.assertEqual(self.done.stdout, "0\n", self.done.stderr)
+            self.profile(starter(self), "system", shlex.join([str(starter(self, picky)), *count]), status=1)
+            self.assertEqual(self.done.stdout, "0\n", self.done.stderr)
         self.profile(starter(self), *count)
 
     def test_a_program_that_changes_its_user_prints_no_more_than_usual(self):

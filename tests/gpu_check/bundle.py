@@ -45,7 +45,7 @@ def needs(files: list[Path]) -> tuple[set[str], tuple[int, ...]]:
     """The libraries that these files need besides glibc and each other, and glibc's version."""
     headers = subprocess.check_output(["objdump", "-p", *files], text=True)
     libraries = set(re.findall(r"NEEDED +(\S+)", headers)) - {file.name for file in files}
-    versions = [tuple(map(int, v.split("."))) for v in re.findall(r" GLIBC_(\d[\d.]*)", headers)]
+    versions = [tuple(map(int, v.split("."))) for v in re.findall(r"^ .* GLIBC_(\d[\d.]*)", headers, re.M)]
     return {library for library in libraries if not GLIBC.fullmatch(library)}, max(versions)
 
 

@@ -26,6 +26,8 @@ endforeach()
 set_target_properties(start_by start_by_asan start_by_static PROPERTIES RUNTIME_OUTPUT_DIRECTORY starters)
 target_link_options(start_by_asan PRIVATE -fsanitize=address)
 target_link_options(start_by_static PRIVATE -static)
+target_compile_definitions(start_by_static PRIVATE STATICALLY_LINKED)
+target_link_options(start_by PRIVATE LINKER:-z,now)  # binding late takes more stack than its handler has
 
 # The same steps as a program, and as a plugin that plugin_host loads late.
 add_driver_api_program(steps)

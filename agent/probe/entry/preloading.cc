@@ -1,16 +1,13 @@
-// Keeps this library preloaded in a run's processes, and out of their sight. Each process takes it
-// out of LD_PRELOAD as it starts, and puts it back only for a program that it starts and that
-// accepts it. So the variable never reaches a container, another host or a program that it harms.
+#include "agent/probe/entry/preloading.h"
 
-#include <alloca.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <charconv>
 #include <climits>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
@@ -20,53 +17,12 @@
 namespace kernwire::probe {
 namespace {
 
-constexpr const char* kPreload = "LD_PRELOAD=";
 constexpr const char* kInjection = "NVTX_INJECTION64_PATH=";
-// The copies go on the stack.
-constexpr size_t kMostVariables = 2048;
+// The copy goes on the stack.
 constexpr size_t kMostPreloadBytes = 4096;
 
-using Strings = char* const*;
-
-// Found early, since dlsym may not be called after vfork.
-struct Libc {
-  decltype(&::execve) execve;
-  decltype(&::execvpe) execvpe;
-  decltype(&::posix_spawn) posix_spawn;
-  decltype(&::posix_spawnp) posix_spawnp;
-} next;
 const char* preloaded_path = nullptr;  // null unless we were preloaded
 FileId loader;
-
-// Another library's constructor may start a program before ours has run.
-const Libc& libc() {
-  if (next.posix_spawnp != nullptr) return next;
-  const auto find = []<typename Function>(Function& function, const char* name, const char* since) {
-    function = reinterpret_cast<Function>(dlvsym(RTLD_NEXT, name, since));
-  };
-  find(next.execve, "execve", "GLIBC_2.2.5");
-  find(next.execvpe, "execvpe", "GLIBC_2.11");
-  find(next.posix_spawn, "posix_spawn", "GLIBC_2.15");
-  find(next.posix_spawnp, "posix_spawnp", "GLIBC_2.15");
-  return next;
-}
-
-struct Variable {
-  size_t index = 0;  // of the list's end, if it is not there
-  char* value = nullptr;
-};
-
-// Not getenv, which bash replaces with its own.
-Variable find_variable(Strings variables, const char* prefix) {
-  const size_t length = std::strlen(prefix);
-  size_t index = 0;
-  for (; variables != nullptr && variables[index] != nullptr; ++index) {
-    if (std::strncmp(variables[index], prefix, length) == 0) {
-      return {index, variables[index] + length};
-    }
-  }
-  return {index};
-}
 
 void remove_variable(size_t index, bool is_on_first_stack) {
   if (is_on_first_stack) {
@@ -79,7 +35,7 @@ void remove_variable(size_t index, bool is_on_first_stack) {
 }
 
 [[gnu::constructor]] void leave_preload_list(int argc, char** argv) {
-  const Variable list = find_variable(environ, kPreload);
+  const Variable list = find_variable(environ, PreloadList::kPrefix);
   if (list.value == nullptr) return;
   const char* self = own_path();
   const char* separator = std::strrchr(list.value, ':');
@@ -125,89 +81,60 @@ const char* search_path(const char* name, Path& path) {
   return nullptr;
 }
 
-struct Target {
-  const char* file;
-  bool is_searched_for = false;
-  bool may_change_folder = false;  // first, so that a relative path means another file
-};
+// A path to the file that execveat would run. Null if we can't tell.
+const char* path_through(int descriptor, const char* file, Path& path) {
+  constexpr size_t kLongestPrefix = 32;
+  if (*file == '/') return file;
+  if (kLongestPrefix + std::strlen(file) >= path.size()) return nullptr;
+  char* end = stpcpy(path.data(), "/proc/self/fd/");
+  end = std::to_chars(end, path.data() + kLongestPrefix, descriptor).ptr;
+  stpcpy(stpcpy(end, *file != '\0' ? "/" : ""), file);
+  return path.data();
+}
 
-[[gnu::noinline]] bool should_preload(const Target& target, Strings variables) {
-  if (preloaded_path == nullptr) return false;
-  const char* injected = find_variable(variables, kInjection).value;
-  if (injected == nullptr || std::strcmp(injected, preloaded_path) != 0) return false;
+[[gnu::noinline]] bool accepts_us(const Target& target) {
   Path buffer;
-  const char* program = target.is_searched_for ? search_path(target.file, buffer) : target.file;
+  const char* program = target.file;
+  if (target.is_searched_for) program = search_path(target.file, buffer);
+  if (target.descriptor != Target::kNoDescriptor) {
+    program = path_through(target.descriptor, target.file, buffer);
+  }
   return program != nullptr && (*program == '/' || !target.may_change_folder) &&
          accepts_preloading(program, loader) && stays_loadable();
 }
 
-// Calls `start` with the variables that the target is to have.
-template <typename Start>
-int start_program(const Target& target, Strings variables, Start start) {
-  const int saved_error = errno;
-  const bool is_wanted = should_preload(target, variables);
-  errno = saved_error;
-  if (!is_wanted) return start(variables);
-  size_t count = 0;
-  while (variables[count] != nullptr) ++count;
-  const auto [index, theirs] = find_variable(variables, kPreload);
-  if (count > kMostVariables || (theirs != nullptr && (std::strlen(theirs) > kMostPreloadBytes ||
-                                                       std::strstr(theirs, preloaded_path)))) {
-    return start(variables);
-  }
-  const char* before = theirs != nullptr ? variables[index] : kPreload;
-  auto* list = static_cast<char*>(alloca(std::strlen(before) + std::strlen(preloaded_path) + 2));
-  stpcpy(stpcpy(stpcpy(list, before), theirs != nullptr ? ":" : ""), preloaded_path);
-  auto** copy = static_cast<char**>(alloca((count + 2) * sizeof(char*)));
-  std::copy_n(variables, count, copy);
-  copy[count] = copy[count + 1] = nullptr;
-  copy[index] = list;
-  return start(copy);
-}
-
-int replace_process(const Target& target, Strings argv, Strings envp) {
-  const auto exec = target.is_searched_for ? libc().execvpe : libc().execve;
-  return start_program(target, envp, [&](Strings with) { return exec(target.file, argv, with); });
+// Such as a crash handler's, which may have no room for our buffers.
+bool is_on_signal_stack() {
+  stack_t stack{};
+  return sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) != 0;
 }
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-#pragma GCC visibility push(default)
-extern "C" {
-
-int execve(const char* path, Strings argv, Strings envp) noexcept {
-  return replace_process({path}, argv, envp);
+Variable find_variable(Strings variables, const char* prefix) {
+  const size_t length = std::strlen(prefix);
+  size_t index = 0;
+  for (; variables != nullptr && variables[index] != nullptr; ++index) {
+    if (std::strncmp(variables[index], prefix, length) == 0) {
+      return {index, variables[index] + length};
+    }
+  }
+  return {index};
 }
 
-int execv(const char* path, Strings argv) noexcept {
-  return replace_process({path}, argv, environ);
+PreloadList preload_list_for(const Target& target, Strings variables) {
+  if (preloaded_path == nullptr || target.file == nullptr) return {};
+  const char* injected = find_variable(variables, kInjection).value;
+  if (injected == nullptr || std::strcmp(injected, preloaded_path) != 0) return {};
+  const Variable theirs = find_variable(variables, PreloadList::kPrefix);
+  if (theirs.value != nullptr && (std::strlen(theirs.value) > kMostPreloadBytes ||
+                                  std::strstr(theirs.value, preloaded_path) != nullptr)) {
+    return {};
+  }
+  const int saved_error = errno;
+  const bool is_harmless = !is_on_signal_stack() && accepts_us(target);
+  errno = saved_error;
+  return is_harmless ? PreloadList{theirs, preloaded_path} : PreloadList{};
 }
-
-int execvpe(const char* file, Strings argv, Strings envp) noexcept {
-  return replace_process({file, true}, argv, envp);
-}
-
-int execvp(const char* file, Strings argv) noexcept {
-  return replace_process({file, true}, argv, environ);
-}
-
-int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,
-                const posix_spawnattr_t* attributes, Strings argv, Strings envp) {
-  return start_program({path, false, actions != nullptr}, envp, [&](Strings with) {
-    return libc().posix_spawn(pid, path, actions, attributes, argv, with);
-  });
-}
-
-int posix_spawnp(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,
-                 const posix_spawnattr_t* attributes, Strings argv, Strings envp) {
-  return start_program({file, true, actions != nullptr}, envp, [&](Strings with) {
-    return libc().posix_spawnp(pid, file, actions, attributes, argv, with);
-  });
-}
-
-}  // extern "C"
-#pragma GCC visibility pop
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 }  // namespace kernwire::probe
