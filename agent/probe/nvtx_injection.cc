@@ -69,6 +69,12 @@ nvtxRangeId_t domain_start(const Text* domain, From message) {
 }
 template <typename From>
 int domain_push(const Text* domain, From message) {
+  // Plain text goes by its address, which finds a recent name sooner.
+  if constexpr (std::is_same_v<From, const nvtxEventAttributes_t*>) {
+    if (message != nullptr && message->messageType == NVTX_MESSAGE_TYPE_ASCII) {
+      return push(domain, message->message.ascii);
+    }
+  }
   if constexpr (std::is_same_v<From, const char*>) {
     return push(domain, message);
   } else {

@@ -8,7 +8,7 @@
 
 #include "agent/probe/link.h"
 #include "agent/probe/quick_clock.h"
-#include "agent/probe/recent_texts.h"
+#include "agent/probe/recent_names.h"
 #include "agent/probe/system.h"
 #include "agent/probe/tracer.h"
 
@@ -34,15 +34,35 @@ struct ThreadState {
     for (RangeStack& stack : stacks) {
       if (stack.domain == domain) return stack;
     }
+    return add_stack(domain);
+  }
+
+  [[gnu::noinline]] RangeStack& add_stack(const Text* domain) {
     return stacks.emplace_back(RangeStack{domain});
   }
 
+  RangeName name_of(const Text& text) { return {writer.name(text), link.captures_nvtx(text.text)}; }
+
+  RangeName name_of(const char* text) {
+    if (text == nullptr) return {};
+    const RangeName* recent = names.find(text);
+    return recent != nullptr ? *recent : learn_name(text);
+  }
+
+  [[gnu::noinline]] RangeName learn_name(const char* text) {
+    const Text made = Text::of(text);
+    const RangeName name = name_of(made);
+    if (name.id != 0) names.remember(made.text, name);
+    return name;
+  }
+
   Link& link;
+  int& error = errno;  // to find it is a call into libc
   Writer writer;
   QuickClock<> clock;
   std::vector<RangeStack> stacks;
   uint32_t next_serial = 0;
-  RecentTexts texts;
+  RecentNames names;
 };
 
 struct ThreadSlot {
@@ -62,32 +82,50 @@ void end_thread(void*) {
   delete state;
 }
 
-[[gnu::noinline]] ThreadState* begin_thread(Link& link) {
-  pthread_once(&thread_end_once,
-               [] { has_thread_end_key = pthread_key_create(&thread_end_key, end_thread) == 0; });
-  auto* state = new ThreadState(link);
-  if (has_thread_end_key) pthread_setspecific(thread_end_key, state);
+// Null if there is no agent.
+[[gnu::noinline]] ThreadState* begin_thread() {
+  ThreadState* state = nullptr;
+  guarded_lightly([&] {
+    Link* link = Link::get();
+    if (link == nullptr) return;
+    pthread_once(&thread_end_once,
+                 [] { has_thread_end_key = pthread_key_create(&thread_end_key, end_thread) == 0; });
+    this_thread.state = state = new ThreadState(*link);
+    if (has_thread_end_key) pthread_setspecific(thread_end_key, state);
+  });
   return state;
+}
+
+ThreadSlot& slot_of_this_thread() {
+  ThreadSlot* slot = &this_thread;
+  // Otherwise the compiler asks the loader for the address again at each use.
+  asm("" : "+r"(slot));
+  return *slot;
 }
 
 // Runs `record` with this thread's state, unless there is no agent.
 template <typename Record>
 void with_thread(Record record) {
-  ThreadSlot& slot = this_thread;
-  if (slot.busy) {
+  ThreadSlot& slot = slot_of_this_thread();
+  if (slot.busy) [[unlikely]] {
     // A signal handler has interrupted one NVTX call with another.
     if (const Link* link = Link::existing()) link->count_loss(kUnrecordable);
     return;
   }
   slot.busy = true;
-  guarded_lightly([&] {
-    Link* link = Link::get();
-    if (link == nullptr) return;
-    // After a fork, the state that we inherited is the parent's.
-    if (slot.state == nullptr || &slot.state->link != link) slot.state = begin_thread(*link);
-    slot.state->writer.begin_record();
-    record(*slot.state);
-  });
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  ThreadState* state = slot.state;
+  // After a fork, the state that we inherited is the parent's.
+  if (state == nullptr || &state->link != Link::existing()) [[unlikely]]
+    state = begin_thread();
+  if (state != nullptr) {
+    const auto work = [&] {
+      if (state->writer.begin_record()) state->names.clear();
+      record(*state);
+    };
+    guarded_lightly(work, state->error);
+  }
+  std::atomic_signal_fence(std::memory_order_seq_cst);
   slot.busy = false;
 }
 
@@ -127,8 +165,8 @@ int64_t begin_range(ThreadState& thread, bool captures) {
   return level;
 }
 
-template <typename FindName>
-[[gnu::flatten]] int push_named(const Text* domain, FindName find_name) {
+template <typename Name>
+[[gnu::flatten]] int push_named(const Text* domain, const Name& text) {
   int level = -1;
   with_thread([&](ThreadState& thread) {
     RangeStack& stack = thread.stack_for(domain);
@@ -137,11 +175,9 @@ template <typename FindName>
       ++stack.beyond_limit;
       return thread.link.count_loss(kUnrecordable);
     }
-    const Text name = find_name(thread);
-    const bool captures = thread.link.captures_nvtx(name.text);
+    const auto [name_id, captures] = thread.name_of(text);
     const uint32_t serial = thread.next_serial++ & kSerialMask;
     stack.serials.push_back(serial | (captures ? kCapturingPush : 0));
-    const NameId name_id = thread.writer.name(name);
     const NameId domain_name = domain_id(thread.writer, domain);
     write_event(thread.writer, Kind::kPush, serial, name_id, domain_name,
                 begin_range(thread, captures));
@@ -175,11 +211,11 @@ const Text* register_text(std::string_view text) {
 }
 
 int push(const Text* domain, const Text& name) {
-  return push_named(domain, [&name](ThreadState&) { return name; });
+  return push_named(domain, name);
 }
 
 int push(const Text* domain, const char* name) {
-  return push_named(domain, [name](ThreadState& thread) { return thread.texts.of(name); });
+  return push_named(domain, name);
 }
 
 int pop(const Text* domain) {

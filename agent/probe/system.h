@@ -70,8 +70,7 @@ void share_malloc_arenas_if_space_is_short();
 // No exception, and no change to errno, reaches the program. Each system call that `work` may make
 // must be Uncancellable itself: on NVTX's path, that would cost more than the record does.
 template <typename Work>
-void guarded_lightly(Work&& work) noexcept {
-  int& error = errno;
+void guarded_lightly(Work&& work, int& error = errno) noexcept {
   const int saved = error;
   try {
     work();

@@ -9,8 +9,8 @@
 #include "agent/probe/cupti_hooks.h"
 #include "agent/probe/driver.h"
 #include "agent/probe/flusher.h"
-#include "agent/probe/last_word.h"
 #include "agent/probe/instruments/dispatcher.h"
+#include "agent/probe/last_word.h"
 #include "agent/probe/poll.h"
 #include "agent/probe/trace_level.h"
 
@@ -151,7 +151,8 @@ void Tracer::begin() {
                  "cuptiActivityRegisterCallbacks")) {
     return;
   }
-  dispatcher_.begin(subscriber, [this](CUptiResult result) { succeeded(result, "cuptiEnableCallback"); });
+  dispatcher_.begin(subscriber,
+                    [this](CUptiResult result) { succeeded(result, "cuptiEnableCallback"); });
   subscribed_ = true;
   // The agent starts recording and then reads this, so one of us sees the other.
   link_.header().is_dormant = 1;

@@ -28,6 +28,8 @@ NameId Writer::define(Slot& slot, const Text& text) {
   text.text.copy(data_ + used_ + sizeof record, length);
   commit(size);
   name_bytes_ += length;
+  names_are_full_ =
+      name_count_ + 2 > kMaxNames || name_bytes_ + 2 * kMaxNameLength > kMaxNameTableBytes;
   slot = {text.key, record.id};
   return record.id;
 }
@@ -36,6 +38,7 @@ void Writer::forget_names() {
   std::fill_n(slots_.get(), kSlots, Slot{});
   name_count_ = 0;
   name_bytes_ = 0;
+  names_are_full_ = false;
 }
 
 bool Writer::next_chunk() {

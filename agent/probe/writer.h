@@ -29,11 +29,13 @@ class Writer {
   Writer(Link& link, uint32_t id);
 
   // Call before the name() calls of each record, so that the ids of one record hold together.
-  void begin_record() {
-    if (name_count_ + 2 > kMaxNames || name_bytes_ + 2 * kMaxNameLength > kMaxNameTableBytes) {
-      forget_names();
-    }
+  // True if the ids that name() has given are no longer valid.
+  bool begin_record() {
     record_spoilt_ = false;
+    if (!names_are_full_) [[likely]]
+      return false;
+    forget_names();
+    return true;
   }
 
   NameId name(const Text& text) {
@@ -54,7 +56,8 @@ class Writer {
   template <typename Record>
   void write(const Record& record) {
     static_assert(sizeof record % 8 == 0);
-    if (record_spoilt_ || !make_room(sizeof record)) return drop();
+    if (record_spoilt_ || !make_room(sizeof record)) [[unlikely]]
+      return drop();
     // The agent's core read this memory last, so it is slow to come.
     __builtin_prefetch(data_ + used_ + kPrefetchBytes, 1);
     std::memcpy(data_ + used_, &record, sizeof record);
@@ -100,6 +103,7 @@ class Writer {
   std::unique_ptr<Slot[]> slots_;
   size_t name_count_ = 0;
   size_t name_bytes_ = 0;
+  bool names_are_full_ = false;  // so that one more record's might not fit
   bool record_spoilt_ = false;
 };
 

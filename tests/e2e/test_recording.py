@@ -81,7 +81,8 @@ class Nvtx(KernwireTest):
         expected = {
             (worker["thread"], *rest) for worker in workers for rest in (
                 (None, "outer", 0, rounds), (None, "größe 大", 1, rounds),
-                ("library", "registered", 0, rounds), (None, "timed", 0, 1))}
+                ("library", "registered", 0, rounds), (None, "timed", 0, 1),
+                (None, "reused", 0, 3), (None, "reuse", 0, 1), (None, "reused too", 0, 1))}
         expected.add((self.program_pid(), None, "handed over", None, threads))
         self.assertEqual(set(self.rows(
             "SELECT thread, domain, name, depth, count(duration_ns) FROM ranges GROUP BY ALL")), expected)

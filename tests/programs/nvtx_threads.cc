@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <string>
@@ -39,6 +40,15 @@ void work(Worker& worker, int index, int rounds) {
     nvtxRangePop();
     nvtxRangePop();
     nvtxDomainRangePop(domain);
+  }
+
+  std::array<char, 16> buffer{};
+  event.messageType = NVTX_MESSAGE_TYPE_ASCII;
+  event.message.ascii = buffer.data();
+  for (const char* text : {"reused", "reused", "reuse", "reused too", "reused"}) {
+    std::snprintf(buffer.data(), buffer.size(), "%s", text);
+    nvtxRangePushEx(&event);
+    nvtxRangePop();
   }
 
   const auto before = Clock::now();

@@ -11,7 +11,8 @@ class Contexts final : public Instrument {
   explicit Contexts(const ProbeParts& parts) : link_(parts.link), cupti_(parts.cupti) {}
 
   std::vector<WantedCallback> callbacks() const override {
-    return {{{CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED}, /*is_required=*/true}};
+    return {
+        {{CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED}, /*is_required=*/true}};
   }
 
   void on_callback(Callback, const void* data) override {

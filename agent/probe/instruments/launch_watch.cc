@@ -26,7 +26,8 @@ class LaunchWatch final : public Instrument {
   explicit LaunchWatch(const ProbeParts& parts)
       : link_(parts.link),
         cupti_(parts.cupti),
-        never_rests_(link_.header().trace_level == kKernelsOnly || !parts.tracing.traces_kernels()) {}
+        never_rests_(link_.header().trace_level == kKernelsOnly ||
+                     !parts.tracing.traces_kernels()) {}
 
   std::vector<WantedCallback> callbacks() const override;
   void on_callback(Callback callback, const void* data) override;

@@ -80,7 +80,8 @@ void LaunchMeter::stop() {
 
 std::vector<WantedCallback> LaunchMeter::callbacks() const {
   std::vector<WantedCallback> wanted = {
-      {{CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING}, /*is_required=*/true}};
+      {{CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING},
+       /*is_required=*/true}};
   for (const auto& [id, call] : watched_) wanted.push_back({{CUPTI_CB_DOMAIN_DRIVER_API, id}});
   return wanted;
 }

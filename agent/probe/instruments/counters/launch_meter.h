@@ -4,12 +4,12 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "agent/probe/instruments/instrument.h"
 #include "agent/probe/instruments/counters/gpu_gate.h"
 #include "agent/probe/instruments/counters/launch_call.h"
-#include "agent/probe/link.h"
 #include "agent/probe/instruments/counters/open_samples.h"
 #include "agent/probe/instruments/counters/range_profiler.h"
+#include "agent/probe/instruments/instrument.h"
+#include "agent/probe/link.h"
 
 namespace kernwire::probe {
 
