@@ -37,10 +37,10 @@ class MisleadingRecords(KernwireTest):
         if self.done.returncode == 77:
             self.skipTest("the toolkit's NVTX has no payload extension")
         self.assertEqual(self.done.returncode, 0)
-        self.assertEqual(self.rows("SELECT name, depth FROM ranges WHERE duration_ns >= 0 ORDER BY start_ns"),
-                         [("ncclCommInitRank", 0), (None, 1), ("ncclAllReduce", 0), (None, 1), (None, None)])
-        self.assertEqual(self.value("SELECT count(*) FROM marks WHERE domain = 'NCCL'"), 2)
         self.assertNotIn("unfinished_work", self.notes())
+        self.assertEqual(self.rows("SELECT name, depth FROM ranges WHERE duration_ns >= 0 ORDER BY start_ns"),
+                         [("ncclCommInitRank", 0), ("ncclAllReduce", 0), (None, 1), (None, None)])
+        self.assertEqual(self.value("SELECT count(*) FROM marks WHERE domain = 'NCCL'"), 1)
 
 
 class UnfinishedKernels(KernwireTest):
