@@ -199,12 +199,14 @@ class ProgramsSignals(KernwireTest):
         self.assertIn(("tick",), self.rows("SELECT name FROM marks"))
 
     def test_no_thread_of_ours_takes_a_signal_that_the_program_waits_for(self):
-        self.profile(STEPS, "work:5", "count-open-threads")
+        # Until a new thread first runs, it has every signal blocked.
+        work = (STEPS, "work:5", "sleep:300")
+        self.profile(*work, "count-open-threads")
         under_us = self.done.stdout
-        self.assertEqual(under_us, self.spawn(STEPS, "work:5", "count-open-threads").communicate()[0])
+        self.assertEqual(under_us, self.spawn(*work, "count-open-threads").communicate()[0])
         # The real driver's own threads may take signals.
         if under_us == "1\n":
-            self.profile(STEPS, "work:5", "sigwait", "work:1", options=["--strict"])
+            self.profile(*work, "sigwait", "work:1", options=["--strict"])
             self.assertEqual(self.kernels(), {"work": 6})
 
 
@@ -223,10 +225,10 @@ class SteppedClock(KernwireTest):
         self.step_clock(seconds)
         self.touch("stepped")
         self.finish(run)
-        self.assertEqual(list(self.notes()), ["clock_stepped"])
-        self.assertIn(words, self.notes()["clock_stepped"])
         [(start, duration)] = self.rows("SELECT start_ns, duration_ns FROM ranges")
         self.assertTrue(640e6 <= duration < 1800e9, duration)
+        self.assertEqual(list(self.notes()), ["clock_stepped"])
+        self.assertIn(words, self.notes()["clock_stepped"])
         kernels = self.rows("SELECT start_ns, duration_ns FROM kernels ORDER BY correlation")
         for (began, lasted), spun in zip(kernels, (20e6, 300e6, 20e6)):
             self.assertTrue(start <= began <= start + duration, (kernels, start, duration))
