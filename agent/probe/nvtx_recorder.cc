@@ -116,8 +116,9 @@ void with_thread(Record record) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   ThreadState* state = slot.state;
   // After a fork, the state that we inherited is the parent's.
-  if (state == nullptr || &state->link != Link::existing()) [[unlikely]]
+  if (state == nullptr || &state->link != Link::existing()) [[unlikely]] {
     state = begin_thread();
+  }
   if (state != nullptr) {
     const auto work = [&] {
       if (state->writer.begin_record()) state->names.clear();

@@ -35,7 +35,9 @@ class RecentNames {
     pair[0].copy[text.copy(pair[0].copy.data(), kLongest)] = '\0';
   }
 
-  void clear() { pairs_ = {}; }
+  void clear() {
+    for (Pair& pair : pairs_) pair[0].address = pair[1].address = nullptr;
+  }
 
  private:
   static constexpr size_t kLongest = 51;
