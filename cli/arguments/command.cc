@@ -100,6 +100,10 @@ Command Command::add(const std::string& name, const std::string& description,
   return {tree_, app};
 }
 
+void Command::explain(const std::string& text) {
+  app_->footer(text + "\n\n" + app_->get_footer());
+}
+
 void Command::hold(std::shared_ptr<void> options) {
   tree_->held.push_back(std::move(options));
 }

@@ -28,6 +28,9 @@ class Command {
 
   Command add(const std::string& name, const std::string& description, const std::string& example);
 
+  // A paragraph of the help, before the example.
+  void explain(const std::string& text);
+
   // Storage for the flags' values, which lasts as long as the root.
   template <typename Options>
   Options& keep() {

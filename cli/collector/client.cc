@@ -1,5 +1,6 @@
 #include "cli/collector/client.h"
 
+#include "cli/print/table_part.h"
 #include "common/rpc/connection.h"
 #include "common/text/text.h"
 
@@ -143,14 +144,23 @@ std::vector<Table> Client::report(const std::string& session,
 
 std::vector<Table> Client::report(const v1::ReportRequest& request) {
   std::vector<Table> tables;
+  report(request, [&](const v1::TablePart& part) { add_section_part(tables, part); });
+  return tables;
+}
+
+void Client::report(const v1::ReportRequest& request,
+                    const std::function<void(const v1::TablePart&)>& consume) {
+  bool has_begun = false;
   try {
-    stream(&Stub::Report, request, [&](const v1::TablePart& part) { add_part(tables, part); });
+    stream(&Stub::Report, request, [&](const v1::TablePart& part) {
+      has_begun = true;
+      consume(part);
+    });
   } catch (const Error& error) {
     // Only the collector knows which sections there are.
-    if (error.code() == ErrorCode::kInvalid && tables.empty()) throw UsageError(error.what());
+    if (error.code() == ErrorCode::kInvalid && !has_begun) throw UsageError(error.what());
     throw;
   }
-  return tables;
 }
 
 void Client::export_session(const v1::ExportRequest& request,

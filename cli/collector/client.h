@@ -47,6 +47,8 @@ class Client {
   std::vector<Table> report(const std::string& session, const std::vector<std::string>& sections,
                             int64_t limit);
   std::vector<Table> report(const v1::ReportRequest& request);
+  void report(const v1::ReportRequest& request,
+              const std::function<void(const v1::TablePart&)>& consume);
   void export_session(const v1::ExportRequest& request,
                       const std::function<void(const v1::ExportPart&)>& consume);
   std::vector<Table> diff(const v1::DiffRequest& request);

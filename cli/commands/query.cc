@@ -27,21 +27,16 @@ int query(const Settings& settings, const QueryOptions& options) {
   request.set_all(options.all);
   request.set_engine(options.engine);
   request.set_step(valid_utf8(options.step));
+  request.set_by_column(true);
   OpenSessions sessions(settings, options.sessions);
   if (options.engine == "trino" && sessions.is_kept_here()) {
     throw UsageError(
         "Trino reads only what is shared. Leave out --engine, or `kernwire import` the file.");
   }
   for (const std::string& session : sessions.references()) request.add_sessions(session);
-  std::unique_ptr<TableWriter> writer;
-  sessions.client().query(request, [&](const v1::TablePart& part) {
-    if (!writer) {
-      writer = make_table_writer(options.format, {part.columns().begin(), part.columns().end()},
-                                 print_data);
-    }
-    for (const v1::Row& row : part.rows()) writer->add(to_row(row));
-  });
-  if (writer) writer->finish();
+  TablesWriter writer(options.format, false, print_data);
+  sessions.client().query(request, [&](const v1::TablePart& part) { writer.add(part); });
+  writer.finish();
   return 0;
 }
 

@@ -4,22 +4,12 @@
 
 #include <algorithm>
 
-#include "common/os/error.h"
+#include "cli/print/table_part.h"
 
 namespace kernwire::cli {
 
 Field::Field(const v1::ExportPart& part, const v1::Column& column) : column_(&column) {
-  const int values =
-      column.type() == v1::Column::REAL ? column.reals_size() : column.integers_size();
-  bool is_whole =
-      values == rows_of(part) && (column.nulls().empty() || column.nulls().size() == part.rows());
-  for (int row = 0; is_whole && column.type() == v1::Column::TEXT && row < values; ++row) {
-    is_whole =
-        is_null(row) || (column.integers(row) >= 0 && column.integers(row) < column.texts_size());
-  }
-  if (!is_whole) {
-    throw Error(ErrorCode::kInternal, "the collector sent a damaged column, " + column.name());
-  }
+  require_whole(column, rows_of(part));
 }
 
 Field::Field(const v1::ExportPart& part, std::string_view name) {

@@ -13,16 +13,7 @@ namespace kernwire::cli {
 namespace {
 
 constexpr size_t kLongestLabel = 48;
-constexpr size_t kListedAtAGlance = 8;
 constexpr size_t kExplainedAtAGlance = 3;
-
-Words with_values(const Table& table, Words columns) {
-  std::erase_if(columns, [&](const std::string& column) {
-    return std::ranges::all_of(table.rows,
-                               [&](const Row& row) { return table.at(row, column).index() == 0; });
-  });
-  return columns;
-}
 
 // Null if the row has no better way.
 Cell remedy(const Table& table, const Row& row) {
@@ -36,11 +27,8 @@ Cell remedy(const Table& table, const Row& row) {
 }  // namespace
 
 void print_counters(Narrative& out, const Table& counters, size_t explained) {
-  out.title(counters.name);
-  out.table(counters,
-            with_values(counters, {"limited_by", "mean_ns", "launches", "memory_share",
-                                   "compute_share", "achieved_occupancy", "label"}),
-            kLongestLabel);
+  out.title(counters);
+  out.table(counters, {}, kLongestLabel);
   out.blank_line();
   std::set<std::string> sets;
   for (size_t i = 0; i < std::min(explained, counters.rows.size()); ++i) {
@@ -62,12 +50,11 @@ void print_counters(Narrative& out, const Table& counters, size_t explained) {
   }
 }
 
-void print_counters_at_a_glance(Narrative& out, Table counters) {
+void print_counters_at_a_glance(Narrative& out, const Table& counters) {
   if (counters.rows.empty()) return;
-  const bool has_more = counters.rows.size() > kExplainedAtAGlance;
-  counters.rows.resize(std::min(counters.rows.size(), kListedAtAGlance));
   print_counters(out, counters, kExplainedAtAGlance);
-  if (has_more) out.line("… and more in the report's --section counters");
+  if (counters.rows.size() > kExplainedAtAGlance || counters.rows_left_out)
+    out.line("… and more in the report's --section counters");
 }
 
 void say_counter_notes(const Table& notes, bool wants_counters) {
@@ -90,20 +77,17 @@ void print_occupancy(Narrative& out, Table occupancy) {
     row.push_back(remedy(occupancy, row));
   }
   occupancy.columns.emplace_back("raised_by");
-  out.title(occupancy.name);
-  out.table(occupancy,
-            with_values(occupancy, {"share", "count", "occupancy", "limiter", "waves", "block_size",
-                                    "registers", "shared_bytes", "raised_by", "label"}),
-            kLongestLabel);
+  Words columns = without(shown_columns(occupancy), {"better_block_size", "better_occupancy"});
+  if (std::ranges::any_of(occupancy.rows, [](const Row& row) { return row.back().index() != 0; }))
+    columns.insert(columns.end() - 1, "raised_by");
+  out.title(occupancy);
+  out.table(occupancy, columns, kLongestLabel);
   if (resizes_shared) out.line("Another block size is taken to need no more shared memory.");
 }
 
 void print_roofline(Narrative& out, const Table& roofline) {
-  out.title(roofline.name);
-  out.table(roofline,
-            with_values(roofline, {"roof", "roof_share", "precision", "flops_per_byte",
-                                   "flops_per_second", "bytes_per_second", "mean_ns", "label"}),
-            kLongestLabel);
+  out.title(roofline);
+  out.table(roofline, {}, kLongestLabel);
 }
 
 }  // namespace kernwire::cli

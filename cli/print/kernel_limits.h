@@ -7,8 +7,8 @@ namespace kernwire::cli {
 
 // A table of the section `counters`, and words for its first `explained` kernels.
 void print_counters(Narrative& out, const Table& counters, size_t explained);
-// The same in a few lines, however many kernels there are.
-void print_counters_at_a_glance(Narrative& out, Table counters);
+// The same, with words for only a few.
+void print_counters_at_a_glance(Narrative& out, const Table& counters);
 // Says the notes without which some section would mislead: that its kernels are a sample, or why
 // it has no counters.
 void say_counter_notes(const Table& notes, bool wants_counters);

@@ -2,10 +2,8 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
-#include <utf8.h>
 
-#include <cmath>
-#include <set>
+#include <algorithm>
 
 #include "cli/print/markdown.h"
 #include "common/os/clock.h"
@@ -19,118 +17,33 @@ namespace {
 
 constexpr size_t kLineWidth = 100;
 
-const std::map<std::string, std::string> kHeadings = {{"share", "Time %"},
-                                                      {"label", "Kernel"},
-                                                      {"api_calls", "API calls"},
-                                                      {"pid", "PID"},
-                                                      {"stddev_ns", "Std dev"},
-                                                      {"sm_count", "SMs"},
-                                                      {"uuid", "UUID"},
-                                                      {"source_kind", "From"},
-                                                      {"destination_kind", "To"},
-                                                      {"exit_code", "Exit"},
-                                                      {"memory_bytes", "Memory"},
-                                                      {"peak_bytes", "Peak"},
-                                                      {"reserved_bytes", "Reserved"},
-                                                      {"held_at_start_bytes", "At start"},
-                                                      {"held_at_end_bytes", "At end"},
-                                                      {"live_at_exit_bytes", "Not freed"},
-                                                      {"live_at_exit", "Blocks not freed"},
-                                                      {"allocated_bytes", "Allocated"},
-                                                      {"stored_bytes", "Size"},
-                                                      {"gpus", "GPUs"},
-                                                      {"started_at_ns", "Started"},
-                                                      {"created_at_ns", "Created"},
-                                                      {"expires_at_ns", "Expires"},
-                                                      {"logged_at_ns", "Time"},
-                                                      {"gpu_share", "GPU %"},
-                                                      {"gpu_ns", "GPU time"},
-                                                      {"overlap_share", "Overlap %"},
-                                                      {"bytes_per_second", "Bandwidth"},
-                                                      {"achieved_occupancy", "Occupancy %"},
-                                                      {"memory_share", "Memory %"},
-                                                      {"compute_share", "Compute %"},
-                                                      {"roof_share", "Of roof %"},
-                                                      {"block_size", "Block"},
-                                                      {"shared_bytes", "Shared"},
-                                                      {"flops_per_byte", "FLOP/B"},
-                                                      {"flops_per_second", "FLOP/s"},
-                                                      {"gpu_utilization_share", "Util %"},
-                                                      {"memory_used_bytes", "Memory"},
-                                                      {"power_watts", "Power"},
-                                                      {"sm_clock_mhz", "Clock"},
-                                                      {"temperature_celsius", "Temp"},
-                                                      {"other_processes", "Others"},
-                                                      {"open_ns", "Open for"},
-                                                      {"unfinished", "In the middle of"}};
-const std::set<std::string> kCounts = {"count",  "kernels",     "copies", "api_calls",
-                                       "ranges", "allocations", "frees",  "collectives"};
-
-std::string heading(std::string name) {
-  if (const auto known = kHeadings.find(name); known != kHeadings.end()) return known->second;
-  // nsys's reports keep their names.
-  if (name.starts_with("cuda_") || name.starts_with("nvtx_")) return name;
-  if (name.ends_with("_ns")) name.resize(name.size() - 3);
-  std::ranges::replace(name, '_', ' ');
-  if (!name.empty()) name[0] = static_cast<char>(std::toupper(name[0]));
-  return name;
-}
-
-// "15.3 T".
-std::string with_prefix(double value) {
-  std::string_view prefixes = " kMGTPE";
-  for (; value >= 999.5 && prefixes.size() > 1; prefixes.remove_prefix(1)) value /= 1000;
-  return std::string(trim(fmt::format("{:.3g} {}", value, prefixes.front())));
-}
-
-Cell real_with_unit(const std::string& column, double value) {
-  if (column == "occupancy") return Decimal{fmt::format("{:.1f}%", value * 100)};
-  if (column.ends_with("share") || column == "achieved_occupancy")
-    return Decimal{fmt::format("{:.1f}", value * 100)};
-  if (column == "times_median" || column == "waves" || column == "flops_per_byte")
-    return Decimal{fmt::format("{:.2f}", value)};
-  if (column == "flops_per_second") return Decimal{with_prefix(value)};
-  if (column.ends_with("_watts")) return Decimal{fmt::format("{:.0f} W", value)};
-  if (column.ends_with("_mhz")) return Decimal{fmt::format("{:.0f} MHz", value)};
-  if (column.ends_with("_celsius")) return Decimal{fmt::format("{:.0f} °C", value)};
-  if (column.ends_with("processes")) return Decimal{fmt::format("{:.0f}", value)};
-  if (column.ends_with("bytes") && std::abs(value) < 1e18)
-    return Decimal{format_size(std::llround(value))};
-  if (column == "mean" || column == "min" || column == "max") {
-    return Decimal{std::abs(value) >= 1000 && std::abs(value) < 1e18
-                       ? format_count(std::llround(value))
-                       : fmt::format("{:.4g}", value)};
+// Gives some of each row's cells their units, and passes them on.
+class StyledWriter final : public TableWriter {
+ public:
+  StyledWriter(const Table& table, const Words& columns, size_t longest_text, Format format,
+               Sink sink) {
+    Words headings;
+    for (const std::string& column : columns) {
+      headings.push_back(styles_.emplace_back(table, column, longest_text).heading());
+      places_.push_back(std::ranges::find(table.columns, column) - table.columns.begin());
+    }
+    writer_ = make_table_writer(format, headings, std::move(sink));
   }
-  return value;
-}
 
-// A Decimal is how a number with its unit keeps a number's alignment.
-Cell with_unit(const std::string& column, const Cell& cell, size_t longest_text) {
-  if (const auto* real = std::get_if<double>(&cell)) return real_with_unit(column, *real);
-  if (const auto* text = std::get_if<std::string>(&cell)) {
-    return column == "detail" ? *text : shortened(*text, longest_text);
+  void add(Row row) override {
+    Row cells(places_.size());
+    for (size_t i = 0; i < places_.size(); ++i) {
+      if (places_[i] < row.size()) cells[i] = styles_[i].with_unit(row[places_[i]]);
+    }
+    writer_->add(std::move(cells));
   }
-  const auto* value = std::get_if<int64_t>(&cell);
-  if (value == nullptr) return cell;
-  if (column.ends_with("_at_ns")) return local_time(*value);
-  // Exact enough to give to --from.
-  if (column.ends_with("start_ns") || column.ends_with("time_ns")) {
-    return Decimal{fmt::format("{:.6f} s", static_cast<double>(*value) / kSecond)};
-  }
-  if (column.ends_with("_ns")) return Decimal{format_duration(*value)};
-  if (column.ends_with("bytes")) return Decimal{format_size(*value)};
-  if (column == "bytes_per_second") return Decimal{format_size(*value) + "/s"};
-  return kCounts.contains(column) ? Decimal{format_count(*value)} : cell;
-}
+  void finish() override { writer_->finish(); }
 
-std::vector<std::string> columns_for_people(const Table& table) {
-  const bool has_label = std::ranges::count(table.columns, "label") > 0;
-  std::vector<std::string> columns = table.columns;
-  std::erase_if(columns, [&](const std::string& column) {
-    return column == "overlapped_ns" || (has_label && (column == "name" || column == "short_name"));
-  });
-  return columns;
-}
+ private:
+  std::vector<ColumnStyle> styles_;
+  std::vector<size_t> places_;
+  std::unique_ptr<TableWriter> writer_;
+};
 
 // Empty unless overlaps on a stream change the kernels' total by a thousandth.
 std::string describe_overlaps(const Table& table) {
@@ -174,12 +87,6 @@ std::string wrapped(const std::string& text, size_t column, const std::string& i
 
 }  // namespace
 
-std::string shortened(std::string text, size_t longest) {
-  if (text.size() <= longest) return text;
-  const std::string_view head = std::string_view(text).substr(0, longest - 1);
-  return std::string(head.begin(), utf8::find_invalid(head.begin(), head.end())) + "…";
-}
-
 std::string describe_overview(const Table& overview) {
   const Row& row = overview.rows.at(0);
   const auto count = [&](const char* column) { return overview.integer(row, column).value_or(0); };
@@ -206,10 +113,6 @@ std::string describe_overview(const Table& overview) {
          " dropped";
 }
 
-std::string local_time(int64_t nanoseconds) {
-  return fmt::format("{:%F %T}", fmt::localtime(nanoseconds / kSecond));
-}
-
 std::string utc_time(int64_t nanoseconds) {
   return fmt::format("{:%FT%TZ}", fmt::gmtime(nanoseconds / kSecond));
 }
@@ -227,11 +130,18 @@ void Narrative::blank_line() {
   if (has_written_) sink_("\n");
 }
 
-void Narrative::title(const std::string& section) {
+void Narrative::print_title(const std::string& text) {
   blank_line();
-  sink_(format_ == Format::kMarkdown ? "### " + heading(section) + "\n\n"
-                                     : coloured("1", heading(section)) + "\n");
+  sink_(format_ == Format::kMarkdown ? "### " + text + "\n\n" : coloured("1", text) + "\n");
   has_written_ = true;
+}
+
+void Narrative::title(const std::string& words) {
+  print_title(plain_heading(words));
+}
+
+void Narrative::title(const Table& table) {
+  print_title(table.section != nullptr ? table.section->title : plain_heading(table.name));
 }
 
 void Narrative::item(int number, const std::string& lead, const Words& paragraphs) {
@@ -261,20 +171,18 @@ void Narrative::note(const v1::Note& note) {
   this->note(note.severity(), note.code(), note.message());
 }
 
+std::unique_ptr<TableWriter> Narrative::begin_table(const Table& table, const Words& columns,
+                                                    size_t longest_text) {
+  has_written_ = true;
+  return std::make_unique<StyledWriter>(table, columns, longest_text, format_, sink_);
+}
+
 void Narrative::table(const Table& table, const std::vector<std::string>& columns,
                       size_t longest_text) {
-  const std::vector<std::string> shown = columns.empty() ? columns_for_people(table) : columns;
-  std::vector<std::string> headings;
-  std::ranges::transform(shown, std::back_inserter(headings), heading);
-  const auto writer = make_table_writer(format_, headings, sink_);
-  for (const Row& row : table.rows) {
-    Row cells;
-    for (const std::string& column : shown)
-      cells.push_back(with_unit(column, table.at(row, column), longest_text));
-    writer->add(std::move(cells));
-  }
+  const auto writer =
+      begin_table(table, columns.empty() ? shown_columns(table) : columns, longest_text);
+  for (const Row& row : table.rows) writer->add(row);
   writer->finish();
-  has_written_ = true;
   if (const std::string overlaps = describe_overlaps(table); !overlaps.empty()) line(overlaps);
 }
 
@@ -296,7 +204,7 @@ void Narrative::section(const Table& table, size_t limit) {
   } else if (table.name == "busy") {
     for (const Row& row : shown.rows) line(describe_busy(table, row));
   } else {
-    title(table.name);
+    title(table);
     this->table(shown);
   }
   if (cut) line(fmt::format("… and more in the report's --section {}", table.name));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/print/column_style.h"
 #include "cli/print/table_writer.h"
 
 namespace kernwire::v1 {
@@ -19,15 +20,22 @@ class Narrative {
   void section(const Table& table, size_t limit = 0);
   // With units and plain headings. `columns` picks some, and none means all that people need.
   void table(const Table& table, const std::vector<std::string>& columns = {},
-             size_t longest_text = 100);
+             size_t longest_text = kLongestText);
+  // The same for rows that are still to come, whose cells are in the order of the table's columns.
+  std::unique_ptr<TableWriter> begin_table(const Table& table, const Words& columns,
+                                           size_t longest_text = kLongestText);
   void note(const v1::Note& note);
   void line(const std::string& text);
   void blank_line();
-  void title(const std::string& section);
+  void title(const std::string& words);
+  void title(const Table& table);
   // Of a numbered list. The first paragraph goes on from the lead.
   void item(int number, const std::string& lead, const Words& paragraphs);
 
  private:
+  static constexpr size_t kLongestText = 100;
+
+  void print_title(const std::string& text);
   void note(const std::string& severity, const std::string& code, const std::string& message);
   std::string coloured(const char* code, const std::string& text) const;
 
@@ -37,12 +45,8 @@ class Narrative {
   bool has_written_ = false;
 };
 
-// To at most `longest` bytes, the last character being "…".
-std::string shortened(std::string text, size_t longest);
 // "session 7f3k9q2m finished in 41.2 s: 1 process, 182,340 kernels, nothing dropped"
 std::string describe_overview(const Table& overview);
-// "2026-03-01 14:05:09", in the user's time zone.
-std::string local_time(int64_t nanoseconds);
 // As ISO 8601 has it.
 std::string utc_time(int64_t nanoseconds);
 

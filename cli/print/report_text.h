@@ -1,22 +1,20 @@
-// The report sections that people read as sentences, bars or a tree.
+// A report's sections as people read them. Most are tables, and some are sentences or a tree.
 #pragma once
 
 #include "cli/print/narrative.h"
 
 namespace kernwire::cli {
 
-// Any section. Rows past `limit` are left out, and said to be; with none given, a long tree or list
-// of steps is cut to what matters.
-void print_section(Narrative& out, const Table& table, std::optional<size_t> limit);
+// With `may_condense`, a long tree or list of steps is cut to what matters.
+void print_section(Narrative& out, const Table& table, bool may_condense);
 
-// For the default report: a few lines, however many GPUs and ranks there are.
-void print_bars_at_a_glance(Narrative& out, const Table& utilization);
-void print_steps_at_a_glance(Narrative& out, const Table& step_summary);
+// Says how to see the rest, if a limit cut the table.
+void print_rows_left_out(Narrative& out, const Table& table);
 
 // Says that advice leaves start-up out, where that is much of the time.
 void print_start_up(Narrative& out, const Table& start_up);
 
-// Why a section may have no rows.
-std::string explain_empty_section(const std::string& name);
+// Why the table may have no rows.
+std::string explain_empty_section(const Table& table);
 
 }  // namespace kernwire::cli

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "kernwire/v1/table.pb.h"
-
 namespace kernwire::cli {
 namespace {
 
@@ -22,15 +20,6 @@ struct PlainText {
   }
   std::string operator()(const auto& value) const { return fmt::format("{}", value); }
 };
-
-Cell to_cell(const v1::Value& value) {
-  if (value.has_integer()) return value.integer();
-  if (value.has_real()) return value.real();
-  if (value.has_text()) return value.text();
-  if (value.has_boolean()) return value.boolean();
-  if (value.has_decimal()) return Decimal{value.decimal()};
-  return {};
-}
 
 }  // namespace
 
@@ -49,6 +38,15 @@ std::optional<int64_t> Table::integer(const Row& row, std::string_view column) c
   return value != nullptr ? std::optional(*value) : std::nullopt;
 }
 
+int64_t Table::number(const Row& row, std::string_view column) const {
+  return integer(row, column).value_or(0);
+}
+
+double Table::fraction(const Row& row, std::string_view column) const {
+  const auto* value = std::get_if<double>(&at(row, column));
+  return value != nullptr ? *value : 0;
+}
+
 std::string plain_text(const Cell& cell) {
   return std::visit(PlainText(), cell);
 }
@@ -60,20 +58,6 @@ bool is_number(const Cell& cell) {
 
 Cell text_or_null(const std::string& text) {
   return text.empty() ? Cell() : Cell(text);
-}
-
-Row to_row(const v1::Row& row) {
-  Row cells;
-  cells.reserve(row.values_size());
-  for (const v1::Value& value : row.values()) cells.push_back(to_cell(value));
-  return cells;
-}
-
-void add_part(std::vector<Table>& tables, const v1::TablePart& part) {
-  if (tables.empty() || !part.columns().empty()) {
-    tables.push_back({part.name(), {part.columns().begin(), part.columns().end()}, {}});
-  }
-  for (const v1::Row& row : part.rows()) tables.back().rows.push_back(to_row(row));
 }
 
 }  // namespace kernwire::cli

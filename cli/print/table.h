@@ -7,10 +7,9 @@
 #include <variant>
 #include <vector>
 
-namespace kernwire::v1 {
-class Row;
-class TablePart;
-}  // namespace kernwire::v1
+namespace kernwire {
+struct Section;
+}
 
 namespace kernwire::cli {
 
@@ -31,18 +30,22 @@ struct Table {
   const Cell& at(const Row& row, std::string_view column) const;
   std::string text(const Row& row, std::string_view column) const;
   std::optional<int64_t> integer(const Row& row, std::string_view column) const;
+  // 0 for NULL.
+  int64_t number(const Row& row, std::string_view column) const;
+  double fraction(const Row& row, std::string_view column) const;
 
   std::string name;
   std::vector<std::string> columns;
   std::vector<Row> rows;
+  // Set if a limit cut it. 0 if the rows were not counted.
+  std::optional<uint64_t> rows_left_out = std::nullopt;
+  // Null unless it is a report's section that we know.
+  const Section* section = nullptr;
 };
 
 // Empty for NULL. Not yet safe to print.
 std::string plain_text(const Cell& cell);
 bool is_number(const Cell& cell);
 Cell text_or_null(const std::string& text);
-
-Row to_row(const v1::Row& row);
-void add_part(std::vector<Table>& tables, const v1::TablePart& part);
 
 }  // namespace kernwire::cli

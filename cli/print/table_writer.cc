@@ -1,5 +1,6 @@
 #include "cli/print/table_writer.h"
 
+#include <fmt/format.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <cmath>
 
 #include "cli/print/markdown.h"
+#include "cli/print/table_part.h"
 #include "common/text/text.h"
 
 namespace kernwire::cli {
@@ -87,6 +89,42 @@ class MarkdownWriter final : public TableWriter {
   Sink sink_;
 };
 
+// Writes a column's cells quickly: each of its texts is spelt once, and an integer is its digits.
+class SpeltColumn {
+ public:
+  using Spell = std::function<std::string(const Cell&)>;
+
+  SpeltColumn(const v1::Column& column, Spell spell)
+      : column_(&column), spell_(std::move(spell)), null_(spell_(Cell())) {
+    for (int i = 0; i < column.texts_size(); ++i) texts_.push_back(spell_(text_cell(column, i)));
+  }
+
+  void append(std::string& out, int row) const {
+    if (is_null(*column_, row)) {
+      out += null_;
+    } else if (column_->type() == v1::Column::INTEGER) {
+      const fmt::format_int digits(column_->integers(row));
+      out.append(digits.data(), digits.size());
+    } else if (column_->type() == v1::Column::TEXT || column_->type() == v1::Column::DECIMAL) {
+      out += texts_[column_->integers(row)];
+    } else {
+      out += spell_(cell_at(*column_, row));
+    }
+  }
+
+ private:
+  const v1::Column* column_;
+  Spell spell_;
+  std::string null_;
+  Words texts_;
+};
+
+std::vector<SpeltColumn> spelt_columns(const v1::TablePart& part, const SpeltColumn::Spell& spell) {
+  std::vector<SpeltColumn> columns;
+  for (const v1::Column& column : part.values()) columns.emplace_back(column, spell);
+  return columns;
+}
+
 class CsvWriter final : public TableWriter {
  public:
   CsvWriter(const std::vector<std::string>& columns, Sink sink) : sink_(std::move(sink)) {
@@ -98,6 +136,21 @@ class CsvWriter final : public TableWriter {
     for (size_t i = 0; i < row.size(); ++i) line += (i > 0 ? "," : "") + field(row[i]);
     sink_(line + "\n");
   }
+
+  void add_part(const v1::TablePart& part) override {
+    const int rows = rows_in_values(part);
+    if (rows == 0) return TableWriter::add_part(part);
+    const auto columns = spelt_columns(part, [this](const Cell& cell) { return field(cell); });
+    lines_.clear();
+    for (int row = 0; row < rows; ++row) {
+      for (const SpeltColumn& column : columns) {
+        column.append(lines_, row);
+        lines_ += &column == &columns.back() ? '\n' : ',';
+      }
+    }
+    sink_(lines_);
+  }
+
   void finish() override {}
 
  private:
@@ -108,6 +161,7 @@ class CsvWriter final : public TableWriter {
   }
 
   Sink sink_;
+  std::string lines_;
   const bool on_terminal_ = isatty(STDOUT_FILENO) != 0;
 };
 
@@ -137,34 +191,60 @@ struct JsonValue {
   rapidjson::Writer<rapidjson::StringBuffer>& out;
 };
 
+std::string json_text(const Cell& cell) {
+  rapidjson::StringBuffer buffer;
+  rapidjson::Writer writer(buffer);
+  std::visit(JsonValue{writer}, cell);
+  return {buffer.GetString(), buffer.GetSize()};
+}
+
 // An array of objects, one on each line.
 class JsonWriter final : public TableWriter {
  public:
-  JsonWriter(std::vector<std::string> columns, Sink sink)
-      : columns_(std::move(columns)), sink_(std::move(sink)) {}
+  JsonWriter(const std::vector<std::string>& columns, Sink sink) : sink_(std::move(sink)) {
+    for (const std::string& column : columns)
+      keys_.push_back((keys_.empty() ? "" : ",") + json_text(column) + ":");
+  }
 
   void add(Row row) override {
-    rapidjson::StringBuffer buffer;
-    rapidjson::Writer writer(buffer);
-    const JsonValue write{writer};
-    writer.StartObject();
-    for (size_t i = 0; i < row.size() && i < columns_.size(); ++i) {
-      write(columns_[i]);
-      std::visit(write, row[i]);
-    }
-    writer.EndObject();
-    sink_(std::exchange(has_rows_, true) ? ",\n" : "[\n");
-    sink_({buffer.GetString(), buffer.GetSize()});
+    lines_.clear();
+    add_object(row.size(), [&](size_t i) { lines_ += json_text(row[i]); });
+    sink_(lines_);
   }
+
+  void add_part(const v1::TablePart& part) override {
+    const int rows = rows_in_values(part);
+    if (rows == 0) return TableWriter::add_part(part);
+    const auto columns = spelt_columns(part, json_text);
+    lines_.clear();
+    for (int row = 0; row < rows; ++row)
+      add_object(columns.size(), [&](size_t i) { columns[i].append(lines_, row); });
+    sink_(lines_);
+  }
+
   void finish() override { sink_(has_rows_ ? "\n]\n" : "[]\n"); }
 
  private:
-  std::vector<std::string> columns_;
+  void add_object(size_t cells, const auto& add_cell) {
+    lines_ += std::exchange(has_rows_, true) ? ",\n{" : "[\n{";
+    for (size_t i = 0; i < cells && i < keys_.size(); ++i) {
+      lines_ += keys_[i];
+      add_cell(i);
+    }
+    lines_ += '}';
+  }
+
+  Words keys_;  // each with the punctuation around it
   Sink sink_;
+  std::string lines_;
   bool has_rows_ = false;
 };
 
 }  // namespace
+
+void TableWriter::add_part(const v1::TablePart& part) {
+  for (Row& row : rows_of(part)) add(std::move(row));
+}
 
 std::string csv_text(std::string text) {
   // Some spreadsheets trim a cell before they look at it.
@@ -179,11 +259,9 @@ std::string csv_text(std::string text) {
   return quoted + '"';
 }
 
-std::unique_ptr<TableWriter> make_table_writer(Format format, std::vector<std::string> columns,
-                                               Sink sink) {
-  if (format == Format::kJson) {
-    return std::make_unique<JsonWriter>(std::move(columns), std::move(sink));
-  }
+std::unique_ptr<TableWriter> make_table_writer(Format format,
+                                               const std::vector<std::string>& columns, Sink sink) {
+  if (format == Format::kJson) return std::make_unique<JsonWriter>(columns, std::move(sink));
   if (format == Format::kCsv) return std::make_unique<CsvWriter>(columns, std::move(sink));
   if (format == Format::kMarkdown)
     return std::make_unique<MarkdownWriter>(columns, std::move(sink));
@@ -196,15 +274,34 @@ void write_table(Format format, const Table& table, const Sink& sink) {
   writer->finish();
 }
 
-void write_tables(Format format, const std::vector<Table>& tables, const Sink& sink) {
-  const bool json = format == Format::kJson;
-  for (const Table& table : tables) {
-    const bool first = &table == &tables.front();
-    sink(json ? (first ? "{\"" : ",\"") + table.name + "\": "
-              : (first ? "# " : "\n# ") + table.name + "\n");
-    write_table(format, table, sink);
+TableWriter& TablesWriter::begin(const std::string& name, const std::vector<std::string>& columns) {
+  if (open_) open_->finish();
+  if (has_names_) {
+    sink_(format_ == Format::kJson ? (open_ ? "," : "{") + json_text(name) + ": "
+                                   : (open_ ? "\n# " : "# ") + name + "\n");
   }
-  if (json) sink(tables.empty() ? "{}\n" : "}\n");
+  open_ = make_table_writer(format_, columns, sink_);
+  return *open_;
+}
+
+void TablesWriter::add(const v1::TablePart& part) {
+  if (!open_ || !part.columns().empty())
+    begin(part.name(), {part.columns().begin(), part.columns().end()});
+  open_->add_part(part);
+}
+
+void TablesWriter::finish() {
+  if (open_) open_->finish();
+  if (has_names_ && format_ == Format::kJson) sink_(open_ ? "}\n" : "{}\n");
+}
+
+void write_tables(Format format, const std::vector<Table>& tables, const Sink& sink) {
+  TablesWriter writer(format, true, sink);
+  for (const Table& table : tables) {
+    TableWriter& rows = writer.begin(table.name, table.columns);
+    for (const Row& row : table.rows) rows.add(row);
+  }
+  writer.finish();
 }
 
 }  // namespace kernwire::cli

@@ -5,6 +5,10 @@
 
 #include "cli/print/table.h"
 
+namespace kernwire::v1 {
+class TablePart;
+}
+
 namespace kernwire::cli {
 
 enum class Format { kTable, kJson, kCsv, kMarkdown };
@@ -20,13 +24,33 @@ class TableWriter {
  public:
   virtual ~TableWriter() = default;
   virtual void add(Row row) = 0;
+  virtual void add_part(const v1::TablePart& part);
   virtual void finish() = 0;
 };
 
-std::unique_ptr<TableWriter> make_table_writer(Format format, std::vector<std::string> columns,
-                                               Sink sink);
+std::unique_ptr<TableWriter> make_table_writer(Format format,
+                                               const std::vector<std::string>& columns, Sink sink);
 void write_table(Format format, const Table& table, const Sink& sink);
-// For programs: in JSON an object of the tables, and in CSV each under a line with its name.
+
+// Writes tables as they come. Named ones are for programs: in JSON an object of the tables, and in
+// CSV each under a line with its name.
+class TablesWriter {
+ public:
+  TablesWriter(Format format, bool has_names, Sink sink)
+      : format_(format), has_names_(has_names), sink_(std::move(sink)) {}
+
+  // Ends the table before.
+  TableWriter& begin(const std::string& name, const std::vector<std::string>& columns);
+  void add(const v1::TablePart& part);
+  void finish();
+
+ private:
+  Format format_;
+  bool has_names_;
+  Sink sink_;
+  std::unique_ptr<TableWriter> open_;
+};
+
 void write_tables(Format format, const std::vector<Table>& tables, const Sink& sink);
 
 // As one cell, which no spreadsheet runs as a formula.

@@ -3,48 +3,102 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
-#include "common/os/error.h"
-#include "common/reports/worst_rows.h"
-#include "common/text/text.h"
+#include "server/analysis/derived_tables.h"
 #include "server/analysis/filter.h"
+#include "server/analysis/sections.h"
+#include "server/analysis/worst_first.h"
 
 namespace kernwire::server {
 namespace {
 
-const std::map<std::string, std::string> kSections = {
-#include "sections.inc"
-};
+using Statements = std::vector<internal::Statement>;
 
-const std::vector<std::string> kDefaultSections = {"overview", "notes", "utilization", "kernels",
-                                                   "transfers"};
+// From the stored tables, which are quick to read. So of the filters, only the window narrows them.
+std::string slice_times(const Section& section, const v1::ReportFilter& filter) {
+  std::vector<std::string> selects;
+  selects.reserve(section.sliced_tables.size());
+  for (const std::string& table : section.sliced_tables) {
+    selects.push_back(fmt::format("SELECT start_ns FROM stored.{} WHERE start_ns BETWEEN {} AND {}",
+                                  table, filter.has_from_ns() ? filter.from_ns() : -INT64_MAX,
+                                  filter.has_until_ns() ? filter.until_ns() : INT64_MAX));
+  }
+  return fmt::to_string(fmt::join(selects, " UNION ALL "));
+}
 
-[[noreturn]] void refuse_section(const std::string& name) {
-  std::vector<std::string> names;
-  names.reserve(kSections.size());
-  for (const auto& [known, sql] : kSections) names.push_back(known);
-  throw Error(ErrorCode::kInvalid,
-              fmt::format("there is no section '{}'.{} The sections are: {}.", name.substr(0, 200),
-                          suggestion(name, names), fmt::join(names, ", ")));
+internal::Statement statement_of(const Section& section, const v1::ReportRequest& request,
+                                 uint32_t limit) {
+  internal::Statement statement;
+  statement.set_name(section.name);
+  // A request can say "all" only with the greatest limit, where 0 means the usual rows.
+  statement.set_limit(section.is_never_cut || limit == UINT32_MAX ? Section::kAll : limit);
+  statement.set_sql(worst_first(section, statement.limit()));
+  statement.set_by_column(request.by_column());
+  statement.set_slice_times(slice_times(section, request.filter()));
+  return statement;
+}
+
+Statements named_sections(const v1::ReportRequest& request) {
+  Statements statements;
+  for (const std::string& asked : request.sections()) {
+    for (const std::string& name :
+         request.for_people() ? all_sections().at(asked).companions : std::vector{asked}) {
+      if (std::ranges::count(statements, name, &internal::Statement::name) > 0) continue;
+      const Section& section = all_sections().at(name);
+      const bool is_usual = request.for_people() && request.limit() == 0;
+      statements.push_back(
+          statement_of(section, request, is_usual ? section.usual_rows : request.limit()));
+    }
+  }
+  return statements;
+}
+
+Statements default_report(const v1::ReportRequest& request) {
+  Statements statements;
+  for (const Section* section : all_sections().default_report()) {
+    uint32_t limit = request.limit();
+    std::string condition = section->default_if;
+    if (request.for_people()) {
+      if (!section->rows_at_a_glance) continue;
+      // What is summed up in a line or a bar needs all of its rows.
+      if (limit == 0 || section->rows_at_a_glance == Section::kAll)
+        limit = *section->rows_at_a_glance;
+      if (!section->glance_if.empty()) condition = section->glance_if;
+    }
+    statements.emplace_back(statement_of(*section, request, limit)).set_only_if(condition);
+  }
+  return statements;
+}
+
+// Puts each section's shared tables before it, under its condition, so that a section that is left
+// out costs nothing. A table may then be there several times, and the engine makes it once.
+Statements with_conditional_tables(const Statements& filters, const Statements& sections) {
+  Statements statements = with_derived_tables(filters);
+  Statements certain;
+  for (const internal::Statement& made : statements)
+    certain.push_back(setup_statement(made.name(), ""));
+  for (const internal::Statement& section : sections) {
+    Statements needed = certain;
+    needed.push_back(section);
+    needed = with_derived_tables(needed);
+    needed.erase(needed.begin(), needed.begin() + std::ssize(certain));
+    for (internal::Statement& statement : needed) {
+      statement.set_only_if(section.only_if());
+      if (statement.is_setup() && section.only_if().empty())
+        certain.push_back(setup_statement(statement.name(), ""));
+      statements.push_back(std::move(statement));
+    }
+  }
+  return statements;
 }
 
 }  // namespace
 
-std::vector<internal::Statement> report_statements(const v1::ReportRequest& request) {
-  std::vector<std::string> names(request.sections().begin(), request.sections().end());
-  if (names.empty()) names = kDefaultSections;
-  std::vector<internal::Statement> statements = filter_statements(request.filter());
-  for (const std::string& name : names) {
-    const auto section = kSections.find(name);
-    if (section == kSections.end()) refuse_section(name);
-    if (std::ranges::count(statements, name, &internal::Statement::name) > 0) continue;
-    internal::Statement& statement = statements.emplace_back();
-    statement.set_name(name);
-    statement.set_sql(section->second);
-    // A diagnosis is never cut off, and RowLimit needs every row to choose the worst.
-    statement.set_limit(name == "notes" || has_worst_rows(name) ? 0 : request.limit());
-  }
+Statements report_statements(const v1::ReportRequest& request) {
+  Statements statements = filter_statements(request.filter());
+  if (request.sections().empty())
+    return with_conditional_tables(statements, default_report(request));
+  std::ranges::move(named_sections(request), std::back_inserter(statements));
   return statements;
 }
 

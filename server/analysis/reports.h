@@ -1,5 +1,4 @@
-// A report section is one SQL file in this folder, over the public tables. The files are compiled
-// into the collector.
+// Turns a request for a report into SQL. The files in sections/ are compiled into the collector.
 #pragma once
 
 #include <vector>
@@ -9,7 +8,7 @@
 
 namespace kernwire::server {
 
-// Throws Error for a section that does not exist.
+// All for one engine process. Throws Error for a section that does not exist.
 std::vector<internal::Statement> report_statements(const v1::ReportRequest& request);
 
 }  // namespace kernwire::server

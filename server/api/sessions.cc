@@ -99,6 +99,7 @@ void Collector::query(const Call& call, const v1::QueryRequest& request,
   }
   std::vector<internal::Statement> statements = step_statements(request.step());
   statements.emplace_back().set_sql(request.sql());
+  statements.back().set_by_column(request.by_column());
   queries_.run(ids, statements, call.abandoned, emit, call.caller.user);
 }
 

@@ -144,43 +144,15 @@ void Database::require_one_select(const std::string& sql) {
   fail(fails_alone ? duckdb_prepare_error(bare.handle) : error);
 }
 
-void Database::select(const std::string& sql,
-                      const std::function<void(const std::vector<Column>&)>& on_columns,
-                      const std::function<bool(const Row&)>& on_row) {
-  const std::string source = "FROM query(" + sql_text(sql) + ")";
+std::vector<Database::Column> Database::describe_select(const std::string& sql) {
+  const std::string no_rows = "FROM query(" + sql_text(sql) + ") LIMIT 0";
   Result shape;
   if (sql.find('\0') != std::string::npos ||
-      duckdb_query(connection_, (source + " LIMIT 0").c_str(), &shape.handle) != DuckDBSuccess) {
+      duckdb_query(connection_, no_rows.c_str(), &shape.handle) != DuckDBSuccess) {
     require_one_select(sql);
     fail(duckdb_result_error(&shape.handle));
   }
-  const std::vector<Column> columns = columns_of(shape);
-
-  // DuckDB's own cast is the one way to have text for every type, nested ones too.
-  Prepared prepared;
-  if (duckdb_prepare(connection_, ("SELECT COLUMNS(*)::VARCHAR " + source).c_str(),
-                     &prepared.handle) != DuckDBSuccess) {
-    fail(duckdb_prepare_error(prepared.handle));
-  }
-  Result result;
-  if (duckdb_execute_prepared_streaming(prepared.handle, &result.handle) != DuckDBSuccess) {
-    fail(duckdb_result_error(&result.handle));
-  }
-  on_columns(columns);
-  Row row(columns.size());
-  for (;;) {
-    const Chunk chunk(duckdb_stream_fetch_chunk(result.handle));
-    if (chunk.handle == nullptr) break;
-    for (idx_t at = 0; at < duckdb_data_chunk_get_size(chunk.handle); ++at) {
-      for (idx_t i = 0; i < row.size(); ++i) {
-        duckdb_vector vector = duckdb_data_chunk_get_vector(chunk.handle, i);
-        const bool valid = duckdb_validity_row_is_valid(duckdb_vector_get_validity(vector), at);
-        row[i] = valid ? std::optional(text_at(vector, at)) : std::nullopt;
-      }
-      if (!on_row(row)) return;
-    }
-  }
-  if (const char* error = duckdb_result_error(&result.handle)) fail(error);
+  return columns_of(shape);
 }
 
 std::vector<Database::Column> Database::stream(

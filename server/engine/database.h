@@ -61,12 +61,8 @@ class Database {
     std::string name;
     duckdb_type type;
   };
-  using Row = std::vector<std::optional<std::string_view>>;
-  // Refuses anything but one SELECT. Values come as text, and last until `on_row` returns, which
-  // says whether to go on.
-  void select(const std::string& sql,
-              const std::function<void(const std::vector<Column>&)>& on_columns,
-              const std::function<bool(const Row&)>& on_row);
+  // The columns that it would give. Refuses anything but one SELECT.
+  std::vector<Column> describe_select(const std::string& sql);
   // For our own SQL: the result in DuckDB's own form, a chunk at a time. Returns the columns.
   std::vector<Column> stream(
       const std::string& sql,

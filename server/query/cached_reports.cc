@@ -11,7 +11,6 @@
 #include "server/fleet/session_state.h"
 #include "server/query/engine_process.h"
 #include "server/query/report_file.h"
-#include "server/query/row_limit.h"
 
 namespace kernwire::server {
 namespace {
@@ -123,11 +122,7 @@ std::shared_ptr<void> CachedReports::take_turn(const std::string& session) {
 void CachedReports::report(const std::string& session, const v1::ReportRequest& request,
                            const std::function<bool()>& abandoned, const Emit& emit,
                            const std::string& user) {
-  RowLimit limited(request.limit(), emit);
-  answer(
-      session, report_statements(request), abandoned,
-      [&limited](const v1::TablePart& part) { limited.add(part); }, user);
-  limited.finish_table();
+  answer(session, report_statements(request), abandoned, emit, user);
 }
 
 void CachedReports::answer(const std::string& session,
@@ -135,8 +130,10 @@ void CachedReports::answer(const std::string& session,
                            const std::function<bool()>& abandoned, const Emit& emit,
                            const std::string& user) {
   const Snapshot snapshot = queries_.snapshot_of({session}, abandoned);
-  const bool is_filtered = statements.front().is_setup();
-  const std::string key = is_filtered ? "" : key_of(snapshot);
+  const bool is_plain = std::ranges::none_of(statements, [](const internal::Statement& statement) {
+    return statement.is_setup() || statement.limit() > 0 || statement.by_column();
+  });
+  const std::string key = is_plain ? key_of(snapshot) : "";
   if (key.empty()) return queries_.run_on(snapshot, statements, abandoned, emit, user);
 
   Merger merger(statements, store_.report_folder(session), key, emit);

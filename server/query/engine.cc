@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <poll.h>
 
+#include <algorithm>
+
 #include "common/os/clock.h"
 #include "common/os/error.h"
 #include "common/os/message_pipe.h"
@@ -19,6 +21,12 @@ namespace {
   throw Error(ErrorCode::kExhausted,
               what + " Narrow the query, or raise " + setting_name("query-memory") + "." +
                   (advice.empty() ? "" : " Or " + advice + " for the collector, and restart it."));
+}
+
+bool is_sliced(const internal::QueryJob& job, const std::string& table) {
+  return std::ranges::any_of(job.statements(), [&table](const internal::Statement& statement) {
+    return statement.name() == table && !statement.slice_times().empty();
+  });
 }
 
 }  // namespace
@@ -69,6 +77,7 @@ void run_engine(const EngineProcess& engine, const internal::EngineJob& job, int
                 const std::function<bool()>& abandoned,
                 const std::function<void(const internal::EngineReply&)>& on_reply) {
   send_message(engine.socket(), job);
+  bool streams = job.has_export_job();
   for (int64_t waited = 0; waited < patience_ns;) {
     if (abandoned()) throw Error(ErrorCode::kCancelled, "it was abandoned.");
     const int64_t began = monotonic_ns();
@@ -87,7 +96,8 @@ void run_engine(const EngineProcess& engine, const internal::EngineJob& job, int
     if (reply.has_error()) throw Error(ErrorCode::kInvalid, reply.error());
     if (reply.has_done()) return;
     on_reply(reply);
-    if (reply.has_exported()) waited = 0;
+    if (!reply.part().name().empty()) streams = is_sliced(job.query(), reply.part().name());
+    if (streams) waited = 0;
   }
   throw timeout_error(patience_ns);
 }

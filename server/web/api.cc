@@ -5,6 +5,7 @@
 #include "common/rpc/token.h"
 #include "common/text/text.h"
 #include "server/web/json.h"
+#include "server/web/section_info.h"
 
 namespace kernwire::web {
 namespace {
@@ -33,6 +34,14 @@ Message read_json(const http::Request& request, size_t limit = kMaxRequestBytes)
   return message;
 }
 
+template <typename Request>
+bool gives_one_table(const Request& request) {
+  if constexpr (std::is_same_v<Request, v1::ReportRequest>) {
+    return request.sections_size() == 1 && !request.for_people();
+  }
+  return std::is_same_v<Request, v1::QueryRequest>;
+}
+
 template <typename Owner, typename Request, typename Reply>
 auto replying(Owner& owner, Reply (Owner::*method)(const Call&, const Request&)) {
   return [&owner, method](const Call& call, const http::Request& request) {
@@ -43,9 +52,11 @@ auto replying(Owner& owner, Reply (Owner::*method)(const Call&, const Request&))
 template <typename Owner, typename Request>
 auto replying(Owner& owner, void (Owner::*method)(const Call&, const Request&, const TableSink&)) {
   return [&owner, method](const Call& call, const http::Request& request) {
-    const auto message = read_json<Request>(request);
+    auto message = read_json<Request>(request);
+    // JSON has only rows.
+    if constexpr (requires { message.by_column(); }) message.clear_by_column();
     return tables_json([&](const TableSink& sink) { (owner.*method)(call, message, sink); },
-                       std::is_same_v<Request, v1::QueryRequest>);
+                       gives_one_table(message));
   };
 }
 
@@ -72,6 +83,10 @@ Api::Api(server::Store& store, const server::Access& access, Collector& collecto
     page_tokens_->spend(page_token_of(request));
     return to_json(read_json<v1::Empty>(request));
   };
+  const auto list_sections = [](const Call&, const http::Request& request) {
+    read_json<v1::Empty>(request);
+    return to_json(describe_sections());
+  };
   const auto import = [this](const Call& call, const http::Request& request) {
     require_type(request, "application/octet-stream");
     return to_json(importer_.import(call, request));
@@ -82,6 +97,7 @@ Api::Api(server::Store& store, const server::Access& access, Collector& collecto
       {"Import", {Right::kUpload, import}},
       {"ListSessions", {Right::kRead, replying(collector, &Collector::list_sessions)}},
       {"GetSession", {Right::kRead, replying(collector, &Collector::get_session)}},
+      {"ListSections", {Right::kRead, list_sections}},
       {"Report", {Right::kRead, replying(collector, &Collector::report)}},
       {"Query", {Right::kRead, replying(collector, &Collector::query)}},
       {"Diff", {Right::kRead, replying(collector, &Collector::diff)}},

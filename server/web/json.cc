@@ -159,6 +159,7 @@ std::string tables_json(const std::function<void(const TableSink&)>& produce, bo
       for (const v1::Value& value : row.values()) json.cell(value);
       json.EndArray();
     }
+    is_truncated = is_truncated || part.has_rows_left_out();
   };
   json.StartObject();
   json.text("tables");

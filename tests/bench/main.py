@@ -16,12 +16,13 @@ from bench_advice import advice
 from bench_commands import nvtx, ranges, trivial
 from bench_files import kineto, size, summary
 from bench_inputs import Inputs
+from bench_listing import listing
 from bench_scaling import scaling
 from bench_streams import limit, live, record, soak
 from bench_support import REPOSITORY, Unavailable, Wrong
 
 BENCHMARKS = {each.__name__: each for each in
-              (nvtx, record, ranges, trivial, limit, live, soak, size, summary, kineto, scaling, advice)}
+              (nvtx, record, ranges, trivial, limit, live, soak, size, summary, kineto, scaling, advice, listing)}
 VERDICTS = {True: "ok", False: "MISSED", None: ""}
 
 

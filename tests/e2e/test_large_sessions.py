@@ -1,67 +1,17 @@
-"""What makes large sessions quick must never change an answer: kept reports, and work in slices."""
+"""What makes large sessions quick must never change an answer."""
 
 import json
 import random
-import shutil
-import subprocess
 
-from harness import BUILD, KERNWIRE, STEPS, FleetTest, KernwireTest, matching, wait_until
+from harness import KERNWIRE, STEPS, FleetTest, KernwireTest, matching, wait_until
 
 
-class KeptReports(KernwireTest):
+class GrowingSessions(KernwireTest):
     def report(self, *options):
         return [(row["name"], row["count"]) for row in self.json("report", "--section", "kernels", *options)]
 
-    def kept(self):
-        return matching(self.folder, "home/store/cache/reports/*/*")
-
     def wait_until_sealed(self):
         wait_until(lambda: not matching(self.folder, "home/store/journal/*/*"), "sealing")
-
-    def test_limits_and_filters_get_their_own_answers(self):
-        self.profile(STEPS, "work:300", "other:1", options=["--quiet"])
-        self.wait_until_sealed()
-        first = self.report("--limit", "1")
-        self.assertEqual((len(first), self.kept()), (1, []))
-        whole = self.report()
-        self.assertCountEqual(whole, [("work", 300), ("other", 1)])
-        self.assertEqual([path.name for path in self.kept()], ["kernels"])
-        self.assertEqual(self.report("--limit", "1"), first)
-        self.assertEqual(self.report("--kernel", "other"), [("other", 1)])
-        self.assertEqual(self.report(), whole)
-
-    def test_a_damaged_one_is_made_again_and_a_removed_session_leaves_none(self):
-        session = self.profile(STEPS, "work:3", options=["--quiet"])
-        self.wait_until_sealed()
-        self.report()
-        (path,) = self.kept()
-        good = path.read_bytes()
-        for damaged in (b"", good[:-1], good.replace(b"work", b"worm")):
-            path.write_bytes(damaged)
-            self.assertEqual(self.report(), [("work", 3)])
-            self.assertEqual(path.read_bytes(), good)
-        self.kernwire("rm", session)
-        wait_until(lambda: not self.kept(), "the report's removal")
-
-    def test_one_that_another_build_kept_is_made_again(self):
-        other = self.folder / "other/bin/kernwire"
-        other.parent.mkdir(parents=True)
-        for name in ("kernwire", "kernwire-server"):
-            shutil.copy(BUILD / "bin" / name, other.parent)
-        (self.folder / "other/lib").symlink_to(BUILD / "lib")
-
-        def kept_by(program):
-            self.kernwire("shutdown")
-            subprocess.run([program, "report", "--section", "kernels"], env=self.environment(), check=True,
-                           capture_output=True)
-            (path,) = (path for path in self.kept() if path.name == "kernels")
-            return path.read_bytes()
-
-        self.profile(STEPS, "work:3", options=["--quiet"])
-        self.wait_until_sealed()
-        before = kept_by(other)
-        self.assertEqual(kept_by(other), before)
-        self.assertNotEqual(kept_by(KERNWIRE), before)
 
     def test_a_session_that_grows_is_reported_anew(self):
         for launches, total in ((2, 2), (5, 7)):
@@ -106,7 +56,6 @@ class Slices(FleetTest):
         whole = self.json(*sections)
         self.assertEqual((whole["busy"][0]["busy_ns"], whole["step_summary"][0]["count"]), (busy, 40))
 
-        shutil.rmtree(self.folder / "data/cache/reports")
         self.restart_server("--query-memory", "128MiB")  # slices of 8,192 kernels
         self.assertEqual(self.json(*sections), whole)
 

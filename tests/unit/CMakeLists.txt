@@ -16,7 +16,8 @@ endfunction()
 kernwire_unit_tests(common_tests kernwire_client
   common/batch_test.cc common/communication_test.cc
   common/kernel_names_test.cc common/launchers_test.cc common/notes_test.cc common/protocol_test.cc
-  common/env_test.cc common/record_log_test.cc common/spawn_test.cc common/text_test.cc)
+  common/env_test.cc common/record_log_test.cc common/section_test.cc common/spawn_test.cc
+  common/text_test.cc)
 target_link_libraries(common_tests PRIVATE kernwire_page_messages)
 set_source_files_properties(common/protocol_test.cc PROPERTIES
   COMPILE_DEFINITIONS KERNWIRE_STORED_SAMPLES="${PROJECT_SOURCE_DIR}/tests/e2e/stored")

@@ -1,5 +1,4 @@
-#include <unordered_map>
-
+#include "server/engine/columns.h"
 #include "common/os/error.h"
 #include "server/engine/export/forms.h"
 
@@ -34,44 +33,14 @@ v1::ExportPart empty_part(const std::string& table, const std::vector<Database::
   return part;
 }
 
-// Returns how many bytes of text it added.
-size_t fill(v1::Column& column, duckdb_vector vector, idx_t first, idx_t end) {
-  const void* data = duckdb_vector_get_data(vector);
-  const uint64_t* validity = duckdb_vector_get_validity(vector);
-  std::unordered_map<std::string_view, int> indexes;
-  size_t bytes = 0;
-  for (idx_t at = first; at < end; ++at) {
-    const bool is_null = validity != nullptr && (validity[at / 64] >> at % 64 & 1) == 0;
-    if (is_null) {
-      if (column.nulls().empty()) column.mutable_nulls()->resize(end - first);
-      (*column.mutable_nulls())[at - first] = 1;
-    }
-    if (column.type() == v1::Column::REAL) {
-      column.add_reals(is_null ? 0 : static_cast<const double*>(data)[at]);
-    } else if (is_null) {
-      column.add_integers(0);
-    } else if (column.type() == v1::Column::INTEGER) {
-      column.add_integers(static_cast<const int64_t*>(data)[at]);
-    } else if (column.type() == v1::Column::BOOLEAN) {
-      column.add_integers(static_cast<const bool*>(data)[at] ? 1 : 0);
-    } else {
-      const auto [entry, is_new] = indexes.try_emplace(text_at(vector, at), column.texts_size());
-      column.add_integers(entry->second);
-      if (!is_new) continue;
-      column.add_texts(std::string(entry->first));
-      bytes += entry->first.size();
-    }
-  }
-  return bytes;
-}
-
 void send_rows(const v1::ExportPart& empty, duckdb_data_chunk chunk, idx_t first, idx_t end,
                const ExportSink& emit) {
   v1::ExportPart part = empty;
   part.set_rows(end - first);
   size_t bytes = 0;
   for (int i = 0; i < part.columns_size(); ++i)
-    bytes += fill(*part.mutable_columns(i), duckdb_data_chunk_get_vector(chunk, i), first, end);
+    bytes +=
+        fill_column(*part.mutable_columns(i), duckdb_data_chunk_get_vector(chunk, i), first, end);
   if (bytes <= kPartTextBytes || part.rows() == 1) return emit(part);
   part = {};
   send_rows(empty, chunk, first, (first + end) / 2, emit);

@@ -61,18 +61,6 @@ test("following keeps the newest work in view, until the view is moved", async (
   await page.getByRole("button", { name: "Follow", pressed: false }).waitFor();
 });
 
-test("advice that has grown too costly to keep up gives way to an offer", async () => {
-  await tab.go("overview", { session: "live" });
-  assert.doesNotMatch(await tab.text(), /This takes long/);
-  await page.route("**/GetSession", async (route) => {
-    const session = await (await route.fetch()).json();
-    await route.fulfill({ json: { ...session, kernels: 2e6 } });
-  });
-  await page.getByLabel("Advice").getByText("This takes long").waitFor();
-  await page.unrouteAll({ behavior: "wait" });
-  await tab.go("timeline", { session: "live" });
-});
-
 test("the overview keeps up, to the end", async () => {
   await tab.click("link", "Overview");
   assert.equal((await tab.facts()).Kernels, "51");

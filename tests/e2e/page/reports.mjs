@@ -165,36 +165,48 @@ test("a finding leads to its place", async () => {
   assert.ok(until - from < report.utilization[0].span_ns / 2);
 });
 
-test("a large session's costly parts wait, and offer a part; a report is read once", async () => {
+test("the overview is the default report, at any size, and is read once", async () => {
   const asked = [];
-  page.on("request", (request) => asked.push(...(request.postDataJSON()?.sections ?? [])));
+  page.on("request", (request) => {
+    if (request.url().endsWith("/Report")) asked.push(request.postDataJSON().sections.join());
+  });
   await page.route("**/GetSession", async (route) => {
     const session = await (await route.fetch()).json();
     await route.fulfill({ json: { ...session, kernels: 20e6 } });
   });
   await tab.go("overview", { session: resnet });
   await tab.go("overview", { session: resnet });
-  assert.deepEqual(asked.filter((name) => name !== "notes").sort(), [
-    "hang",
-    "kernels",
-    "overview",
-    "step_summary",
-    "utilization",
-  ]);
-  assert.match(await tab.text(".legend"), /Idle/);
-  await tab.click("button", "Analyse all of it");
-  assert.ok((await tab.text(".findings")).includes(report.advice[0].evidence));
-  await tab.click("tab", "Idle");
-  await tab.click("button", "Report on a part");
-  await page.getByText("This report is of what began").waitFor();
-  await tab.settle();
-  const { from, until } = await tab.settings();
-  const [{ n }] = query(
-    resnet,
-    `SELECT count(*) AS n FROM kernels WHERE start_ns >= ${from} AND start_ns < ${until}`,
+  assert.deepEqual(asked.sort(), ["", "kernels"]);
+  const rules = (within) => within.locator(".findings li > div > p > code.muted").allTextContents();
+  assert.deepEqual(
+    await rules(page),
+    json("report", resnet).findings.map((finding) => finding.rule),
   );
-  assert.equal(count((await tab.facts()).Kernels), n);
+  await tab.click("link", "All advice");
+  await eventually(async () =>
+    assert.deepEqual(
+      await rules(page.getByRole("tabpanel")),
+      report.advice.map((finding) => finding.rule),
+    ),
+  );
   await page.unrouteAll();
+});
+
+test("every section that the CLI knows has a table", async () => {
+  await tab.go("overview", { session: resnet });
+  const listed = kernwire("report", "--help").split("Sections:\n")[1].split("\n\n")[0];
+  const more = page.getByLabel("More tables");
+  assert.equal(
+    (await page.getByRole("tab").count()) + (await more.locator("option").count()) - 1,
+    listed.split("\n").length,
+  );
+  await more.selectOption("stream_idle");
+  const [first] = json("report", resnet, "--section", "stream_idle");
+  const [row] = await tab.table("Stream idle");
+  assert.deepEqual([row.Cause, count(row.Count)], [first.cause, first.count]);
+  assertNear(nanoseconds(row.Total), first.total_ns, first.total_ns / 200);
+  await more.selectOption("cuda_gpu_trace");
+  assert.equal((await tab.table("cuda_gpu_trace")).length, 40);
 });
 
 test("compare agrees with diff", async () => {

@@ -199,6 +199,24 @@ TEST_F(Reports, TheDefaultReportOfAnEmptySessionIsItsOverview) {
               ElementsAre("session1|train|failed|./app|1000000000|127|0|0|0|0|false|false|true"));
 }
 
+TEST_F(Reports, WhatIsLeftOutOfTheDefaultReportIsNotWorkedOut) {
+  add({with_end(kernel_batch("gemm", 3))});
+  v1::ReportRequest request;
+  request.set_for_people(true);
+  std::vector<internal::Statement> statements = report_statements(request);
+  // Each of these sections, and all that stands under its condition, now fails if it is run.
+  for (const char* unseen : {"counters", "ranges"}) {
+    const std::string condition =
+        std::ranges::find(statements, unseen, &internal::Statement::name)->only_if();
+    for (internal::Statement& statement : statements) {
+      if (statement.only_if() == condition) statement.set_sql("SELECT error('worked out')");
+    }
+  }
+  const std::vector<std::string> columns = run(statements).columns;
+  EXPECT_EQ(std::ranges::count(columns, "saving_ns"), 1);
+  EXPECT_EQ(std::ranges::count(columns, "wall_ns"), 0);
+}
+
 TEST_F(Reports, AMisspeltSectionGetsASuggestion) {
   EXPECT_ERROR(report_statements(request_for({"kernles"})), kInvalid, "Did you mean 'kernels'?");
   EXPECT_ERROR(report_statements(request_for({"api"})), kInvalid, "api_calls");

@@ -14,6 +14,10 @@ export interface ResultTable {
 export class Result {
   constructor(readonly tables: readonly ResultTable[]) {}
 
+  has(name: string): boolean {
+    return this.tables.some((table) => table.name === name);
+  }
+
   table(name: string): ResultTable {
     return (
       this.tables.find((table) => table.name === name) ?? {

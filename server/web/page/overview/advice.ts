@@ -4,10 +4,9 @@ import { duration, percent, printable } from "../format";
 import { type Settings, href } from "../route";
 import { icon } from "../widgets/icons";
 import { stretch } from "../widgets/links";
-import { empty, withCode } from "../widgets/states";
-import { SECTIONS } from "./sections";
+import { withCode } from "../widgets/states";
+import type { Reports } from "./reports";
 
-const FIRST_FINDINGS = 3;
 const START_UP_WORTH_A_LINE = 0.03;
 
 export interface StartUp {
@@ -43,11 +42,12 @@ function placeOf(session: string, { rule, saving_ns, share, rank, start_ns }: Fi
 }
 
 /** A fix may name a section of the CLI's report, which here is a table. */
-function withLinks(session: string, fix: string): Child {
+function withLinks(reports: Reports, fix: string): Child {
+  const session = reports.session.id;
   return printable(fix)
     .split(/(--section \w+)/)
     .map((part) => {
-      const section = SECTIONS.find(({ name }) => part === `--section ${name}`);
+      const section = reports.sections.find(({ name }) => part === `--section ${name}`);
       return section
         ? h(
             "a",
@@ -72,7 +72,8 @@ function stakeOf({ rule, saving_ns, share }: Finding): HTMLElement {
   );
 }
 
-function item(session: string, finding: Finding): HTMLElement {
+function item(reports: Reports, finding: Finding): HTMLElement {
+  const session = reports.session.id;
   const { rule, evidence, fix, rank, ranks } = finding;
   return h(
     "li",
@@ -82,7 +83,7 @@ function item(session: string, finding: Finding): HTMLElement {
       "div",
       {},
       h("p", {}, printable(evidence)),
-      h("p", { class: "muted" }, withLinks(session, fix)),
+      h("p", { class: "muted" }, withLinks(reports, fix)),
       h(
         "p",
         { class: "row" },
@@ -105,28 +106,12 @@ function item(session: string, finding: Finding): HTMLElement {
   );
 }
 
-export function advice(
-  session: string,
-  all: readonly Finding[],
-  findings: readonly Finding[],
-): Child {
-  if (all.length === 0)
-    return empty(
-      "No advice",
-      "No rule found a hundredth of the time to win, or no GPU work has a start time.",
-    );
-  const list = (some: readonly Finding[]) =>
-    h(
-      "ol",
-      { class: "findings" },
-      some.map((finding) => item(session, finding)),
-    );
-  const first = findings.length > 0 ? findings : all.slice(0, FIRST_FINDINGS);
-  const rest = all.filter(({ rule }) => !first.some((shown) => shown.rule === rule));
-  return [
-    list(first),
-    rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), list(rest)),
-  ];
+export function findingList(reports: Reports, findings: readonly Finding[]): HTMLElement {
+  return h(
+    "ol",
+    { class: "findings" },
+    findings.map((finding) => item(reports, finding)),
+  );
 }
 
 /** The longest start-up, which comes first. */

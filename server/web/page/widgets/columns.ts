@@ -13,15 +13,18 @@ const UNITS = [
   ["_celsius", "°C"],
 ] as const;
 
+export function bandwidth(bytesPerSecond: number): string {
+  return `${real(Number((bytesPerSecond / 1e9).toPrecision(3)))} GB/s`;
+}
+
 export function formatValue(column: string, value: Value | undefined): string {
   if (value === null || value === undefined) return "–";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value === "string") return printable(value);
   if (column.endsWith("_ns")) return duration(value);
-  if (column === "bytes_per_second") return `${real(Number((value / 1e9).toPrecision(3)))} GB/s`;
+  if (column === "bytes_per_second") return bandwidth(value);
   if (column.includes("bytes")) return size(value);
   if (/(share|occupancy)$/.test(column)) return percent(value);
-  if (column === "waves") return value.toFixed(2);
   const unit = UNITS.find(([suffix]) => column.endsWith(suffix));
   if (unit) return `${real(value)} ${unit[1]}`;
   return IDENTIFIERS.test(column) ? String(value) : real(value);
@@ -66,13 +69,6 @@ export function share(key: string, title: string): Column<Fields> {
     ...numeric(key, title),
     cell: (row) => (typeof row[key] === "number" ? meter(row[key]) : "–"),
   };
-}
-
-export function statistics(): Column<Fields>[] {
-  return [
-    ...["total_ns", "count", "mean_ns", "median_ns", "min_ns", "max_ns"].map((key) => numeric(key)),
-    numeric("stddev_ns", "Deviation"),
-  ];
 }
 
 /** Leaves out the columns that no row has a value for. */
