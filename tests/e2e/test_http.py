@@ -279,7 +279,7 @@ class SharedHttp(WithPage, FleetTest):
                          [{"session": shared}])
 
         methods = re.findall(r'{"(\w+)", {Right::kRead', (REPOSITORY / "server/web/api.cc").read_text())
-        self.assertEqual(set(methods), {"ListSessions", *dict(requests)})
+        self.assertEqual(set(methods), {"ListSessions", "ListSections", *dict(requests)})
 
     def test_behind_a_proxy(self):
         self.restart("--http", "127.0.0.1:0", "--http-url", "https://Hub.example/kernwire")
