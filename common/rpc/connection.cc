@@ -7,11 +7,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <random>
 
 #include "common/os/clock.h"
 #include "common/os/unix_socket.h"
+#include "common/rpc/all_signals_blocked.h"
 #include "common/rpc/grpc_threads.h"
 #include "common/rpc/token.h"
 #include "common/text/text.h"
@@ -126,13 +126,8 @@ std::string unreachable_message(const std::vector<std::string>& addresses,
 Connection::Connection(const internal::Endpoint& endpoint)
     : addresses_(split(endpoint.address(), ',')) {
   start_grpc_threads();
-  // gRPC may start more here. They must never take a signal that a SignalQueue waits for.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  const std::shared_ptr<void> restore(
-      nullptr, [&before](void*) { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+  // gRPC may start more here.
+  const AllSignalsBlocked blocked;
   if (addresses_.empty()) {
     stub_ = v1::Collector::NewStub(local_channel(endpoint.socket_path()));
     return;

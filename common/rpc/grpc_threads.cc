@@ -5,13 +5,13 @@
 #include <grpcpp/security/credentials.h>
 
 #include <algorithm>
-#include <csignal>
 #include <mutex>
 #include <optional>
 #include <thread>
 
 #include "common/os/error.h"
 #include "common/os/resource_limits.h"
+#include "common/rpc/all_signals_blocked.h"
 
 namespace kernwire {
 namespace {
@@ -23,12 +23,7 @@ constexpr int64_t kFiles = 6;
 
 // Returns why it failed, if it did.
 std::string start() {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  const std::shared_ptr<void> restore(
-      nullptr, [&before](void*) { pthread_sigmask(SIG_SETMASK, &before, nullptr); });
+  const AllSignalsBlocked blocked;
   // gRPC stops its threads with its last channel. This one never connects, and is never freed.
   [[maybe_unused]] static const auto* const volatile keeper =
       new std::shared_ptr(grpc::CreateChannel("unix:/", grpc::InsecureChannelCredentials()));
