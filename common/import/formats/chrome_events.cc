@@ -61,10 +61,9 @@ KinetoEvents& ChromeEvents::worker_labelled(std::string_view label) {
   return *by_label_.emplace(label, &workers_.back()).first->second;
 }
 
-void ChromeEvents::add(const JsonValue& object) {
-  KinetoEvent event = kineto_event_of(object);
+void ChromeEvents::add(KinetoEvent event) {
   latest_start_ = std::max(latest_start_, event.span.start);
-  if (object.ObjectEmpty() || xla_.take(event) || autograd_.take(event)) return;
+  if (xla_.take(event) || autograd_.take(event)) return;
   if (!is_from_pytorch_) {
     is_from_pytorch_ = is_pytorch_category(event.category);
     if (event.phase == "X" || event.phase == "B" || event.phase == "b") ++spans_;
@@ -73,7 +72,7 @@ void ChromeEvents::add(const JsonValue& object) {
   const size_t label_end = pid.starts_with('[') ? pid.find("] ") : std::string_view::npos;
   if (label_end == std::string_view::npos) return workers_.front().add(event);
   const std::string_view own = pid.substr(label_end + 2);
-  const JsonValue own_pid(rapidjson::StringRef(own.data(), own.size()));
+  const JsonValue own_pid("pid", own);
   event.pid = &own_pid;
   worker_labelled(pid.substr(1, label_end - 1)).add(event);
 }

@@ -16,7 +16,7 @@ class ChromeEvents {
 
   // The one that the trace's properties describe.
   int64_t process() const { return workers_.front().process(); }
-  void add(const JsonValue& object);
+  void add(KinetoEvent event);
   void set_base_time(int64_t nanoseconds) { base_time_ = nanoseconds; }
   void finish();
 

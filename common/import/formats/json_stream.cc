@@ -1,48 +1,83 @@
 #include "common/import/formats/json_stream.h"
 
+#define RAPIDJSON_SSE2
 #include <fmt/format.h>
 #include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
 
 #include <algorithm>
-#include <array>
+#include <cstring>
 
 #include "common/import/formats/json_mending.h"
+#include "common/import/formats/plain_json.h"
 #include "common/values/units.h"
 
 namespace kernwire::readers {
 namespace {
 
 constexpr size_t kReadBytes = 128 << 10;
-// RapidJSON's vector loads go past the closing zero.
-constexpr size_t kPaddingBytes = 32;
+constexpr size_t kUsualValueBytes = 12;  // with its key
 // Each costs another parse of the value.
 constexpr int kMaxRepairs = 64;
 // RapidJSON reports some faults at the start of their token, which the end may have cut.
 constexpr size_t kLongestEscape = 12;
 
-// Builds the document, and stops where the nesting would use up the stack.
+// Appends the values, and stops where the nesting would use up the stack.
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON's design
 struct Builder : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> {
-  explicit Builder(rapidjson::Document& to) : document(to) {}
+  explicit Builder(std::vector<JsonValue>& to) : values(to) {}
 
-  bool Null() { return document.Null(); }
-  bool Bool(bool value) { return document.Bool(value); }
-  // Keys and numbers come here too.
+  bool Default() { return String(nullptr, 0, false); }
+  // Numbers come here too.
   bool String(const char* text, rapidjson::SizeType size, bool) {
-    return document.String(text, size, false);
+    values.emplace_back(std::exchange(key, {}), std::string_view(text, size));
+    return true;
   }
-  bool StartObject() { return ++depth <= JsonStream::kMaxDepth && document.StartObject(); }
-  bool StartArray() { return ++depth <= JsonStream::kMaxDepth && document.StartArray(); }
-  bool EndObject(rapidjson::SizeType size) { return --depth >= 0 && document.EndObject(size); }
-  bool EndArray(rapidjson::SizeType size) { return --depth >= 0 && document.EndArray(size); }
+  bool Key(const char* text, rapidjson::SizeType size, bool) {
+    key = {text, size};
+    return true;
+  }
+  bool StartObject() { return start(JsonValue::Kind::kObject); }
+  bool StartArray() { return start(JsonValue::Kind::kArray); }
+  bool EndObject(rapidjson::SizeType) { return end(); }
+  bool EndArray(rapidjson::SizeType) { return end(); }
 
-  rapidjson::Document& document;
-  int depth = 0;
+  bool start(JsonValue::Kind kind) {
+    open.push_back(values.size());
+    values.emplace_back(std::exchange(key, {}), kind);
+    return open.size() <= JsonStream::kMaxDepth;
+  }
+  bool end() {
+    values[open.back()].set_descendants(values.size() - open.back() - 1);
+    open.pop_back();
+    return true;
+  }
+
+  std::vector<JsonValue>& values;
+  std::vector<size_t> open;
+  std::string_view key;
 };
 // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
-bool is_space(char c) {
-  return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+// In blocks of a fixed size, which the compiler counts with vectors.
+size_t count_lines(std::string_view text) {
+  constexpr size_t kBlockBytes = 128;
+  size_t lines = 0;
+  for (; text.size() >= kBlockBytes; text.remove_prefix(kBlockBytes)) {
+    uint8_t in_block = 0;
+    for (size_t i = 0; i < kBlockBytes; ++i) in_block += text[i] == '\n' ? 1 : 0;
+    lines += in_block;
+  }
+  return lines + std::ranges::count(text, '\n');
+}
+
+std::string cause_of(rapidjson::ParseErrorCode code) {
+  if (code == rapidjson::kParseErrorTermination)
+    return fmt::format("it nests deeper than the limit of {} levels", JsonStream::kMaxDepth);
+  std::string cause = rapidjson::GetParseError_En(code);
+  cause.front() = static_cast<char>(std::tolower(cause.front()));
+  cause.pop_back();
+  return cause;
 }
 
 }  // namespace
@@ -54,27 +89,21 @@ struct JsonStream::Parser {
 
   // Returns how many bytes the value took, unless `reader` has an error.
   size_t parse(char* from) {
-    document.SetNull();
-    pool.Clear();
-    return parse_into(document, from);
+    values.clear();
+    return append_to(values, from);
   }
 
-  size_t parse_into(rapidjson::Document& result, char* from) {
+  size_t append_to(std::vector<JsonValue>& result, char* from) {
     rapidjson::InsituStringStream stream(from);
-    auto generate = [&](rapidjson::Document& target) {
-      Builder builder(target);
-      return !reader.Parse<kFlags>(stream, builder).IsError();
-    };
-    result.Populate(generate);
+    Builder builder(result);
+    reader.Parse<kFlags>(stream, builder);
     return stream.Tell();
   }
 
   // A copy of the buffer. Parsing in place is faster, and spoils what a second try would need.
   std::string text;
   std::string mended;  // one value, whose strings had to grow
-  alignas(std::max_align_t) std::array<char, 64 << 10> memory{};
-  rapidjson::MemoryPoolAllocator<> pool{memory.data(), memory.size()};
-  rapidjson::Document document{&pool};
+  std::vector<JsonValue> values;
   rapidjson::Reader reader;
 };
 
@@ -86,15 +115,15 @@ bool JsonStream::read_more(size_t bytes) {
   const std::string_view more = input_.peek(bytes);
   if (more.empty()) return false;
   const std::string_view done(buffer_.data(), next_);
-  size_t line_start = 0;
-  for (size_t at = 0; (at = done.find('\n', at)) != std::string::npos; line_start = ++at)
-    ++earlier_lines_;
+  const auto* last_break = static_cast<const char*>(memrchr(done.data(), '\n', done.size()));
+  const size_t line_start = last_break == nullptr ? 0 : last_break + 1 - done.data();
+  earlier_lines_ += count_lines(done);
   earlier_columns_ = (line_start == 0 ? earlier_columns_ : 0) + next_ - line_start;
   earlier_bytes_ += next_;
   buffer_.resize(size_);
   buffer_.erase(0, std::exchange(next_, 0)).append(more);
   size_ = buffer_.size();
-  buffer_.append(kPaddingBytes, '\0');
+  buffer_.append(kJsonPaddingBytes, '\0');
   parser_->text.clear();
   input_.skip(more.size());
   return true;
@@ -102,7 +131,7 @@ bool JsonStream::read_more(size_t bytes) {
 
 bool JsonStream::at_end() {
   do {
-    while (next_ < size_ && is_space(buffer_[next_])) ++next_;
+    while (next_ < size_ && is_json_space(buffer_[next_])) ++next_;
   } while (next_ == size_ && read_more(kReadBytes));
   return next_ == size_;
 }
@@ -149,7 +178,7 @@ bool JsonStream::repair(std::string& json, size_t size, size_t at) const {
 
 bool JsonStream::parse_mended(std::string json) {
   const size_t size = json.size();
-  json.append(kPaddingBytes, '\0');
+  json.append(kJsonPaddingBytes, '\0');
   for (int repairs = 0; repairs <= kMaxRepairs; ++repairs) {
     parser_->mended = json;
     if (parser_->parse(parser_->mended.data()) == size && !parser_->reader.HasParseError())
@@ -177,7 +206,7 @@ const JsonValue& JsonStream::value() {
     if (!failed) {
       if (near_end && std::isdigit(static_cast<uint8_t>(buffer_[end - 1])) != 0) throw CutShort();
       next_ = end;
-      return parser_->document;
+      return parser_->values.front();
     }
     const bool closes = buffer_.find_first_of("]}", stop) != std::string::npos;
     if (near_end && !closes) throw CutShort();
@@ -193,21 +222,11 @@ const JsonValue& JsonStream::value() {
     }
     if (mended.outcome == MendedJson::Outcome::kMended && parse_mended(std::move(mended.text))) {
       next_ += mended.original_bytes;
-      return parser_->document;
+      return parser_->values.front();
     }
     next_ = std::min(fault, size_);
-    refuse_for(code);
+    refuse(cause_of(code));
   }
-}
-
-void JsonStream::refuse_for(rapidjson::ParseErrorCode code) const {
-  if (code == rapidjson::kParseErrorTermination) {
-    refuse(fmt::format("it nests deeper than the limit of {} levels", kMaxDepth));
-  }
-  std::string cause = rapidjson::GetParseError_En(code);
-  cause.front() = static_cast<char>(std::tolower(cause.front()));
-  cause.pop_back();
-  refuse(cause);
 }
 
 std::unique_ptr<JsonStream::Batch> JsonStream::more_objects() {
@@ -216,23 +235,31 @@ std::unique_ptr<JsonStream::Batch> JsonStream::more_objects() {
   auto batch = std::make_unique<Batch>();
   const size_t first = next_;
   std::string& text = batch->text;
-  text.assign(buffer_, first, std::min(size_ - first, 2 * kReadBytes)).append(kPaddingBytes, '\0');
+  text.assign(buffer_, first, std::min(size_ - first, 2 * kReadBytes))
+      .append(kJsonPaddingBytes, '\0');
   const auto past_space = [&text](size_t at) {
-    while (is_space(text[at])) ++at;
+    while (is_json_space(text[at])) ++at;
     return at;
   };
-  rapidjson::Document document(&batch->pool);
+  std::vector<JsonValue>& values = batch->values;
+  values.reserve(text.size() / kUsualValueBytes);
+  values.emplace_back("", JsonValue::Kind::kArray);
   for (size_t at = past_space(0); text[at] == ','; at = past_space(at)) {
     at = past_space(at + 1);
     if (text[at] != '{') break;
-    at += parser_->parse_into(document, &text[at]);
-    if (parser_->reader.HasParseError()) break;
-    batch->values.emplace_back().Swap(document);
+    if (const char* end = scan_plain_object(&text[at], values)) {
+      at = end - text.data();
+    } else {
+      at += parser_->append_to(values, &text[at]);
+      if (parser_->reader.HasParseError()) break;
+    }
+    values.front().set_descendants(values.size() - 1);
+    ++batch->objects;
     next_ = first + at;
   }
   // A file that is full of faults must not pay for a copy at each.
   if (2 * (next_ - first) < text.size()) no_batch_before_ = earlier_bytes_ + first + text.size();
-  return batch->values.empty() ? nullptr : std::move(batch);
+  return batch->objects == 0 ? nullptr : std::move(batch);
 }
 
 std::string JsonStream::where() const {

@@ -21,8 +21,8 @@ class JsonStream {
   // Values that own their memory, so that another thread can use them.
   struct Batch {
     std::string text;
-    rapidjson::MemoryPoolAllocator<> pool;
-    std::vector<JsonValue> values;
+    std::vector<JsonValue> values;  // the first is an array, which holds the objects
+    size_t objects = 0;
   };
 
   explicit JsonStream(Input& input);
@@ -49,7 +49,6 @@ class JsonStream {
   bool read_more(size_t bytes);
   bool repair(std::string& json, size_t size, size_t at) const;
   bool parse_mended(std::string json);
-  [[noreturn]] void refuse_for(rapidjson::ParseErrorCode code) const;
 
   Input& input_;
   std::unique_ptr<Parser> parser_;

@@ -3,21 +3,36 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <utility>
 
 #include "common/text/text.h"
 
 namespace kernwire::readers {
+namespace {
 
-const JsonValue* member(const JsonValue* object, std::string_view key) {
-  if (object == nullptr || !object->IsObject()) return nullptr;
-  for (const auto& entry : object->GetObject()) {
-    if (equals_any_case(text_of(&entry.name), key)) return &entry.value;
+// Nearly every number is digits with at most one point, and needs no rounding. Others give -1.
+int64_t scaled_plain_number(std::string_view text, int decimals) {
+  constexpr ptrdiff_t kMostDigits = std::numeric_limits<uint64_t>::digits10;
+  const char* at = text.begin();
+  uint64_t result = 0;
+  const auto add_digits = [&] {
+    const char* first = at;
+    for (; at != text.end() && *at >= '0' && *at <= '9'; ++at) result = result * 10 + (*at - '0');
+    return at - first;
+  };
+  const ptrdiff_t whole = add_digits();
+  ptrdiff_t fraction = 0;
+  if (at != text.end() && *at == '.') {
+    ++at;
+    fraction = add_digits();
   }
-  return nullptr;
+  if (whole == 0 || at != text.end() || fraction > decimals || whole + decimals > kMostDigits)
+    return -1;
+  for (; fraction < decimals; ++fraction) result *= 10;
+  return result < uint64_t{1} << 62 ? static_cast<int64_t>(result) : -1;
 }
 
-std::optional<int64_t> scaled_integer(const JsonValue* value, int decimals) {
-  std::string_view text = text_of(value);
+int64_t scaled_any_number(std::string_view text, int decimals) {
   const bool is_negative = text.starts_with('-');
   if (is_negative) text.remove_prefix(1);
   const auto digits = [&text] {
@@ -26,7 +41,7 @@ std::optional<int64_t> scaled_integer(const JsonValue* value, int decimals) {
     return std::exchange(text, text.substr(size)).substr(0, size);
   };
   const std::string_view whole = digits();
-  if (whole.empty()) return std::nullopt;
+  if (whole.empty()) return kNoNumber;
   std::string_view fraction;
   if (text.starts_with('.')) {
     text.remove_prefix(1);
@@ -36,7 +51,7 @@ std::optional<int64_t> scaled_integer(const JsonValue* value, int decimals) {
   if (!text.empty()) {
     constexpr int64_t kLargestExponent = 400;
     const auto exponent = parse_integer(text.substr(text.substr(1).starts_with('+') ? 2 : 1));
-    if ((text[0] != 'e' && text[0] != 'E') || !exponent) return std::nullopt;
+    if ((text[0] != 'e' && text[0] != 'E') || !exponent) return kNoNumber;
     places += std::clamp(*exponent, -kLargestExponent, kLargestExponent);
   }
   const auto digit_at = [&](size_t place) {
@@ -51,11 +66,18 @@ std::optional<int64_t> scaled_integer(const JsonValue* value, int decimals) {
     ++place;
   }
   for (; place < places; ++place) {
-    if (result >= std::numeric_limits<int64_t>::max() / 10) return std::nullopt;
+    if (result >= std::numeric_limits<int64_t>::max() / 10) return kNoNumber;
     result = result * 10 + digit_at(place);
   }
   if (places >= 0 && digit_at(places) >= 5) ++result;
   return is_negative ? -result : result;
+}
+
+}  // namespace
+
+int64_t scaled_number(std::string_view text, int decimals) {
+  const int64_t plain = scaled_plain_number(text, decimals);
+  return plain >= 0 ? plain : scaled_any_number(text, decimals);
 }
 
 std::optional<double> real_of(const JsonValue* value) {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
 
 #include "common/import/formats/chrome_events.h"
 #include "common/import/formats/json_stream.h"
+#include "common/import/formats/task_queue.h"
 
 namespace kernwire::readers {
 namespace {
@@ -38,7 +38,7 @@ void read_device(const JsonValue& properties, int64_t position, SourceWriter& wr
       {"maxSharedMemoryPerMultiProcessor", &Device::set_shared_bytes_per_sm},
       {"sharedMemPerBlockOptin", &Device::set_optin_shared_bytes_per_block},
   };
-  if (!properties.IsObject()) return;
+  if (!properties.is_object()) return;
   Device& device =
       writer.describe_device(scaled_integer(member(&properties, "id")).value_or(position));
   for (const auto& [key, set] : kNumbers) {
@@ -73,8 +73,9 @@ void read_property(std::string_view key, const JsonValue& value, ChromeEvents& e
   } else if (is("distributedInfo")) {
     set_count(&v1::Process::set_rank, member(&value, "rank"));
     set_count(&v1::Process::set_world_size, member(&value, "world_size"));
-  } else if ((is("deviceProperties") || is("computeProperties")) && value.IsArray()) {
-    for (rapidjson::SizeType i = 0; i < value.Size(); ++i) read_device(value[i], i, writer);
+  } else if ((is("deviceProperties") || is("computeProperties")) && value.is_array()) {
+    int64_t position = 0;
+    for (const JsonValue& device : value) read_device(device, position++, writer);
   }
 }
 
@@ -87,25 +88,28 @@ bool has_next(JsonStream& json, char closer, bool is_first) {
 }
 
 // Parses on this thread while another takes in what was parsed before.
-void read_faultless_events(JsonStream& json, ChromeEvents& events) {
-  std::future<void> adding;
-  while (auto batch = json.more_objects()) {
-    if (adding.valid()) adding.get();
-    // With no thread to be had, it runs in get().
-    adding = std::async(std::launch::async | std::launch::deferred,
-                        [&events, parsed = std::move(batch)] {
-                          for (const JsonValue& event : parsed->values) events.add(event);
-                        });
+void read_faultless_events(JsonStream& json, ChromeEvents& events, TaskQueue& adding) {
+  while (std::shared_ptr batch = json.more_objects()) {
+    std::vector<KinetoEvent> parsed;
+    parsed.reserve(batch->objects);
+    for (const JsonValue& object : batch->values.front()) {
+      if (!object.empty()) parsed.push_back(kineto_event_of(object));
+    }
+    adding.add([&events, batch, parsed = std::move(parsed)] {
+      for (const KinetoEvent& event : parsed) events.add(event);
+    });
   }
-  if (adding.valid()) adding.get();
+  adding.wait_for_all();
 }
 
 void read_events(JsonStream& json, ChromeEvents& events) {
   if (!json.accept('[')) json.refuse("traceEvents should be an array");
+  TaskQueue adding;
   for (bool is_first = true; has_next(json, ']', is_first); is_first = false) {
     if (json.peek() != '{') json.refuse("an event should be an object");
-    events.add(json.value());
-    read_faultless_events(json, events);
+    if (const JsonValue& object = json.value(); !object.empty())
+      events.add(kineto_event_of(object));
+    read_faultless_events(json, events, adding);
   }
 }
 

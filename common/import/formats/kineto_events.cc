@@ -86,8 +86,8 @@ KinetoEvent kineto_event_of(const JsonValue& object) {
   KinetoEvent event;
   const JsonValue* time = nullptr;
   const JsonValue* duration = nullptr;
-  for (const auto& [name, value] : object.GetObject()) {
-    const auto is = [key = text_of(&name)](std::string_view known) {
+  for (const JsonValue& value : object) {
+    const auto is = [key = value.key()](std::string_view known) {
       return equals_any_case(key, known);
     };
     if (is("ph"))
@@ -239,16 +239,18 @@ void KinetoEvents::add_instant(const KinetoEvent& event) {
 }
 
 void KinetoEvents::add_samples(const KinetoEvent& event) {
-  if (event.args == nullptr || !event.args->IsObject()) return;
+  if (event.args == nullptr || !event.args->is_object()) return;
   const int64_t track = scaled_integer(event.pid).value_or(kNull);
   const LaneKey lane{process_,
                      devices_.contains(track) ? track : device_of_counters(text_of(event.pid))};
-  for (const auto& [key, number] : event.args->GetObject()) {
+  auto second = event.args->begin();
+  if (!event.args->empty()) ++second;
+  for (const JsonValue& number : *event.args) {
     const auto value = real_of(&number);
     if (!value) continue;
-    const Name* metric = event.args->MemberCount() == 1
+    const Name* metric = second == event.args->end()
                              ? writer_.name(event.name)
-                             : writer_.name(fmt::format("{} {}", event.name, text_of(&key)));
+                             : writer_.name(fmt::format("{} {}", event.name, number.key()));
     writer_.add_sample(event.span.start, lane, {metric, *value});
   }
 }

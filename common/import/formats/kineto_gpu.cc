@@ -32,9 +32,10 @@ std::string_view in_brackets(std::string_view name) {
 
 std::array<int64_t, 3> dimensions(const JsonValue* list) {
   std::array<int64_t, 3> sizes = {kNull, kNull, kNull};
-  if (list == nullptr || !list->IsArray()) return sizes;
-  for (rapidjson::SizeType i = 0; i < sizes.size() && i < list->Size(); ++i) {
-    if (const auto size = scaled_integer(&(*list)[i]); size > 0) sizes[i] = *size;
+  if (list == nullptr || !list->is_array()) return sizes;
+  auto item = list->begin();
+  for (size_t i = 0; i < sizes.size() && item != list->end(); ++i, ++item) {
+    if (const auto size = scaled_integer(&*item); size > 0) sizes[i] = *size;
   }
   return sizes;
 }
@@ -54,9 +55,9 @@ int64_t element_bytes(std::string_view type) {
 
 // Most versions write the list inside a string.
 std::string list_text(const JsonValue* list) {
-  if (list == nullptr || !list->IsArray()) return std::string(text_of(list));
+  if (list == nullptr || !list->is_array()) return std::string(text_of(list));
   std::string text = "[";
-  for (const JsonValue& item : list->GetArray())
+  for (const JsonValue& item : *list)
     text.append(text.size() > 1 ? ", " : "").append(text_of(&item));
   return text + "]";
 }
@@ -180,14 +181,14 @@ void add_kineto_sync(const KinetoEvent& event, const GpuWork& work, SourceWriter
 
 void add_kineto_counters(const KinetoEvent& event, GpuWork work, int64_t launch,
                          SourceWriter& writer) {
-  if (event.args == nullptr || !event.args->IsObject()) return;
+  if (event.args == nullptr || !event.args->is_object()) return;
   // Kineto makes up these events' times and stream.
   work.span = {};
   work.lane.stream = kNull;
   const Name& kernel = *writer.name(event.name);
-  for (const auto& argument : event.args->GetObject()) {
-    const std::string_view metric = text_of(&argument.name);
-    const auto value = real_of(&argument.value);
+  for (const JsonValue& argument : *event.args) {
+    const std::string_view metric = argument.key();
+    const auto value = real_of(&argument);
     if (!value || metric == "correlation" || metric.find(' ') != std::string::npos) continue;
     writer.add_counter(work, launch, kernel, {}, {writer.name(metric), *value});
   }

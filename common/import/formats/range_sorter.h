@@ -23,7 +23,7 @@ struct Range {
 // in any order, so they are sorted, on disk once there are many.
 class RangeSorter {
  public:
-  explicit RangeSorter(size_t ranges_in_memory = 1 << 20) : ranges_in_memory_(ranges_in_memory) {}
+  explicit RangeSorter(size_t ranges_in_memory = 1 << 18) : ranges_in_memory_(ranges_in_memory) {}
 
   // The range must have a start, and a duration or kUnfinished. Its names must outlive this.
   void add(const Range& range);

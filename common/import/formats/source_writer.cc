@@ -151,8 +151,10 @@ BatchBuilder& SourceWriter::builder() {
   return builder_;
 }
 
-void SourceWriter::stage(const v1::Batch& batch) {
-  staged_.pieces.push_back(scratch_.append(encode_batch(batch, 1).zstd()));
+void SourceWriter::stage(v1::Batch batch) {
+  packing_.add([this, batch = std::move(batch)] {
+    staged_.pieces.push_back(scratch_.append(encode_batch(batch, 1).zstd()));
+  });
 }
 
 void SourceWriter::add_kernel(const GpuWork& work, const Name& name, const LaunchShape& shape,
@@ -248,6 +250,7 @@ v1::Batch SourceWriter::staged_batch(ScratchFile::Piece piece) const {
 }
 
 void SourceWriter::clear_overruns() {
+  packing_.wait_for_all();
   overrunning_kernels_ = overruns_.find([this](const auto& visit) {
     for (const ScratchFile::Piece piece : staged_.pieces) visit(staged_batch(piece));
   });
@@ -258,6 +261,7 @@ void SourceWriter::clear_overruns() {
     v1::Batch batch = staged_batch(piece);
     if (overruns_.clear_durations(batch)) {
       stage(batch);
+      packing_.wait_for_all();
     } else {
       staged_.pieces.push_back(piece);
     }
@@ -317,7 +321,8 @@ void SourceWriter::stage_facts(int64_t start, int64_t end) {
   }
   batch.mutable_notes()->Add(staged_.notes.begin(), staged_.notes.end());
   batch.mutable_end()->set_time_ns(end);
-  stage(batch);
+  stage(std::move(batch));
+  packing_.wait_for_all();
 }
 
 StagedSource SourceWriter::finish(const fs::path& file) {

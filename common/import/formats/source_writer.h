@@ -12,6 +12,7 @@
 #include "common/import/formats/poll_filter.h"
 #include "common/import/formats/range_sorter.h"
 #include "common/import/formats/staged_source.h"
+#include "common/import/formats/task_queue.h"
 #include "common/records/batch_builder.h"
 #include "common/schema/note.h"
 
@@ -89,7 +90,7 @@ class SourceWriter {
   Span checked(Span span);
   GpuWork checked(GpuWork work);
   BatchBuilder& builder();
-  void stage(const v1::Batch& batch);
+  void stage(v1::Batch batch);
   v1::Batch staged_batch(ScratchFile::Piece piece) const;
   void clear_overruns();
   void add_closing_notes();
@@ -122,6 +123,8 @@ class SourceWriter {
   int64_t invalid_times_ = 0;
   int64_t overrunning_kernels_ = 0;
   bool allows_overlaps_ = false;
+  // Packs the batches, and alone touches the scratch file and the pieces while it has tasks.
+  TaskQueue packing_;
 };
 
 // Valid UTF-8 of a length that suits a device's name, a command or a host.

@@ -1,10 +1,15 @@
 #include <fmt/format.h>
+#include <rapidjson/document.h>
 #include <zlib.h>
 #include <zstd.h>
 
+#include <numeric>
 #include <random>
 
 #include "common/import/formats/formats.h"
+#include "common/import/formats/json_stream.h"
+#include "common/import/formats/plain_json.h"
+#include "common/import/formats/task_queue.h"
 #include "common/records/batch_codec.h"
 #include "tests/unit/support.h"
 
@@ -209,6 +214,63 @@ TEST(Kineto, RefusesWhatIsCorruptOrPastALimit) {
   EXPECT_ERROR(read(trace(kernel(std::string(17 << 20, 'k')))), kInvalid, "limit of 16.0 MiB");
   EXPECT_THAT(read(trace(kernel(std::string(kMaxNameBytes + 1, 'k')))),
               ElementsAre(std::string(kMaxNameBytes, 'k') + " 1000 2000", "names_cut"));
+}
+
+std::string outline(const JsonValue& value) {
+  std::string text =
+      fmt::format("{}={}:{}{}(", value.key(), value.text(), value.is_object(), value.is_array());
+  for (const JsonValue& item : value) text += outline(item);
+  return text + ")";
+}
+
+TEST(PlainJson, TakesNothingThatRapidJsonRefusesOrReadsOtherwise) {
+  const std::string event =
+      R"({"name": "longer than sixteen bytes: é", "ts":17121954955055829.25,"n": -0, "": "",)"
+      "\r\n\t"
+      R"("args": {"grid": [10, [], {}, [true, false, null] ], "x": 0.5 } })";
+  int taken = 0;
+  const auto check = [&taken](const std::string& json) {
+    const std::string padded = json + std::string(kJsonPaddingBytes, '\0');
+    std::vector<JsonValue> values;
+    const char* end = scan_plain_object(padded.data(), values);
+    ASSERT_EQ(values.empty(), end == nullptr) << json;
+    if (end == nullptr) return;
+    ++taken;
+    // No repair may make up for a fault.
+    const std::string object(padded.data(), end);
+    ASSERT_FALSE(rapidjson::Document().Parse(object.data(), object.size()).HasParseError()) << json;
+    Input input("t.json", object);
+    ASSERT_EQ(outline(values.front()), outline(JsonStream(input).value())) << json;
+  };
+  check(event);
+  ASSERT_EQ(taken, 1);
+  for (size_t at = 1; at < event.size(); ++at) {
+    check(event.substr(0, at));
+    check(std::string(event).erase(at, 1));
+    for (const char c : std::string_view("\0\1\n \"\\,:[]{}-+.01eEnx\xff", 22)) {
+      check(std::string(event).replace(at, 1, 1, c));
+      check(std::string(event).insert(at, 1, c));
+    }
+  }
+  check("{\"n\": " + std::string(400, '9') + "}");
+  EXPECT_GT(taken, 1000);
+}
+
+TEST(TaskQueue, KeepsTheOrderAndStopsAtAFailure) {
+  std::vector<int> done;
+  std::vector<int> expected(100);
+  std::iota(expected.begin(), expected.end(), 0);
+  TaskQueue queue;
+  for (const int i : expected) queue.add([&done, i] { done.push_back(i); });
+  queue.wait_for_all();
+  EXPECT_EQ(done, expected);
+  const auto fail = [&] {
+    queue.add([] { throw Error(ErrorCode::kExhausted, "full"); });
+    queue.add([&done] { done.clear(); });
+    queue.wait_for_all();
+  };
+  EXPECT_ERROR(fail(), kExhausted, "full");
+  EXPECT_EQ(done, expected);
 }
 
 TEST(Input, RefusesAFileThatUnpacksOutOfAllProportion) {
