@@ -7,7 +7,7 @@ import gzip
 from typing import Iterator
 
 from bench_inputs import Inputs
-from bench_support import KERNWIRE, RECORD_TABLES, Home, Result, against, at_most, require, run, size_of, spread
+from bench_support import KERNWIRE, RECORD_TABLES, Home, Result, against, at_most, require, run, size_of
 from patterns import write_kineto, write_nsys_export
 
 NAME_TABLES = ("names", "kernel_names")
@@ -60,24 +60,25 @@ def summary(inputs: Inputs) -> Iterator[Result]:
 
 
 def kineto(inputs: Inputs) -> Iterator[Result]:
-    """Importing a PyTorch trace and breaking its GPU time down by kind and by kernel, for each event"""
-    ours, with_advice, theirs, peaks = [], [], [], []
+    """Importing a PyTorch trace and making the default report with its findings, for each event"""
+    ours, theirs, peaks = [], [], []
     with Home() as files:
         large, small = files.folder / "large.json", files.folder / "small.json"
         events, kernels = write_kineto(inputs.trace(), large, max(1, inputs.scaled(50)))
         # HTA holds a whole trace in memory, so it gets a shorter one.
         fewer_events = write_kineto(inputs.trace(), small, max(1, inputs.scaled(5)))[0]
         for _ in range(min(3, inputs.rounds)):
-            for costs, sections in ((ours, ("--section", "overview,utilization,kernels")), (with_advice, ())):
-                with Home() as home:
-                    # GNU time, since a child of this large process would inherit its peak memory.
-                    seconds, output = run("time", "-f", "%M", KERNWIRE, "report", large, *sections, env=home.env)
-                require(f" {kernels:,} kernels" in output, True, "the report has every kernel")
-                costs.append(seconds / events * 1e6)
-                peaks.append(int(output.split()[-1]) / 1024)
+            with Home() as home:
+                # GNU time, since a child of this large process would inherit its peak memory.
+                seconds, output = run("time", "-f", "%M", KERNWIRE, "report", large, env=home.env)
+                advice = home.kernwire("report", "--section", "advice", "--format", "csv")[1]
+            require(f" {kernels:,} kernels" in output, True, "the report has every kernel")
+            for finding in list(csv.DictReader(advice.splitlines()))[:1]:
+                require(f"[{finding['rule']}]" in output, True, "the report has the first finding")
+            ours.append(seconds / events * 1e6)
+            peaks.append(int(output.split()[-1]) / 1024)
             if inputs.hta:
                 theirs.append(inputs.hta_seconds(small) / fewer_events * 1e6)
         yield Result(f"{events:,} events in {large.stat().st_size / 1e9:.2f} GB, and {fewer_events:,} for HTA")
     yield against("HTA", ours, theirs, " µs", 30)
-    yield Result(f"the default report, which also looks for advice: {spread(with_advice, ' µs')}")
-    yield at_most("the CLI's memory", peaks, 300, " MiB")
+    yield at_most("the memory of the CLI or its reader", peaks, 300, " MiB")
