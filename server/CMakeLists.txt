@@ -28,7 +28,7 @@ add_library(kernwire_web STATIC
   timeline/curve.cc timeline/library.cc timeline/lookups.cc timeline/readers.cc timeline/tracks.cc
   timeline/view.cc)
 kernwire_folders(kernwire_web web)
-target_link_libraries(kernwire_web PUBLIC kernwire_server kernwire_timeline_index PRIVATE kernwire_sandbox deps::crypto deps::re2)
+target_link_libraries(kernwire_web PUBLIC kernwire_server kernwire_timeline_index PRIVATE kernwire_reader_process deps::crypto deps::re2)
 embed_sql(kernwire_web timeline_sql timeline/sql)
 kernwire_embed_page(kernwire_web)
 

@@ -6,10 +6,10 @@ kernwire_cupti_calls(kernwire_formats)
 target_compile_options(kernwire_formats PUBLIC
   "$<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20>")
 
-# From files to an upload, for `kernwire import` and for the sandboxed reader of the page's files.
-add_library(kernwire_import STATIC
-  file_list.cc joined_source.cc read_files.cc recordings.cc staged_upload.cc)
-target_link_libraries(kernwire_import PUBLIC kernwire_formats PRIVATE kernwire_crypto)
+# The CLI's and the collector's end of kernwire-import. It parses nothing.
+add_library(kernwire_reader_process STATIC reader_process.cc)
+target_link_libraries(kernwire_reader_process PUBLIC kernwire_page_messages kernwire_sandbox)
 
-kernwire_program(kernwire-import ${KERNWIRE_PRIVATE_DIR} main.cc)
-target_link_libraries(kernwire-import PRIVATE kernwire_import kernwire_page_messages kernwire_sandbox)
+kernwire_program(kernwire-import ${KERNWIRE_PRIVATE_DIR}
+  main.cc file_list.cc joined_source.cc parent_link.cc read_files.cc recordings.cc staged_upload.cc)
+target_link_libraries(kernwire-import PRIVATE kernwire_formats kernwire_page_messages kernwire_sandbox)

@@ -1,23 +1,22 @@
 #include "common/import/file_list.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
+#include <charconv>
+#include <map>
 #include <set>
 
-#include "common/crypto/sha256.h"
 #include "common/import/formats/formats.h"
 #include "common/import/formats/nvidia_files.h"
 #include "common/import/formats/unread_formats.h"
-#include "common/import/read_files.h"
 #include "common/os/error.h"
-#include "common/terminal/progress_bar.h"
-#include "common/terminal/terminal.h"
 #include "common/text/text.h"
 #include "common/values/units.h"
 
 namespace kernwire::readers {
 namespace {
+
+using FilesByName = std::map<std::string, const ListedFile*>;
 
 // Stricter than for a file that was named, since a folder has all sorts of things in it.
 bool is_profile(Input& input) {
@@ -30,7 +29,7 @@ bool is_profile(Input& input) {
 }
 
 // An unpacked copy or an export beside its original would count everything twice.
-bool has_readier_twin(fs::path file) {
+bool has_readier_twin(fs::path file, const FilesByName& folder, ParentLink& parent) {
   const std::string extension = file.extension();
   if (extension == ".gz" || extension == ".zst") {
     file.replace_extension();
@@ -39,9 +38,8 @@ bool has_readier_twin(fs::path file) {
   } else {
     return false;
   }
-  if (!fs::is_regular_file(file)) return false;
-  Input twin(file);
-  return is_profile(twin);
+  const auto twin = folder.find(file);
+  return twin != folder.end() && is_profile(*parent.open(*twin->second));
 }
 
 // What a rank leaves that died as it began to write.
@@ -53,81 +51,78 @@ bool is_stub_of_profile(Input& input) {
   return (is_empty || input.cut_short()) && kExtensions.contains(input.path().extension());
 }
 
-std::vector<fs::path> profiles_in(const fs::path& folder, std::vector<std::string>& stubs) {
-  open_file(folder, O_RDONLY);  // for the cause, if it can't be read
-  std::vector<fs::path> profiles;
+std::vector<ListedFile> profiles_in(const internal::ReaderJob::Argument& folder, ParentLink& parent,
+                                    FileList& list) {
+  FilesByName files;
+  for (const ListedFile& file : folder.files()) {
+    const std::string name = fs::path(file.path()).filename();
+    if (!name.starts_with('.')) files[name] = &file;
+  }
+  std::vector<ListedFile> profiles;
   std::vector<std::string> others;
-  for (const fs::path& path : list_directory(folder)) {
-    std::error_code unreadable;
-    if (path.filename().native().starts_with('.') || !fs::is_regular_file(path, unreadable))
-      continue;
-    if (has_readier_twin(path)) {
-      others.push_back(path.filename());
-    } else if (Input input(path); is_profile(input)) {
-      profiles.push_back(path);
+  for (const auto& [name, file] : files) {
+    if (has_readier_twin(name, files, parent)) {
+      others.push_back(name);
+    } else if (const auto input = parent.open(*file); is_profile(*input)) {
+      profiles.push_back(*file);
     } else {
-      (is_stub_of_profile(input) ? stubs : others).push_back(path.filename());
+      (is_stub_of_profile(*input) ? list.stubs : others).push_back(name);
     }
   }
   if (profiles.empty()) {
     for (const std::string& name : others) {
-      Input input(folder / name);
-      if (const std::string known = describe_unread_format(input); !known.empty())
-        input.refuse(known);
+      const auto input = parent.open(*files.at(name));
+      if (const std::string known = describe_unread_format(*input); !known.empty())
+        input->refuse(known);
     }
     throw Error(ErrorCode::kInvalid,
                 fmt::format("the folder {} holds no profile in a format that Kernwire knows. Name "
                             "the files, or the folder that they are directly in.",
-                            folder.native()));
+                            folder.folder()));
   }
   if (const int64_t count = std::ssize(others); count > 0) {
     constexpr int64_t kShown = 5;
     others.resize(std::min(count, kShown));
-    say(fmt::format("passed over {} in {}, as no profile or a copy of one: {}{}",
-                    counted(count, "file"), folder.native(), fmt::join(others, ", "),
-                    count > kShown ? "…" : ""));
+    list.remarks.push_back(fmt::format("passed over {} in {}, as no profile or a copy of one: {}{}",
+                                       counted(count, "file"), folder.folder(),
+                                       fmt::join(others, ", "), count > kShown ? "…" : ""));
   }
   return profiles;
 }
 
 }  // namespace
 
-FileList list_profiles(const std::vector<std::string>& paths) {
+int64_t FileList::default_rank(const ListedFile& file) const {
+  const std::string name = fs::path(file.path()).filename();
+  const char* word = strcasestr(name.c_str(), "rank");
+  if (files.size() == 1 || word == nullptr) return kNull;
+  std::string_view rest = std::string_view(word).substr(std::string_view("rank").size());
+  if (rest.find_first_of("-_.") == 0) rest.remove_prefix(1);
+  uint32_t rank = 0;
+  return std::from_chars(rest.begin(), rest.end(), rank).ec == std::errc() ? rank : kNull;
+}
+
+internal::ReaderChoice FileList::as_choice() const {
+  internal::ReaderChoice choice;
+  choice.set_circumstances(std::to_string(stubs.size()));
+  for (const ListedFile& file : files) {
+    choice.add_files(file.number());
+    *choice.mutable_circumstances() += fmt::format(" {}", default_rank(file));
+  }
+  choice.mutable_remarks()->Add(remarks.begin(), remarks.end());
+  return choice;
+}
+
+FileList choose_profiles(const internal::ReaderJob& job, ParentLink& parent) {
   FileList list;
-  std::set<fs::path> seen;
-  std::error_code error;
-  for (const fs::path path : paths) {
-    for (const fs::path& file :
-         fs::is_directory(path, error) ? profiles_in(path, list.stubs) : std::vector{path}) {
-      const fs::path real = fs::canonical(file, error);
-      if (!error && !seen.insert(real).second) continue;
-      const uint64_t bytes = fs::file_size(file, error);
-      list.files.push_back({file, error ? 0 : bytes});
+  std::set<uint32_t> seen;
+  for (const auto& argument : job.arguments()) {
+    for (const ListedFile& file : argument.folder().empty() ? std::vector{argument.files(0)}
+                                                            : profiles_in(argument, parent, list)) {
+      if (seen.insert(file.number()).second) list.files.push_back(file);
     }
   }
   return list;
-}
-
-std::string content_digest(const std::vector<ListedFile>& files, std::string_view salt) {
-  uint64_t total = 0;
-  for (const ListedFile& file : files) {
-    if (file.bytes == 0) return {};
-    total += file.bytes;
-  }
-  Sha256 hash;
-  hash.add(salt);
-  ProgressBar bar("Checking", total);
-  uint64_t done = 0;
-  for (const ListedFile& file : files) {
-    // Only among several files does a name matter, as it may give the rank.
-    hash.add(
-        fmt::format("\n{} {}\n", file.bytes, files.size() > 1 ? rank_in_name(file.path) : kNull));
-    read_in_pieces(file.path, UINT64_MAX, [&](std::string_view piece) {
-      hash.add(piece);
-      bar.show(done += piece.size());
-    });
-  }
-  return hash.finish();
 }
 
 }  // namespace kernwire::readers

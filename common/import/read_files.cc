@@ -3,14 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "common/import/formats/formats.h"
 #include "common/os/clock.h"
 #include "common/os/ids.h"
 #include "common/schema/notes.h"
-#include "common/terminal/progress_bar.h"
 #include "common/text/text.h"
 #include "common/values/units.h"
 
@@ -82,39 +80,35 @@ std::vector<v1::Note> session_notes(const std::vector<JoinedSource>& sources,
 
 }  // namespace
 
-ReadFiles::ReadFiles(const FileList& list, const Opener& open, Options options)
-    : options_(std::move(options)) {
+ReadFiles::ReadFiles(const FileList& list, ParentLink& parent, const Options& options) {
   std::vector<StagedSource> profiles;
   uint64_t total = 0;
-  for (const ListedFile& file : list.files) total += file.bytes;
-  ProgressBar bar("Reading", total);
+  for (const ListedFile& file : list.files) total += file.bytes();
   uint64_t done = 0;
-  for (size_t i = 0; i < list.files.size(); done += list.files[i++].bytes) {
-    const std::unique_ptr<Input> input = open(i, [&](uint64_t bytes) { bar.show(done + bytes); });
+  for (const ListedFile& file : list.files) {
+    const std::unique_ptr<Input> input = parent.open(
+        file, [&](uint64_t bytes) { parent.show_progress(false, done + bytes, total); });
     if (is_recording(*input)) {
-      recordings_.add(*input, [open, i] { return open(i, {})->open_plain(); });
+      recordings_.add(*input, [&parent, file] { return parent.open(file)->open_plain(); });
     } else {
-      profiles.push_back(read_profile(*input, scratch_,
-                                      list.files.size() > 1 ? rank_in_name(input->path()) : kNull));
+      profiles.push_back(read_profile(*input, scratch_, list.default_rank(file)));
     }
+    done += file.bytes();
   }
-  recordings_.complete_headers(options_.name, options_.is_private);
+  recordings_.complete_headers(options.name);
 
   sources_ = JoinedSource::join(std::move(profiles));
   homeless_notes_ = session_notes(sources_, list.stubs);
   if (sources_.empty()) return;
   sources_.front().add_notes(std::exchange(homeless_notes_, {}));
-  join_as_session(sources_, options_.seed,
-                  options_.name.empty() ? options_.default_name : options_.name);
-  for (JoinedSource& source : sources_)
-    source.header().mutable_run()->set_is_private(options_.is_private);
+  join_as_session(sources_, options.seed,
+                  options.name.empty() ? options.default_name : options.name);
 }
 
-std::vector<std::string> ReadFiles::send(StagedUpload& upload) {
-  std::vector<std::string> sessions = recordings_.send(upload);
+void ReadFiles::send(StagedUpload& upload) const {
+  recordings_.send(upload);
   uint64_t total = 0;
   for (const JoinedSource& source : sources_) total += source.staged_bytes();
-  ProgressBar bar("Storing", total);
   uint64_t done = 0;
   for (const JoinedSource& source : sources_) {
     upload.begin(source.header());
@@ -122,12 +116,10 @@ std::vector<std::string> ReadFiles::send(StagedUpload& upload) {
     upload.send([&]() -> std::optional<v1::EncodedBatch> {
       if (sent == source.batches()) return std::nullopt;
       v1::EncodedBatch batch = source.batch(++sent);
-      bar.show(done += batch.zstd().size());
+      upload.parent().show_progress(true, done += batch.zstd().size(), total);
       return batch;
     });
   }
-  if (!sources_.empty()) sessions.push_back(sources_.front().header().session());
-  return sessions;
 }
 
 std::vector<std::string> ReadFiles::messages(bool all) const {
@@ -138,16 +130,6 @@ std::vector<std::string> ReadFiles::messages(bool all) const {
     for (const v1::Note& note : source.notes()) messages.push_back(note.message());
   }
   return messages;
-}
-
-int64_t rank_in_name(const fs::path& file) {
-  const std::string name = file.filename();
-  const char* word = strcasestr(name.c_str(), "rank");
-  if (word == nullptr) return kNull;
-  std::string_view rest = std::string_view(word).substr(std::string_view("rank").size());
-  if (rest.find_first_of("-_.") == 0) rest.remove_prefix(1);
-  uint32_t rank = 0;
-  return std::from_chars(rest.begin(), rest.end(), rank).ec == std::errc() ? rank : kNull;
 }
 
 }  // namespace kernwire::readers

@@ -24,16 +24,16 @@ std::string damage_note(const fs::path& file, std::string_view fault, uint64_t o
 }
 
 // The collector takes a source's batches only in order, so it can't fill a gap later.
-void refuse_to_lose(const std::string& session, const std::vector<Destination::Gap>& gaps,
+void refuse_to_lose(const std::string& session, const internal::ReaderAnswer& gaps,
                     const auto& batches) {
-  for (const auto [first, last] : gaps) {
-    const auto found = batches.lower_bound(first);
-    if (found == batches.end() || found->first > last) continue;
+  for (const auto& gap : gaps.missing_batches()) {
+    const auto found = batches.lower_bound(gap.first_batch());
+    if (found == batches.end() || found->first > gap.last_batch()) continue;
     throw Error(ErrorCode::kPrecondition,
                 fmt::format("session {0} lacks batches {1} to {2}, but has later ones, so they "
                             "cannot be added now. If you have all of its recordings, run `kernwire "
                             "rm {0}` and import them in one command.",
-                            session, first, last));
+                            session, gap.first_batch(), gap.last_batch()));
   }
 }
 
@@ -106,14 +106,13 @@ void Recordings::add(Input& input, Opener reopen) {
   files_.push_back({input.path(), std::move(reopen)});
 }
 
-void Recordings::complete_headers(const std::string& name, bool is_private) {
+void Recordings::complete_headers(const std::string& name) {
   // A job's session begins with its earliest task, and one folder may hold several jobs of one key.
   if (std::ranges::all_of(sources_,
                           [](const Source& source) { return source.header.run().has_job(); }))
     std::ranges::stable_sort(sources_, {},
                              [](const Source& source) { return source.header.started_at_ns(); });
   for (Source& source : sources_) {
-    if (is_private) source.header.mutable_run()->set_is_private(true);
     if (!name.empty()) source.header.mutable_run()->set_name(name);
     if (!source.has_end && source.damage.empty() && !source.header.has_repacking()) {
       source.damage =
@@ -140,8 +139,7 @@ void Recordings::send_batches(StagedUpload& upload, const Source& source) const 
   });
 }
 
-std::vector<std::string> Recordings::send(StagedUpload& upload) const {
-  std::vector<std::string> sessions;
+void Recordings::send(StagedUpload& upload) const {
   std::set<std::string> sent;
   for (const Source& source : sources_) {
     const std::string& id = source.header.source();
@@ -149,13 +147,11 @@ std::vector<std::string> Recordings::send(StagedUpload& upload) const {
     // The gaps that an export carries are among the numbers of the original's batches.
     if (sent.insert(id).second && !source.header.has_repacking() && !source.batches.empty() &&
         source.batches.begin()->first <= before.received()) {
-      refuse_to_lose(before.session(), upload.destination().missing_batches(before.session(), id),
+      refuse_to_lose(before.session(), upload.parent().missing_batches(before.session(), id),
                      source.batches);
     }
     send_batches(upload, source);
-    if (std::ranges::count(sessions, before.session()) == 0) sessions.push_back(before.session());
   }
-  return sessions;
 }
 
 std::vector<std::string> Recordings::damage() const {

@@ -19,9 +19,8 @@ class Recordings {
   // Error.
   void add(Input& input, Opener reopen);
   // After the last file. `name`, unless empty, is for sessions that are new to the collector.
-  void complete_headers(const std::string& name, bool is_private);
-  // Returns the sessions' ids.
-  std::vector<std::string> send(StagedUpload& upload) const;
+  void complete_headers(const std::string& name);
+  void send(StagedUpload& upload) const;
   // What to tell the user of files that were damaged or cut short.
   std::vector<std::string> damage() const;
 

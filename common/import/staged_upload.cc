@@ -13,14 +13,14 @@ v1::UploadRequest staged_request() {
 
 }  // namespace
 
-StagedUpload::StagedUpload(Destination& destination) : destination_(destination) {
-  destination_.exchange(staged_request());
+StagedUpload::StagedUpload(ParentLink& parent) : parent_(parent) {
+  parent_.exchange(staged_request());
 }
 
 v1::UploadReply StagedUpload::begin(const v1::SourceHeader& header) {
   v1::UploadRequest request = staged_request();
   *request.mutable_header() = header;
-  v1::UploadReply reply = destination_.exchange(request);
+  v1::UploadReply reply = parent_.exchange(std::move(request));
   had_ = reply.received();
   return reply;
 }
@@ -35,12 +35,12 @@ void StagedUpload::send(const std::function<std::optional<v1::EncodedBatch>()>& 
       bytes += batch->zstd().size();
       *request.add_batches() = std::move(*batch);
     }
-    if (!request.batches().empty()) destination_.exchange(request);
+    if (!request.batches().empty()) parent_.post(std::move(request));
   }
 }
 
 void StagedUpload::finish() {
-  destination_.exchange({});
+  parent_.exchange({});
 }
 
 }  // namespace kernwire::readers

@@ -150,7 +150,7 @@ void enter_sandbox(const std::vector<std::string>& readable) {
   forbid_changes();
 }
 
-void keep_only_descriptors() {
+bool keep_only_descriptors() {
   // On ENOSYS, glibc starts a thread with clone in place of clone3, whose flags no filter can see.
   const Filter filter(seccomp_init(SCMP_ACT_ERRNO(ENOSYS)), seccomp_release);
   bool ok = filter != nullptr;
@@ -162,14 +162,13 @@ void keep_only_descriptors() {
   for (const char* name : kDescriptorCalls) allow(name, {});
   allow("clone", {{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}});
   allow("fcntl", {{1, SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0}});
+  // Reading our own limits, so that an error can name the one to raise.
+  allow("prlimit64", {{0, SCMP_CMP_EQ, 0, 0}, {2, SCMP_CMP_EQ, 0, 0}});
 #ifdef KERNWIRE_SANITIZED
   // UBSan tells whether memory can be read by writing it to a pipe.
   for (const char* name : {"pipe", "pipe2"}) allow(name, {});
 #endif
-  if (ok && seccomp_load(filter.get()) == 0) return;
-  throw Error(ErrorCode::kPrecondition,
-              "the collector can't use seccomp, and reads no file without that sandbox. Use "
-              "`kernwire import`.");
+  return ok && seccomp_load(filter.get()) == 0;
 }
 
 }  // namespace kernwire

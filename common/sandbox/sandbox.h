@@ -16,7 +16,7 @@ void limit_memory(uint64_t bytes);
 void enter_sandbox(const std::vector<std::string>& readable);
 
 // Stricter, and needs no Landlock. From here on they can only compute, start threads, and use the
-// descriptors that they have or are sent. Throws Error where the kernel can't enforce that.
-void keep_only_descriptors();
+// descriptors that they have or are sent. False where the kernel can't enforce that.
+[[nodiscard]] bool keep_only_descriptors();
 
 }  // namespace kernwire

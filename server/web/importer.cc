@@ -59,6 +59,18 @@ class Body {
   std::string held_;
 };
 
+bool is_entry_name(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." && name.size() <= NAME_MAX &&
+         name.find_first_of(std::string_view("/\0", 2)) == std::string::npos;
+}
+
+// NAME, or FOLDER/NAME.
+bool is_file_name(std::string_view name) {
+  const size_t slash = name.find('/');
+  return is_entry_name(name.substr(0, slash)) &&
+         (slash == std::string::npos || is_entry_name(name.substr(slash + 1)));
+}
+
 void check(const v1::ImportManifest& manifest, const fs::path& folder) {
   if (manifest.files().empty() || manifest.files_size() > kMaxFiles)
     throw Error(ErrorCode::kInvalid, fmt::format("an import has from 1 to {} files.", kMaxFiles));
@@ -66,11 +78,10 @@ void check(const v1::ImportManifest& manifest, const fs::path& folder) {
   uint64_t total = 0;
   for (const v1::ImportManifest::File& file : manifest.files()) {
     const std::string& name = file.name();
-    if (name.empty() || name == "." || name == ".." || name.size() > NAME_MAX ||
-        name.find_first_of(std::string("/\0", 2)) != std::string::npos) {
-      throw Error(ErrorCode::kInvalid, fmt::format("'{}' is no file's name. Give it without its "
-                                                   "folder.",
-                                                   printable(name.substr(0, NAME_MAX))));
+    if (!is_file_name(name)) {
+      throw Error(ErrorCode::kInvalid,
+                  fmt::format("'{}' is no file's name. Give it as NAME or as FOLDER/NAME.",
+                              printable(name.substr(0, NAME_MAX))));
     }
     total += std::min(file.bytes(), kMaxBytes + 1);
   }

@@ -14,6 +14,7 @@ from sample_databases import nsys_tables, nvprof_tables, write_database
 from test_http import TRACE, Page
 from test_import import frames
 from test_nvidia_files import LEGACY_CSV, NVPROF_CSV
+from test_reader import readers_of
 from whole_imports import KERNELS, LOCAL, RANK_BYTES, StalledImport, WholeImports, write_ranks, write_recording
 
 
@@ -79,9 +80,7 @@ class DroppedFiles(OneCollector, StalledImport, FleetTest):
         connection.request("POST", "/api/v1/Import", b"".join([json.dumps(manifest).encode(), b"\n", *files]), {
             "Content-Type": "application/octet-stream", "Authorization": f"Bearer {self.page.token}"})
         wait_until(lambda: self.sources() == 4, "three sources of the drop")
-        [reader] = [int(pid) for children in matching(f"/proc/{self.server.pid}/task", "*/children")
-                    for pid in children.read_text().split()
-                    if os.path.realpath(f"/proc/{pid}/exe").endswith("/kernwire-import")]
+        [reader] = readers_of(self.server)
         return connection, reader
 
     def test_every_format_reads_as_it_does_in_the_cli(self):
@@ -111,6 +110,24 @@ class DroppedFiles(OneCollector, StalledImport, FleetTest):
                 self.assertTrue(dropped[0][0]["api_calls" if name == "cut.sqlite" else "kernels"])
                 self.kernwire("import", self.write(name, data))
                 self.assertEqual(dropped, (self.query(counts), self.notes()))
+
+    def test_a_folder_reads_as_it_does_in_the_cli(self):
+        self.serve_page()
+        files = [("job/rank1.json", TRACE), ("job/rank0.json.gz", gzip.compress(TRACE)), ("job/rank0.json", TRACE),
+                 ("job/rank2.json", b""), ("job/config.json", b'{"rate": 0.1}'), ("job/.hidden", TRACE)]
+        status, reply = self.page.drop(files)
+        self.assertEqual(status, 200, reply)
+        self.assertIn("passed over 2 files in job", reply["messages"])
+        ranks = "SELECT s.name, rank FROM kernels, sessions s ORDER BY rank"
+        dropped = self.rows(ranks), self.notes()
+        self.assertEqual((dropped[0], "files_skipped" in dropped[1]), ([("job", 0), ("job", 1)], True))
+        for name, data in files:
+            self.write(name, data)
+        said = self.kernwire("import", "job").stderr
+        self.assertEqual((dropped, reply["messages"]),
+                         ((self.rows(ranks), self.notes()), said.replace("kernwire: ", "").strip()))
+        self.assertIn("the folder job holds no profile", self.refusal(400, files[4]))
+        self.assertIn("no file's name", self.refusal(400, ("job/deeper/a.json", TRACE)))
 
     def test_a_recordings_parts_join_and_are_never_lost(self):
         self.serve_page()

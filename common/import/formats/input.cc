@@ -22,17 +22,8 @@ bool is_zstd(std::string_view head) {
 
 }  // namespace
 
-Input::Input(const fs::path& path, Progress progress)
-    : path_(path), file_(open_file(path, O_RDONLY)), is_plain_file_(fs::is_regular_file(path)) {
-  start_reading(std::move(progress));
-}
-
-Input::Input(const fs::path& name, UniqueFd file)
-    : path_(name), file_(std::move(file)), is_in_sandbox_(true), is_plain_file_(true) {
-  start_reading({});
-}
-
-void Input::start_reading(Progress progress) {
+Input::Input(const fs::path& name, UniqueFd file, bool is_pipe, Progress progress)
+    : path_(name), file_(std::move(file)), is_plain_file_(!is_pipe) {
   source_ = [this, progress = std::move(progress)](std::string& out) {
     const size_t old_size = out.size();
     out.resize(old_size + kReadBytes);

@@ -22,15 +22,12 @@ class Input {
   // Past its first GiB, a file may unpack to this many times the bytes read.
   static constexpr uint64_t kMaxUnpackingRatio = 1000;
 
-  explicit Input(const fs::path& path, Progress progress = {});
-  // In a sandbox, for a regular file that another process has opened.
-  Input(const fs::path& name, UniqueFd file);
+  Input(const fs::path& name, UniqueFd file, bool is_pipe = false, Progress progress = {});
   // For tests and fuzzers: `bytes` stand for a file called `name`.
   Input(const fs::path& name, std::string bytes);
   Input(const Input&) = delete;
 
   const fs::path& path() const { return path_; }
-  bool is_in_sandbox() const { return is_in_sandbox_; }
   // Whether it is a regular file that needs no decoding.
   bool is_plain_file() const { return is_plain_file_; }
 
@@ -55,7 +52,6 @@ class Input {
   [[noreturn]] void refuse(const std::string& problem) const;
 
  private:
-  void start_reading(Progress progress);
   void add_decoders();
   bool fill();
 
@@ -66,7 +62,6 @@ class Input {
   size_t consumed_ = 0;  // of buffer_
   uint64_t position_ = 0;
   uint64_t file_bytes_ = 0;
-  bool is_in_sandbox_ = false;
   bool is_plain_file_ = false;
   bool at_end_ = false;
   bool cut_short_ = false;

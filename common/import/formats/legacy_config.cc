@@ -1,5 +1,6 @@
 #include "common/import/formats/legacy_config.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -87,7 +88,7 @@ std::vector<std::string> read_legacy_options(const fs::path& path) {
                              path.native(), fault));
   };
   if (std::error_code ignored; fs::is_directory(path, ignored)) throw refusal("is a folder");
-  Input input(path);
+  Input input(path, open_file(path, O_RDONLY));
   std::string text(input.peek(kMaxFileBytes + 1));
   if (text.size() > kMaxFileBytes) throw refusal("is larger than " + format_size(kMaxFileBytes));
   if (text.find('\0') != std::string::npos)

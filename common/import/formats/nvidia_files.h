@@ -11,7 +11,15 @@ void read_database(Input& input, SourceWriter& writer);
 void read_nsys_database(Database& database, SourceWriter& writer);
 void read_nvprof_database(Database& database, SourceWriter& writer);
 
-// .nsys-rep and .qdrep, which only nsys can read. It is run if it is on the PATH.
+// What the CLI does for the sandbox, and the collector does not.
+struct CliHelp {
+  // Returns the database that nsys made. Throws Error with kPrecondition if it made none.
+  std::function<UniqueFd(Input& report, bool is_qdrep)> export_with_nsys;
+  std::function<std::vector<std::string>(const fs::path& file)> csv_files_beside;
+};
+void set_cli_help(CliHelp help);
+
+// .nsys-rep and .qdrep, which only nsys can read. Without that help they are refused.
 bool is_nsys_report(Input& input);
 void read_nsys_report(Input& input, SourceWriter& writer);
 

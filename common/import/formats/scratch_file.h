@@ -29,6 +29,8 @@ class ScratchFile {
   Piece append(std::string_view bytes);
   std::string read(Piece piece) const;
   int fd() const { return fd_.get(); }
+  // Of a nameless one, to hand it to the sandbox.
+  UniqueFd release() && { return std::move(fd_); }
   const fs::path& path() const { return path_; }
 
  private:

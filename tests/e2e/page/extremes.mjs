@@ -1,11 +1,13 @@
 // Made-up traces that no real one is like, and the page when something is missing or broken.
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { after, test } from "node:test";
 import {
   Tab,
   assertNear,
   eventually,
+  json,
   kernwire,
   launch,
   nanoseconds,
@@ -112,6 +114,23 @@ test("a file that is no profile is refused by name", async () => {
   });
   assert.match(await tab.text("dialog .failure"), /notes\.txt/);
   await tab.press("Escape");
+});
+
+test("a dropped folder gives the profiles that are directly in it", async () => {
+  const kernel = { ph: "X", cat: "kernel", name: "k", pid: 0, tid: 7, ts: 1, dur: 2 };
+  mkdirSync("job/older", { recursive: true });
+  for (const name of ["rank0.json", "rank1.json", "older/rank2.json"])
+    writeFileSync(`job/${name}`, JSON.stringify({ traceEvents: [kernel] }));
+  writeFileSync("job/notes.txt", "milk, eggs\n");
+  const data = { items: [], files: [resolve("job")], dragOperationsMask: 1 };
+  const devtools = await page.context().newCDPSession(page);
+  for (const type of ["dragEnter", "dragOver", "drop"])
+    await devtools.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+  await page.getByRole("heading", { name: "job" }).waitFor();
+  const [{ session, kernels }] = json("sessions");
+  assert.equal(kernels, 2);
+  await tab.go("sessions");
+  kernwire("rm", session);
 });
 
 test("closing the dialog calls an import off", async () => {

@@ -24,16 +24,24 @@ function audience(identity: Identity): string {
   return `, which ${isPrivate ? "only you and admins" : "all users"} can read`;
 }
 
+function fileOf(entry: FileSystemEntry): Promise<File> {
+  return new Promise((...ends) => (entry as FileSystemFileEntry).file(...ends));
+}
+
+/** A folder gives the files directly in it, as FOLDER/NAME. The collector picks the profiles. */
 async function collect(entry: FileSystemEntry, files: File[]): Promise<void> {
   if (entry.isFile) {
-    files.push(await new Promise((...ends) => (entry as FileSystemFileEntry).file(...ends)));
+    files.push(await fileOf(entry));
     return;
   }
   const reader = (entry as FileSystemDirectoryEntry).createReader();
   while (files.length <= MOST_FILES) {
     const children = await new Promise<FileSystemEntry[]>((...ends) => reader.readEntries(...ends));
     if (children.length === 0) return;
-    for (const child of children) if (!child.name.startsWith(".")) await collect(child, files);
+    for (const child of children) {
+      if (child.isFile && !child.name.startsWith("."))
+        files.push(new File([await fileOf(child)], `${entry.name}/${child.name}`));
+    }
   }
 }
 
@@ -51,7 +59,10 @@ function check(identity: Identity, files: readonly File[], bytes: number): void 
     throw new Error(
       `the role '${identity.role}' can't add sessions. Sign in with a token of the role 'write'.`,
     );
-  if (files.length === 0) throw new Error("there is no file in what was dropped.");
+  if (files.length === 0)
+    throw new Error(
+      "there is no file in what was dropped. Drop the files, or the folder that they are directly in.",
+    );
   if (files.length > MOST_FILES || bytes > MOST_BYTES) {
     throw new Error(
       `the page takes ${counted(MOST_FILES, "file")} and ${size(MOST_BYTES)} at most. Use \`kernwire import\`.`,
