@@ -77,7 +77,7 @@ void serve_network(const Settings& settings, SignalQueue& signals, Store& store,
   const TlsIdentity tls = load_tls_identity(store.directory() / "tls");
   Access access(store.catalogue(), tls.authority_der);
   std::optional<Periodic> revoking;
-  if (store.is_pooled()) revoking.emplace(kSecond, [&] { access.forget_revoked_tokens(); });
+  if (store.has_peers()) revoking.emplace(kSecond, [&] { access.forget_revoked_tokens(); });
   Collector collector(store, access, settings.limits.query, settings.policy, parts);
   std::optional<web::Site> site;
   if (!settings.web.address.empty()) site.emplace(store, access, collector, settings.web, address);
@@ -91,7 +91,7 @@ void serve_network(const Settings& settings, SignalQueue& signals, Store& store,
   }
   // After the port is open, so that a script may wait for this file.
   const fs::path token = fs::path(settings.data) / "admin.token";
-  if (access.write_admin_token(token, store.is_pooled() ? "admin.token of " + host_name() : ""))
+  if (access.write_admin_token(token, store.has_peers() ? "admin.token of " + host_name() : ""))
     log_line("wrote an admin token to " + token.string());
   announce("listening", address, server.port());
   while (!signals.next(-1)) {

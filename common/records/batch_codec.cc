@@ -73,6 +73,10 @@ Bounds bounds_of(ColumnRole role, const v1::Batch& batch) {
   }
 }
 
+[[noreturn]] void refuse_value(const TableView& table, const ColumnView& column, int64_t value) {
+  refuse(fmt::format("{}.{} holds {}, which is out of range", table.name, column.name, value));
+}
+
 void check_table(const TableView& table, const v1::Batch& batch) {
   for (const ColumnView& column : table.columns) {
     if (!column.values->empty() && column.values->size() != table.rows()) {
@@ -80,12 +84,14 @@ void check_table(const TableView& table, const v1::Batch& batch) {
                          column.values->size(), table.rows()));
     }
     const Bounds bounds = bounds_of(column.role, batch);
-    for (const int64_t value : expand_column(column, table.rows())) {
-      if (value < bounds.lowest || value > bounds.highest) {
-        refuse(
-            fmt::format("{}.{} holds {}, which is out of range", table.name, column.name, value));
-      }
-    }
+    const auto check = [&](int64_t value) {
+      if (value < bounds.lowest || value > bounds.highest) refuse_value(table, column, value);
+    };
+    if (column.values->empty() && table.rows() > 0) check(kNull);
+    const bool has_deltas = column.role == ColumnRole::kTime || column.role == ColumnRole::kDelta;
+    uint64_t sum = 0;  // unsigned, since a hostile batch may overflow it
+    for (const int64_t value : *column.values)
+      check(has_deltas ? static_cast<int64_t>(sum += value) : value);
   }
 }
 

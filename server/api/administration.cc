@@ -129,7 +129,7 @@ std::string Collector::metrics() {
   std::error_code unknown;
   const auto free = static_cast<int64_t>(fs::space(store_.directory(), unknown).available);
   const bool has_outage = !store_.trouble().empty();
-  const size_t live = store_.is_pooled() ? live_.on_line().size() : live_.sources().size();
+  const size_t live = store_.has_peers() ? live_.on_line().size() : live_.sources().size();
   std::vector<Metric> metrics = {
       {"agents", "Agents that are connected.", std::ssize(fleet_.seated())},
       {"live_sources", "Runs that are sending records.", static_cast<int64_t>(live)},
@@ -142,7 +142,7 @@ std::string Collector::metrics() {
       {"expired_bytes_total", "What retention has deleted.", retention_.expired_bytes()}};
   if (has_outage) return counters_.text(metrics);
   int64_t bytes = 0;
-  const std::vector<SessionUsage> sessions = store_.usage(false).sessions;
+  const std::vector<SessionUsage> sessions = store_.upkeep().usage(false).sessions;
   for (const SessionUsage& session : sessions) bytes += session.bytes;
   metrics.push_back({"sessions", "Sessions in the store.", std::ssize(sessions)});
   metrics.push_back({"stored_bytes", "The size of the sessions' records.", bytes});

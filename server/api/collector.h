@@ -53,7 +53,7 @@ class Collector {
         imports_(store),
         // In a pool, another collector is as likely to be asked for the report.
         sealer_(store, policy.seal_age_ns(), [this](const std::string& session) {
-          if (!store_.is_pooled()) reports_.prepare_soon(session);
+          if (!store_.has_peers()) reports_.prepare_soon(session);
         }) {}
 
   QueryRunner& queries() { return queries_; }

@@ -67,7 +67,7 @@ void Collector::attend(const Call& call, const v1::Agent& agent, const Emit<v1::
   Fleet::Seat seat(fleet_, {agent, call.caller.token_id});
   log_line("agent " + agent.name() + " connected");
   emit({});
-  const int64_t claim_period = store_.is_pooled() ? kClaimPeriodInPool : kClaimPeriod;
+  const int64_t claim_period = store_.has_peers() ? kClaimPeriodInPool : kClaimPeriod;
   for (int64_t claimed_at = monotonic_ns(); !call.abandoned();) {
     const auto assignment = seat.next(200ms);
     call.reauthorise();

@@ -184,12 +184,13 @@ void Collector::upload_source(const Call& call, v1::UploadRequest request,
     if (!line && !request.batches().empty() && reply.received() < request.batches(0).sequence())
       throw Error(ErrorCode::kExhausted, "the collector is behind with this run. Try again.");
     const uint64_t sealed = intake.journal->sealed();
-    if (store_.is_pooled() && sealed >= reply.received()) intake.source.end = intake.journal->end();
-    reply.set_safe_to_delete(store_.is_pooled() && !is_repeat ? sealed : reply.received());
+    if (!store_.keeps_journals() && sealed >= reply.received())
+      intake.source.end = intake.journal->end();
+    reply.set_safe_to_delete(store_.keeps_journals() || is_repeat ? reply.received() : sealed);
     if (!intake.journal->end()) reply.set_sealed(sealed);
     if (reply.safe_to_delete() < reply.received())
       reply.set_trouble(trouble_of(store_, *intake.journal));
-    if (store_.is_pooled()) live_.set_trouble(source.id, reply.trouble());
+    if (!store_.keeps_journals()) live_.set_trouble(source.id, reply.trouble());
     if (source.end && line) line->end();
     if (source.end && !had_ended && has_peers && source.end->not_started())
       cancel_if_a_peer_failed(source);
@@ -209,7 +210,7 @@ void Collector::upload_source(const Call& call, v1::UploadRequest request,
 // Whoever sends a file takes our answer to mean that it is stored.
 void Collector::wait_until_safe(const Call& call, Store::Intake& intake) {
   constexpr int64_t kPatienceWithOutage = 20 * kSecond;
-  if (!store_.is_pooled()) return;
+  if (store_.keeps_journals()) return;
   Journal& journal = *intake.journal;
   const uint64_t received = journal.received();
   journal.hurry();

@@ -49,23 +49,29 @@ std::vector<Database::Column> columns_of(Result& result) {
   return columns;
 }
 
-void fill_vector(duckdb_vector vector, bool is_boolean, const int64_t* values, idx_t count) {
+}  // namespace
+
+void fill_vector(duckdb_vector vector, bool is_boolean, std::span<const int64_t> values,
+                 idx_t rows) {
   void* data = duckdb_vector_get_data(vector);
-  if (is_boolean) {
-    std::transform(values, values + count, static_cast<bool*>(data),
-                   [](int64_t v) { return v != 0; });
-    return;
+  const bool is_constant = values.size() == 1;
+  if (is_boolean && is_constant) {
+    std::fill_n(static_cast<bool*>(data), rows, values[0] != 0);
+  } else if (is_boolean) {
+    std::ranges::transform(values, static_cast<bool*>(data), [](int64_t v) { return v != 0; });
+  } else if (is_constant) {
+    std::fill_n(static_cast<int64_t*>(data), rows, values[0]);
+  } else {
+    std::ranges::copy(values, static_cast<int64_t*>(data));
   }
-  std::memcpy(data, values, count * sizeof *values);
-  if (std::find(values, values + count, Appender::kNullValue) == values + count) return;
+  if (std::ranges::find(values, Appender::kNullValue) == values.end()) return;
   duckdb_vector_ensure_validity_writable(vector);
   uint64_t* validity = duckdb_vector_get_validity(vector);
-  for (idx_t row = 0; row < count; ++row) {
+  if (is_constant) std::fill_n(validity, (rows + 63) / 64, 0);
+  for (idx_t row = 0; row < values.size(); ++row) {
     if (values[row] == Appender::kNullValue) validity[row / 64] &= ~(uint64_t{1} << row % 64);
   }
 }
-
-}  // namespace
 
 bool is_null_at(duckdb_vector vector, idx_t row) {
   return !duckdb_validity_row_is_valid(duckdb_vector_get_validity(vector), row);
@@ -218,13 +224,15 @@ void Appender::add_columns(const std::vector<std::vector<int64_t>>& columns) {
   }
   const Chunk chunk(duckdb_create_data_chunk(types.data(), types.size()));
   for (duckdb_logical_type& type : types) duckdb_destroy_logical_type(&type);
-  const idx_t rows = columns.front().size();
+  idx_t rows = 0;
+  for (const std::vector<int64_t>& column : columns) rows = std::max<idx_t>(rows, column.size());
   for (idx_t first = 0; first < rows; first += duckdb_vector_size()) {
     const idx_t count = std::min(duckdb_vector_size(), rows - first);
     duckdb_data_chunk_reset(chunk.handle);
     for (idx_t i = 0; i < columns.size(); ++i) {
-      fill_vector(duckdb_data_chunk_get_vector(chunk.handle, i), is_boolean[i], &columns[i][first],
-                  count);
+      const std::span values(columns[i]);
+      fill_vector(duckdb_data_chunk_get_vector(chunk.handle, i), is_boolean[i],
+                  values.size() == 1 ? values : values.subspan(first, count), count);
     }
     duckdb_data_chunk_set_size(chunk.handle, count);
     check(duckdb_append_data_chunk(appender_, chunk.handle));

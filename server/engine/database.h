@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,10 @@ bool is_null_at(duckdb_vector vector, idx_t row);
 int64_t integer_at(duckdb_vector vector, idx_t row);
 // Lasts as long as the vector's chunk.
 std::string_view text_at(duckdb_vector vector, idx_t row);
+
+// `values` are as in Appender::add_columns().
+void fill_vector(duckdb_vector vector, bool is_boolean, std::span<const int64_t> values,
+                 idx_t rows);
 
 inline bool is_valid(const uint64_t* validity, idx_t row) {
   return validity == nullptr || (validity[row / 64] >> row % 64 & 1) != 0;
@@ -100,7 +105,8 @@ class Appender {
   void add_null();
   void end_row();
 
-  // Whole columns at a time, each BIGINT, BOOLEAN or the bits of a DOUBLE.
+  // Whole columns at a time, each BIGINT, BOOLEAN or the bits of a DOUBLE. A column of one value
+  // has that value in every row.
   static constexpr int64_t kNullValue = INT64_MIN;
   void add_columns(const std::vector<std::vector<int64_t>>& columns);
 

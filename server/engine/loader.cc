@@ -77,6 +77,16 @@ void add_fields(Appender& table, const Message& message, int first_field,
   table.end_row();
 }
 
+// Most columns have the same value all through a batch, and are then only that one value.
+Column values_of(const ColumnView& column, int rows) {
+  if (column.values->empty()) return {kNull};
+  const bool has_deltas = column.role == ColumnRole::kTime || column.role == ColumnRole::kDelta;
+  if (!has_deltas &&
+      std::equal(column.values->begin() + 1, column.values->end(), column.values->begin()))
+    return {column.values->Get(0)};
+  return expand_column(column, rows);
+}
+
 // Replaces indexes into a dictionary of lanes or threads with one column for each of its fields.
 template <typename Entry>
 void spread(std::vector<Column>& columns, const Column& indexes,
@@ -87,8 +97,25 @@ void spread(std::vector<Column>& columns, const Column& indexes,
     for (const Entry& entry : entries) {
       values.push_back(stored_integer(entry, Entry::descriptor()->field(i), source));
     }
-    for (int64_t& index : columns.emplace_back(indexes)) index = values[index];
+    if (std::equal(values.begin() + 1, values.end(), values.begin())) {
+      columns.push_back({values.front()});
+    } else {
+      for (int64_t& index : columns.emplace_back(indexes)) index = values[index];
+    }
   }
+}
+
+Column unfinished_among(const Column& durations) {
+  if (std::ranges::find(durations, kUnfinished) == durations.end()) return {0};
+  Column unfinished = durations;
+  for (int64_t& value : unfinished) value = value == kUnfinished ? 1 : 0;
+  return unfinished;
+}
+
+template <typename Convert>
+Column with_known_values(Column values, Convert convert) {
+  for (int64_t& value : values) value = value < 0 ? kNullValue : convert(value);
+  return values;
 }
 
 v1::Batch gap_notice(uint64_t first, uint64_t last) {
@@ -105,7 +132,8 @@ v1::Batch gap_notice(uint64_t first, uint64_t last) {
 
 }  // namespace
 
-Loader::Loader(Database& database, int64_t first_id) : database_(database), next_id_(first_id) {
+Loader::Loader(Database& database, int64_t first_id, TakeRecords take_records)
+    : database_(database), next_id_(first_id), take_records_(std::move(take_records)) {
   std::string sql = "CREATE SCHEMA journal;";
   for (const StoredTable& table : stored_tables()) {
     sql += fmt::format("CREATE TABLE journal.{} ({});", table.name, table.column_definitions());
@@ -167,31 +195,48 @@ std::vector<int64_t> Loader::shape_ids(const v1::Batch& batch) {
 void Loader::add_records(const internal::SourceData& source, const v1::Batch& batch) {
   const std::vector<int64_t> shapes = shape_ids(batch);
   std::vector<int64_t> names(batch.names_size(), kNullValue);
-  const auto stored = [&](ColumnRole role, int64_t value) {
-    if (role == ColumnRole::kReal) return stored_real(value);
-    if (value < 0) return kNullValue;
-    if (role == ColumnRole::kTime) return session_time(value, source);
-    if (role == ColumnRole::kShape) return shapes[value];
-    if (role != ColumnRole::kName) return value;
-    if (names[value] == kNullValue) names[value] = name_id(batch.names(static_cast<int>(value)));
-    return names[value];
+  const auto stored_name = [&](int64_t index) {
+    if (names[index] == kNullValue) names[index] = name_id(batch.names(static_cast<int>(index)));
+    return names[index];
+  };
+  const auto stored = [&](ColumnRole role, Column values) {
+    switch (role) {
+      case ColumnRole::kReal:
+        std::ranges::transform(values, values.begin(), stored_real);
+        return values;
+      case ColumnRole::kTime:
+        return with_known_values(std::move(values),
+                                 [&](int64_t time) { return session_time(time, source); });
+      case ColumnRole::kShape:
+        return with_known_values(std::move(values), [&](int64_t index) { return shapes[index]; });
+      case ColumnRole::kName:
+        return with_known_values(std::move(values), stored_name);
+      default:
+        return with_known_values(std::move(values), std::identity());
+    }
   };
   for (const TableView& view : record_tables(batch)) {
     if (view.rows() == 0) continue;
-    std::vector<Column> columns = {Column(view.rows(), source.key())};
+    Columns columns = {Column{source.key()}};
     for (const ColumnView& column : view.columns) {
-      const Column values = expand_column(column, view.rows());
+      Column values = values_of(column, view.rows());
       if (column.role == ColumnRole::kLane) {
         spread(columns, values, batch.lanes(), source);
       } else if (column.role == ColumnRole::kThread) {
         spread(columns, values, batch.threads(), source);
+      } else if (column.role == ColumnRole::kDuration) {
+        Column unfinished = unfinished_among(values);
+        columns.push_back(stored(column.role, std::move(values)));
+        columns.push_back(std::move(unfinished));
       } else {
-        for (int64_t& value : columns.emplace_back(values)) value = stored(column.role, value);
+        columns.push_back(stored(column.role, std::move(values)));
       }
-      if (column.role != ColumnRole::kDuration) continue;
-      for (int64_t& value : columns.emplace_back(values)) value = value == kUnfinished ? 1 : 0;
     }
-    table(view.name).add_columns(columns);
+    if (take_records_) {
+      take_records_(view.name, std::move(columns));
+    } else {
+      table(view.name).add_columns(columns);
+    }
   }
 }
 

@@ -25,8 +25,14 @@ inline bool is_symbol(std::string_view name) {
 // tables out, and a query reads them beside the segments, so both see the same rows.
 class Loader {
  public:
-  // Creates the tables. Dictionary ids count up from `first_id`.
-  Loader(Database& database, int64_t first_id);
+  // A batch's rows of one table, as Appender::add_columns() takes them. The second is the time,
+  // and has a value for each row.
+  using Columns = std::vector<std::vector<int64_t>>;
+  using TakeRecords = std::function<void(std::string_view table, Columns columns)>;
+
+  // Creates the tables. Dictionary ids count up from `first_id`. With `take_records`, the records
+  // go there, and only dictionaries and facts go into the tables.
+  Loader(Database& database, int64_t first_id, TakeRecords take_records = {});
 
   // `on_batch` sees each batch too. Returns how many the files hold, sealed ones included.
   int64_t load(const internal::SourceData& source,
@@ -45,6 +51,7 @@ class Loader {
 
   Database& database_;
   int64_t next_id_;
+  const TakeRecords take_records_;
   std::map<std::string, std::unique_ptr<Appender>, std::less<>> appenders_;
   std::unordered_map<std::string, int64_t> names_;
   std::unordered_map<std::string, int64_t> kernel_names_;

@@ -42,7 +42,7 @@ void Retention::set_policy(StoragePolicy policy) {
 
 void Retention::require_free_disk(std::optional<int64_t> min_free_bytes) const {
   // In a pool the disk holds only a cache and what is on its way, so `rm` would make no room.
-  if (!store_.is_pooled()) require_reserve(store_.directory(), min_free_bytes);
+  if (store_.keeps_journals()) require_reserve(store_.directory(), min_free_bytes);
 }
 
 void Retention::require_room(const std::string& user) {
@@ -57,7 +57,7 @@ void Retention::require_room(const std::string& user) {
   const int64_t now = monotonic_ns();
   if (now - fresh_until_ > (bytes_by_user_[user] >= quota ? kRefusalLifetime : kUsageLifetime)) {
     bytes_by_user_.clear();
-    for (const SessionUsage& session : store_.usage(false).sessions)
+    for (const SessionUsage& session : store_.upkeep().usage(false).sessions)
       bytes_by_user_[session.owner] += session.bytes;
     fresh_until_ = now + std::min(kUsageLifetime, kRestsPerMeasurement * (monotonic_ns() - now));
   }
@@ -97,8 +97,8 @@ void Retention::remove(const SessionUsage& session, const char* reason) {
 
 // Oldest first, be it a session that is over or a segment of one that is not.
 void Retention::sweep(int64_t now_ns) {
-  if (!store_.is_caretaker()) return;
-  const Store::Usage usage = store_.usage(true);
+  if (!store_.upkeep().is_caretaker()) return;
+  const Upkeep::Usage usage = store_.upkeep().usage(true);
   std::map<std::string, SessionUsage> whole;
   std::multimap<int64_t, std::variant<const SessionUsage*, SegmentUsage>> by_age;
   int64_t total = 0;
@@ -115,7 +115,7 @@ void Retention::sweep(int64_t now_ns) {
     if (!too_old && (policy_.keep_bytes == 0 || total <= policy_.keep_bytes)) return;
     if (const auto* segment = std::get_if<SegmentUsage>(&candidate)) {
       // Compaction has replaced it, and a later one must not go first.
-      if (!store_.expire_segment(*segment)) return;
+      if (!store_.upkeep().expire_segment(*segment)) return;
       expired_bytes_ += segment->bytes;
       total -= segment->bytes;
     } else {

@@ -20,6 +20,10 @@ class BucketStore final : public SegmentStore {
   LocalFile open(const std::string& key) override;
   bool forget_copy(const std::string& key) override;
   int64_t room() const override { return cache_bytes_; }
+  size_t transfers_at_once() const override { return 8; }
+  std::string describe_damage(const std::string& key) const override {
+    return "The object " + key + " is missing or has changed in the collector's bucket";
+  }
   void remove(const std::string& key) override;
   void list(const std::function<void(const std::vector<std::string>&)>& on_page) override;
 

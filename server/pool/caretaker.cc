@@ -115,7 +115,7 @@ void Caretaker::delete_retired_files() {
         "LIMIT ?",
         grace_ns_, kFilesAtOnce);
     if (keys.empty()) return;
-    in_parallel(keys.size(), store_.transfers_at_once(),
+    in_parallel(keys.size(), store_.segments().transfers_at_once(),
                 [&](size_t i) { store_.segments().remove(keys[i]); });
     db_.run("DELETE FROM retired_files WHERE key = ANY (string_to_array(?, ' '))", spaced(keys));
   }

@@ -51,7 +51,7 @@ std::vector<SegmentFile> upload_most_files(Store& store, Bucket& bucket) {
     const SegmentFile& file = files[i];
     const fs::path path = store.segments().open(file.key).path;
     if (!store.open_intact(file)) {
-      log_line(store.describe_damage(file.key));
+      log_line(store.segments().describe_damage(file.key));
     } else if (file.table == "counters" || file.table == "samples") {
       const std::lock_guard lock(mutex);
       return with_doubles.push_back(file);

@@ -18,7 +18,7 @@ constexpr auto kPauseWhenBehind = std::chrono::milliseconds(500);
 
 PooledStore::PooledStore(const fs::path& folder, const PoolOptions& options)
     : StoreLock(fs::absolute(folder)),
-      Store(folder),
+      Store(folder, {.keeps_journals = false, .has_peers = true}),
       bucket_(std::make_shared<Bucket>(options.bucket)) {
   auto postgres = std::make_unique<Postgres>(options.catalogue);
   postgres_ = postgres.get();
@@ -156,7 +156,7 @@ bool PooledStore::expire_segment(const SegmentUsage& segment) {
 }
 
 // Of one moment, so that two collectors would choose the same to delete.
-Store::Usage PooledStore::usage(bool with_segments) {
+Upkeep::Usage PooledStore::usage(bool with_segments) {
   Usage usage;
   database().at_one_moment([&] {
     usage.sessions = catalogue().session_usage();
@@ -165,7 +165,7 @@ Store::Usage PooledStore::usage(bool with_segments) {
   return usage;
 }
 
-Store::FileList PooledStore::freeze(const fs::path& catalogue_copy) {
+Upkeep::FileList PooledStore::freeze(const fs::path& catalogue_copy) {
   const auto hold = std::make_shared<FileHold>(database());
   const std::unique_ptr<SqlDatabase> copy = open_sqlite(catalogue_copy);
   CatalogueCopy(database()).write_to(*copy);

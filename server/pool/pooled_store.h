@@ -14,7 +14,7 @@ namespace kernwire::server {
 // One collector's view of a store in PostgreSQL and S3. Its folder holds nothing that needs
 // keeping, since a batch is safe only once it is sealed. Two collectors may hold batches of one
 // source: the catalogue takes a segment only if it begins where the last one ended.
-class PooledStore final : private StoreLock, public Store {
+class PooledStore final : private StoreLock, public Store, public SealingSteps, public Upkeep {
  public:
   // Throws Error, also if the catalogue and the bucket are not of one store.
   PooledStore(const fs::path& folder, const PoolOptions& options);
@@ -26,7 +26,8 @@ class PooledStore final : private StoreLock, public Store {
   // Waits for nothing.
   Readiness readiness() const;
 
-  bool is_pooled() const override { return true; }
+  SealingSteps& sealing() override { return *this; }
+  Upkeep& upkeep() override { return *this; }
   std::string stamp_of(const SegmentFile& file) override;
   uint64_t append(Intake& intake,
                   const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) override;

@@ -107,14 +107,14 @@ internal::QueryJob QueryRunner::describe(const Snapshot& snapshot, bool with_out
                     ". Choose fewer, query with --engine trino, or raise its --cache-size.");
   }
   std::vector<std::optional<LocalFile>> copies(files.size());
-  in_parallel(files.size(), store_.transfers_at_once(), [&](size_t i) {
+  in_parallel(files.size(), store_.segments().transfers_at_once(), [&](size_t i) {
     if (abandoned()) throw Error(ErrorCode::kCancelled, "it was abandoned.");
     copies[i] = store_.open_intact(*files[i]);
   });
   for (size_t i = 0; i < files.size(); ++i) {
     if (!copies[i]) {
       *sources.at(files[i]->source)->add_notes() = notes::kStoreDamaged.make(
-          store_.describe_damage(files[i]->key) +
+          store_.segments().describe_damage(files[i]->key) +
           ", and is left out, so totals may be too low. Restore that file from a "
           "backup.");
       continue;

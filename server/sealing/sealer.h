@@ -27,20 +27,30 @@ class Sealer {
   int64_t failures() const { return failures_; }
 
  private:
-  // A thread's engine. To start one takes longer than to seal a small file, so a pool keeps it.
-  using Engine = std::unique_ptr<EngineProcess>;
+  // A thread's engines. To start one takes as long as to seal 200,000 records, so they stay a
+  // while.
+  struct Engines {
+    std::vector<std::unique_ptr<EngineProcess>> processes;
+    bool have_grown = false;
+    int64_t kept_until = 0;
+  };
 
   void run();
   // True if it sealed anything.
-  bool seal_what_is_due(bool stopping, Engine& engine);
+  bool seal_what_is_due(bool stopping, Engines& engines);
   int64_t seal_age_of(const Journal& journal) const;
-  void seal(Journal& journal, const Journal::File& file, Engine& engine);
+  // The files are the journal's oldest. Each gets an engine of its own.
+  void seal(Journal& journal, const std::vector<Journal::File>& files, Engines& engines);
+  // Returns how long the source must wait.
+  int64_t note_failure(Journal& journal, const Journal::File& file, const std::exception& error);
   // False if the source is being sealed, or must wait after a failure.
   bool take(const std::string& source);
   void give_back(const std::string& source, int64_t delay_ns);
   bool out_of_time();
 
   Store& store_;
+  // Agents and queries wait for it, since the store does not keep its journals.
+  const bool is_awaited_;
   const int64_t seal_age_ns_;
   const OnSealed on_sealed_;
   std::atomic<int64_t> sealed_ = 0;

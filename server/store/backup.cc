@@ -58,7 +58,7 @@ void send_backup(Store& store, const std::function<void(const v1::FilePart&)>& e
   make_directories(store.scratch_directory());
   const fs::path catalogue = store.scratch_directory() / ("backup-" + new_source_id());
   const std::shared_ptr<void> tidy(nullptr, [&](void*) { remove_quietly(catalogue); });
-  const Store::FileList files = store.freeze(catalogue);
+  const Upkeep::FileList files = store.upkeep().freeze(catalogue);
 
   std::string list;
   v1::FilePart part;

@@ -30,7 +30,7 @@ struct EmbeddedStore::Era {
 };
 
 EmbeddedStore::EmbeddedStore(const fs::path& folder)
-    : StoreLock(fs::absolute(folder)), Store(folder) {
+    : StoreLock(fs::absolute(folder)), Store(folder, {.keeps_journals = true, .has_peers = false}) {
   const fs::path file = directory() / "catalogue.sqlite";
   // Recovery deletes whatever the catalogue does not list, which with a new one is everything.
   std::error_code missing;
@@ -222,7 +222,7 @@ bool EmbeddedStore::expire_segment(const SegmentUsage& segment) {
   return true;
 }
 
-Store::Usage EmbeddedStore::usage(bool with_segments) {
+Upkeep::Usage EmbeddedStore::usage(bool with_segments) {
   const std::lock_guard lock(mutex_);
   std::map<std::string, int64_t> unsealed;
   for (const auto& [id, journal] : journals_) {
@@ -235,7 +235,7 @@ Store::Usage EmbeddedStore::usage(bool with_segments) {
   return usage;
 }
 
-Store::FileList EmbeddedStore::freeze(const fs::path& catalogue_copy) {
+Upkeep::FileList EmbeddedStore::freeze(const fs::path& catalogue_copy) {
   const std::lock_guard lock(mutex_);
   // First, so that the journals hold every end that it knows of.
   database().run("VACUUM INTO ?", catalogue_copy.string());

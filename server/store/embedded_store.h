@@ -7,13 +7,14 @@ namespace kernwire::server {
 
 // One collector's data folder. A batch is safe, and queries see it, once it is in a journal. The
 // lock is the first base, so that it is held until the catalogue has closed.
-class EmbeddedStore final : private StoreLock, public Store {
+class EmbeddedStore final : private StoreLock, public Store, public SealingSteps, public Upkeep {
  public:
   // Recovers from a crash. Throws kExists if another collector has the folder.
   explicit EmbeddedStore(const fs::path& folder);
   ~EmbeddedStore() override;
 
-  bool is_pooled() const override { return false; }
+  SealingSteps& sealing() override { return *this; }
+  Upkeep& upkeep() override { return *this; }
   std::string stamp_of(const SegmentFile& file) override;
   uint64_t append(Intake& intake,
                   const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) override;
@@ -22,6 +23,7 @@ class EmbeddedStore final : private StoreLock, public Store {
   Snapshot snapshot(const std::vector<std::string>& session_ids) override;
   void remove_session(const std::string& id) override;
   void remove_staged(const std::string& creator) override;
+  bool is_caretaker() const override { return true; }
   bool expire_segment(const SegmentUsage& segment) override;
   Usage usage(bool with_segments) override;
   FileList freeze(const fs::path& catalogue_copy) override;

@@ -17,8 +17,10 @@ namespace {
 // These bound what a query must decode, and the memory that sealing takes.
 constexpr int64_t kSealRecords = 1'000'000;
 constexpr uint64_t kSealBytes = 16 << 20;
-// Leaves the cores to the summary that a user is waiting for.
-constexpr int64_t kSealDelayAfterEnd = kSecond;
+// A short run's summary, which a user is waiting for, reads its journal as quickly as a segment. So
+// sealing leaves the cores to that.
+constexpr int64_t kMostRecordsOfShortRun = 100'000;
+constexpr int64_t kSealDelayAfterShortRun = kSecond;
 constexpr size_t kMostClockReadings = 1024;
 constexpr int64_t kLargestClockOffset = int64_t{1} << 60;
 
@@ -233,8 +235,9 @@ std::optional<Journal::File> Journal::file_to_seal(bool without_delay, int64_t o
   const File& oldest = contents_.files.front();
   if (contents_.files.size() > 1) return oldest;
   const int64_t now = monotonic_ns();
-  const bool complete =
-      contents_.end && (without_delay || now - contents_.ended_at >= kSealDelayAfterEnd);
+  const bool is_short = contents_.sealed == 0 && oldest.records <= kMostRecordsOfShortRun;
+  const bool complete = contents_.end && (without_delay || !is_short ||
+                                          now - contents_.ended_at >= kSealDelayAfterShortRun);
   const bool due = contents_.sealed < due_through_ || now - oldest.opened_at >= oldest_ns;
   if (!complete && !due && !is_full(oldest)) return std::nullopt;
   writer_.reset();

@@ -9,18 +9,18 @@ namespace kernwire::server {
 
 NewSegment::NewSegment(Store& store, uint64_t last_sequence)
     : store_(store),
-      segment_{.id = store.reserve_segment(), .last_sequence = last_sequence},
+      segment_{.id = store.sealing().reserve_segment(), .last_sequence = last_sequence},
       folder_(store.scratch_directory() / std::to_string(segment_.id)) {
   try {
     make_directories(folder_);
   } catch (const Error&) {
-    store_.abandon_segment(segment_);
+    store_.sealing().abandon_segment(segment_);
     throw;
   }
 }
 
 NewSegment::~NewSegment() {
-  if (!is_kept_) store_.abandon_segment(segment_);
+  if (!is_kept_) store_.sealing().abandon_segment(segment_);
   remove_quietly(folder_);
 }
 
@@ -33,7 +33,7 @@ void NewSegment::put_files(const SourceRecord& source) {
                                           path.extension().native()),
                               fs::file_size(path), crc_of_file(path)});
   }
-  in_parallel(made.size(), store_.transfers_at_once(),
+  in_parallel(made.size(), store_.segments().transfers_at_once(),
               [&](size_t i) { store_.segments().put(made[i], segment_.files[i].key); });
 }
 

@@ -23,6 +23,10 @@ class LocalSegmentStore final : public SegmentStore {
   LocalFile open(const std::string& key) override { return {root_ / key}; }
   bool forget_copy(const std::string&) override { return false; }
   int64_t room() const override { return INT64_MAX; }
+  size_t transfers_at_once() const override { return 1; }
+  std::string describe_damage(const std::string& key) const override {
+    return "The collector's file segments/" + key + " is missing or has changed on its disk";
+  }
 
   void remove(const std::string& key) override {
     const fs::path target = root_ / key;

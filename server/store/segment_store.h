@@ -27,6 +27,9 @@ class SegmentStore {
   virtual bool forget_copy(const std::string& key) = 0;
   // The most bytes that can be open at once.
   virtual int64_t room() const = 0;
+  virtual size_t transfers_at_once() const = 0;
+  // For a user: that the file is missing or has changed, and where.
+  virtual std::string describe_damage(const std::string& key) const = 0;
   virtual void remove(const std::string& key) = 0;
   // Every key, a page at a time. `on_page` may remove them.
   virtual void list(const std::function<void(const std::vector<std::string>&)>& on_page) = 0;

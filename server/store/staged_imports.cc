@@ -50,7 +50,7 @@ std::set<std::string> StagedImports::Stage::finish(const std::set<std::string>& 
 }
 
 StagedImports::StagedImports(Store& store) : store_(store) {
-  if (store_.is_pooled()) {
+  if (store_.has_peers()) {
     keeping_alive_.emplace(kBeat, [this] { keep_alive(); });
     removing_.emplace(kBeat, [this] { remove_abandoned(); }, kRestsPerLook);
     return;
@@ -84,7 +84,7 @@ void StagedImports::remove_abandoned() {
       SqlDatabase::Row::first_text,
       "SELECT creator FROM sources WHERE creator LIKE ? GROUP BY 1 HAVING max(active_at_ns) < ?",
       std::string(SourceRecord::kStagedPrefix) + "%",
-      store_.is_pooled() ? db.now_ns() - kPresumedDeadAfter : INT64_MAX);
+      store_.has_peers() ? db.now_ns() - kPresumedDeadAfter : INT64_MAX);
   // After the look, so that an import that has just begun is among them.
   const std::set<std::string> open = open_stages();
   for (const std::string& creator : quiet) {

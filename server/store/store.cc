@@ -59,12 +59,6 @@ std::optional<LocalFile> Store::open_intact(const SegmentFile& file) {
   return std::nullopt;
 }
 
-std::string Store::describe_damage(const std::string& key) const {
-  return is_pooled()
-             ? "The object " + key + " is missing or has changed in the collector's bucket"
-             : "The collector's file segments/" + key + " is missing or has changed on its disk";
-}
-
 std::optional<SessionRecord> Store::shown_session(const std::string& id) {
   auto session = catalogue_->find_session(id);
   if (session) std::erase_if(session->sources, std::mem_fn(&SourceRecord::is_staged));

@@ -8,8 +8,10 @@
 
 #include "server/store/catalogue.h"
 #include "server/store/journal.h"
+#include "server/store/sealing_steps.h"
 #include "server/store/segment_checker.h"
 #include "server/store/segment_store.h"
+#include "server/store/upkeep.h"
 
 namespace kernwire::server {
 
@@ -30,15 +32,24 @@ class Store {
  public:
   virtual ~Store() = default;
 
-  // Then a journal is only a stage: no query reads it, and its batches are not yet safe.
-  virtual bool is_pooled() const = 0;
+  struct Traits {
+    // Then a batch is safe, and queries see it, once it is in a journal. Otherwise both wait until
+    // it is sealed, and our own disk holds nothing that needs keeping.
+    bool keeps_journals;
+    // Then other collectors change the catalogue too, and may get a caller's next call.
+    bool has_peers;
+  };
+  bool keeps_journals() const { return traits_.keeps_journals; }
+  bool has_peers() const { return traits_.has_peers; }
+
   SqlDatabase& database() { return *database_; }
   Catalogue& catalogue() { return *catalogue_; }
   SegmentStore& segments() { return *segments_; }
-  size_t transfers_at_once() const { return is_pooled() ? 8 : 1; }
+  virtual SealingSteps& sealing() = 0;
+  virtual Upkeep& upkeep() = 0;
+
   // Empty if the file is missing or has changed.
   std::optional<LocalFile> open_intact(const SegmentFile& file);
-  std::string describe_damage(const std::string& key) const;
   // Changes whenever the result of open_intact() might.
   virtual std::string stamp_of(const SegmentFile& file) = 0;
 
@@ -82,46 +93,17 @@ class Store {
   // In the transaction that ends the staging of this session's sources.
   virtual void note_shown(const std::string& /*session*/) {}
 
-  // Whether retention is this collector's job now.
-  virtual bool is_caretaker() const { return true; }
-  // Takes a segment's records out of a session that goes on. False if it has none.
-  virtual bool expire_segment(const SegmentUsage& segment) = 0;
-  struct Usage {
-    std::vector<SessionUsage> sessions;
-    std::vector<SegmentUsage> expirable;  // if they were asked for
-  };
-  virtual Usage usage(bool with_segments) = 0;
-
-  struct FileList {
-    std::vector<Journal::File> journals;
-    std::vector<SegmentFile> segment_files;
-    std::shared_ptr<void> pin;
-  };
-  // Copies the catalogue to an SQLite file, and lists the files that belong with that copy.
-  virtual FileList freeze(const fs::path& catalogue_copy) = 0;
-
   // The sources that have a journal.
   virtual std::vector<std::pair<std::string, std::shared_ptr<Journal>>> journals();
   // Makes all that the session has so far due for sealing.
   void hurry_sealing(const SessionRecord& session);
-
-  // The steps of sealing a journal's oldest file, in order.
-  // The source as it is now. Empty if there is nothing to seal after all.
-  virtual std::optional<SourceRecord> source_to_seal(Journal& journal) = 0;
   // Fixes the source's clock for good, as far as its journal reaches. The result has no files, and
   // only the sources on the same host.
   Snapshot settle_clock(const SourceRecord& source);
-  virtual int64_t reserve_segment() = 0;
-  // Swaps the file for the segment that was made of it. False if another collector was first.
-  virtual bool publish_segment(const SourceRecord& source, Journal& journal,
-                               const Journal::File& sealed, const Segment& segment) = 0;
-  // In place of that, after a failure. Throws nothing.
-  virtual void abandon_segment(const Segment& segment) = 0;
-  // For a journal that could not be read whole.
-  virtual void distrust(Journal& journal, const std::string& reason) = 0;
 
  protected:
-  explicit Store(const fs::path& directory) : directory_(fs::absolute(directory)) {}
+  Store(const fs::path& directory, Traits traits)
+      : directory_(fs::absolute(directory)), traits_(traits) {}
   void attach(std::unique_ptr<SqlDatabase> database, std::unique_ptr<SegmentStore> segments);
 
   fs::path journal_directory(const std::string& source_id) const {
@@ -151,6 +133,7 @@ class Store {
   std::string session_to_join(const SessionRecord& session, const v1::SourceHeader* header);
 
   const fs::path directory_;
+  const Traits traits_;
   std::unique_ptr<SqlDatabase> database_;
   std::optional<Catalogue> catalogue_;
   std::unique_ptr<SegmentStore> segments_;

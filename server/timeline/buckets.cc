@@ -1,7 +1,6 @@
 #include "server/timeline/buckets.h"
 
 #include <optional>
-#include <utility>
 
 namespace kernwire::timeline {
 
@@ -35,7 +34,10 @@ size_t coarsened_size(const std::vector<Entry>& entries, int shift) {
   int64_t open = INT64_MIN;
   for (const Entry& entry : entries) {
     const int64_t bucket = bucket_start(entry.start, shift);
-    if (entry.is_long(shift) || std::exchange(open, bucket) != bucket) ++size;
+    // With no branch, which the processor would often guess wrong.
+    const bool is_long = entry.is_long(shift);
+    size += static_cast<size_t>(is_long) | static_cast<size_t>(open != bucket);
+    open = is_long ? open : bucket;
   }
   return size;
 }

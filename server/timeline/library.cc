@@ -165,7 +165,7 @@ std::vector<SharedIndex> Library::read_slices(const Pieces& pieces,
     SegmentJob part = job_for(pieces.snapshot, *slices[i].first->segment, tables);
     if (!part.damaged.empty()) {
       throw Error(ErrorCode::kPrecondition, "this part can't be shown so closely. " +
-                                                store_.describe_damage(part.damaged) +
+                                                store_.segments().describe_damage(part.damaged) +
                                                 ". Restore that file from a backup.");
     }
     *part.job.mutable_slice() = *slices[i].second;

@@ -66,7 +66,7 @@ std::string page_token_of(const http::Request& request) {
 }
 
 std::unique_ptr<Passes> passes_of(server::Store& store, const char* kind, int64_t lifetime_ns) {
-  return store.is_pooled() ? passes_in_catalogue(store.database(), kind, lifetime_ns)
+  return store.has_peers() ? passes_in_catalogue(store.database(), kind, lifetime_ns)
                            : passes_in_memory(lifetime_ns);
 }
 

@@ -222,7 +222,7 @@ TEST_F(Pooled, KeepsTheFilesOfABackupAndTellsReplacedOnesFromLostOnes) {
   Store::Intake intake = open(b_);
   send(b_, intake, 1, 1);
   seal(b_);
-  std::optional<Store::FileList> backup = a_.freeze(folder_ / "copy");
+  std::optional<Upkeep::FileList> backup = a_.freeze(folder_ / "copy");
   const SegmentFile file = backup->segment_files.at(0);
   b_.remove_session("session1");
   ASSERT_TRUE(eventually([&] { return a_.database().run("SELECT 1 FROM removed_keys").empty(); }));

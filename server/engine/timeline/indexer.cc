@@ -116,7 +116,8 @@ class Indexer {
             : fmt::format("WHERE process = {0} AND {1} >= {2} AND {1} < {3}", slice.process(),
                           table.time, slice.from_ns(), slice.until_ns());
     Runs runs;
-    auto run = runs.end();
+    // Nested ranges are in another run at almost every row.
+    std::array<Runs::value_type*, 16> recent{};
     const auto add_rows = [&](std::span<const duckdb_vector> vectors, idx_t rows) {
       std::array<const int64_t*, 8> values{};
       std::array<const uint64_t*, 8> validity{};
@@ -131,7 +132,9 @@ class Indexer {
         };
         if (at(5) == Appender::kNullValue || at(6) == Appender::kNullValue) continue;
         const Runs::key_type key = {at(0), at(1), at(2), at(3)};
-        if (run == runs.end() || run->first != key) run = runs.try_emplace(key).first;
+        Runs::value_type*& run = recent[static_cast<uint64_t>(key[1] ^ key[2]) % recent.size()];
+        if (run == nullptr || std::ranges::mismatch(key, run->first).in1 != key.end())
+          run = &*runs.try_emplace(key).first;
         run->second.entries.push_back({at(5), at(6), 1, at(4)});
         if (at(7) == Appender::kNullValue) continue;
         run->second.least_correlation = std::min(run->second.least_correlation, at(7));
@@ -287,7 +290,6 @@ class Indexer {
 void write_timeline_index(Database& database, const fs::path& directory) {
   const fs::path path = directory / timeline::kNewIndexName;
   try {
-    define_kernel_kinds(database);
     const std::string index = Indexer(database, internal::IndexJob::default_instance()).make();
     write_all(open_file(path, O_WRONLY | O_CREAT | O_EXCL).get(), index, path.native());
   } catch (const std::exception&) {

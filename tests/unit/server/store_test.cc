@@ -279,7 +279,7 @@ TEST_F(StoreTest, ASnapshotKeepsOnlyItsOwnSessionsFilesAndABackupKeepsAll) {
   add({with_end(kernel_batch("k"))});
   seal();
   EXPECT_EQ(files_under("journal"), 0);
-  std::optional<Store::FileList> backup = store_->freeze(folder_ / "copy");
+  std::optional<Upkeep::FileList> backup = store_->freeze(folder_ / "copy");
   store_->remove_session(kSession);
   store_->remove_session("session2");
   EXPECT_EQ(files_under("segments"), 6);
