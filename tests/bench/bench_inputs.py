@@ -1,17 +1,19 @@
-"""The peers and the real traces that a run of scripts/bench has."""
+"""The peers, the real traces and the recorded jobs that a run of scripts/bench has."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bench_support import REPOSITORY, Unavailable, run
+from bench_support import REPOSITORY, Home, Unavailable, run
+from training_runs import Runs
 
 sys.path.insert(0, str(REPOSITORY / "tests/gpu_check"))
 from machine import find_nsys
@@ -45,6 +47,11 @@ class Inputs:
     seed: int
     nsys: str | None = os.environ.get("NSYS") or find_nsys()
     hta: str | None = os.environ.get("HTA_DIR")
+    cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+
+    @functools.cached_property
+    def training(self) -> Runs:
+        return Runs(self.cleanup.enter_context(Home()))
 
     def scaled(self, count: int) -> int:
         return round(count * self.scale)
@@ -73,5 +80,6 @@ class Inputs:
     def hta_seconds(self, trace: Path) -> float:
         """To load it and make two breakdowns. Starting Python and importing HTA are left out."""
         python = os.environ.get("HTA_PYTHON", sys.executable)
-        output = run(*without_network(), python, "-c", HTA_ANALYSIS, trace, env={**os.environ, "PYTHONPATH": self.hta})[1]
+        env = {**os.environ, "PYTHONPATH": self.hta}
+        output = run(*without_network(), python, "-c", HTA_ANALYSIS, trace, env=env)[1]
         return float(output.split()[-1])

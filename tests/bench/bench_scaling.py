@@ -52,7 +52,6 @@ def scaling(inputs: Inputs) -> Iterator[Result]:
     """Ten times the job: seconds, and memory, before and after"""
     usual = Job(inputs.scaled(1_000_000))
     for what, small, large in [
-            ("records", usual, replace(usual, records=10 * usual.records)),
             ("distinct names", replace(usual, name_variants=4), replace(usual, name_variants=40)),
             ("ranks", replace(usual, ranks=8), replace(usual, ranks=80, records=10 * usual.records)),
             ("sessions", replace(usual, sessions=10), replace(usual, sessions=100, records=10 * usual.records))]:

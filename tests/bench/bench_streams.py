@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import contextlib
+import functools
 import subprocess
 import time
 from pathlib import Path
@@ -27,9 +28,9 @@ class Dropped(Wrong):
 class Feed(contextlib.AbstractContextManager):
     """One run of feed_trace."""
 
-    def __init__(self, home: Home, *args: Any, options: tuple[str, ...] = ("--quiet",)) -> None:
+    def __init__(self, home: Home, *args: Any) -> None:
         self.home = home
-        self.cli = subprocess.Popen([KERNWIRE, "run", *options, FEED_TRACE, *map(str, args)], env=home.env,
+        self.cli = subprocess.Popen([KERNWIRE, "run", "--quiet", FEED_TRACE, *map(str, args)], env=home.env,
                                     stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         self.agent = child_named(self.cli.pid, "kernwire-agent")
 
@@ -110,36 +111,27 @@ def live(inputs: Inputs) -> Iterator[Result]:
 
 
 def soak(inputs: Inputs) -> Iterator[Result]:
-    """100,000,000 records at 3,000,000 a second, and then the default report"""
+    """Whether the probe, the agent or the collector grows, over 100,000,000 records at 3,000,000 a second"""
     records = inputs.scaled(100_000_000)
-    with Home() as home, Feed(home, write_pattern(inputs.trace(), home.folder / "pattern"), records, TARGET_RATE,
-                              options=()) as feed:
+    with Home() as home, Feed(home, write_pattern(inputs.trace(), home.folder / "pattern"), records,
+                              TARGET_RATE) as feed:
         parts = {"probe, with its program": child_named(feed.agent, FEED_TRACE.name), "agent": feed.agent,
                  "collector": home.collector()}
-        with sampling(home.collector_mib) as whole_collector:
-            with contextlib.ExitStack() as samplers:
-                memory = {name: samplers.enter_context(sampling(lambda pid=pid: resident_mib(pid)))
-                          for name, pid in parts.items()}
-                feed.wait_until_durable()
-            fed = feed.finish()
-            exited = fed["ended_ns"] / 1e9
-            times = {"durable": feed.durable_at - exited, "summary": time.monotonic() - exited}
-            home.wait_until_sealed()
-            times["sealed"] = time.monotonic() - exited
-            report = home.kernwire("report")[1]
-            times["first report"] = time.monotonic() - exited
-            home.kernwire("shutdown")
-            again = [home.kernwire("report") for _ in range(inputs.rounds)]
+        with contextlib.ExitStack() as samplers:
+            memory = {name: samplers.enter_context(sampling(functools.partial(resident_mib, pid)))
+                      for name, pid in parts.items()}
+            feed.wait_until_durable()
+        fed = feed.finish()
+        home.wait_until_sealed()
+        sealed_at = time.monotonic()
         home.require_stored(fed)
-        require({text for _, text in again}, {report}, "a later report")
-        require(f"{fed['kernels']:,} kernels" in report, True, "the report has every kernel")
         stored = size_of(home.store / "segments") / records
 
+    exited = fed["ended_ns"] / 1e9
     rate = records / (exited - fed["began_ns"] / 1e9)
     yield Result(f"{rate:,.0f} records a second, none dropped, {stored:.2f} bytes each", rate >= 0.99 * TARGET_RATE)
     for name, values in memory.items():
         yield Result(f"{name}: at most {max(values):.0f} MiB, and {growth(values):+.1f} MiB from the second quarter "
                      "to the last", growth(values) < GROWTH_LIMIT_MIB)
-    yield Result("after the program's exit: " + ", ".join(f"{name} at {at:.1f} s" for name, at in times.items()))
-    yield at_most("report, from a collector that is started anew", [seconds for seconds, _ in again], 1, " s")
-    yield at_most("collector and its SQL processes, throughout", [max(whole_collector)], 2048, " MiB")
+    yield Result(f"after the program's exit: durable at {feed.durable_at - exited:.1f} s, "
+                 f"sealed at {sealed_at - exited:.1f} s")

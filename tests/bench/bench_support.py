@@ -145,7 +145,7 @@ def sampling(read: Callable[[], float | None]) -> Iterator[list[float]]:
         thread.join()
 
 
-class Home(contextlib.AbstractContextManager):
+class Home(contextlib.AbstractContextManager["Home"]):
     """A folder and a local collector of its own."""
 
     def __init__(self) -> None:
@@ -160,8 +160,15 @@ class Home(contextlib.AbstractContextManager):
     def kernwire(self, *args: Any) -> tuple[float, str]:
         return run(KERNWIRE, *args, env=self.env, cwd=self.folder)
 
+    def output(self, *args: Any) -> str:
+        """Without what it writes to stderr."""
+        done = subprocess.run([KERNWIRE, *args], env=self.env, capture_output=True, text=True)
+        require(done.returncode, 0, f"the status of {args}, after {done.stderr}")
+        return done.stdout
+
     def query(self, sql: str, *args: str) -> list[Json]:
-        return json.loads(subprocess.check_output([KERNWIRE, "query", "--format", "json", sql, *args], env=self.env))
+        rows: list[Json] = json.loads(self.output("query", "--format", "json", sql, *args))
+        return rows
 
     def require_stored(self, counts: Json) -> None:
         """The last session has just these records, and lost none."""

@@ -1,4 +1,4 @@
-// feed_trace stands in for these parts of libc, to watch and to steer the probe.
+// The feeders stand in for these parts of libc, to watch and to steer the probe.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,8 @@ namespace feeding {
 
 // This thread's calls of malloc, and so of new, and of mmap.
 extern thread_local int64_t allocations;
-// Unless 0, what this thread's realtime clock reads, so that NVTX ranges get the trace's times.
+// Unless 0, the time by the system's clock that the probe reads on this thread, so that NVTX ranges
+// get the trace's times.
 extern thread_local uint64_t pretended_time;
 
 }  // namespace feeding

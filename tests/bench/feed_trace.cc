@@ -3,29 +3,18 @@
 // The records keep the trace's own pace, so their times may run ahead of the clock. It prints its
 // counts and the probe's cost. LOG gets the kernels so far, and the monotonic time, for each
 // buffer.
-#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstdlib>
-#include <ctime>
 #include <fstream>
 
+#include "tests/bench/feed_buffers.h"
 #include "tests/bench/feed_pattern.h"
 #include "tests/bench/feed_spies.h"
-#include "tests/bench/feeding_cupti.h"
 
 namespace feeding {
 namespace {
-
-constexpr int64_t kSecond = 1'000'000'000;
-
-int64_t now_ns(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return now.tv_sec * kSecond + now.tv_nsec;
-}
 
 class Feeder {
  public:
@@ -37,53 +26,33 @@ class Feeder {
   }
 
   void feed(int64_t records) {
-    request_buffer();
     for (; records_ < records; first_correlation_ += pattern_.correlations) {
       warp_.begin_next_repeat();
       for (const Event& event : pattern_.events) {
         if (records_ == records) break;
-        if (used_ + sizeof(CUpti_ActivityKernel9) > size_) hand_over(), request_buffer();
         add(event);
         ++records_, ++counts_.at(event.kind);
       }
     }
-    hand_over();
+    buffers_.hand_over();
     const int64_t ended = now_ns(CLOCK_MONOTONIC);
     std::printf(
         "{\"kernels\": %ld, \"api_calls\": %ld, \"memcpys\": %ld, \"memsets\": %ld, \"ranges\": "
         "%ld, "
         "\"probe_ns\": %ld, \"allocations\": %ld, \"began_ns\": %ld, \"ended_ns\": %ld}\n",
         counts_[kKernel], counts_[kCall], counts_[kCopy], counts_[kMemset], counts_[kStep],
-        probe_ns_, allocations_, began_, ended);
+        buffers_.probe_ns(), buffers_.allocations_on_request(), began_, ended);
   }
 
  private:
-  // CUPTI does this on a launching thread.
-  void request_buffer() {
-    const int64_t before = allocations;
-    size_t most_records = 0;
-    client.request(&buffer_, &size_, &most_records);
-    allocations_ += allocations - before;
-    used_ = 0;
-  }
-
-  void hand_over() {
-    if (rate_ > 0) {
-      const int64_t due = began_ + records_ * kSecond / rate_;
-      const timespec until{due / kSecond, due % kSecond};
-      clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
-    }
+  void before_hand_over() {
+    if (rate_ > 0) sleep_until(CLOCK_MONOTONIC, began_ + records_ * kSecond / rate_);
     if (log_.is_open()) log_ << counts_[kKernel] << ' ' << now_ns(CLOCK_MONOTONIC) << '\n';
-    const int64_t before = now_ns(CLOCK_THREAD_CPUTIME_ID);
-    client.complete(nullptr, 0, buffer_, size_, used_);
-    probe_ns_ += now_ns(CLOCK_THREAD_CPUTIME_ID) - before;
   }
 
   template <typename Activity>
   Activity& begin(CUpti_ActivityKind kind, const Event& event) {
-    auto& record = *reinterpret_cast<Activity*>(buffer_ + used_);
-    used_ += sizeof record;
-    record.kind = kind;
+    auto& record = buffers_.add<Activity>(kind);
     record.start = warp_(event.start);
     record.end = warp_(event.end);
     record.correlationId = first_correlation_ + event.correlation;
@@ -128,20 +97,11 @@ class Feeder {
   Warp warp_;
   std::ofstream log_;
   std::vector<const char*> names_;
-  uint8_t* buffer_ = nullptr;
-  size_t size_ = 0, used_ = 0;
+  Buffers buffers_{[this] { before_hand_over(); }};
   uint32_t first_correlation_ = 0;
   std::array<int64_t, kKinds> counts_{};
-  int64_t records_ = 0, probe_ns_ = 0, allocations_ = 0;
+  int64_t records_ = 0;
 };
-
-// As the driver does.
-bool inject_probe() {
-  const char* path = std::getenv("CUDA_INJECTION64_PATH");
-  void* probe = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
-  if (probe != nullptr) reinterpret_cast<int (*)()>(dlsym(probe, "InitializeInjection"))();
-  return client.complete != nullptr;
-}
 
 }  // namespace
 }  // namespace feeding

@@ -1,4 +1,4 @@
-// The least of a libcupti that lets feed_trace hand buffers to the probe. The simulated GPU is far
+// The least of a libcupti that lets the feeders hand buffers to the probe. The simulated GPU is far
 // too slow for that.
 #pragma once
 
@@ -26,6 +26,8 @@ constexpr size_t size_of(CUpti_ActivityKind kind) {
       return sizeof(CUpti_ActivityMemcpy5);
     case CUPTI_ACTIVITY_KIND_MEMSET:
       return sizeof(CUpti_ActivityMemset4);
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      return sizeof(CUpti_ActivityMemory3);
     default:
       return sizeof(CUpti_ActivityAPI);
   }

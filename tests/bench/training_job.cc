@@ -172,6 +172,8 @@ class Schedule {
                     steps_for(job_.request_ids, int64_t{2} * kLayers * kOperatorsPerLayer));
   }
 
+  int64_t records() const { return steps() * records_per_step_ * job_.ranks + job_.request_ids; }
+
   StepPlan next_step(int step, int rank) {
     StepPlan plan;
     int64_t last_ready = 0;
@@ -212,6 +214,14 @@ const std::vector<Kernel>& kernels() {
     return all;
   }();
   return kAll;
+}
+
+Extent extent_of(const Job& job) {
+  Schedule schedule(job);
+  int64_t end = 0;
+  for (int step = 0; step < schedule.steps(); ++step)
+    end = schedule.next_step(step, 0).collective_ends.back();
+  return {schedule.records(), end - job.start_ns};
 }
 
 void run_rank(const Job& job, int rank, Observer& observer) {

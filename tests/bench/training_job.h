@@ -57,6 +57,11 @@ class Observer {
   virtual void end_step(int64_t /*time*/) {}
 };
 
+struct Extent {
+  int64_t records, duration_ns;
+};
+Extent extent_of(const Job& job);
+
 void run_rank(const Job& job, int rank, Observer& observer);
 
 }  // namespace training
