@@ -7,8 +7,6 @@
 
 namespace kernwire {
 
-constexpr const char* kOutOfMemory = "out_of_memory";
-
 // True of cudaMalloc, cuMemCreate, cudaHostAlloc and their like.
 bool allocates_memory(std::string_view call);
 

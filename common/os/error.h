@@ -31,9 +31,6 @@ class Error : public std::runtime_error {
   ErrorCode code_;
 };
 
-// Begins the message of a kUnavailable that a collector itself gives, when its storage is away.
-constexpr std::string_view kOutagePrefix = "the collector cannot use ";
-
 // A fault in the command line itself, which has an exit status of its own.
 class UsageError : public Error {
  public:
