@@ -27,7 +27,7 @@ install(DIRECTORY kernwire/v1 DESTINATION share/kernwire/proto/kernwire)
 
 # Apart from the rest, since only the collector and the programs that it starts need them.
 set(page_protos kernwire/v1/web kernwire/internal/import kernwire/internal/timeline)
-foreach(proto IN LISTS page_protos ITEMS grpc/health/v1/health)
+foreach(proto IN LISTS page_protos ITEMS kernwire/internal/summary grpc/health/v1/health)
   add_custom_command(
     OUTPUT ${proto}.pb.cc ${proto}.pb.h
     COMMAND ${KERNWIRE_PROTOC} --cpp_out=${generated} ${proto}.proto
@@ -37,6 +37,8 @@ endforeach()
 list(TRANSFORM page_protos APPEND .pb.cc)
 add_library(kernwire_page_messages STATIC ${page_protos})
 target_link_libraries(kernwire_page_messages PUBLIC kernwire_messages)
+add_library(kernwire_summary_messages STATIC kernwire/internal/summary.pb.cc)
+target_link_libraries(kernwire_summary_messages PUBLIC kernwire_messages)
 # An object, since nothing refers to it: it registers itself.
 add_library(kernwire_health_description OBJECT grpc/health/v1/health.pb.cc)
 target_link_libraries(kernwire_health_description PRIVATE kernwire_messages)

@@ -12,7 +12,10 @@ target_link_libraries(kernwire_server
 embed_sql(kernwire_server sections analysis/sections)
 embed_sql(kernwire_server rules analysis/advice)
 embed_sql(kernwire_server filter_scripts analysis/filter)
+embed_sql(kernwire_server filter_tables analysis/filter/tables)
+embed_sql(kernwire_server step_tables analysis/filter/step_tables)
 embed_sql(kernwire_server tables analysis/tables)
+embed_sql(kernwire_server givens analysis/givens)
 embed_sql(kernwire_server diff_results analysis/diff)
 embed_sql(kernwire_server diff_tables analysis/diff/tables)
 embed_sql(kernwire_server migrations store/migrations)
@@ -37,7 +40,8 @@ target_link_libraries(kernwire-server PRIVATE kernwire_pool kernwire_web kernwir
 
 kernwire_program(kernwire-sql ${KERNWIRE_PRIVATE_DIR})
 kernwire_folders(kernwire-sql engine)
-target_link_libraries(kernwire-sql PRIVATE kernwire_sandbox kernwire_timeline_index deps::duckdb)
+target_link_libraries(kernwire-sql PRIVATE
+  kernwire_sandbox kernwire_summary_messages kernwire_timeline_index Boost::headers deps::duckdb deps::zstd)
 embed_sql(kernwire-sql scripts engine)
 set_target_properties(kernwire-sql PROPERTIES INSTALL_RPATH $ORIGIN/duckdb)
 install(DIRECTORY ${KERNWIRE_DUCKDB_DIR}/lib/ DESTINATION ${KERNWIRE_PRIVATE_DIR}/duckdb)

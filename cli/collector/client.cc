@@ -2,6 +2,7 @@
 
 #include "cli/print/table_part.h"
 #include "common/rpc/connection.h"
+#include "common/terminal/progress_bar.h"
 #include "common/text/text.h"
 
 namespace kernwire::cli {
@@ -83,6 +84,17 @@ void Client::stream(Method method, const Request& request, const Consume& consum
   });
 }
 
+template <typename Method, typename Request, typename Consume>
+void Client::stream_with_progress(Method method, Request request, const Consume& consume) {
+  request.set_with_progress(true);
+  ProgressBar bar("Summarising", 0);
+  stream(method, request, [&](const v1::TablePart& part) {
+    if (part.has_progress()) return bar.show_share(part.progress());
+    bar.wipe();
+    consume(part);
+  });
+}
+
 v1::Session Client::launch(const v1::LaunchRequest& request) {
   return call(&Stub::Launch, request, kOnlyOnce);
 }
@@ -152,7 +164,7 @@ void Client::report(const v1::ReportRequest& request,
                     const std::function<void(const v1::TablePart&)>& consume) {
   bool has_begun = false;
   try {
-    stream(&Stub::Report, request, [&](const v1::TablePart& part) {
+    stream_with_progress(&Stub::Report, request, [&](const v1::TablePart& part) {
       has_begun = true;
       consume(part);
     });
@@ -170,7 +182,8 @@ void Client::export_session(const v1::ExportRequest& request,
 
 std::vector<Table> Client::diff(const v1::DiffRequest& request) {
   std::vector<Table> tables;
-  stream(&Stub::Diff, request, [&](const v1::TablePart& part) { add_part(tables, part); });
+  stream_with_progress(&Stub::Diff, request,
+                       [&](const v1::TablePart& part) { add_part(tables, part); });
   return tables;
 }
 

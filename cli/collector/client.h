@@ -76,6 +76,9 @@ class Client {
   auto call(Method method, const Request& request, bool may_repeat = true);
   template <typename Method, typename Request, typename Consume>
   void stream(Method method, const Request& request, const Consume& consume);
+  // A large session may have summaries to make first.
+  template <typename Method, typename Request, typename Consume>
+  void stream_with_progress(Method method, Request request, const Consume& consume);
 
   const Settings& settings_;
   internal::Endpoint endpoint_;

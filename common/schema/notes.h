@@ -566,6 +566,14 @@ inline const NoteKind& kNoStartTimes = declare({
     .cause = "An imported log has durations but no start times, so it has no timeline",
 });
 
+inline const NoteKind& kMediansEstimated = declare({
+    .code = "medians_estimated",
+    .severities = {kInfo},
+    .topic = Topic::kOther,
+    .cause = "The session is [large](reports.md#large-sessions), so medians come from histograms",
+    .fix = "For an exact one, use `kernwire query`",
+});
+
 // The notes of a comparison, which the SQL of `diff` makes.
 
 inline const NoteKind& kDiffNoKernels = declare({

@@ -14,10 +14,16 @@ class ProgressBar {
   ~ProgressBar() { wipe(); }
 
   void show(uint64_t done_bytes);
+  // For work that is not counted in bytes.
+  void show_share(double done);
   // Makes way for a message.
   void wipe();
 
  private:
+  bool is_due();
+  std::string bar(uint64_t percent) const;
+  void draw(const std::string& line);
+
   std::string verb_;
   uint64_t total_bytes_;
   bool is_terminal_;

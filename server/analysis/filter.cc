@@ -17,6 +17,14 @@ const std::map<std::string, std::string> kScripts = {
 #include "filter_scripts.inc"
 };
 
+// They stand in for those of tables/, under a filter and under --step.
+const std::map<std::string, std::string> kFilterTables = {
+#include "filter_tables.inc"
+};
+const std::map<std::string, std::string> kStepTables = {
+#include "step_tables.inc"
+};
+
 void refuse_nul(const std::string& text) {
   if (text.find('\0') == std::string::npos) return;
   throw Error(ErrorCode::kInvalid, "a filter holds a NUL character. Remove it.");
@@ -50,18 +58,29 @@ void check(const v1::ReportFilter& filter) {
   }
 }
 
+std::vector<internal::Statement> step_definitions(const std::string& step) {
+  if (step.empty()) return {};
+  std::vector<internal::Statement> statements = {
+      setup_statement("step_variables", name_variables("step", step))};
+  for (const auto& [name, sql] : kStepTables) statements.push_back(stand_in(name, sql));
+  return statements;
+}
+
+internal::Statement script(const std::string& name) {
+  return setup_statement(name, kScripts.at(name));
+}
+
 }  // namespace
 
 std::vector<internal::Statement> step_statements(const std::string& step) {
-  if (step.empty()) return {};
-  return {setup_statement("step_variables", name_variables("step", step)),
-          setup_statement("check_step", kScripts.at("check_step"))};
+  std::vector<internal::Statement> statements = step_definitions(step);
+  if (!step.empty()) statements.push_back(script("check_step"));
+  return statements;
 }
 
 std::vector<internal::Statement> common_step_statements(const std::string& step) {
   std::vector<internal::Statement> statements = step_statements(step);
-  if (!step.empty())
-    statements.push_back(setup_statement("check_each_step", kScripts.at("check_each_step")));
+  if (!step.empty()) statements.push_back(script("check_each_step"));
   return statements;
 }
 
@@ -85,10 +104,17 @@ std::vector<internal::Statement> filter_statements(const v1::ReportFilter& filte
   if (!ranks.empty()) set("ranks", fmt::format("[{}]", fmt::join(ranks, ", ")));
   std::vector<internal::Statement> statements = step_statements(filter.step());
   if (variables.empty()) return statements;
+  // Before any table that reads them is made.
+  statements.insert(statements.begin(),
+                    setup_statement("variables", variables + "SET VARIABLE is_filtered = true"));
+  internal::Statement chosen = stand_in("chosen", kScripts.at("chosen"));
+  chosen.set_role(internal::Statement::FILTER);
   statements.insert(statements.end(),
-                    {setup_statement("variables", variables),
-                     setup_statement("is_chosen", kScripts.at("narrow") + schema::filter_views()),
-                     setup_statement("check", kScripts.at("check"))});
+                    {setup_statement("is_chosen", kScripts.at("narrow") + schema::filter_views()),
+                     script("check"), chosen});
+  for (const auto& [name, sql] : kFilterTables) statements.push_back(stand_in(name, sql));
+  if (!filter.range().empty())
+    statements.push_back(stand_in("chosen_calls", kScripts.at("chosen_calls")));
   return statements;
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "server/analysis/derived_tables.h"
 #include "server/analysis/filter.h"
 #include "server/analysis/sections.h"
 #include "server/analysis/worst_first.h"
@@ -70,35 +69,12 @@ Statements default_report(const v1::ReportRequest& request) {
   return statements;
 }
 
-// Puts each section's shared tables before it, under its condition, so that a section that is left
-// out costs nothing. A table may then be there several times, and the engine makes it once.
-Statements with_conditional_tables(const Statements& filters, const Statements& sections) {
-  Statements statements = with_derived_tables(filters);
-  Statements certain;
-  for (const internal::Statement& made : statements)
-    certain.push_back(setup_statement(made.name(), ""));
-  for (const internal::Statement& section : sections) {
-    Statements needed = certain;
-    needed.push_back(section);
-    needed = with_derived_tables(needed);
-    needed.erase(needed.begin(), needed.begin() + std::ssize(certain));
-    for (internal::Statement& statement : needed) {
-      statement.set_only_if(section.only_if());
-      if (statement.is_setup() && section.only_if().empty())
-        certain.push_back(setup_statement(statement.name(), ""));
-      statements.push_back(std::move(statement));
-    }
-  }
-  return statements;
-}
-
 }  // namespace
 
 Statements report_statements(const v1::ReportRequest& request) {
   Statements statements = filter_statements(request.filter());
-  if (request.sections().empty())
-    return with_conditional_tables(statements, default_report(request));
-  std::ranges::move(named_sections(request), std::back_inserter(statements));
+  std::ranges::move(request.sections().empty() ? default_report(request) : named_sections(request),
+                    std::back_inserter(statements));
   return statements;
 }
 

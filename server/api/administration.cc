@@ -137,6 +137,8 @@ std::string Collector::metrics() {
       {"disk_free_bytes", "Room left on the store's disk.", free},
       {"storage_outage", "1 while PostgreSQL or S3 can't be used.", has_outage ? 1 : 0},
       {"running_queries", "Queries and exports under way.", queries_.running()},
+      {"sessions_to_summarise", "Sessions whose newest segments have no summaries yet.",
+       preparer_.backlog()},
       {"seals_total", "Journal files that were sealed.", sealer_.sealed()},
       {"seal_failures_total", "Attempts at sealing that failed.", sealer_.failures()},
       {"expired_bytes_total", "What retention has deleted.", retention_.expired_bytes()}};

@@ -8,7 +8,7 @@
 #include "server/fleet/launch_gates.h"
 #include "server/fleet/live_sources.h"
 #include "server/fleet/retention.h"
-#include "server/query/cached_reports.h"
+#include "server/query/preparer.h"
 #include "server/query/query_runner.h"
 #include "server/sealing/sealer.h"
 #include "server/store/staged_imports.h"
@@ -48,13 +48,11 @@ class Collector {
         parts_(std::move(parts)),
         gates_(store),
         queries_(store, live_, limits),
-        reports_(store, live_, queries_),
+        preparer_(store, queries_),
         retention_(store, live_, policy),
         imports_(store),
-        // In a pool, another collector is as likely to be asked for the report.
-        sealer_(store, policy.seal_age_ns(), [this](const std::string& session) {
-          if (!store_.has_peers()) reports_.prepare_soon(session);
-        }) {}
+        sealer_(store, policy.seal_age_ns(),
+                [this](const std::string& session) { preparer_.prepare_soon(session); }) {}
 
   QueryRunner& queries() { return queries_; }
   Retention& retention() { return retention_; }
@@ -135,7 +133,7 @@ class Collector {
   Counters counters_;
   LinkMaker make_link_;
   QueryRunner queries_;
-  CachedReports reports_;
+  Preparer preparer_;
   Retention retention_;
   StagedImports imports_;
   Sealer sealer_;

@@ -40,7 +40,7 @@ void Collector::diff(const Call& call, const v1::DiffRequest& request,
       request.has_fail_over() ? std::optional(request.fail_over()) : std::nullopt;
   std::vector<internal::Statement> statements = common_step_statements(request.step());
   std::ranges::move(diff_statements(base, candidate.id, fail_over), std::back_inserter(statements));
-  queries_.run(ids, statements, call.abandoned, emit, call.caller.user);
+  queries_.run(ids, statements, call.abandoned, emit, call.caller.user, request.with_progress());
 }
 
 }  // namespace kernwire::server

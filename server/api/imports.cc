@@ -50,7 +50,7 @@ void Collector::import(const Call& call, const std::function<bool(v1::UploadRequ
   refuse_unknown_fields(next, "the upload");
   call.reauthorise();
   for (const std::string& session : stage.finish(sources, call.caller.identity())) {
-    if (!store_.has_peers()) reports_.prepare_soon(session);
+    preparer_.prepare_soon(session);
   }
   emit({});
 }

@@ -4,6 +4,7 @@
 #include "common/launch/run_spec.h"
 #include "common/os/error.h"
 #include "server/analysis/filter.h"
+#include "server/analysis/reports.h"
 #include "server/api/collector.h"
 #include "server/api/session_lookup.h"
 #include "server/fleet/session_state.h"
@@ -105,8 +106,9 @@ void Collector::query(const Call& call, const v1::QueryRequest& request,
 
 void Collector::report(const Call& call, const v1::ReportRequest& request,
                        const Emit<v1::TablePart>& emit) {
-  reports_.report(look_up_session(store_, call.caller, request.session()).id, request,
-                  call.abandoned, emit, call.caller.user);
+  queries_.run({look_up_session(store_, call.caller, request.session()).id},
+               report_statements(request), call.abandoned, emit, call.caller.user,
+               request.with_progress());
 }
 
 void Collector::read_logs(const Call& call, const v1::LogsRequest& request,

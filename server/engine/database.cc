@@ -104,15 +104,23 @@ Database::Database(uint64_t memory_bytes) {
   if (duckdb_connect(database_, &connection_) != DuckDBSuccess) fail(nullptr);
 }
 
+Database::Database(duckdb_database shared) {
+  if (duckdb_connect(shared, &connection_) != DuckDBSuccess) fail(nullptr);
+}
+
 Database::~Database() {
   duckdb_disconnect(&connection_);
   duckdb_close(&database_);
 }
 
-void Database::use_all_cores() {
+uint64_t usable_cores() {
   cpu_set_t cores;
-  const int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  execute(fmt::format("SET threads = {}", std::min(count, kMostThreads)));
+  return std::min(sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1,
+                  kMostThreads);
+}
+
+void Database::use_all_cores() {
+  execute(fmt::format("SET threads = {}", usable_cores()));
 }
 
 void Database::execute(const std::string& sql) {

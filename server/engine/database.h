@@ -50,6 +50,9 @@ class IntegerColumn {
   const uint64_t* validity_;
 };
 
+// Those that we may run on, up to a limit.
+uint64_t usable_cores();
+
 // An in-memory database that loads no extension and spills to no disk. It starts no thread until
 // use_all_cores(), so a sandbox entered before that covers them all.
 class Database {
@@ -57,6 +60,9 @@ class Database {
   explicit Database(uint64_t memory_bytes);
   Database(const Database&) = delete;
   ~Database();
+
+  // The same database, for another thread. It must not outlive this.
+  Database connect() const { return Database(database_); }
 
   void use_all_cores();
   // Any number of statements.
@@ -76,6 +82,8 @@ class Database {
   duckdb_connection connection() const { return connection_; }
 
  private:
+  explicit Database(duckdb_database shared);
+
   void require_one_select(const std::string& sql);
 
   duckdb_database database_ = nullptr;

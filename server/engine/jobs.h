@@ -10,7 +10,7 @@ namespace kernwire::engine {
 internal::SealOutcome seal(const internal::SealJob& job);
 void merge(const internal::MergeJob& job);
 void recode(const internal::RecodeJob& job);
-void query(const internal::QueryJob& job, const std::function<void(v1::TablePart&)>& emit);
+void query(const internal::QueryJob& job, const std::function<void(internal::EngineReply&)>& reply);
 using ExportSink = std::function<void(v1::ExportPart&)>;
 void export_session(const internal::ExportJob& job, const ExportSink& emit);
 

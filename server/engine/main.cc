@@ -48,8 +48,8 @@ bool do_job(const internal::EngineJob& job) {
         reply_with([&](auto& reply) { reply.mutable_exported()->Swap(&part); });
       });
     } else {
-      engine::query(job.query(), [](v1::TablePart& part) {
-        reply_with([&](auto& reply) { reply.mutable_part()->Swap(&part); });
+      engine::query(job.query(), [](internal::EngineReply& given) {
+        reply_with([&](auto& reply) { reply.Swap(&given); });
       });
     }
   } catch (const std::exception& error) {

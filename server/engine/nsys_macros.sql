@@ -18,17 +18,17 @@ CREATE MACRO nsys_times(duration) AS {
 CREATE MACRO nsys_place(letter) AS
 CASE letter WHEN 'H' THEN 'Host' WHEN 'D' THEN 'Device' WHEN 'A' THEN 'Array' WHEN 'P' THEN 'Peer' END;
 
+CREATE MACRO nsys_transfer_name(direction, is_migration) AS
+'[CUDA memcpy ' || if(is_migration, 'Unified ', '')
+  || coalesce(nsys_place(direction[1]) || '-to-' || nsys_place(direction[4]), 'Unknown') || ']';
+
 -- A migration of unified memory is the only copy that is managed at both ends and has no launch.
 CREATE MACRO nsys_copy_name(direction, source_kind, destination_kind, correlation) AS
-'[CUDA memcpy '
-  || CASE WHEN source_kind = 'managed' AND destination_kind = 'managed' AND correlation IS NULL
-          THEN 'Unified ' ELSE '' END
-  || coalesce(nsys_place(direction[1]) || '-to-' || nsys_place(direction[4]), 'Unknown') || ']';
+nsys_transfer_name(direction, source_kind = 'managed' AND destination_kind = 'managed' AND correlation IS NULL);
 
 CREATE MACRO nsys_memory_kind(kind) AS upper(kind[1]) || replace(kind[2:], '_static', ' Static');
 
 -- Other profilers' operators and annotations are what PyTorch would have sent to NVTX.
 CREATE MACRO nsys_is_range(kind) AS kind IN ('nvtx', 'annotation', 'operator');
 CREATE MACRO nsys_range_name(domain, name) AS concat(domain, ':', name);
-CREATE MACRO nsys_range_style(kind, depth) AS
-CASE WHEN kind = 'nvtx' AND depth IS NULL THEN 'StartEnd' ELSE 'PushPop' END;
+CREATE MACRO nsys_range_style(is_start_end) AS if(is_start_end, 'StartEnd', 'PushPop');

@@ -25,7 +25,7 @@ Pool::Pool(const fs::path& data, const PoolOptions& options)
 // Other collectors remove sessions without telling us, so these go by age.
 void Pool::trim_derived_caches() {
   std::vector<fs::path> files = list_directory(timeline::index_folder(store_.directory()));
-  for (const fs::path& folder : list_directory(store_.report_folder(""))) {
+  for (const fs::path& folder : list_directory(store_.summary_folder(""))) {
     if (rmdir(folder.c_str()) != 0)
       std::ranges::move(list_directory(folder), std::back_inserter(files));
   }

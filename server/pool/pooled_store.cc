@@ -62,10 +62,6 @@ void PooledStore::require_listed(const SegmentFile& file) {
 }
 
 // An object never changes, but one that was damaged may be restored.
-std::string PooledStore::stamp_of(const SegmentFile& file) {
-  return fmt::format("{} {};", file.key, damaged_files());
-}
-
 void PooledStore::drop_journal(const std::string& source_id, const std::string& reason) {
   if (auto journal = journals_.extract(source_id))
     journal.mapped()->close({ErrorCode::kUnavailable, reason});

@@ -28,7 +28,6 @@ class PooledStore final : private StoreLock, public Store, public SealingSteps, 
 
   SealingSteps& sealing() override { return *this; }
   Upkeep& upkeep() override { return *this; }
-  std::string stamp_of(const SegmentFile& file) override;
   uint64_t append(Intake& intake,
                   const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) override;
   std::string trouble() const override;

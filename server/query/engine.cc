@@ -97,7 +97,7 @@ void run_engine(const EngineProcess& engine, const internal::EngineJob& job, int
     if (reply.has_done()) return;
     on_reply(reply);
     if (!reply.part().name().empty()) streams = is_sliced(job.query(), reply.part().name());
-    if (streams) waited = 0;
+    if (streams || reply.has_progress()) waited = 0;
   }
   throw timeout_error(patience_ns);
 }

@@ -1,10 +1,15 @@
 #include "server/query/query_runner.h"
 
+#include <fmt/format.h>
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <set>
 #include <thread>
 
 #include "common/os/error.h"
+#include "common/os/host.h"
+#include "common/os/ids.h"
 #include "common/schema/notes.h"
 #include "common/values/units.h"
 #include "server/analysis/derived_tables.h"
@@ -122,6 +127,9 @@ internal::QueryJob QueryRunner::describe(const Snapshot& snapshot, bool with_out
     internal::TableFile& entry = *query.add_files();
     entry.set_table(files[i]->table);
     entry.set_source(files[i]->source);
+    entry.set_segment(files[i]->segment);
+    entry.set_stamp(std::hash<std::string>()(fmt::format(
+        "{} {} {}", files[i]->key, files[i]->bytes.value_or(0), files[i]->checksum.value_or(0))));
     entry.set_path(copies[i]->path);
     opened.push_back(std::move(*copies[i]));
   }
@@ -132,24 +140,79 @@ void QueryRunner::run(const std::vector<std::string>& session_ids,
                       const std::vector<internal::Statement>& statements,
                       const std::function<bool()>& abandoned,
                       const std::function<void(const v1::TablePart&)>& on_part,
-                      const std::string& user) {
-  run_on(snapshot_of(session_ids, abandoned), statements, abandoned, on_part, user);
+                      const std::string& user, bool with_progress) {
+  run_on(snapshot_of(session_ids, abandoned), statements, abandoned, on_part, user, with_progress);
 }
 
 void QueryRunner::run_on(const Snapshot& snapshot,
                          const std::vector<internal::Statement>& statements,
                          const std::function<bool()>& abandoned,
                          const std::function<void(const v1::TablePart&)>& on_part,
-                         const std::string& user) {
+                         const std::string& user, bool with_progress) {
   const auto turn = take_turn(queries_, user, "queries", abandoned);
+  constexpr uint64_t kManySlices = 16;
+  std::shared_ptr<void> is_catching_up;
+  run_plan(snapshot, with_derived_tables(statements), abandoned,
+           [&](const internal::EngineReply& reply) {
+             if (reply.has_part()) on_part(reply.part());
+             if (reply.progress().total() < kManySlices) return;
+             v1::TablePart progress;
+             progress.set_progress(static_cast<double>(reply.progress().done()) /
+                                   static_cast<double>(reply.progress().total()));
+             if (with_progress) on_part(progress);
+             if (is_catching_up) return;
+             ++catching_up_;
+             is_catching_up = {this, [this](void*) { --catching_up_; }};
+           });
+}
+
+bool QueryRunner::prepare(const Snapshot& snapshot, const std::vector<internal::Statement>& plan,
+                          const std::function<bool()>& abandoned) {
+  bool has_kept = false;
+  run_plan(
+      snapshot, plan, [&] { return catching_up_ > 0 || abandoned(); },
+      [&has_kept](const internal::EngineReply& reply) { has_kept = has_kept || reply.has_kept(); });
+  return has_kept;
+}
+
+void QueryRunner::run_plan(const Snapshot& snapshot, const std::vector<internal::Statement>& plan,
+                           const std::function<bool()>& abandoned,
+                           const std::function<void(const internal::EngineReply&)>& on_reply) {
   internal::EngineJob job;
   std::vector<LocalFile> opened;
-  *job.mutable_query() = describe(snapshot, false, abandoned, opened);
-  for (internal::Statement& statement : with_derived_tables(statements)) {
-    *job.mutable_query()->add_statements() = std::move(statement);
+  internal::QueryJob& query = *job.mutable_query() = describe(snapshot, false, abandoned, opened);
+  query.mutable_statements()->Add(plan.begin(), plan.end());
+  internal::DerivationSettings& settings = *query.mutable_derivation();
+  settings.set_folder(store_.summary_folder(""));
+  // All that SQL tells a summary is in its footprint, so only the engine's code is left.
+  settings.set_version(std::hash<std::string>()(stamp_of_file(EngineProcess::program())));
+  settings.set_slice_records(sizes_.slice_records);
+  settings.set_most_exact_records(sizes_.most_exact_records);
+  run_engine(EngineProcess(), job, timeout_ns_, abandoned, [&](const internal::EngineReply& reply) {
+    if (reply.has_kept() && !keep(snapshot, reply.kept())) return;
+    on_reply(reply);
+  });
+}
+
+// It is not synced: a summary has a checksum, and one that is lost is made again.
+bool QueryRunner::keep(const Snapshot& snapshot, const internal::SummaryToKeep& summary) const {
+  static const RE2 kName(R"([a-z_]+(\.[0-9a-f]+)+)");
+  if (std::ranges::count(snapshot.sessions, summary.session(), &SessionRecord::id) == 0 ||
+      !RE2::FullMatch(summary.name(), kName)) {
+    throw Error(ErrorCode::kInternal, "the SQL engine gave a summary that is not its own.");
   }
-  run_engine(EngineProcess(), job, timeout_ns_, abandoned,
-             [&](const internal::EngineReply& reply) { on_part(reply.part()); });
+  const fs::path folder = store_.summary_folder(summary.session());
+  const fs::path partial = folder / ("new." + new_source_id());
+  try {
+    make_directories(folder);
+    write_all(open_file(partial, O_WRONLY | O_CREAT).get(), summary.bytes(), partial.native());
+    fs::rename(partial, folder / summary.name());
+    return true;
+  } catch (const std::exception&) {
+    // A full disk must not stop a report.
+    remove_quietly(partial);
+    return false;
+  }
 }
 
 void QueryRunner::run_remotely(RemoteEngine& engine, const std::vector<std::string>& session_ids,

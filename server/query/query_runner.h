@@ -22,11 +22,17 @@ class RemoteEngine {
                    const std::function<void(const v1::TablePart&)>& on_part) = 0;
 };
 
+// docs/reports.md gives these.
+struct DerivationSizes {
+  int64_t slice_records = 600'000;
+  int64_t most_exact_records = 3'000'000;
+};
+
 // Runs SQL statements over one snapshot of some sessions. Thread-safe.
 class QueryRunner {
  public:
-  QueryRunner(Store& store, const LiveSources& live, QueryLimits limits)
-      : store_(store), live_(live) {
+  QueryRunner(Store& store, const LiveSources& live, QueryLimits limits, DerivationSizes sizes = {})
+      : store_(store), live_(live), sizes_(sizes) {
     set_limits(limits);
   }
 
@@ -42,16 +48,22 @@ class QueryRunner {
   Snapshot snapshot_of(const std::vector<std::string>& session_ids,
                        const std::function<bool()>& abandoned);
 
-  // Waits its turn. Throws Error.
+  // Waits its turn. With `with_progress`, `on_part` gets that too. Throws Error.
   void run(const std::vector<std::string>& session_ids,
            const std::vector<internal::Statement>& statements,
            const std::function<bool()>& abandoned,
-           const std::function<void(const v1::TablePart&)>& on_part, const std::string& user = {});
+           const std::function<void(const v1::TablePart&)>& on_part, const std::string& user = {},
+           bool with_progress = false);
   // The same, on a snapshot from which files may have been taken out.
   void run_on(const Snapshot& snapshot, const std::vector<internal::Statement>& statements,
               const std::function<bool()>& abandoned,
-              const std::function<void(const v1::TablePart&)>& on_part, const std::string& user);
-  // The same, on another engine.
+              const std::function<void(const v1::TablePart&)>& on_part, const std::string& user,
+              bool with_progress = false);
+  // Runs a plan of preparation_for(), and returns whether it kept any summary. Takes no turn, and
+  // is abandoned for a query that is making the same.
+  bool prepare(const Snapshot& snapshot, const std::vector<internal::Statement>& plan,
+               const std::function<bool()>& abandoned);
+  // As run(), on another engine.
   void run_remotely(RemoteEngine& engine, const std::vector<std::string>& session_ids,
                     const std::string& sql, const std::function<bool()>& abandoned,
                     const std::function<void(const v1::TablePart&)>& on_part,
@@ -72,9 +84,16 @@ class QueryRunner {
   internal::QueryJob describe(const Snapshot& snapshot, bool with_output,
                               const std::function<bool()>& abandoned,
                               std::vector<LocalFile>& opened);
+  // `on_reply` gets the summaries too, once they are kept.
+  void run_plan(const Snapshot& snapshot, const std::vector<internal::Statement>& plan,
+                const std::function<bool()>& abandoned,
+                const std::function<void(const internal::EngineReply&)>& on_reply);
+  bool keep(const Snapshot& snapshot, const internal::SummaryToKeep& summary) const;
 
   Store& store_;
   const LiveSources& live_;
+  const DerivationSizes sizes_;
+  std::atomic<int64_t> catching_up_ = 0;  // the queries that have many summaries to make
   std::atomic<int64_t> timeout_ns_;
   std::atomic<int64_t> memory_bytes_;
   UserSlots queries_{8, 4};

@@ -70,7 +70,7 @@ void EmbeddedStore::recover() {
   for (const fs::path& index : list_directory(timeline::index_folder(directory()))) {
     if (!listed.contains(index)) remove_quietly(index);
   }
-  for (const fs::path& folder : list_directory(report_folder(""))) {
+  for (const fs::path& folder : list_directory(summary_folder(""))) {
     if (!catalogue().find_session(folder.filename())) remove_quietly(folder);
   }
   for (const fs::path& path : list_directory(directory() / "journal")) {
@@ -82,10 +82,6 @@ void EmbeddedStore::recover() {
     record_end(*source, *journal_of(*source));
   }
   for (const std::string& launch : catalogue().pending_launches()) withdraw_launch(launch);
-}
-
-std::string EmbeddedStore::stamp_of(const SegmentFile& file) {
-  return stamp_of_file(segments().open(file.key).path);
 }
 
 // A removed session's journal may still be there, for a query that began before.
@@ -184,7 +180,7 @@ void EmbeddedStore::remove_session(const std::string& id) {
   std::vector<SegmentFile> files = catalogue().segment_files(id);
   catalogue().remove_session(id);
   close_journals(id, session->sources);
-  delete_when_unused(id, [this, id] { remove_quietly(report_folder(id)); });
+  delete_when_unused(id, [this, id] { remove_quietly(summary_folder(id)); });
   delete_files_when_unused(id, std::move(files));
 }
 

@@ -15,7 +15,6 @@ class EmbeddedStore final : private StoreLock, public Store, public SealingSteps
 
   SealingSteps& sealing() override { return *this; }
   Upkeep& upkeep() override { return *this; }
-  std::string stamp_of(const SegmentFile& file) override;
   uint64_t append(Intake& intake,
                   const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) override;
 

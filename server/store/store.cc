@@ -55,7 +55,6 @@ std::optional<LocalFile> Store::open_intact(const SegmentFile& file) {
     if (!segments_->forget_copy(file.key) || is_last_try) break;
   }
   require_listed(file);
-  ++damaged_files_;
   return std::nullopt;
 }
 

@@ -50,12 +50,10 @@ class Store {
 
   // Empty if the file is missing or has changed.
   std::optional<LocalFile> open_intact(const SegmentFile& file);
-  // Changes whenever the result of open_intact() might.
-  virtual std::string stamp_of(const SegmentFile& file) = 0;
 
   const fs::path& directory() const { return directory_; }
-  // For results that can be worked out again. It goes with its session.
-  fs::path report_folder(const std::string& session) const {
+  // For its summaries, which can be made again. It goes with its session.
+  fs::path summary_folder(const std::string& session) const {
     return directory_ / "cache/reports" / session;
   }
   // For files on their way into the segment store. Emptied at each start.
@@ -116,7 +114,6 @@ class Store {
   void record_end(const SourceRecord& source, const Journal& journal);
   // Of a file that can't be read. Throws if that is no damage.
   virtual void require_listed(const SegmentFile&) {}
-  int64_t damaged_files() const { return damaged_files_; }
 
   // Held while a source is added or withdrawn, and so for the three after it.
   virtual std::mutex& admission_mutex() = 0;
@@ -138,7 +135,6 @@ class Store {
   std::optional<Catalogue> catalogue_;
   std::unique_ptr<SegmentStore> segments_;
   SegmentChecker checker_;
-  std::atomic<int64_t> damaged_files_ = 0;
 };
 
 }  // namespace kernwire::server

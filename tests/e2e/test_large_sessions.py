@@ -1,9 +1,8 @@
 """What makes large sessions quick must never change an answer."""
 
-import json
-import random
+import subprocess
 
-from harness import KERNWIRE, STEPS, FleetTest, KernwireTest, matching, wait_until
+from harness import BUILD, KERNWIRE, STEPS, FleetTest, KernwireTest, matching, wait_until
 
 
 class GrowingSessions(KernwireTest):
@@ -21,43 +20,47 @@ class GrowingSessions(KernwireTest):
             self.assertEqual(self.report(), [("work", total)])
 
 
+class Summaries(FleetTest):
+    def summaries(self, name="*"):
+        return matching(self.folder, f"data*/cache/reports/*/{name}.*")
+
+    def test_a_large_session_is_explained_from_its_summaries(self):
+        (self.folder / "job").mkdir()
+        made = subprocess.check_output([BUILD / "tests/bench/training_recording", "job", "7000000", "8", "1", "20000"],
+                                       cwd=self.folder, text=True)
+        counts = {table: int(count) for table, count in map(str.split, made.splitlines())}
+        self.kernwire("import", "job")
+        wait_until(lambda: self.summaries("gap_evidence"), "summaries that nobody asked for")
+        report = self.json("report", "--limit", "0")
+        self.assertEqual(sum(row["count"] for row in report["kernels"]), counts["kernels"])
+        self.assertEqual([note["code"] for note in report["notes"]], ["medians_estimated"])
+        self.assertTrue(report["findings"])
+        exact = dict(self.rows("SELECT name, median(duration_ns) FROM kernels GROUP BY name"))
+        for row in report["kernels"]:
+            self.assertAlmostEqual(row["median_ns"] / exact[row["name"]], 1, delta=0.01)
+        totals = self.json("report", "--section", "range_totals")
+        self.assertEqual([(row["name"], row["count"]) for row in totals if "request" in row["name"]],
+                         [("request *", 20000)])
+
+        # As in an older store, or after a crash.
+        self.server.terminate()
+        self.server.wait()
+        for number, path in enumerate(self.summaries()):
+            path.unlink() if number % 2 else path.write_bytes(path.read_bytes()[:-9] + b"damaged!!")
+        self.start_server()
+        status, screen = self.on_terminal("report")
+        self.assertEqual(status, 0)
+        self.assertIn("Summarising [", screen)
+        again = self.json("report", "--limit", "0")
+        for section in ("findings", "utilization", "step_summary", "notes"):
+            self.assertEqual(again[section], report[section])
+
+
 class Slices(FleetTest):
     def restart_server(self, *options):
         self.server.terminate()
         self.assertEqual(self.server.wait(), 0)
         self.start_server(*options)
-
-    def write_trace(self, steps=40, launches=2000):
-        """Returns the time in which any kernel ran. Some outlast many others, and so cross a slice's end."""
-        chance, events, busy, reach = random.Random(7117), [], 0, 0
-        for number in range(steps * launches):
-            time = 1000 + 50 * number
-            if number % launches == 0:
-                events.append({"cat": "user_annotation", "name": f"ProfilerStep#{number // launches}", "ts": time - 1,
-                               "dur": 50 * launches - 1})
-            length = 30_000 if number % 1111 == 0 else chance.randrange(1, 70)
-            # Pairs share a stream, so some overlap there. No kernel can run over many others of its own stream.
-            stream = 10 if number % 1111 == 0 else 7 + number // 2 % 3
-            events.append({"cat": "cuda_runtime", "name": "cudaLaunchKernel", "ts": time, "dur": 3,
-                           "args": {"correlation": number + 1}})
-            events.append({"cat": "kernel", "name": chance.choice(["gemm", "relu", "ncclDevKernel_AllReduce"]),
-                           "ts": time + 9, "dur": length,
-                           "args": {"correlation": number + 1, "device": 0, "stream": stream}})
-            busy += max(0, time + length - max(time, reach))
-            reach = max(reach, time + length)
-        self.write("trace.json", json.dumps({"traceEvents": [{"ph": "X", "pid": 5, "tid": 5, **e} for e in events]}))
-        return 1000 * busy
-
-    def test_a_report_in_slices_is_the_same(self):
-        busy = self.write_trace()
-        self.kernwire("import", "trace.json")
-        wait_until(lambda: not matching(self.folder, "data/journal/*/*"), "sealing")
-        sections = ("report", "--section", "utilization,busy,step_summary,kernels,hang")
-        whole = self.json(*sections)
-        self.assertEqual((whole["busy"][0]["busy_ns"], whole["step_summary"][0]["count"]), (busy, 40))
-
-        self.restart_server("--query-memory", "128MiB")  # slices of 8,192 kernels
-        self.assertEqual(self.json(*sections), whole)
 
     def test_reading_kernels_holds_none_of_them(self):
         self.restart_server("--query-memory", "64MiB")

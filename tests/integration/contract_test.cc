@@ -355,12 +355,10 @@ TEST_P(SegmentStoreContract, NoticesAChangedFile) {
                                       {.files = {file}});
   put(file.key, "b");
   EXPECT_FALSE(store_->open_intact(file));
-  const std::string stamp = store_->stamp_of(file);
   segments().remove(file.key);
   EXPECT_FALSE(store_->open_intact(file));
   put(file.key, "a");
   EXPECT_TRUE(store_->open_intact(file));
-  EXPECT_NE(store_->stamp_of(file), stamp);
 }
 
 ON_BOTH_BACKENDS(SegmentStoreContract);

@@ -2,6 +2,7 @@
 
 import test_access
 import test_endings
+import test_large_sessions
 import test_live_hangs
 import test_together
 import test_windows
@@ -14,6 +15,10 @@ class PooledEndings(test_endings.Endings, PoolTest):
 
 class PooledLiveHangs(test_live_hangs.LiveHangs, PoolTest):
     pass
+
+
+class PooledSummaries(test_large_sessions.Summaries, PoolTest):
+    collectors = "a"
 
 
 class PooledWindows(test_windows.Windows, PoolTest):

@@ -58,3 +58,8 @@ kernwire_unit_tests(http_tests kernwire_http server/http_test.cc)
 
 kernwire_unit_tests(web_tests kernwire_web server/timeline_view_test.cc)
 target_link_libraries(web_tests PRIVATE store_fixture)
+
+kernwire_unit_tests(derivation_tests kernwire_formats
+  server/derivation_test.cc server/plain_answers.cc server/random_job.cc)
+target_compile_definitions(derivation_tests PRIVATE KERNWIRE_SOURCE="${PROJECT_SOURCE_DIR}")
+target_link_libraries(derivation_tests PRIVATE store_fixture)

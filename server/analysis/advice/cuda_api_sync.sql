@@ -1,3 +1,4 @@
+-- uses: counted, stalls, time_text
 SELECT rank, saving_ns, start_ns,
   format('The host waited for the GPU {} between launches ({}), which left the GPU without work for up to {}.',
          counted(calls, 'time', 'times'), blocked, time_text(idle_ns)) AS evidence,

@@ -1,3 +1,4 @@
+-- uses: counted, stalls
 SELECT rank, saving_ns, start_ns,
   format('{}{} used pageable memory, and so blocked the host ({}).',
          counted(calls, 'asynchronous copy', 'asynchronous copies'),

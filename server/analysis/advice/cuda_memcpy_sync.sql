@@ -1,3 +1,4 @@
+-- uses: counted, stalls
 SELECT rank, saving_ns, start_ns,
   format('{} moved {}{} while the host waited ({}).', counted(calls, 'blocking copy', 'blocking copies'),
          coalesce(format_bytes(bytes), 'data'), if(is_pageable, ', with pageable memory,', ''), blocked) AS evidence,

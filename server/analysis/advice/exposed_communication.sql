@@ -1,4 +1,5 @@
 -- Waiting for a straggler is left to that rule, since overlapping would not end it.
+-- uses: steady_totals, steady_waits, stragglers, time_text
 SELECT t.rank,
   kernels_ns - compute_ns - least(coalesce(waited_ns, 0), (SELECT coalesce(max(saving_ns), 0) FROM stragglers)) AS saving_ns,
   NULL AS start_ns,
@@ -10,5 +11,5 @@ SELECT t.rank,
   'Start collectives earlier, on their own stream, and wait for them later; or send less, less often. '
   '--section ranks shows how much is waiting.' AS fix
 FROM steady_totals t
-LEFT JOIN rank_waits('steady_collectives') w ON (w.host, w.rank, w.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)
+LEFT JOIN steady_waits w ON (w.host, w.rank, w.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)
 WHERE communication_ns > 0

@@ -1,14 +1,9 @@
 -- Asynchronous copies to or from the host that no kernel overlapped. Blocking ones have their own rules.
+-- uses: counted, derived.kernel_evidence, steady_totals, time_text
 WITH exposed AS (
-  SELECT t.host, t.rank, t.device, count(*) FILTER (NOT is_repeat) AS number,
-         (sum(bytes) FILTER (NOT is_repeat))::BIGINT AS bytes, sum(t.busy_ns) AS exposed_ns,
-         arg_max(t.start_ns, t.duration_ns) AS start_ns
-  FROM steady_work t JOIN (SELECT DISTINCT process, correlation, start_ns, bytes FROM memcpys
-                        WHERE direction IN ('HtoD', 'DtoH')) c
-    ON c.process = t.process AND c.start_ns = t.start_ns AND c.correlation IS NOT DISTINCT FROM t.correlation
-  ANTI JOIN blocking_calls b ON b.process = t.process AND b.correlation = t.correlation
-  WHERE kind = 'copy'
-  GROUP BY ALL
+  SELECT host, rank, device, sum(number) AS number, sum(bytes)::BIGINT AS bytes, sum(exposed_ns) AS exposed_ns,
+         arg_max(start_ns, max_ns) AS start_ns
+  FROM derived.exposed_copies GROUP BY ALL
 )
 SELECT e.rank, least(exposed_ns, busy_ns - kernels_ns) AS saving_ns, e.start_ns,
   format('{} between host and GPU moved {}, and no kernel ran for {} of their time.',

@@ -1,3 +1,4 @@
+-- uses: counted, host_idle, hot_allocators, time_text
 SELECT rank, least(total_ns, idle_ns) AS saving_ns, start_ns,
   format('Between launches, memory was allocated {} and freed {}, which took {}. The slowest call was {}.',
          counted(taken, 'time', 'times'), counted(freed, 'time', 'times'), time_text(total_ns), slowest) AS evidence,

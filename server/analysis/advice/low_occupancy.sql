@@ -1,10 +1,11 @@
 -- Kernels with blocks waiting for room, whose occupancy is at most a quarter, or at most half where
 -- another block size has half as much again. Libraries trade occupancy for registers on purpose, and
 -- their users can't change that.
+-- uses: brief, counted, derived.kernel_evidence, kernel_labels, launch_occupancy, percent_text, time_text
 WITH low AS (
   SELECT *, coalesce(better_occupancy >= 1.5 * occupancy, false) AS can_resize,
          queued_ns * (1 - occupancy / if(can_resize, better_occupancy, 0.5)) AS saving_ns
-  FROM launch_occupancy('steady_kernels')
+  FROM launch_occupancy('derived.steady_shapes')
   WHERE queued_ns > 0 AND limiter IS NOT NULL AND NOT is_communication AND occupancy <= if(can_resize, 0.5, 0.25)
     AND NOT regexp_matches(name, '^(maxwell|pascal|volta|turing|ampere|hopper|sm\d+)_|\b(at|cub|thrust|fbgemm_gpu)::|'
                                  'cublas|cudnn|cutlass|xmma|nvjet|flash|fmha|implicit_convolve|[dw]grad\w*_engine|fft2d_')

@@ -1,5 +1,6 @@
 -- Memory that is higher after each step than after the one before. Only the later half of the steps is judged, and
 -- at least four, since warm-up grows too.
+-- uses: counted, memory_growth, size_text
 WITH curve AS (
   SELECT *, sum(growth) OVER (pool ORDER BY step) AS grown, greatest(4, count(*) OVER pool // 2) AS judged,
          row_number() OVER (pool ORDER BY step DESC) AS from_last

@@ -1,4 +1,5 @@
 -- Processes that are no part of the run had a context on its GPU. At worst, each took an equal turn.
+-- uses: counted, gpu_health
 SELECT rank, busy_ns * avg(other_processes / (other_processes + 1)) AS saving_ns,
   min(time_ns) FILTER (other_processes > 0) AS start_ns,
   format('GPU {} also held up to {} outside this run, in {:,} of {}. If they had work, it took turns with this '

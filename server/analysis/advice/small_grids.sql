@@ -1,16 +1,26 @@
 -- Kernels of 20 µs or more whose blocks reach at most half of the SMs, for as long as no other kernel
 -- ran beside them.
+-- uses: brief, counted, derived.kernel_evidence, kernel_labels, time_text
 WITH alone AS (
-  SELECT *, least(kernels_ns, greatest(0, coalesce(lead(start_ns) OVER (
-              PARTITION BY host, rank, device ORDER BY start_ns, end_ns DESC), end_ns) - start_ns)) AS alone_ns
-  FROM steady_work WHERE kind IN ('compute', 'communication')
-), by_kernel AS (
-  SELECT host, rank, device, name_key, sm_count, count(*) AS launches, median(blocks)::BIGINT AS blocks,
-         sum(counted_ns) AS total_ns, sum(alone_ns * (1 - alone.blocks / sm_count)) AS saving_ns,
-         arg_max(start_ns, duration_ns) AS start_ns
+  -- What follows a slice's last kernel is in a later slice.
+  SELECT g.* REPLACE (least(alone_ns, n.start_ns - last_start_ns) AS alone_ns)
+  FROM derived.small_grids g ASOF LEFT JOIN derived.first_kernels n
+    ON n.host = g.host AND n.rank IS NOT DISTINCT FROM g.rank AND n.device = g.device AND last_start_ns < n.start_ns
+), by_grid AS (
+  SELECT host, rank, device, name, sm_count, blocks, sum(launches) AS launches, sum(total_ns) AS total_ns,
+         sum(alone_ns) AS alone_ns, max(max_ns) AS max_ns, arg_max(start_ns, (max_ns, -start_ns)) AS start_ns,
+         sum(sum(launches)) OVER (kernel ORDER BY blocks) AS so_far, sum(sum(launches)) OVER kernel AS in_all
   FROM alone JOIN (SELECT host, device, sm_count FROM devices) USING (host, device)
-  WHERE kind = 'compute' AND duration_ns >= 20000 AND alone.blocks BETWEEN 1 AND sm_count / 2
-  GROUP BY host, rank, device, name_key, sm_count
+  WHERE blocks <= sm_count / 2
+  GROUP BY host, rank, device, name, sm_count, blocks
+  WINDOW kernel AS (PARTITION BY host, rank, device, name)
+), by_kernel AS (
+  SELECT host, rank, device, name, sm_count, sum(launches) AS launches,
+         -- The median.
+         ((min(blocks) FILTER (2 * so_far >= in_all) + min(blocks) FILTER (2 * so_far > in_all)) / 2)::BIGINT AS blocks,
+         sum(total_ns) AS total_ns, sum(alone_ns * (1 - by_grid.blocks / sm_count)) AS saving_ns,
+         arg_max(start_ns, (max_ns, -start_ns)) AS start_ns
+  FROM by_grid GROUP BY host, rank, device, name, sm_count
 )
 SELECT rank, sum(saving_ns) AS saving_ns, arg_max(start_ns, saving_ns) AS start_ns,
   format('{} had too few blocks for the GPU''s {} SMs. The costliest is {}.',
@@ -18,5 +28,5 @@ SELECT rank, sum(saving_ns) AS saving_ns, arg_max(start_ns, saving_ns) AS start_
          arg_max(format('{}, with {}, for {}', brief(label), counted(blocks, 'block', 'blocks'),
                         time_text(total_ns)), saving_ns)) AS evidence,
   'Split the work into more blocks, use a larger batch, or run such kernels side by side on several streams.' AS fix
-FROM by_kernel JOIN kernel_labels USING (name_key)
+FROM by_kernel JOIN kernel_labels USING (name)
 GROUP BY host, rank, device, sm_count

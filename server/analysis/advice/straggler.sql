@@ -1,5 +1,6 @@
+-- uses: steady_waits, stragglers, time_text
 WITH waits AS MATERIALIZED (
-  FROM rank_waits('steady_collectives') WHERE matched > 0
+  FROM steady_waits WHERE matched > 0
 )
 SELECT w.rank, saving_ns, worst_ns AS start_ns,
   format('{} came last to {} of {:,} collectives, of the {} GPUs recorded, and the others waited {} for it.{}{}',

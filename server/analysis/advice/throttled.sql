@@ -1,4 +1,5 @@
 -- A GPU that held its clock down while it had work. At best, work speeds up with the clock.
+-- uses: counted, gpu_health
 WITH marked AS (
   SELECT *, greatest(throttled_by_power, throttled_by_heat, throttled_by_hardware) > 0 AS is_slowed
   FROM gpu_health WHERE sm_clock_max_mhz > 0 AND sm_clock_mhz > 0

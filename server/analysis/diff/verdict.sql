@@ -1,5 +1,6 @@
 -- `verdict` says what happened, and `gate` whether that is over the limit. Both go by the totals and the
 -- major kernels. A kernel that took over others' work is not held against a run whose total is faster.
+-- uses: kernel_labels
 WITH judged AS MATERIALIZED (
   SELECT *, format('{} is {}', if(kind = 'total', name, 'kernel ' || left(label, 80)),
                    if(change IS NULL, verdict, format('{:.1f}% {} per {}', 100 * abs(change),

@@ -1,5 +1,6 @@
 -- Puts narrowed tables before the public ones on the search path, so that every section follows the
 -- filters. A section that needs all rows names main.TABLE. The filters are variables, NULL where not given.
+-- uses: autograd_threads, derived.census, derived.range_census, range_names
 CREATE SCHEMA narrowed;
 SET search_path = 'narrowed,main';
 
@@ -14,25 +15,24 @@ CREATE MACRO named_kernel(n) AS getvariable('kernel') IS NULL OR regexp_matches(
 CREATE MACRO limits_work() AS getvariable('devices') IS NOT NULL OR getvariable('kernel') IS NOT NULL;
 
 -- A filter by device or kernel also keeps just the processes that have such work.
-CREATE TABLE processes AS
-FROM main.processes
+CREATE TABLE chosen_processes AS
+SELECT process FROM (SELECT process, rank FROM main.processes UNION SELECT process, rank FROM derived.record_bounds)
 WHERE in_ranks(rank) AND (NOT limits_work() OR process IN (
-  SELECT process FROM (SELECT process, device, name FROM main.kernels
-                       UNION ALL SELECT process, device, NULL FROM main.memcpys
-                       UNION ALL SELECT process, device, NULL FROM main.memsets
+  SELECT process FROM (SELECT process, device, if(is_kernel, name, NULL) AS name FROM derived.work_names
                        UNION ALL SELECT process, device, kernel FROM main.counters)
   WHERE limits_work() AND on_device(device) AND named_kernel(name)));
-CREATE MACRO of_process(p) AS
-  (getvariable('ranks') IS NULL AND NOT limits_work()) OR p IN (SELECT process FROM narrowed.processes);
+CREATE MACRO of_process(p) AS (getvariable('ranks') IS NULL AND NOT limits_work()) OR p IN (FROM narrowed.chosen_processes);
+CREATE TABLE processes AS FROM main.processes WHERE of_process(process);
 
 -- When each thread was inside the named range. A start/end range covers its whole process, and PyTorch's
 -- autograd threads work for the thread that called backward().
 CREATE TABLE inside AS
 WITH named AS (
-  FROM main.ranges SEMI JOIN range_names USING (name)
+  FROM stored.ranges
+  WHERE getvariable('range') IS NOT NULL AND name IN (SELECT id FROM stored.names WHERE text IN (FROM range_names))
 ), host_threads AS (
   SELECT process, thread, is_alone IS NOT NULL AS autograd
-  FROM (SELECT process, thread FROM main.ranges UNION SELECT process, thread FROM main.api_calls)
+  FROM (SELECT process, thread FROM derived.range_groups UNION SELECT process, thread FROM derived.calling_threads)
   LEFT JOIN autograd_threads USING (process, thread)
   WHERE getvariable('range') IS NOT NULL
 )
@@ -41,12 +41,11 @@ SELECT t.process, t.thread, start_ns,
 FROM named r JOIN host_threads t
   ON t.process = r.process AND (t.thread = r.thread OR r.depth IS NULL OR autograd);
 
-CREATE TABLE calls_inside AS
-SELECT DISTINCT c.process, correlation
-FROM main.api_calls c ASOF JOIN inside i ON i.process = c.process AND i.thread = c.thread AND c.start_ns >= i.start_ns
-WHERE c.start_ns < end_ns;
-CREATE MACRO called_inside(p, c) AS
-  getvariable('range') IS NULL OR EXISTS (FROM narrowed.calls_inside i WHERE i.process = p AND i.correlation = c);
+-- A row has a bit for each of 32 correlations. chosen_calls.sql fills it, for the sections that need it.
+CREATE TABLE calls_inside (process BIGINT, word BIGINT, bits BIGINT);
+CREATE MACRO called_inside(p, c) AS getvariable('range') IS NULL OR CASE
+  WHEN getvariable('knows_chosen_calls') IS NULL THEN error('this section reads records, so its header must say `uses: chosen_calls`.')
+  ELSE EXISTS (FROM narrowed.calls_inside i WHERE i.process = p AND i.word = c >> 5 AND (i.bits >> (c & 31)) & 1 = 1) END;
 
 CREATE MACRO is_chosen(its_rank, its_device, its_start, its_kernel, its_process, its_correlation) AS coalesce(
   in_ranks(its_rank) AND on_device(its_device) AND in_window(its_start) AND named_kernel(its_kernel)

@@ -3,6 +3,7 @@
 -- empty: no rule found a hundredth of the time to win, or the session has no true timeline
 -- companions: advice, start_up
 -- offered: 20
+-- uses: ranked_advice
 -- columns:
 --   rule       text
 --   saving_ns  duration

@@ -1,5 +1,6 @@
 -- answers: For what share of the recorded time was each GPU busy? It is NULL if a kernel never finished
 -- empty: no GPU work has a start time
+-- uses: gpu_time, work_names
 -- columns:
 --   host         text
 --   device       id
@@ -25,7 +26,7 @@ WITH by_device AS (
 )
 SELECT host, device, name, busy_ns, recorded_ns,
        -- Work that never finished may have taken any share.
-       CASE WHEN recorded_ns > 0 AND (host, device) NOT IN (SELECT (host, device) FROM kernels WHERE unfinished)
+       CASE WHEN recorded_ns > 0 AND (host, device) NOT IN (SELECT (host, device) FROM work_names WHERE is_kernel AND unfinished > 0)
             THEN least(1, busy_ns / recorded_ns) END AS share
 FROM by_device
 LEFT JOIN recorded USING (host)

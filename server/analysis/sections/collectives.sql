@@ -1,6 +1,7 @@
 -- answers: Which groups and operations took the communication time?
 -- manual: #ranks
 -- empty: no communication kernel was recorded
+-- uses: matched_collectives
 -- columns:
 --   share       share     Time
 --   total_ns    duration

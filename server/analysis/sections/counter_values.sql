@@ -2,6 +2,7 @@
 -- manual: #counters
 -- empty: no counter was recorded. `kernwire run --counters` collects them
 -- needs: counters
+-- uses: chosen_calls, measured_labels
 -- columns:
 --   metric    text
 --   launches  count

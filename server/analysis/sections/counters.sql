@@ -6,6 +6,7 @@
 -- default_if: overview_has_counters
 -- glance: 8
 -- see_also: counter_values, roofline, occupancy
+-- uses: measured_kernels, measured_labels, percent_text
 -- columns:
 --   limited_by           text
 --   mean_ns?             duration

@@ -2,14 +2,13 @@
 -- answers: As in `nsys stats`: time by CUDA call
 -- manual: nsys-reports.md
 -- empty: no API call was recorded
-WITH calls AS (
-  SELECT name, duration_ns, false AS is_backtrace FROM api_calls
+-- uses: backtrace_calls, derived.call_times, nsys_times_of
+WITH totals AS (
+  SELECT name, recorded_total AS total, count AS instances,
+         nsys_times_of(recorded_mean, recorded_median, recorded_min, recorded_max, recorded_stddev) AS times
+  FROM derived.call_times
   UNION ALL
-  SELECT name, duration_ns, true FROM backtrace_calls
-), totals AS (
-  SELECT name, sum(duration_ns) AS total, count(*) AS instances, nsys_times(duration_ns) AS times
-  FROM calls
-  GROUP BY name, is_backtrace
+  SELECT name, sum(duration_ns), count(*), nsys_times(duration_ns) FROM backtrace_calls GROUP BY name
 )
 SELECT
   nsys_percent(total) AS "Time (%)",

@@ -2,10 +2,11 @@
 -- answers: As in `nsys stats`: time by kernel
 -- manual: nsys-reports.md
 -- empty: no kernel was recorded
+-- uses: derived.kernel_times, nsys_times_of
 WITH totals AS (
-  SELECT name_id, sum(duration_ns) AS total, count(*) AS instances, nsys_times(duration_ns) AS times
-  FROM kernel_durations
-  GROUP BY name_id
+  SELECT name, recorded_total AS total, count AS instances,
+         nsys_times_of(recorded_mean, recorded_median, recorded_min, recorded_max, recorded_stddev) AS times
+  FROM derived.kernel_times
 )
 SELECT
   nsys_percent(total) AS "Time (%)",
@@ -13,5 +14,5 @@ SELECT
   instances AS "Instances",
   times.*,
   name AS "Name"
-FROM totals JOIN numbered_names USING (name_id)
+FROM totals
 ORDER BY total DESC NULLS LAST, name

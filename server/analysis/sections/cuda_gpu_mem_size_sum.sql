@@ -2,21 +2,15 @@
 -- answers: As in `nsys stats`: bytes by kind of copy
 -- manual: nsys-reports.md
 -- empty: no copy or memset was recorded
-WITH operations AS (
-  SELECT nsys_copy_name(direction, source_kind, destination_kind, correlation) AS name, bytes
-  FROM memcpys
-  UNION ALL
-  SELECT '[CUDA memset]', bytes FROM memsets
-)
+-- uses: nsys_transfers
 SELECT
-  nsys_megabytes(sum(bytes)) AS "Total (MB)",
-  count(*) AS "Count",
-  nsys_megabytes(avg(bytes)) AS "Avg (MB)",
-  nsys_megabytes(median(bytes)) AS "Med (MB)",
-  nsys_megabytes(min(bytes)) AS "Min (MB)",
-  nsys_megabytes(max(bytes)) AS "Max (MB)",
-  nsys_megabytes(nsys_stddev(bytes)) AS "StdDev (MB)",
+  nsys_megabytes(size_total) AS "Total (MB)",
+  count AS "Count",
+  nsys_megabytes(size_mean) AS "Avg (MB)",
+  nsys_megabytes(size_median) AS "Med (MB)",
+  nsys_megabytes(size_min) AS "Min (MB)",
+  nsys_megabytes(size_max) AS "Max (MB)",
+  nsys_megabytes(coalesce(size_stddev, 0)) AS "StdDev (MB)",
   name AS "Operation"
-FROM operations
-GROUP BY name
-ORDER BY sum(bytes) DESC NULLS LAST, name
+FROM nsys_transfers
+ORDER BY size_total DESC NULLS LAST, name

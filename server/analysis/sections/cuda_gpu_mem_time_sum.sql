@@ -2,15 +2,11 @@
 -- answers: As in `nsys stats`: time by kind of copy
 -- manual: nsys-reports.md
 -- empty: no copy or memset was recorded
-WITH operations AS (
-  SELECT nsys_copy_name(direction, source_kind, destination_kind, correlation) AS name, duration_ns
-  FROM memcpys
-  UNION ALL
-  SELECT '[CUDA memset]', duration_ns FROM memsets
-), totals AS (
-  SELECT name, sum(duration_ns) AS total, count(*) AS instances, nsys_times(duration_ns) AS times
-  FROM operations
-  GROUP BY name
+-- uses: nsys_times_of, nsys_transfers
+WITH totals AS (
+  SELECT name, recorded_total AS total, count AS instances,
+         nsys_times_of(recorded_mean, recorded_median, recorded_min, recorded_max, recorded_stddev) AS times
+  FROM nsys_transfers
 )
 SELECT
   nsys_percent(total) AS "Time (%)",

@@ -3,6 +3,7 @@
 -- manual: nsys-reports.md
 -- empty: no GPU work was recorded
 -- slices: kernels, memcpys, memsets
+-- uses: chosen_calls
 --
 -- What only copies have is worked out in their branch, since most rows are kernels.
 WITH transfers AS NOT MATERIALIZED (

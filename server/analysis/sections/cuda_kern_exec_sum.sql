@@ -2,37 +2,16 @@
 -- answers: As in `nsys stats`: each kernel's launch, queue and run times
 -- manual: nsys-reports.md
 -- empty: no kernel was recorded with the call that launched it
+-- uses: derived.launch_phases, nsys_times_of
 --
 -- nsys's summary of launches: the Total time, and its API, Queue and Kernel parts.
-WITH calls AS MATERIALIZED (
-  -- A runtime call may hold a driver call with the same correlation.
-  SELECT session, process, correlation, thread, name, start_ns, duration_ns
-  FROM api_calls SEMI JOIN kernels USING (session, process, correlation)
-  ANTI JOIN sampled_processes USING (session, process)
-  QUALIFY row_number() OVER (
-    PARTITION BY session, process, correlation ORDER BY start_ns, duration_ns DESC) = 1
-), launches AS (
-  FROM calls
-  UNION ALL BY NAME
-  SELECT b.*, correlation, thread
-  FROM backtrace_calls b ASOF JOIN calls c
-    ON c.session = b.session AND c.process = b.process AND c.name = b.name AND b.start_ns <= c.start_ns
-  WHERE c.start_ns <= b.start_ns + b.duration_ns
-), phases AS (
-  SELECT session, process, thread, device, a.name AS call_name, k.name AS kernel_name,
-         greatest(a.duration_ns, k.start_ns - a.start_ns + k.duration_ns) AS either_ns,
-         CASE WHEN k.duration_ns IS NOT NULL THEN either_ns END AS whole_ns,
-         a.duration_ns AS call_ns,
-         CASE WHEN k.start_ns - a.start_ns >= a.duration_ns
-              THEN k.start_ns - a.start_ns - a.duration_ns END AS queue_ns,
-         k.duration_ns AS kernel_ns
-  FROM kernels k JOIN launches a USING (session, process, correlation)
-), totals AS (
-  SELECT session, process, thread, device, call_name, kernel_name, count(*) AS launched,
-         count(queue_ns) AS queued, nsys_times(whole_ns) AS whole, nsys_times(call_ns) AS call,
-         nsys_times(queue_ns) AS queue, nsys_times(kernel_ns) AS kernel
-  FROM phases
-  GROUP BY session, process, thread, device, call_name, kernel_name
+WITH totals AS (
+  SELECT session, process, thread, device, call_name, kernel_name, launched, queue_count AS queued,
+         nsys_times_of(whole_mean, whole_median, whole_min, whole_max, whole_stddev) AS whole,
+         nsys_times_of(call_mean, call_median, call_min, call_max, call_stddev) AS call,
+         nsys_times_of(queue_mean, queue_median, queue_min, queue_max, queue_stddev) AS queue,
+         nsys_times_of(kernel_mean, kernel_median, kernel_min, kernel_max, kernel_stddev) AS kernel
+  FROM derived.launch_phases
 )
 SELECT
   pid AS "PID",

@@ -5,6 +5,7 @@
 -- default: 110
 -- glance: all
 -- glance_if: utilization_rows > 0
+-- uses: ranked_advice
 -- columns:
 --   rule       text
 --   saving_ns  duration

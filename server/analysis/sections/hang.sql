@@ -3,6 +3,7 @@
 -- empty: no collective was left unfinished
 -- default: 30
 -- glance: all
+-- uses: rank_progress, rank_reach
 -- columns:
 --   collective    id
 --   operation     name

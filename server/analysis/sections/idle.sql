@@ -3,6 +3,7 @@
 -- empty: no GPU had a gap, or no GPU work has a start time
 -- offered: 40
 -- timeline: time, longest_start_ns, max_ns
+-- uses: derived.idle_causes
 -- columns:
 --   share             share     Time
 --   total_ns          duration
@@ -14,8 +15,6 @@
 --   range             name
 --
 -- The time in which a GPU ran nothing, by cause and by where the host was.
-SELECT share_of(sum(gap_ns)) AS share, sum(gap_ns) AS total_ns, count(*) AS count, max(gap_ns) AS max_ns,
-       arg_max(idle_from_ns, gap_ns) AS longest_start_ns, cause, host_call AS call, host_range AS range
-FROM gaps
-GROUP BY cause, host_call, host_range
+SELECT share_of(total_ns) AS share, total_ns, count, max_ns, longest_start_ns, cause, call, range
+FROM derived.idle
 ORDER BY total_ns DESC, cause, call, range

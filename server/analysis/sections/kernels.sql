@@ -6,6 +6,7 @@
 -- glance: 5
 -- glance_if: overview_has_timeline OR NOT overview_has_counters
 -- timeline: longest, name
+-- uses: derived.kernel_times, labelled, stats_of
 -- columns:
 --   share      share     Time
 --   total_ns   duration
@@ -19,8 +20,6 @@
 --
 -- Time by kernel name. What a kernel overlaps of those before it on its stream is only in `overlapped_ns`.
 SELECT share_of(stats.total_ns) AS share, stats.*, labelled(name, short_name) AS label, short_name, name, overlapped_ns
-FROM (SELECT name_id, duration_stats(duration_ns - coalesce(overlapped_ns, 0)) AS stats,
-             coalesce(sum(overlapped_ns), 0) AS overlapped_ns
-      FROM kernel_durations LEFT JOIN stream_overlaps USING (work_key) GROUP BY name_id)
-JOIN numbered_names USING (name_id)
+FROM (SELECT *, stats_of(count, counted_total, counted_mean, counted_median, counted_min, counted_max, counted_stddev) AS stats
+      FROM derived.kernel_times)
 ORDER BY stats.total_ns DESC NULLS LAST, name

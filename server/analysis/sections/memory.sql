@@ -3,6 +3,7 @@
 -- empty: no allocation was recorded
 -- offered: 100
 -- timeline: time, peak_time_ns
+-- uses: allocator_totals, chosen_instants, memory_blocks, memory_kinds
 -- columns:
 --   rank                  id
 --   process               id
@@ -23,45 +24,15 @@
 --
 -- The peak is the allocator's own where a trace has its totals. Otherwise it counts the blocks that were allocated
 -- while recording. Filters choose the instants to look at, and memory from before them still counts.
-WITH chosen AS MATERIALIZED (
-  SELECT process, device, memory_kind, time_ns FROM allocations
-  UNION
-  SELECT process, device, 'device', time_ns FROM samples WHERE metric = 'allocator_allocated_bytes'
-), stated AS (
+WITH stated AS (
   SELECT process, device, memory_kind,
          max(greatest(most_held_bytes, held_bytes - change_bytes)) AS peak_bytes,
          arg_min(time_ns, (-greatest(most_held_bytes, held_bytes - change_bytes), time_ns)) AS peak_time_ns,
          max(reserved_bytes) AS reserved_bytes,
          greatest(0, arg_min(held_bytes - change_bytes, time_ns)) AS held_at_start_bytes,
          arg_max(held_bytes, time_ns) AS held_at_end_bytes
-  FROM allocator_totals SEMI JOIN chosen USING (process, device, memory_kind, time_ns)
+  FROM allocator_totals SEMI JOIN chosen_instants USING (process, device, memory_kind, time_ns)
   WHERE held_bytes IS NOT NULL GROUP BY ALL
-), changes AS (
-  -- Within an instant: blocks that were lost from sight, frees, allocations, and frees of those same blocks.
-  SELECT process, device, memory_kind, start_ns AS time_ns, 2 AS turn, bytes FROM memory_blocks
-  UNION ALL
-  SELECT process, device, memory_kind, end_ns, if(end_ns = start_ns, 3, was_freed::INTEGER), -bytes
-  FROM memory_blocks WHERE end_ns IS NOT NULL
-), levels AS (
-  -- The higher of the levels before and after each change.
-  SELECT *, sum(bytes) OVER (PARTITION BY process, device, memory_kind ORDER BY time_ns, turn
-                             ROWS UNBOUNDED PRECEDING) - least(bytes, 0) AS live_bytes
-  FROM changes QUALIFY turn > 0
-), recorded AS (
-  SELECT process, device, memory_kind, max(live_bytes) AS peak_bytes,
-         arg_min(time_ns, (-live_bytes, time_ns)) AS peak_time_ns
-  FROM levels l
-  SEMI JOIN chosen c ON (c.process, c.device, c.memory_kind, c.time_ns)
-    IS NOT DISTINCT FROM (l.process, l.device, l.memory_kind, l.time_ns)
-  GROUP BY ALL
-), counts AS (
-  SELECT process, device, memory_kind, sum(if(end_ns IS NULL AND NOT was_freed, bytes, 0)) AS live_at_exit_bytes,
-         count(*) FILTER (end_ns IS NULL AND NOT was_freed) AS live_at_exit, sum(allocations) AS allocations,
-         sum(allocations - (NOT was_freed)::INTEGER) AS frees, sum(allocated_bytes) AS allocated_bytes
-  FROM memory_blocks b
-  SEMI JOIN chosen c ON (c.process, c.device, c.memory_kind, c.time_ns)
-    IS NOT DISTINCT FROM (b.process, b.device, b.memory_kind, b.start_ns)
-  GROUP BY ALL
 ), totals AS (
   SELECT process, device, memory_kind,
          arg_max(peak_bytes, held_at_end_bytes IS NOT NULL) AS peak_bytes,
@@ -69,7 +40,7 @@ WITH chosen AS MATERIALIZED (
          coalesce(max(COLUMNS(['live_at_exit_bytes', 'live_at_exit', 'allocations', 'frees', 'allocated_bytes'])), 0)
            AS '\0',
          max(COLUMNS(['reserved_bytes', 'held_at_start_bytes', 'held_at_end_bytes'])) AS '\0'
-  FROM (FROM stated UNION ALL BY NAME FROM recorded UNION ALL BY NAME FROM counts)
+  FROM (FROM stated UNION ALL BY NAME FROM memory_blocks LEFT JOIN memory_kinds USING (kind_number))
   GROUP BY process, device, memory_kind
 )
 SELECT rank, process, device, memory_kind, peak_bytes, peak_time_ns, live_at_exit_bytes, live_at_exit, allocations,

@@ -2,20 +2,13 @@
 -- answers: As in `nsys stats`: time by range
 -- manual: nsys-reports.md
 -- empty: no NVTX range or operator was recorded. `kernwire run --pytorch` adds them to a script
+-- uses: derived.nsys_range_times, nsys_times_of
 --
 -- nsys's summary of ranges. One that never ended runs to the last time that any range shows.
-WITH shown AS NOT MATERIALIZED (
-  FROM ranges WHERE nsys_is_range(kind)
-), ends AS (
-  SELECT session, max(start_ns + coalesce(duration_ns, 0)) AS last_ns FROM shown GROUP BY session
-), timed AS (
-  SELECT nsys_range_name(domain, name) AS label, nsys_range_style(kind, depth) AS style,
-         CASE WHEN unfinished THEN last_ns - start_ns ELSE duration_ns END AS range_ns
-  FROM shown JOIN ends USING (session)
-), totals AS (
-  SELECT label, style, sum(range_ns) AS total, count(*) AS instances, nsys_times(range_ns) AS times
-  FROM timed
-  GROUP BY label, style
+WITH totals AS (
+  SELECT nsys_range_name(domain, name) AS label, nsys_range_style(is_start_end) AS style, recorded_total AS total,
+         count AS instances, nsys_times_of(recorded_mean, recorded_median, recorded_min, recorded_max, recorded_stddev) AS times
+  FROM derived.nsys_range_times
 )
 SELECT
   nsys_percent(total) AS "Time (%)",

@@ -3,6 +3,7 @@
 -- empty: no kernel has all of its block size, registers, shared memory and a known NVIDIA architecture
 -- offered: 30
 -- timeline: longest, name
+-- uses: derived.kernel_shapes, kernel_labels, launch_occupancy
 -- columns:
 --   share?              share    Time
 --   count               count
@@ -23,6 +24,6 @@ SELECT share, total_ns, count, occupancy, limiter, waves,
 FROM (SELECT * EXCLUDE (host, rank, device, share, count, total_ns, queued_ns, start_ns, waves),
              sum(share) AS share, sum(count) AS count,
              sum(total_ns) AS total_ns, arg_max(waves, (coalesce(total_ns, 0), waves)) AS waves
-      FROM launch_occupancy('kernels') GROUP BY ALL)
+      FROM launch_occupancy('derived.kernel_shapes') GROUP BY ALL)
 JOIN kernel_labels USING (name)
 ORDER BY total_ns DESC NULLS LAST, name, block_size, registers, shared_bytes, occupancy

@@ -2,6 +2,7 @@
 -- empty: the session has been removed
 -- default: 10
 -- glance: all
+-- uses: host_records, incomplete_notes, missing_kernel_notes, work_names
 -- columns:
 --   session      text
 --   name         text
@@ -19,8 +20,8 @@
 SELECT
   session, name, state, command, duration_ns, exit_code,
   (SELECT count(*) FROM processes) AS processes,
-  (SELECT count(*) FROM kernels) AS kernels,
-  (SELECT count(*) FROM ranges) AS ranges,
+  (SELECT coalesce(sum(records), 0) FROM work_names WHERE is_kernel) AS kernels,
+  (SELECT coalesce(sum(ranges), 0) FROM host_records) AS ranges,
   (SELECT coalesce(sum(records), 0) FROM losses) AS dropped,
   EXISTS (FROM incomplete_notes) OR EXISTS (FROM missing_kernel_notes) AS incomplete,
   EXISTS (FROM stored.counters) AS has_counters,

@@ -3,6 +3,7 @@
 -- worst: coalesce(exit_code, 0) <> 0 DESC, kernels DESC
 -- keeps: Those that failed, then those with the most kernels
 -- timeline: rank
+-- uses: host_records, work_names
 -- columns:
 --   process    id
 --   host       text
@@ -22,8 +23,7 @@ SELECT
   coalesce(ranges, 0) AS ranges,
   command
 FROM processes
-LEFT JOIN (SELECT process, count(*) AS kernels FROM kernels GROUP BY process) USING (process)
-LEFT JOIN (SELECT process, count(*) AS copies FROM memcpys GROUP BY process) USING (process)
-LEFT JOIN (SELECT process, count(*) AS api_calls FROM api_calls GROUP BY process) USING (process)
-LEFT JOIN (SELECT process, count(*) AS ranges FROM ranges GROUP BY process) USING (process)
+LEFT JOIN (SELECT process, sum(records) FILTER (is_kernel) AS kernels, sum(records) FILTER (is_copy) AS copies
+           FROM work_names GROUP BY process) USING (process)
+LEFT JOIN (SELECT process, calls AS api_calls, ranges FROM host_records) USING (process)
 ORDER BY process

@@ -10,6 +10,7 @@
 -- tree: depth
 -- keeps: The ranges with the largest share of GPU or host time, and their parents. They stay a tree
 -- timeline: longest, name
+-- uses: derived.range_tree, stats_of
 -- columns:
 --   gpu_share   share     GPU
 --   gpu_ns      duration  GPU time
@@ -28,17 +29,16 @@
 -- A range's figures include those of the ranges under it.
 WITH RECURSIVE nodes AS MATERIALIZED (
   SELECT *, row_number() OVER (ORDER BY gpu_ns DESC, stats.total_ns DESC NULLS LAST, domain, label) AS position
-  FROM range_tree
-  JOIN (SELECT node, duration_stats(duration_ns) AS stats FROM range_tree_members GROUP BY node) USING (node)
-  JOIN range_kinds ON label_id = short_hash(label_key)
+  FROM (SELECT *, stats_of(count, recorded_total, recorded_mean, recorded_median, recorded_min, recorded_max, recorded_stddev) AS stats
+        FROM derived.range_nodes WHERE count > 0)
 ), tree AS (
   SELECT node, [position] AS positions, label AS path FROM nodes WHERE parent IS NULL
   UNION ALL
   SELECT n.node, list_append(positions, n.position), concat(tree.path, ' / ', n.label)
   FROM tree JOIN nodes n ON n.parent = tree.node
 )
-SELECT if(stats.total_ns IS NULL, NULL, covered_ns / nullif(all_covered_ns, 0)) AS share, stats.*,
-       gpu_ns / nullif((SELECT sum(counted_ns) FROM counted_work), 0) AS gpu_share, gpu_ns, own_gpu_ns,
+SELECT if(stats.total_ns IS NULL, NULL, covered_ns / (SELECT nullif(sum(added_ns), 0) FROM nodes)) AS share, stats.*,
+       gpu_ns / nullif((SELECT sum(gpu_ns) FROM derived.counted_total), 0) AS gpu_share, gpu_ns, own_gpu_ns,
        operations AS gpu_operations, len(positions) - 1 AS depth, kind, domain, label AS name, path
 FROM tree JOIN nodes USING (node)
 ORDER BY positions

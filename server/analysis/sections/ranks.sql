@@ -6,6 +6,7 @@
 -- worst: state IS NOT DISTINCT FROM 'missing' DESC, coalesce(delayed_others_ns, 0) DESC, coalesce(waited_ns, 0) DESC
 -- keeps: The ranks that are missing, then those that delayed the others most
 -- timeline: rank
+-- uses: gpu_totals, matched_collectives, rank_progress, rank_waits
 -- columns:
 --   rank               id
 --   host               text

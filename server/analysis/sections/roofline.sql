@@ -2,6 +2,7 @@
 -- manual: #roofline
 -- empty: no kernel has floating-point operations, DRAM traffic and a time. Try `kernwire run --counters roofline`
 -- needs: counters
+-- uses: measured_labels, measured_launches
 -- columns:
 --   roof?              text
 --   roof_share?        share      Of roof

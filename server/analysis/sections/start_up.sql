@@ -6,6 +6,7 @@
 -- glance: all
 -- glance_if: utilization_rows > 0
 -- timeline: rank
+-- uses: steady_totals
 -- columns:
 --   host         text
 --   rank         id

@@ -8,6 +8,7 @@
 -- worst: median_ns DESC, max_ns DESC
 -- keeps: The processes with the longest median
 -- timeline: rank
+-- uses: judged_steps
 -- columns:
 --   rank       id
 --   process    id

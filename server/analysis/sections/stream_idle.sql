@@ -4,6 +4,7 @@
 -- worst: total_ns DESC, max_ns DESC
 -- keeps: The most idle streams
 -- timeline: rank
+-- uses: derived.stream_idle_causes
 -- columns:
 --   rank           id
 --   process        id
@@ -16,8 +17,6 @@
 --   longest_range  name
 --
 -- The time in which a stream was empty, by cause. Other streams may have kept its GPU busy.
-SELECT rank, process, device, stream, cause, sum(gap_ns) AS total_ns, count(*) AS count, max(gap_ns) AS max_ns,
-       arg_max_null(host_range, gap_ns) AS longest_range
-FROM with_causes('stream_gaps')
-GROUP BY rank, process, device, stream, cause
+SELECT rank, process, device, stream, cause, total_ns, count, max_ns, longest_range
+FROM derived.stream_idle
 ORDER BY rank, process, device, stream, total_ns DESC, cause

@@ -4,6 +4,7 @@
 -- worst: start_ns
 -- keeps: What began earliest
 -- timeline: time, start_ns
+-- uses: chosen_calls
 -- columns:
 --   process   id
 --   kind      text

@@ -7,6 +7,7 @@
 -- worst: idle_ns / greatest(1, span_ns - excluded_ns) DESC, idle_ns DESC
 -- keeps: The most idle GPUs
 -- timeline: rank
+-- uses: gpu_totals
 -- columns:
 --   host              text
 --   rank              id

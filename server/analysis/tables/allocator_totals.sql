@@ -4,6 +4,7 @@ CREATE VIEW allocator_totals AS
 WITH events AS (
   SELECT process, device, time_ns, if(operation = 'free', -1, 1) AS sign, bytes
   FROM main.allocations WHERE memory_kind = 'device'
+    AND process IN (SELECT process FROM main.samples WHERE starts_with(metric, 'allocator_'))
   UNION ALL BY NAME
   SELECT process, device, time_ns,
          if(metric = 'allocator_allocated_bytes', try_cast(value AS BIGINT), NULL) AS held,

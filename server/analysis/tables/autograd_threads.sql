@@ -1,11 +1,11 @@
 -- PyTorch runs backward on threads of its own, while the thread that asked for it waits.
+-- uses: derived.range_census
 CREATE TABLE autograd_threads AS
 WITH host_threads AS (
-  SELECT process, thread, sum(instances) AS instances,
-         sum(if(regexp_matches(name, 'autograd::|Backward') OR (name = 'backward' AND domain = 'pytorch'),
-                instances, 0)) >= 0.3 * sum(instances) AS is_autograd
-  FROM (SELECT process, thread, domain, name, count(*) AS instances FROM main.ranges
-        WHERE depth = 0 AND kind NOT LIKE 'python%' GROUP BY ALL)
+  SELECT process, thread,
+         sum(if(regexp_matches(example, 'autograd::|Backward') OR (example = 'backward' AND domain = 'pytorch'),
+                outermost, 0)) >= 0.3 * sum(outermost) AS is_autograd
+  FROM derived.range_groups WHERE outermost > 0 AND kind NOT LIKE 'python%'
   GROUP BY process, thread
 )
 SELECT process, thread, count(*) FILTER (is_autograd) OVER (PARTITION BY process) = 1 AS is_alone

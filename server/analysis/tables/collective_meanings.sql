@@ -1,4 +1,5 @@
 -- What each operation does, from PyTorch's name for it or from its kernel's name.
+-- uses: collective_calls
 CREATE TABLE collective_meanings AS
 WITH spelled AS (
   SELECT operation, replace(lower(operation), '_', '') AS word FROM (SELECT DISTINCT operation FROM collective_calls)

@@ -1,5 +1,6 @@
 -- Each rank's GPU that communicates, numbered from 0. Those with the same `clock` are known to share one: a
 -- collector measured it, or they are on one host. `is_complete` says that the whole job was recorded from its start.
+-- uses: collective_calls
 CREATE TABLE collective_members AS
 WITH gpus AS (
   SELECT DISTINCT host, rank, device FROM collective_calls

@@ -1,2 +1,3 @@
+-- uses: derived.census
 CREATE TABLE first_calls AS
-SELECT session, process, min(correlation) AS first_correlation FROM main.api_calls GROUP BY ALL
+SELECT session, process, first_correlation FROM derived.record_bounds WHERE table_number = 1

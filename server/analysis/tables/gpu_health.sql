@@ -1,5 +1,6 @@
 -- Each reading of a GPU's health that was taken while that GPU had work, and not in start-up or a pause.
 -- The filters narrow the work. A reading counts whichever process it was stored under.
+-- uses: pauses, steady_totals
 CREATE TABLE gpu_health AS
 WITH readings AS (
   PIVOT (SELECT host, device, time_ns, metric, value FROM main.samples

@@ -1,18 +1,16 @@
 -- Processes that take memory and give it back again and again between launches. A pool that only grows is not that.
+-- uses: derived.call_evidence
 CREATE TABLE hot_allocators AS
-WITH calls AS (
-  SELECT c.*, s.rank, name LIKE '%Free%' OR name LIKE '%Unregister%' AS is_free
-  FROM (FROM api_calls WHERE is_allocating(name)) c
-  ASOF JOIN launch_spans s ON s.process = c.process AND s.thread = c.thread AND c.start_ns >= first_ns
-  WHERE start_ns <= last_ns
-  -- The driver's call inside the runtime's is the same allocation.
-  QUALIFY coalesce(start_ns >= max(start_ns + duration_ns) OVER (
-    PARTITION BY c.process, c.thread ORDER BY start_ns, duration_ns DESC
-    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), true)
+WITH cells AS MATERIALIZED (
+  SELECT c.*
+  FROM derived.allocation_cells c
+  ASOF JOIN derived.launch_spans s ON s.process = c.process AND s.thread = c.thread AND cell_ns >= first_ns
+  WHERE cell_ns <= last_ns
+), spread AS (
+  SELECT process FROM derived.freeing_launches SEMI JOIN cells USING (process, thread, cell_ns)
+  GROUP BY process HAVING count(DISTINCT correlation) >= 5
 )
-SELECT c.process, any_value(c.rank) AS rank, count(*) FILTER (NOT is_free) AS taken,
-       count(*) FILTER (is_free) AS freed, sum(c.duration_ns) AS total_ns,
-       arg_max(c.start_ns, c.duration_ns) AS start_ns, arg_max(name, c.duration_ns) AS slowest
-FROM calls c ASOF JOIN timeline t ON t.process = c.process AND c.start_ns >= t.call_start_ns
-GROUP BY c.process
-HAVING taken >= 5 AND count(DISTINCT t.correlation) FILTER (is_free) >= 5
+SELECT process, rank, sum(taken) AS taken, sum(freed) AS freed, sum(total_ns) AS total_ns,
+       arg_max(start_ns, (max_ns, -start_ns)) AS start_ns, arg_max(slowest, (max_ns, -start_ns)) AS slowest
+FROM cells SEMI JOIN spread USING (process)
+GROUP BY process, rank HAVING sum(taken) >= 5

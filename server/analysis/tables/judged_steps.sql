@@ -1,5 +1,6 @@
 -- The steps that pass the filters. An outlier is off its process's median by over a tenth, and by over
 -- three robust standard deviations.
+-- uses: steps
 CREATE VIEW judged_steps AS
 SELECT *, median(duration_ns) OVER alike AS median_ns,
        count(*) OVER alike >= 3

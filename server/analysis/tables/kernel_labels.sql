@@ -1,3 +1,4 @@
+-- uses: labelled, work_names
 CREATE TABLE kernel_labels AS
-SELECT name, hash(name) AS name_key, labelled(name, short_name) AS label
-FROM (SELECT name, min(short_name) AS short_name FROM kernels GROUP BY name)
+SELECT name, labelled(name, short_name) AS label
+FROM (SELECT name, min(short_name) AS short_name FROM work_names WHERE is_kernel GROUP BY name)

@@ -2,13 +2,13 @@
 -- most time, and `queued_ns` is the time of the launches that had more blocks than fit at once.
 CREATE MACRO launch_occupancy(source) AS TABLE
 WITH by_grid AS (
-  SELECT host, rank, device, name, is_communication, block_x::DOUBLE * block_y * block_z AS threads, registers,
-         shared_bytes, configured_shared_bytes, occupancy, grid_x::DOUBLE * grid_y * grid_z AS blocks,
-         count(*) AS count, sum(counted_ns) AS total_ns, max(duration_ns) AS max_ns,
-         arg_max(start_ns, duration_ns) AS start_ns
-  FROM without_overlaps(source) GROUP BY ALL
+  SELECT host, rank, device, name, is_communication, threads::DOUBLE AS threads, registers, shared_bytes,
+         configured_shared_bytes, occupancy_ppm, blocks::DOUBLE AS blocks, sum(count) AS count, sum(total_ns) AS total_ns,
+         max(max_ns) AS max_ns, arg_max(start_ns, max_ns) AS start_ns
+  FROM query_table(source) GROUP BY ALL
 ), with_waves AS (
-  SELECT *, if(registers IS NULL OR shared_bytes IS NULL, NULL,
+  SELECT *, coalesce(occupancy_ppm / 1e6, occupancy_of(sm, threads, registers, shared_bytes, configured_shared_bytes)) AS occupancy,
+         if(registers IS NULL OR shared_bytes IS NULL, NULL,
                round(occupancy * sm['warps'] / ceil(threads / 32))) AS resident,
          blocks / nullif(resident * sm_count, 0) AS waves, share_of(total_ns) AS share
   FROM by_grid LEFT JOIN snapshot.sms USING (host, device)

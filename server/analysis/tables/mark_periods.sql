@@ -1,5 +1,6 @@
 -- How many marks make one iteration, where it is more than one: a GAN's two optimizers have one name. Work that merely
 -- comes every few steps, such as logging, leaves most neighbours alike and so makes no period.
+-- uses: early_marks
 CREATE TABLE mark_periods AS
 WITH compared AS (
   SELECT a.session, a.process, period, count(*) AS pairs,

@@ -1,11 +1,10 @@
 -- The ranges that mark steps. Other threads' count too if the threads take turns, as in a server's pool.
+-- uses: marked_ranges, step_markers
 CREATE TABLE marker_ranges AS
 WITH marked AS (
   SELECT *, start_ns + duration_ns AS end_ns,
          coalesce(start_ns < max(end_ns) OVER before AND thread <> lag(thread) OVER before, false) AS is_concurrent
-  FROM main.ranges JOIN range_labels USING (name) JOIN step_markers USING (session, process, label)
-  WHERE duration_ns IS NOT NULL
-    AND (getvariable('step') IS NULL OR name IN (SELECT name FROM step_names WHERE marker = 'range'))
+  FROM marked_ranges JOIN step_markers USING (session, process, label)
   WINDOW before AS (PARTITION BY session, process ORDER BY start_ns, duration_ns DESC
                      ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ), in_turn AS (

@@ -1,4 +1,5 @@
 -- What each kernel's measured launches say together.
+-- uses: measured_launches, ratio_of, timed_mean
 CREATE TABLE measured_kernels AS
 SELECT name, count(*) AS launches, sum(duration_ns) AS total_ns, try_cast(avg(duration_ns) AS BIGINT) AS mean_ns,
   timed_mean(COLUMNS(['dram', 'l2', 'l1', 'sm', 'issue', 'tensor', 'sms_active', 'achieved', 'lanes']), duration_ns),

@@ -1,4 +1,5 @@
 -- The counters that the reports understand, with one row for each measured launch. Any may be NULL.
+-- uses: chosen_calls, flops_in, sectors_in, used_share_in
 CREATE TABLE measured_launches AS
 WITH readings AS (
   SELECT process, launch, kernel, replace(metric, '.avg.pct_of_peak_sustained_elapsed', '%') AS key,

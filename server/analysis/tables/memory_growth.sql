@@ -1,20 +1,20 @@
 -- How much memory grew from the end of each step to the end of the next. `seen_bytes` and `seen_blocks` are what was
--- allocated less what was freed, and `bytes` is the allocator's own total, where a trace has it. PyTorch misses
--- frees of host memory on other threads, so pageable memory is left out.
+-- allocated less what was freed, and `bytes` is the allocator's own total, where a trace has it.
+-- uses: derived.step_allocations, resumptions, step_marks
 CREATE TABLE memory_growth AS
 WITH marks AS MATERIALIZED (
   SELECT s.process, step, start_ns, start_ns + host_ns AS end_ns, resumed_ns
   FROM step_marks s ASOF LEFT JOIN resumptions r ON r.process = s.process AND s.start_ns >= r.resumed_ns
-), events AS (
-  SELECT process, device, memory_kind, time_ns, if(operation = 'free', -1, 1) AS sign, bytes, NULL::BIGINT AS held
-  FROM main.allocations WHERE memory_kind != 'pageable'
-  UNION ALL
-  SELECT process, device, 'device', time_ns, NULL, NULL, try_cast(value AS BIGINT)
-  FROM main.samples WHERE metric = 'allocator_allocated_bytes'
+), totals AS (
+  SELECT e.process, device, 'device' AS memory_kind, step, arg_max(held, (time_ns, -held)) AS held
+  FROM (SELECT *, try_cast(value AS BIGINT) AS held FROM main.samples WHERE metric = 'allocator_allocated_bytes') e
+  ASOF JOIN marks m ON m.process = e.process AND e.time_ns < m.end_ns
+  GROUP BY ALL
 ), changes AS MATERIALIZED (
-  SELECT e.process, device, memory_kind, step, sum(sign * bytes) AS seen_bytes, sum(sign) AS seen_blocks,
-         bool_or(sign IS NOT NULL AND coalesce(bytes, 0) = 0) AS lacks_sizes, arg_max(held, (time_ns, -held)) AS held
-  FROM events e ASOF JOIN marks m ON m.process = e.process AND e.time_ns < m.end_ns
+  SELECT process, device, memory_kind, step, sum(seen_bytes) AS seen_bytes, sum(seen_blocks) AS seen_blocks,
+         coalesce(bool_or(lacks_sizes), false) AS lacks_sizes, max(held) AS held
+  FROM (FROM derived.step_allocations JOIN (SELECT process, end_ns, min(step) AS step FROM marks GROUP BY ALL) USING (process, end_ns)
+        UNION ALL BY NAME FROM totals)
   GROUP BY ALL
 ), pools AS (
   SELECT process, device, memory_kind, count(held) > 0 AS is_stated

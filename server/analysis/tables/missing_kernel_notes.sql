@@ -1,3 +1,4 @@
+-- uses: counted, lost_launches
 CREATE VIEW missing_kernel_notes AS
 SELECT 'warning' AS severity, 'kernels_missing' AS code, format(
   'The file has no kernel record for {} in the middle of the run, so the GPU''s busy time is too low, and its idle '

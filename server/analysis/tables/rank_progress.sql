@@ -1,6 +1,7 @@
 -- How far each rank came, and who is missing from the first collective that never finished. That is inferred from
 -- the number of communication kernels. Where ranks run different numbers of them, as a pipeline's stages do, a
 -- rank is called missing only if all the others wait.
+-- uses: rank_reach
 CREATE VIEW rank_progress AS
 WITH hang AS (
   SELECT min(stuck_at) AS hang_at, max(stuck_at) > min(stuck_at) AS are_apart,

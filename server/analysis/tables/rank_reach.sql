@@ -1,10 +1,11 @@
 -- How many collectives each GPU began, its last, and the first that it never finished. They are counted and
 -- not sorted, since a job may hang after millions.
+-- uses: derived.communication_kernels
 CREATE TABLE rank_reach AS
 WITH begun AS NOT MATERIALIZED (
-  SELECT host, rank, device, process, stream, start_ns, short_name, unfinished,
+  SELECT host, rank, device, operation, sequence, group_name, unfinished,
          coalesce(correlation, 1::BIGINT << 62) * (1::HUGEINT << 64) + coalesce(start_ns, 1::BIGINT << 62) AS place
-  FROM all_work WHERE kind = 'communication'
+  FROM derived.communication_kernels
 ), ends AS MATERIALIZED (
   SELECT host, rank, device, count(*) AS reached, max(place) AS last_place,
          min(place) FILTER (unfinished) AS stuck_place
@@ -15,15 +16,12 @@ WITH begun AS NOT MATERIALIZED (
 ), counted AS MATERIALIZED (
   SELECT host, rank, device, reached, place = last_place AS is_last, unfinished AND place = stuck_place AS is_stuck,
          place < stuck_place AS is_before, count(*) AS kernels,
-         any_value({'process': process, 'stream': stream, 'start_ns': start_ns, 'name': short_name}) AS kernel
+         any_value(operation) AS operation, any_value(sequence) AS sequence, any_value(group_name) AS group_name
   FROM compared GROUP BY ALL
 )
-SELECT k.host, k.rank, k.device, reached,
+SELECT host, rank, device, reached,
        if(bool_or(is_stuck), 1 + coalesce(sum(kernels) FILTER (is_before), 0), NULL)::BIGINT AS stuck_at,
-       min(coalesce(operation, kernel.name)) FILTER (is_stuck) AS stuck_in,
-       min(coalesce(operation, kernel.name) || coalesce(' #' || sequence, '') || coalesce(' of group ' || group_name, ''))
-         FILTER (is_last) AS last_collective
-FROM counted k
-LEFT JOIN main.collectives c ON c.process = if(is_last OR is_stuck, kernel.process, NULL)
-  AND c.stream = kernel.stream AND c.start_ns = kernel.start_ns
-GROUP BY k.host, k.rank, k.device, reached
+       min(operation) FILTER (is_stuck) AS stuck_in,
+       min(operation || coalesce(' #' || sequence, '') || coalesce(' of group ' || group_name, '')) FILTER (is_last) AS last_collective
+FROM counted
+GROUP BY host, rank, device, reached

@@ -1,4 +1,5 @@
 -- For each rank's GPU: how long it waited, for which rank most, and how long the others waited for it.
+-- uses: collective_members
 CREATE MACRO rank_waits(source) AS TABLE
 WITH by_peer AS (
   SELECT c.host, c.rank, c.device, peer.rank AS peer_rank, sum(waited_ns) AS waited_ns

@@ -1,5 +1,6 @@
 -- Each rule's worst finding, if it could win a hundredth of the longest GPU's recorded time after start-up.
 -- `rule_findings` is the union of the files in advice/. A counter run has no true timeline, and so no findings.
+-- uses: rule_findings, steady_totals
 CREATE TABLE ranked_advice AS
 WITH worthwhile AS (
   SELECT * REPLACE (least(saving_ns, recorded_ns)::BIGINT AS saving_ns, start_ns::BIGINT AS start_ns)

@@ -1,5 +1,6 @@
 -- The stretches of host time that each process's marker gives. An iteration may have several.
 -- `paused_ns` is the next pause, and so the same for all marks of one window.
+-- uses: marker_ranges, marker_roles, sampled_processes, step_names, window_gaps
 CREATE TABLE single_marks AS
 WITH spaced AS (
   SELECT *, start_ns - lag(end_ns) OVER (PARTITION BY session, process ORDER BY start_ns) AS gap_ns,

@@ -1,20 +1,10 @@
 -- Where each GPU's time went after its start-up. Pauses and work that the filters left out are in neither
 -- `recorded_ns` nor `start_up_ns`.
+-- uses: derived.start_up_sums, gpu_time, with_first_step
 CREATE TABLE steady_totals AS
-WITH early AS (
-  SELECT *, max(if(kind = 'compute', end_ns, NULL)) OVER earlier AS compute_to,
-         max(if(kind = 'communication', end_ns, NULL)) OVER earlier AS communication_to
-  FROM with_first_step('timeline') WHERE start_ns - gap_ns < first_step_ns
-  WINDOW earlier AS (PARTITION BY host, rank, device ORDER BY start_ns, end_ns DESC
-                     ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-), start_ups AS (
-  SELECT host, rank, device, sum(gap_ns - greatest(0, start_ns - first_step_ns)) AS idle_ns,
-         sum(busy_ns) FILTER (start_ns < first_step_ns) AS busy_ns,
-         sum(kernels_ns) FILTER (start_ns < first_step_ns) AS kernels_ns,
-         sum(time_past(start_ns, end_ns, compute_to)) FILTER (start_ns < first_step_ns AND kind = 'compute') AS compute_ns,
-         sum(time_past(start_ns, end_ns, communication_to)) FILTER (start_ns < first_step_ns AND kind = 'communication')
-           AS communication_ns
-  FROM early GROUP BY ALL
+WITH start_ups AS (
+  SELECT host, rank, device, sum(COLUMNS(['idle_ns', 'busy_ns', 'kernels_ns', 'compute_ns', 'communication_ns']))
+  FROM derived.start_up_sums GROUP BY ALL
 )
 SELECT t.host, t.rank, t.device, greatest(t.start_ns, first_step_ns) AS start_ns, t.end_ns,
        coalesce(s.idle_ns, 0)::BIGINT AS start_up_idle_ns, start_up_idle_ns + coalesce(s.busy_ns, 0)::BIGINT AS start_up_ns,

@@ -1,8 +1,9 @@
 -- The names of the ranges that mark each process's iterations, and the thread that has most of them.
 -- docs/reports.md has the order of preference.
+-- uses: marker_candidates, step_label, with_fill
 CREATE TABLE step_markers AS
 WITH names AS (
-  SELECT name, label, step_label(name) AS family,
+  SELECT name, label, if(is_crowded, label, step_label(name)) AS family,
     -- What vLLM, SGLang and TensorRT-LLM call a batch.
     regexp_matches(name, '^execute_(\d+_)?context_\d|^execute_new_\d|^step\[|^\[Executor\] _forward_step') AS is_batch,
     regexp_matches(label, '(?i)(^|[^a-z])(bs|batch|size|tok(en)?s?|reqs?|requests?|prefill|decode|infer(ence)?|predict|generate)([^a-z]|$)')
@@ -10,13 +11,11 @@ WITH names AS (
     -- Operators, as emit_nvtx() and PyProf name them, the calls of libraries, and waiting.
     regexp_matches(name, '^(aten|prims?|autograd|torch|c10d|cub|thrust)::|(::|Backward).*, (op_id|sizes) = |, seq = |^\{''|'
                          '^(?i:nccl|rccl|gloo:|mpi_|cublas|cudnn)|(?i:(^|[^a-z])(wait|idle|sleep|poll)(ing)?([^a-z]|$))') AS is_call
-  FROM range_labels
+  FROM (SELECT DISTINCT name, label, is_crowded FROM marker_candidates)
 ), counted AS (
-  SELECT session, process, thread, label, family, is_batch, may_be_request, count(*) AS instances, sum(duration_ns) AS total_ns,
-         min(start_ns) AS first_ns, max(start_ns + duration_ns) AS last_ns,
-         bool_and(kind IN ('nvtx', 'annotation') AND NOT is_call) AS is_users
-  FROM main.ranges JOIN names USING (name)
-  WHERE duration_ns IS NOT NULL AND (getvariable('step') IS NULL OR name IN (SELECT name FROM step_names WHERE marker = 'range'))
+  SELECT session, process, thread, label, family, is_batch, may_be_request, sum(instances) AS instances, sum(total_ns) AS total_ns,
+         min(first_ns) AS first_ns, max(last_ns) AS last_ns, bool_and(kind IN ('nvtx', 'annotation') AND NOT is_call) AS is_users
+  FROM marker_candidates JOIN names USING (name, label)
   GROUP BY ALL
 ), members AS MATERIALIZED (
   SELECT * REPLACE (CASE

@@ -1,4 +1,5 @@
 -- Each process's iterations, as the host marks them. `steps` leaves out the stubs, and numbers the rest anew.
+-- uses: mark_periods, single_marks
 CREATE TABLE step_marks AS
 WITH placed AS (
   SELECT * REPLACE (coalesce(period, 1) AS period),

@@ -1,5 +1,6 @@
 -- The names of the ranges, or else the kernels, that --step means. It is a pattern only if it is no range's name and
 -- no part of a kernel's.
+-- uses: pattern_fit, range_labels
 CREATE TABLE step_names AS
 WITH fits AS MATERIALIZED (
   SELECT 'range' AS marker, name,

@@ -1,11 +1,11 @@
 -- A step ends when its GPU work does, and a host that runs ahead begins none before the last has ended.
 -- So the time is that of an iteration, and not of enqueueing it.
+-- uses: derived.step_extents, step_marks
 CREATE TABLE steps AS
 WITH iterations AS (
-  SELECT * REPLACE (coalesce(has_work, false) AS has_work)
-  FROM step_marks
-  LEFT JOIN (SELECT session, process, step, true AS has_work, min(first_ns) AS first_ns, max(last_ns) AS last_ns
-             FROM step_extents GROUP BY session, process, step) USING (session, process, step)
+  SELECT m.*, first_ns, last_ns, e.start_ns IS NOT NULL AS has_work
+  FROM step_marks m LEFT JOIN derived.step_extents e
+    ON e.session = m.session AND e.process = m.process AND e.start_ns = if(host_ns > 0, m.start_ns, NULL)
 ), kept AS (
   FROM iterations
   WINDOW alike AS (PARTITION BY session, process), in_window AS (PARTITION BY session, process, paused_ns ORDER BY step)

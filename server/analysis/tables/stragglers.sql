@@ -1,4 +1,5 @@
 -- The GPUs that keep the others waiting, by more than chance explains. docs/communication.md gives the three tests.
+-- uses: collective_members, steady_collectives, steady_totals, time_text
 CREATE TABLE stragglers AS
 WITH calls AS MATERIALIZED (
   SELECT member, delayed_ns, lateness_ns, is_pairwise

@@ -1,4 +1,5 @@
 -- Adds `fills`: whether `total_ns` is half of the time that was recorded from `first_ns` to `last_ns`.
+-- uses: window_gaps
 CREATE MACRO with_fill(source) AS TABLE
 SELECT s.*, 2 * total_ns >= last_ns - first_ns - coalesce(b.paused_so_far_ns, 0) + coalesce(a.paused_so_far_ns, 0) AS fills
 FROM query_table(source) s

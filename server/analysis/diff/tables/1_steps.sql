@@ -1,8 +1,9 @@
 -- Each side's steps. A process with no kernels, such as a data server, would only dilute them.
+-- uses: step_label, steps, work_names
 CREATE TABLE diff_steps AS
 SELECT side, session, process, step, start_ns, duration_ns, host_ns AS marked_ns
 FROM steps JOIN diff_sides USING (session)
-LEFT JOIN (SELECT DISTINCT session, process, true AS has_kernels FROM kernels) USING (session, process)
+LEFT JOIN (SELECT DISTINCT session, process, true AS has_kernels FROM work_names WHERE is_kernel) USING (session, process)
 WHERE duration_ns IS NOT NULL
   -- A guess at what a step is holds only if both sides made the same.
   AND (SELECT NOT bool_or(guessed) OR count(DISTINCT step_label(name)) = 1 FROM steps)

@@ -1,9 +1,13 @@
-CREATE TABLE diff_step_work AS
-SELECT side, diff_kind(kind) AS kind, name, step, sum(counted_ns) AS ns, count(*) AS calls
-FROM step_work JOIN diff_sides USING (session) WHERE counted_ns IS NOT NULL AND NOT is_repeat GROUP BY ALL;
+-- uses: derived.comparison, work_names
+CREATE VIEW diff_step_work AS
+SELECT side, kind, key, step, if(kind = 'gpu', gpu_ns, ns) AS ns, calls
+FROM derived.compared_steps JOIN diff_names USING (id) JOIN diff_sides USING (session)
+LEFT JOIN (SELECT DISTINCT session, true AS uses_gpu FROM work_names WHERE is_kernel) USING (session)
+WHERE has_kernels OR kind = 'copy' OR uses_gpu IS NULL;
 
 CREATE TABLE diff_step_totals AS
-SELECT side, kind AS name, step, sum(ns) AS ns, sum(calls) AS calls FROM diff_step_work GROUP BY side, kind, step
+SELECT side, kind AS name, step, sum(ns) AS ns, sum(calls) AS calls
+FROM diff_step_work WHERE kind NOT IN ('host', 'gpu') GROUP BY side, kind, step
 UNION ALL SELECT side, 'step', step, sum(duration_ns), count(*) FROM diff_steps GROUP BY side, step;
 
 -- Each side's steps, without the slow ones that it begins with. Those are warm-up, unless they are over a fifth of it.
@@ -23,13 +27,14 @@ QUALIFY place >= min(place) FILTER (is_slow IS NULL OR n < 3 OR place > greatest
 -- the standard error of its change (Yuen's test). Ranks move together, so a step is their mean.
 CREATE TABLE diff_series AS
 WITH sums AS (
-  FROM diff_step_work
-  UNION ALL SELECT side, 'total', name, step, ns, calls FROM diff_step_totals
-  UNION ALL SELECT side, kind, name, step, sum(duration_ns), count(*) FROM diff_range_calls GROUP BY ALL
+  SELECT side, key, step, ns::DOUBLE AS ns, calls::DOUBLE AS calls FROM diff_step_work WHERE kind <> 'copy'
+  -- Processes with kernels and those without may both copy.
+  UNION ALL SELECT side, key, step, sum(ns), sum(calls) FROM diff_step_work WHERE kind = 'copy' GROUP BY ALL
+  UNION ALL SELECT side, hash('total', name), step, ns, calls FROM diff_step_totals
 ), extents AS (
   SELECT *, count(*) OVER (PARTITION BY side) AS n FROM diff_warm_steps
 ), times AS MATERIALIZED (
-  SELECT side, hash(kind, name) AS key, ns / ranks AS x, calls / ranks AS calls, n
+  SELECT side, key, ns / ranks AS x, calls / ranks AS calls, n AS steps
   FROM sums JOIN extents USING (side, step)
 ), usual AS (
   SELECT key, calls, median(x) AS usual_x FROM times WHERE side = 'base' GROUP BY key, calls
@@ -39,22 +44,19 @@ WITH sums AS (
   -- A second series sets each step against the base's steps that have as many calls. Those may
   -- still be other calls, so more of it is trimmed.
   UNION ALL
-  SELECT side, key, x / usual_x, calls, count(*) OVER (PARTITION BY side, key), true
-  FROM times JOIN usual USING (key, calls)
-), placed AS (
-  -- The steps in which a name does not occur are zeros, and take the first places.
-  SELECT *, if(is_matched, 3 * n // 10, (n + 5) // 10) AS cut,
-         n + 1 - row_number() OVER (PARTITION BY side, key, is_matched ORDER BY x DESC) AS place
-  FROM samples
+  SELECT side, key, x / usual_x, calls, NULL, true FROM times JOIN usual USING (key, calls)
+), series AS (
+  SELECT side, key, is_matched, coalesce(steps, count(*)) AS n, if(is_matched, 3 * n // 10, (n + 5) // 10) AS cut,
+         list_sort(list(x)) AS xs, count(*) = n AND min(calls) = max(calls) AS is_steady, sum(calls) / n AS step_calls,
+         count(*) / n AS presence
+  FROM samples GROUP BY side, key, is_matched, steps
 ), trimmed AS (
-  SELECT side, key, is_matched, n, n - 2 * cut AS kept, count(*) = n AND min(calls) = max(calls) AS is_steady,
-         sum(calls) / n AS step_calls, count(*) / n AS presence,
-         coalesce(sum(x) FILTER (weight > 0), 0) / (n - 2 * cut) AS mean,
-         greatest(0, sum(weight * x * x) - sum(weight * x) ** 2 / n) / nullif((n - 2 * cut) * (n - 2 * cut - 1), 0)
-           AS variance
-  FROM (SELECT *, if(place > cut AND place <= n - cut,
-                     1 + if(place = cut + 1, cut, 0) + if(place = n - cut, cut, 0), 0) AS weight FROM placed)
-  GROUP BY side, key, is_matched, n, cut
+  -- For the variance, those that were cut off count as the nearest that was kept.
+  SELECT side, key, is_matched, n, len(middle) AS kept, is_steady, step_calls, presence, list_sum(middle) / kept AS mean,
+         greatest(0, list_dot_product(middle, middle) + cut * (middle[1] ** 2 + middle[-1] ** 2)
+                     - (list_sum(middle) + cut * (middle[1] + middle[-1])) ** 2 / n) / nullif(kept * (kept - 1), 0) AS variance
+  -- The steps in which a name does not occur are zeros.
+  FROM (SELECT *, list_concat(list_resize([]::DOUBLE[], n - len(xs), 0), xs)[cut + 1:n - cut] AS middle FROM series)
 )
 SELECT key, is_matched, least(a.kept, b.kept) AS kept, coalesce(a.mean, 0) AS base_step, coalesce(b.mean, 0) AS new_step,
        coalesce(a.step_calls, 0) AS base_step_calls, coalesce(b.step_calls, 0) AS new_step_calls,

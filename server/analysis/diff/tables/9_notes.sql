@@ -1,4 +1,6 @@
 -- `hole` is what the records themselves show to be missing.
+-- uses: derived.census, incomplete_notes, kernel_labels, lost_launches, recorded_spans, sampled_processes
+-- uses: time_text, work_names
 CREATE TABLE diff_runs AS
 WITH step_counts AS (
   SELECT side, count(DISTINCT step) AS steps, count(DISTINCT step) FILTER (step > last_step) AS empty_steps
@@ -6,15 +8,14 @@ WITH step_counts AS (
   LEFT JOIN (SELECT side, max(step) AS last_step FROM diff_step_totals WHERE name = 'compute' GROUP BY side) USING (side)
   GROUP BY side
 ), kernel_counts AS (
-  SELECT session, count(*) AS kernels, count(*) FILTER (duration_ns IS NULL AND NOT unfinished) AS untimed
-  FROM kernels GROUP BY session
+  SELECT session, sum(records) AS kernels, sum(untimed) AS untimed FROM work_names WHERE is_kernel GROUP BY session
 )
 SELECT side, session, name, command, state, coalesce(exit_code, 0) AS status, duration_ns,
        coalesce(steps, 0) AS step_count,
        (SELECT coalesce(sum(if(side = 'base', base_calls, new_calls)), 0) FROM diff_named WHERE is_kernel) AS kernel_count,
        (SELECT sum(records) FROM losses l WHERE l.session = d.session) AS dropped,
        (SELECT min(code) FROM incomplete_notes n WHERE n.session = d.session AND code <> 'launches_failed') AS damage,
-       session IN (SELECT session FROM api_calls WHERE result <> 0 AND launches_kernels(name)
+       session IN (SELECT session FROM derived.calling_threads WHERE failed_launches > 0
                    UNION ALL SELECT session FROM incomplete_notes WHERE code = 'launches_failed') AS launches_failed,
        -- A trace may stop before its last step's kernels have run.
        CASE WHEN empty_steps >= 2 THEN format('its last {} steps have no kernels', empty_steps)
@@ -29,7 +30,7 @@ SELECT side, session, name, command, state, coalesce(exit_code, 0) AS status, du
 FROM diff_sides d JOIN sessions USING (session)
 LEFT JOIN step_counts USING (side) LEFT JOIN kernel_counts USING (session) LEFT JOIN lost_launches USING (session)
 LEFT JOIN (SELECT session, count(*) AS gpu_count, string_agg(DISTINCT name, ', ' ORDER BY name) AS gpu_names
-           FROM (SELECT DISTINCT session, host, device FROM kernels) LEFT JOIN devices USING (session, host, device)
+           FROM (SELECT DISTINCT session, host, device FROM work_names WHERE is_kernel) LEFT JOIN devices USING (session, host, device)
            GROUP BY session) USING (session);
 
 -- An error makes the comparison inconclusive.

@@ -1,0 +1,2 @@
+-- uses: derived.chosen_work
+CREATE VIEW work_names AS FROM derived.chosen_names

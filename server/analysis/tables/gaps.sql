@@ -1,2 +1,0 @@
--- The stretches in which a GPU ran nothing, in parts of one cause, each with the process whose work ended it.
-CREATE TABLE gaps AS FROM with_causes('timeline')

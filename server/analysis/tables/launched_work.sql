@@ -1,2 +1,0 @@
-CREATE VIEW launched_work AS
-FROM counted_work LEFT JOIN launch_calls USING (session, process, correlation)

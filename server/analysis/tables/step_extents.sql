@@ -1,4 +1,0 @@
--- When each step's work began and ended. A step has a row for each slice of correlations that it is in.
-WITH iterations AS (FROM step_marks)
-SELECT session, process, step, min(start_ns) AS first_ns, max(end_ns) AS last_ns
-FROM work_in_steps('all_work', 'iterations') WHERE marker = 'range' GROUP BY ALL

@@ -1,0 +1,67 @@
+#include "server/query/preparer.h"
+
+#include "server/analysis/derived_tables.h"
+#include "server/analysis/reports.h"
+#include "server/query/engine_process.h"
+
+namespace kernwire::server {
+namespace {
+
+// Few sessions under this size have enough records for their summaries to be kept.
+constexpr int64_t kLargeSessionBytes = 4 << 20;
+// With this many segments to catch up on, the default report's summaries go first.
+constexpr int64_t kSegmentsBehind = 4;
+
+}  // namespace
+
+void Preparer::prepare_soon(const std::string& session) {
+  const std::lock_guard lock(mutex_);
+  ++due_[session];
+}
+
+int64_t Preparer::backlog() {
+  const std::lock_guard lock(mutex_);
+  return std::ssize(due_);
+}
+
+void Preparer::prepare_what_is_due() {
+  std::unique_lock lock(mutex_);
+  if (due_.empty()) return;
+  // Sessions take turns.
+  const auto next = due_.upper_bound(last_) != due_.end() ? due_.upper_bound(last_) : due_.begin();
+  last_ = next->first;
+  const int64_t new_segments = std::exchange(next->second, 0);
+  lock.unlock();
+  const auto end_round = [&](bool has_more) {
+    lock.lock();
+    if (!has_more && next->second == 0) due_.erase(next);
+  };
+  try {
+    end_round(prepare(last_, new_segments));
+  } catch (const Error& error) {
+    const bool gave_way = error.code() == ErrorCode::kCancelled;
+    end_round(gave_way);
+    if (!gave_way)
+      throw Error(error.code(),
+                  "did not make the summaries of session " + last_ + ": " + error.what());
+  }
+}
+
+bool Preparer::prepare(const std::string& session, int64_t new_segments) {
+  Snapshot snapshot = store_.snapshot({session});
+  int64_t bytes = 0;
+  for (const SegmentFile& file : snapshot.segment_files) bytes += file.bytes.value_or(0);
+  if (bytes < kLargeSessionBytes) return false;
+  // No summary of those could be kept.
+  snapshot.journals.clear();
+  EngineProcess::give_way_to_others();
+  v1::ReportRequest default_report;
+  default_report.set_for_people(true);
+  const bool is_behind = new_segments >= kSegmentsBehind;
+  const auto plan = preparation_for(is_behind ? report_statements(default_report)
+                                              : std::vector<internal::Statement>());
+  // A round that keeps summaries leaves the next to merge them.
+  return queries_.prepare(snapshot, plan, [this] { return stopping_.load(); }) || is_behind;
+}
+
+}  // namespace kernwire::server
