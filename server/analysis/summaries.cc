@@ -38,7 +38,7 @@ const std::map<std::string, SummaryKind>& summary_kinds() {
       {"label_times", {kSlice, {"crowded_patterns"}}},
       {"nsys_range_times", {kSlice, {"crowded_patterns", "last_range_end"}}},
       {"projections", {kSlice, {"crowded_patterns", "last_range_end"}}},
-      {"comparison", {kSlice, {"crowded_patterns", "step_rules", "steps"}}},
+      {"comparison", {kSlice, {"compared_patterns", "step_rules", "steps"}}},
       {"chosen_work", {kSlice}},
       {"chosen_host_records", {kSlice}},
 

@@ -22,12 +22,12 @@ Pool::Pool(const fs::path& data, const PoolOptions& options)
   caretaker_.emplace(store_, options.grace_ns);
 }
 
-// Other collectors remove sessions without telling us, so these go by age.
+// Other collectors remove sessions without telling us, so indexes go by age, as summaries do too.
 void Pool::trim_derived_caches() {
   std::vector<fs::path> files = list_directory(timeline::index_folder(store_.directory()));
   for (const fs::path& folder : list_directory(store_.summary_folder(""))) {
-    if (rmdir(folder.c_str()) != 0)
-      std::ranges::move(list_directory(folder), std::back_inserter(files));
+    if (!store_.catalogue().find_session(folder.filename())) remove_quietly(folder);
+    std::ranges::move(list_directory(folder), std::back_inserter(files));
   }
   std::multimap<fs::file_time_type, fs::path, std::greater<>> newest_first;
   std::error_code gone;

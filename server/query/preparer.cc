@@ -3,6 +3,7 @@
 #include "server/analysis/derived_tables.h"
 #include "server/analysis/reports.h"
 #include "server/query/engine_process.h"
+#include "server/query/summary_shelf.h"
 
 namespace kernwire::server {
 namespace {
@@ -11,12 +12,15 @@ namespace {
 constexpr int64_t kLargeSessionBytes = 4 << 20;
 // With this many segments to catch up on, the default report's summaries go first.
 constexpr int64_t kSegmentsBehind = 4;
+// What is kept may be deleted as fast, where a pool's cache is small.
+constexpr int kMostRounds = 4;
 
 }  // namespace
 
 void Preparer::prepare_soon(const std::string& session) {
   const std::lock_guard lock(mutex_);
-  ++due_[session];
+  Due& due = due_[session];
+  due = {due.new_segments + 1, 0};
 }
 
 int64_t Preparer::backlog() {
@@ -30,17 +34,19 @@ void Preparer::prepare_what_is_due() {
   // Sessions take turns.
   const auto next = due_.upper_bound(last_) != due_.end() ? due_.upper_bound(last_) : due_.begin();
   last_ = next->first;
-  const int64_t new_segments = std::exchange(next->second, 0);
+  const int64_t new_segments = std::exchange(next->second.new_segments, 0);
   lock.unlock();
-  const auto end_round = [&](bool has_more) {
+  const auto end_round = [&](bool has_more, int rounds) {
     lock.lock();
-    if (!has_more && next->second == 0) due_.erase(next);
+    next->second.rounds += rounds;
+    const bool is_done = !has_more || next->second.rounds >= kMostRounds;
+    if (is_done && next->second.new_segments == 0) due_.erase(next);
   };
   try {
-    end_round(prepare(last_, new_segments));
+    end_round(prepare(last_, new_segments), 1);
   } catch (const Error& error) {
     const bool gave_way = error.code() == ErrorCode::kCancelled;
-    end_round(gave_way);
+    end_round(gave_way, 0);
     if (!gave_way)
       throw Error(error.code(),
                   "did not make the summaries of session " + last_ + ": " + error.what());
@@ -49,6 +55,7 @@ void Preparer::prepare_what_is_due() {
 
 bool Preparer::prepare(const std::string& session, int64_t new_segments) {
   Snapshot snapshot = store_.snapshot({session});
+  remove_outdated_summaries(store_, snapshot);
   int64_t bytes = 0;
   for (const SegmentFile& file : snapshot.segment_files) bytes += file.bytes.value_or(0);
   if (bytes < kLargeSessionBytes) return false;

@@ -22,6 +22,11 @@ class Preparer {
   int64_t backlog();
 
  private:
+  struct Due {
+    int64_t new_segments = 0;  // since the last round
+    int rounds = 0;            // since the last segment
+  };
+
   void prepare_what_is_due();
   // Returns whether there may be more to do.
   bool prepare(const std::string& session, int64_t new_segments);
@@ -30,7 +35,7 @@ class Preparer {
   QueryRunner& queries_;
   std::atomic<bool> stopping_ = false;
   std::mutex mutex_;
-  std::map<std::string, int64_t> due_;  // with the segments that have come since the last round
+  std::map<std::string, Due> due_;
   std::string last_;
   Periodic preparing_{250 * kMillisecond, [this] { prepare_what_is_due(); }};
 };

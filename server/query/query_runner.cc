@@ -1,7 +1,6 @@
 #include "server/query/query_runner.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
@@ -9,7 +8,6 @@
 
 #include "common/os/error.h"
 #include "common/os/host.h"
-#include "common/os/ids.h"
 #include "common/schema/notes.h"
 #include "common/values/units.h"
 #include "server/analysis/derived_tables.h"
@@ -19,6 +17,7 @@
 #include "server/query/engine.h"
 #include "server/query/snapshot_facts.h"
 #include "server/query/source_frames.h"
+#include "server/query/summary_shelf.h"
 
 namespace kernwire::server {
 namespace {
@@ -141,28 +140,43 @@ void QueryRunner::run(const std::vector<std::string>& session_ids,
                       const std::function<bool()>& abandoned,
                       const std::function<void(const v1::TablePart&)>& on_part,
                       const std::string& user, bool with_progress) {
-  run_on(snapshot_of(session_ids, abandoned), statements, abandoned, on_part, user, with_progress);
+  const Snapshot snapshot = snapshot_of(session_ids, abandoned);
+  const auto turn = take_turn(queries_, user, "queries", abandoned);
+  constexpr uint64_t kManySlices = 16;
+  uint64_t kept = 0;
+  std::shared_ptr<void> is_catching_up;
+  run_plan(
+      snapshot, with_derived_tables(statements), abandoned,
+      [&](const internal::EngineReply& reply) {
+        if (reply.has_part()) on_part(reply.part());
+        if (reply.has_kept() && keep_summary(store_, snapshot, reply.kept())) ++kept;
+        const internal::Progress& pass = reply.progress();
+        if (pass.total() < kManySlices) return;
+        v1::TablePart progress;
+        progress.set_progress(static_cast<double>(pass.done()) / static_cast<double>(pass.total()));
+        if (with_progress) on_part(progress);
+        if (!is_catching_up && kept >= kManySlices) is_catching_up = catch_up(session_ids);
+      });
+}
+
+std::shared_ptr<void> QueryRunner::catch_up(const std::vector<std::string>& session_ids) {
+  const std::lock_guard lock(mutex_);
+  catching_up_.insert(session_ids.begin(), session_ids.end());
+  return {this, [this, session_ids](void*) {
+            const std::lock_guard leaving(mutex_);
+            for (const std::string& id : session_ids) catching_up_.extract(id);
+          }};
 }
 
 void QueryRunner::run_on(const Snapshot& snapshot,
                          const std::vector<internal::Statement>& statements,
                          const std::function<bool()>& abandoned,
                          const std::function<void(const v1::TablePart&)>& on_part,
-                         const std::string& user, bool with_progress) {
+                         const std::string& user) {
   const auto turn = take_turn(queries_, user, "queries", abandoned);
-  constexpr uint64_t kManySlices = 16;
-  std::shared_ptr<void> is_catching_up;
   run_plan(snapshot, with_derived_tables(statements), abandoned,
            [&](const internal::EngineReply& reply) {
              if (reply.has_part()) on_part(reply.part());
-             if (reply.progress().total() < kManySlices) return;
-             v1::TablePart progress;
-             progress.set_progress(static_cast<double>(reply.progress().done()) /
-                                   static_cast<double>(reply.progress().total()));
-             if (with_progress) on_part(progress);
-             if (is_catching_up) return;
-             ++catching_up_;
-             is_catching_up = {this, [this](void*) { --catching_up_; }};
            });
 }
 
@@ -170,8 +184,14 @@ bool QueryRunner::prepare(const Snapshot& snapshot, const std::vector<internal::
                           const std::function<bool()>& abandoned) {
   bool has_kept = false;
   run_plan(
-      snapshot, plan, [&] { return catching_up_ > 0 || abandoned(); },
-      [&has_kept](const internal::EngineReply& reply) { has_kept = has_kept || reply.has_kept(); });
+      snapshot, plan,
+      [&] {
+        const std::lock_guard lock(mutex_);
+        return catching_up_.contains(snapshot.sessions.at(0).id) || abandoned();
+      },
+      [&](const internal::EngineReply& reply) {
+        if (reply.has_kept() && keep_summary(store_, snapshot, reply.kept())) has_kept = true;
+      });
   return has_kept;
 }
 
@@ -188,31 +208,7 @@ void QueryRunner::run_plan(const Snapshot& snapshot, const std::vector<internal:
   settings.set_version(std::hash<std::string>()(stamp_of_file(EngineProcess::program())));
   settings.set_slice_records(sizes_.slice_records);
   settings.set_most_exact_records(sizes_.most_exact_records);
-  run_engine(EngineProcess(), job, timeout_ns_, abandoned, [&](const internal::EngineReply& reply) {
-    if (reply.has_kept() && !keep(snapshot, reply.kept())) return;
-    on_reply(reply);
-  });
-}
-
-// It is not synced: a summary has a checksum, and one that is lost is made again.
-bool QueryRunner::keep(const Snapshot& snapshot, const internal::SummaryToKeep& summary) const {
-  static const RE2 kName(R"([a-z_]+(\.[0-9a-f]+)+)");
-  if (std::ranges::count(snapshot.sessions, summary.session(), &SessionRecord::id) == 0 ||
-      !RE2::FullMatch(summary.name(), kName)) {
-    throw Error(ErrorCode::kInternal, "the SQL engine gave a summary that is not its own.");
-  }
-  const fs::path folder = store_.summary_folder(summary.session());
-  const fs::path partial = folder / ("new." + new_source_id());
-  try {
-    make_directories(folder);
-    write_all(open_file(partial, O_WRONLY | O_CREAT).get(), summary.bytes(), partial.native());
-    fs::rename(partial, folder / summary.name());
-    return true;
-  } catch (const std::exception&) {
-    // A full disk must not stop a report.
-    remove_quietly(partial);
-    return false;
-  }
+  run_engine(EngineProcess(), job, timeout_ns_, abandoned, on_reply);
 }
 
 void QueryRunner::run_remotely(RemoteEngine& engine, const std::vector<std::string>& session_ids,

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <functional>
+#include <mutex>
+#include <set>
 
 #include "common/options/collector_limits.h"
 #include "kernwire/internal/engine.pb.h"
@@ -54,11 +56,10 @@ class QueryRunner {
            const std::function<bool()>& abandoned,
            const std::function<void(const v1::TablePart&)>& on_part, const std::string& user = {},
            bool with_progress = false);
-  // The same, on a snapshot from which files may have been taken out.
+  // The same, on a snapshot from which files may have been taken out. So it keeps no summary.
   void run_on(const Snapshot& snapshot, const std::vector<internal::Statement>& statements,
               const std::function<bool()>& abandoned,
-              const std::function<void(const v1::TablePart&)>& on_part, const std::string& user,
-              bool with_progress = false);
+              const std::function<void(const v1::TablePart&)>& on_part, const std::string& user);
   // Runs a plan of preparation_for(), and returns whether it kept any summary. Takes no turn, and
   // is abandoned for a query that is making the same.
   bool prepare(const Snapshot& snapshot, const std::vector<internal::Statement>& plan,
@@ -84,16 +85,17 @@ class QueryRunner {
   internal::QueryJob describe(const Snapshot& snapshot, bool with_output,
                               const std::function<bool()>& abandoned,
                               std::vector<LocalFile>& opened);
-  // `on_reply` gets the summaries too, once they are kept.
+  // Notes, while the result lives, that a query has many summaries of these sessions to make.
+  std::shared_ptr<void> catch_up(const std::vector<std::string>& session_ids);
   void run_plan(const Snapshot& snapshot, const std::vector<internal::Statement>& plan,
                 const std::function<bool()>& abandoned,
                 const std::function<void(const internal::EngineReply&)>& on_reply);
-  bool keep(const Snapshot& snapshot, const internal::SummaryToKeep& summary) const;
 
   Store& store_;
   const LiveSources& live_;
   const DerivationSizes sizes_;
-  std::atomic<int64_t> catching_up_ = 0;  // the queries that have many summaries to make
+  std::mutex mutex_;
+  std::multiset<std::string> catching_up_;
   std::atomic<int64_t> timeout_ns_;
   std::atomic<int64_t> memory_bytes_;
   UserSlots queries_{8, 4};

@@ -120,8 +120,8 @@ class ProgramsSignals(KernwireTest):
     def test_the_same_whatever_starts_the_program(self):
         program = PROGRAMS / "nvtx_in_handler"
         self.write("job.sh", f"#! /usr/bin/env bash\n'{STEPS}' marks:1\nnice nvtx_in_handler\ntrue\n")
-        functions = ["execv", "execve", "execvp", "execvpe", "execl", "execle", "execlp", "fexecve", "posix_spawn",
-                     "posix_spawnp", "old_posix_spawn", "old_posix_spawnp", "system", "popen"]
+        functions = ["execv", "execve", "execvp", "execvpe", "fexecve", "posix_spawn", "posix_spawnp",
+                     "old_posix_spawn", "old_posix_spawnp"]
         if [*map(int, platform.libc_ver()[1].split("."))] >= [2, 34]:
             functions.append("execveat")
         ways = [[starter(self), function, program.name if function.endswith(("p", "pe")) else program]
@@ -153,6 +153,11 @@ class ProgramsSignals(KernwireTest):
         self.assert_as_without_us(starter(self), "system", awkward,
                                   variables={"LD_PRELOAD": PROGRAMS / "stepped_clock.so"})
         self.assert_as_without_us(starter(self), "system_in_handler", "exit 3")
+
+    def test_a_library_that_stands_in_for_libc_is_still_called(self):
+        for function in ("execve", "posix_spawn", "old_posix_spawn", "execl", "system"):
+            self.profile(starter(self), function, "/bin/true", status=42,
+                         variables={"LD_PRELOAD": PROGRAMS / "own_starters.so"})
 
     def test_other_ways_to_start_a_program_do_too(self):
         self.assert_as_without_us(starter(self), "execlp", "printf", "%s|", *"abcdef", "")

@@ -46,7 +46,7 @@ target_link_libraries(sync_witness PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(true_time true_time.cc)
 target_link_libraries(true_time PRIVATE kernwire_cuda_headers ${CMAKE_DL_LIBS})
-foreach(library IN ITEMS drifting_clock stepped_clock)
+foreach(library IN ITEMS drifting_clock own_starters stepped_clock)
   add_library(${library} MODULE ${library}.cc)
   set_target_properties(${library} PROPERTIES PREFIX "")
   target_link_libraries(${library} PRIVATE ${CMAKE_DL_LIBS})

@@ -4,7 +4,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 add_library(kernwire_preload_check STATIC preload_check.cc)
 
-add_library(kernwire_entry MODULE injection.cc libc.cc preloading.cc shell_commands.cc starters.cc)
+add_library(kernwire_entry MODULE injection.cc libc.cc preloading.cc starters.cc)
 target_link_libraries(kernwire_entry PRIVATE kernwire_preload_check kernwire_cuda_headers ${CMAKE_DL_LIBS})
 set_target_properties(kernwire_entry PROPERTIES
   OUTPUT_NAME kernwire-entry

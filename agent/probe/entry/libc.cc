@@ -11,8 +11,18 @@ namespace {
 Libc next;
 
 template <typename Function>
-void find(Function*& function, const char* name, const char* version) {
-  function = reinterpret_cast<Function*>(dlvsym(RTLD_NEXT, name, version));
+void find(Function*& function, const char* name) {
+  function = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+// dlvsym passes over another library's function of this name, which has no version.
+void find_spawn(Spawn*& old_function, Spawn*& function, const char* name) {
+  Spawn* found = nullptr;
+  find(found, name);
+  const bool is_libcs = reinterpret_cast<void*>(found) == dlvsym(RTLD_NEXT, name, "GLIBC_2.15");
+  old_function =
+      is_libcs ? reinterpret_cast<Spawn*>(dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) : found;
+  function = found;
 }
 
 bool is_at_least(const char* release) {
@@ -23,21 +33,17 @@ bool is_at_least(const char* release) {
 
 const Libc& libc() {
   if (next.posix_spawnp != nullptr) return next;
-  find(next.execve, "execve", "GLIBC_2.2.5");
-  find(next.execvpe, "execvpe", "GLIBC_2.11");
-  find(next.fexecve, "fexecve", "GLIBC_2.2.5");
-  find(next.system, "system", "GLIBC_2.2.5");
-  find(next.popen, "popen", "GLIBC_2.2.5");
+  find(next.execve, "execve");
+  find(next.execvpe, "execvpe");
+  find(next.fexecve, "fexecve");
   // A lookup that fails would leave its message for the program's dlerror().
-  if (is_at_least("2.34")) find(next.execveat, "execveat", "GLIBC_2.34");
+  if (is_at_least("2.34")) find(next.execveat, "execveat");
   if (is_at_least("2.39")) {
-    find(next.pidfd_spawn, "pidfd_spawn", "GLIBC_2.39");
-    find(next.pidfd_spawnp, "pidfd_spawnp", "GLIBC_2.39");
+    find(next.pidfd_spawn, "pidfd_spawn");
+    find(next.pidfd_spawnp, "pidfd_spawnp");
   }
-  find(next.old_posix_spawn, "posix_spawn", "GLIBC_2.2.5");
-  find(next.old_posix_spawnp, "posix_spawnp", "GLIBC_2.2.5");
-  find(next.posix_spawn, "posix_spawn", "GLIBC_2.15");
-  find(next.posix_spawnp, "posix_spawnp", "GLIBC_2.15");
+  find_spawn(next.old_posix_spawn, next.posix_spawn, "posix_spawn");
+  find_spawn(next.old_posix_spawnp, next.posix_spawnp, "posix_spawnp");
   return next;
 }
 

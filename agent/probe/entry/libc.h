@@ -2,8 +2,6 @@
 
 #include <spawn.h>
 
-#include <cstdio>
-
 namespace kernwire::probe {
 
 using Strings = char* const*;
@@ -11,15 +9,13 @@ using Strings = char* const*;
 using Spawn = int(int* result, const char* file, const posix_spawn_file_actions_t* actions,
                   const posix_spawnattr_t* attributes, Strings argv, Strings envp);
 
-// The functions that we stand in for. One that this libc lacks is null, and no program can reach
-// our stand-in for it.
+// The functions that we stand in for: libc's, or those of a library that stands in for it too. One
+// that this libc lacks is null, and no program can reach our stand-in for it.
 struct Libc {
   int (*execve)(const char*, Strings, Strings);
   int (*execvpe)(const char*, Strings, Strings);
   int (*fexecve)(int, Strings, Strings);
   int (*execveat)(int, const char*, Strings, Strings, int);
-  int (*system)(const char*);
-  FILE* (*popen)(const char*, const char*);
   Spawn* old_posix_spawn;
   Spawn* old_posix_spawnp;
   Spawn* pidfd_spawn;

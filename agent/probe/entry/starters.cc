@@ -4,8 +4,6 @@
 #include <spawn.h>
 #include <unistd.h>
 
-#include <cstdarg>
-
 #include "agent/probe/entry/preloading.h"
 
 namespace kernwire::probe {
@@ -14,19 +12,6 @@ namespace {
 int replace_process(const Target& target, Strings argv, Strings envp) {
   const auto exec = target.is_searched_for ? libc().execvpe : libc().execve;
   return start_program(target, envp, [&](Strings with) { return exec(target.file, argv, with); });
-}
-
-// The arguments are `first` and those of `rest` up to a null, which the variables may follow.
-int replace_by_list(const Target& target, const char* first, va_list rest, bool has_variables) {
-  va_list counted;
-  va_copy(counted, rest);
-  size_t count = 1;
-  while (va_arg(counted, char*) != nullptr) ++count;
-  va_end(counted);
-  auto** argv = static_cast<char**>(alloca((count + 1) * sizeof(char*)));
-  argv[0] = const_cast<char*>(first);
-  for (size_t i = 1; i <= count; ++i) argv[i] = va_arg(rest, char*);
-  return replace_process(target, argv, has_variables ? va_arg(rest, Strings) : environ);
 }
 
 int spawn(Spawn* function, bool searches, int* result, const char* file,
@@ -57,30 +42,6 @@ int execvpe(const char* file, Strings argv, Strings envp) noexcept {
 
 int execvp(const char* file, Strings argv) noexcept {
   return replace_process({file, true}, argv, environ);
-}
-
-int execl(const char* path, const char* first, ...) noexcept {
-  va_list rest;
-  va_start(rest, first);
-  const int result = replace_by_list({path}, first, rest, false);
-  va_end(rest);
-  return result;
-}
-
-int execle(const char* path, const char* first, ...) noexcept {
-  va_list rest;
-  va_start(rest, first);
-  const int result = replace_by_list({path}, first, rest, true);
-  va_end(rest);
-  return result;
-}
-
-int execlp(const char* file, const char* first, ...) noexcept {
-  va_list rest;
-  va_start(rest, first);
-  const int result = replace_by_list({file, true}, first, rest, false);
-  va_end(rest);
-  return result;
 }
 
 int fexecve(int program, Strings argv, Strings envp) noexcept {

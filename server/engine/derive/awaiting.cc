@@ -28,6 +28,7 @@ Events stream_events(Slice& slice, int64_t process, const Launches& launches) {
   Events events;
   Interval times;
   for (const Launch& launch : launches.all()) {
+    if (!launches.correlations().main().holds(launch.correlation)) continue;
     for (const Work* work : launches.work_of(launch)) {
       if (launch.start == kNone || work->lane->stream == kNone) continue;
       std::vector<Event>& list = events[work->lane->stream];

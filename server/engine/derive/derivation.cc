@@ -168,11 +168,7 @@ class Derivation::State {
                         const Footprint& footprint) const {
     const Session& session = total.owner.session;
     std::set<int64_t> processes;
-    for (const auto& [id, process] : session.processes) {
-      const auto is_piece = [&piece](const Holding& holding) { return holding.piece == &piece; };
-      if (!footprint.givens.empty() && std::ranges::any_of(process.holdings, is_piece))
-        processes.insert(id);
-    }
+    for (const auto& [process, rows] : piece.rows) processes.insert(process);
     const bool is_sample = total.deriver.depends_on_size && session.is_exact;
     return mix(mix(mix(session.stamp, static_cast<int64_t>(piece.stamp)), is_sample),
                static_cast<int64_t>(givens_.hash(session.id, footprint, processes)));

@@ -8,7 +8,8 @@ namespace kernwire::engine::derive {
 // The key of a range's label, or of its pattern if the session has too many labels like it.
 class Labels {
  public:
-  explicit Labels(Context& context) : crowded_(context.given_values("crowded_patterns", kNone)) {}
+  explicit Labels(Context& context, const std::string& given = "crowded_patterns")
+      : crowded_(context.given_values(given, kNone)) {}
 
   int64_t of(const Name& name) const {
     return !crowded_.empty() && crowded_.contains(name.pattern) ? name.pattern : name.label;

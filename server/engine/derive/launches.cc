@@ -32,6 +32,7 @@ Launches::Launches(Slice& slice, int64_t process, const Spans& correlations)
     work_[launch.first_work + launch.works++] = row;
   }
   if (filter_->ranges.is_given()) mark_inside(slice);
+  if (filter_->kernels.is_given() || filter_->devices.is_given()) mark_chosen_work();
 }
 
 // Correlations mostly follow each other, and then need no sorting and no search.
@@ -89,21 +90,28 @@ bool Launches::is_chosen(const Work& work) const {
   return launch != nullptr && launch->is_inside;
 }
 
-// A filter by kernel keeps those kernels' launches. One by device drops the launches of other
-// devices' work.
 bool Launches::is_chosen(const Call& call) const {
   if (!filter_->window.holds(call.start)) return false;
   if (!filter_->goes_by_names() && !filter_->devices.is_given()) return true;
   const Launch* launch = find(call.correlation);
-  if (launch == nullptr) return !filter_->goes_by_names();
+  return launch == nullptr ? !filter_->goes_by_names()
+                           : launch->is_inside && launch->has_chosen_work;
+}
+
+// A filter by kernel keeps those kernels' launches. One by device drops the launches of other
+// devices' work.
+void Launches::mark_chosen_work() {
   const auto is_named = [this](const Work* work) {
     return work->is_kernel() && filter_->kernels.has(work->shape->name);
   };
   const auto is_elsewhere = [this](const Work* work) {
     return work->lane->device != kNone && !filter_->devices.has(work->lane->device);
   };
-  return launch->is_inside && std::ranges::none_of(work_of(*launch), is_elsewhere) &&
-         (!filter_->kernels.is_given() || std::ranges::any_of(work_of(*launch), is_named));
+  for (Launch& launch : launches_) {
+    launch.has_chosen_work =
+        std::ranges::none_of(work_of(launch), is_elsewhere) &&
+        (!filter_->kernels.is_given() || std::ranges::any_of(work_of(launch), is_named));
+  }
 }
 
 const Slice::Rows<Work>& work_of(Slice& slice, int64_t process) {

@@ -17,6 +17,7 @@ struct Launch {
   const Call* last = nullptr;
   uint32_t first_work = 0, works = 0;
   bool is_inside = true;  // the filter's ranges
+  bool has_chosen_work = true;
 };
 
 class Launches {
@@ -51,6 +52,7 @@ class Launches {
  private:
   void number(const Slice::Rows<Work>& work);
   void mark_inside(Slice& slice);
+  void mark_chosen_work();
   Launch& at(int64_t correlation) { return const_cast<Launch&>(*find(correlation)); }
 
   const Filter* filter_;

@@ -9,7 +9,7 @@ namespace {
 
 Timed timed(int64_t start, int64_t duration) {
   return {start == kNone ? kNone : std::clamp(start, -kLatest, kLatest),
-          std::min(duration, kLatest / 2)};
+          std::min(duration, kLongest)};
 }
 
 // Rows come in runs of one process.
@@ -148,13 +148,16 @@ Name& Piece::range_name(int64_t id) {
   name.label = label == name.text ? name.key : key_of(label);
   name.pattern = pattern == label ? name.label : key_of(pattern);
   name.form = form_of(name.text);
+  bytes_ += label.size();
   if (name.label != name.key) range_texts_.try_emplace(name.label, label);
   if (name.pattern != name.label) range_texts_.try_emplace(name.pattern, pattern);
   return name;
 }
 
 int64_t Piece::keep_text(std::string_view text) {
-  return kernel_texts_.try_emplace(key_of(text), text).first->first;
+  const auto [entry, is_new] = kernel_texts_.try_emplace(key_of(text), text);
+  bytes_ += sizeof(Shape) + (is_new ? text.size() : 0);
+  return entry->first;
 }
 
 const Lane* Piece::lane(const Lane& wanted) {

@@ -79,7 +79,7 @@ struct Range : Timed {
   bool nests() const { return depth >= 0; }
   // A tick is half a nanosecond, so that an empty range has a length.
   int64_t opens() const { return 2 * start; }
-  int64_t closes() const { return std::max(opens() + 1, is_unfinished ? kForever : 2 * last()); }
+  int64_t closes() const { return std::max(opens() + 1, is_unfinished ? INT64_MAX : 2 * last()); }
   Interval extent() const {
     return {start, start != kNone && duration == kNone ? kForever : last()};
   }

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kFewestToMerge = 8;
 // The records that have no time are a slice of their own.
 constexpr Interval kUntimed = {kNone, kNone};
-constexpr Interval kAllTime = {-2 * kLatest, 2 * kLatest - 1};
+constexpr Interval kAllTime = {-kForever, kForever - 1};
 
 }  // namespace
 
@@ -47,8 +47,9 @@ std::vector<Interval> SummaryTree::gather(const std::function<void(const Summary
 }
 
 bool SummaryTree::could_use_whole(const Interval& slice) const {
-  return uses_shelf_ && (!filter_.has_window() ||
-                         (filter_.window.from < slice.from && slice.to <= filter_.window.to));
+  return uses_shelf_ && !reaching_out_.contains({slice.from, slice.to}) &&
+         (!filter_.has_window() ||
+          (filter_.window.from < slice.from && slice.to <= filter_.window.to));
 }
 
 bool SummaryTree::can_use(const Footprint& footprint) const {
@@ -73,8 +74,10 @@ SummaryTree::Found SummaryTree::visit(const Interval& part, std::span<const Unit
                             [](const Unit::Sample& sample) { return sample.records; });
   if (could_use_whole(part)) {
     std::optional<KeptSummary> kept = shelf_.find(*unit_.session, name_of(part));
-    if (kept && can_use(kept->footprint) && kept->key == unit_.key(kept->footprint, givens_))
-      return {{std::move(*kept)}};
+    if (kept && kept->key == unit_.key(kept->footprint, givens_)) {
+      if (can_use(kept->footprint)) return {{std::move(*kept)}};
+      reaching_out_.emplace(part.from, part.to);
+    }
   }
   if (records <= slice_records_ || samples.front().time == samples.back().time) {
     left_.push_back(part);

@@ -60,6 +60,8 @@ class SummaryTree {
   const bool uses_shelf_;
   const std::vector<Interval> inside_;
   std::vector<Interval> left_;
+  // The parts whose summaries hold, but have records from outside the window.
+  std::set<std::pair<int64_t, int64_t>> reaching_out_;
 };
 
 }  // namespace kernwire::engine::derive

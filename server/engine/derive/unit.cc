@@ -34,6 +34,12 @@ std::optional<uint64_t> Unit::key(const Footprint& footprint, const Givens& give
       hash = mix(hash, fact);
     }
   }
+  // A GPU's rows go by the first process of its rank.
+  for (const auto& [id, process] : processes) {
+    if (seen.empty() || id > *seen.rbegin()) break;
+    for (const int64_t device : process->devices)
+      hash = mix(mix(mix(hash, id), process->rank), device);
+  }
   return mix(hash, static_cast<int64_t>(givens.hash(session->id, footprint, seen)));
 }
 

@@ -12,10 +12,12 @@ namespace kernwire::engine::derive {
 
 // SQL's NULL.
 constexpr int64_t kNone = INT64_MIN;
-// Times and durations are cut to this as they are read, so that twice their sum fits.
-constexpr int64_t kLatest = int64_t{1} << 60;
 // After every time, and its negative is before every time.
-constexpr int64_t kForever = (int64_t{1} << 62) - 1;
+constexpr int64_t kForever = int64_t{1} << 62;
+// Durations and times are cut to these as they are read, so that twice their sum fits. That is nine
+// years, and the year 2097 for a session that counts from 1970.
+constexpr int64_t kLongest = int64_t{1} << 58;
+constexpr int64_t kLatest = kForever - 2 * kLongest;
 
 constexpr int64_t kMicrosecond = 1000;
 constexpr int64_t kMillisecond = 1'000'000;

@@ -1,4 +1,5 @@
 -- What begins in a window on some tracks, by name. It counts work as the reports do.
+-- uses: repeated_copies, without_overlaps
 SELECT category, name, any_value(label) AS label, sum(count)::BIGINT AS count, sum(total_ns) AS total_ns,
        round(sum(total_ns) / sum(timed))::BIGINT AS mean_ns, min(min_ns) AS min_ns, max(max_ns) AS max_ns
 FROM (

@@ -169,9 +169,10 @@ TEST(ProbeLibrary, ExportsOnlyItsEntryPoints) {
 TEST(EntryLibrary, NeedsOnlyGlibcAndExportsOnlyItsEntryPoints) {
   EXPECT_THAT(probe_facts({"objdump", "--private-headers"}, "NEEDED", "entry"),
               testing::Each(testing::ContainsRegex("^lib(c|dl|pthread)\\.so")));
-  EXPECT_THAT(probe_facts({"nm", "--dynamic", "--defined-only"}, "", "entry"),
-              testing::Each(testing::ContainsRegex(
-                  "^(InitializeInjection.*@@KERNWIRE|KERNWIRE|execvp?e?|posix_spawnp?)$")));
+  EXPECT_THAT(
+      probe_facts({"nm", "--dynamic", "--defined-only"}, "", "entry"),
+      testing::Each(testing::ContainsRegex("^(InitializeInjection.*@@KERNWIRE|KERNWIRE|GLIBC_.*|"
+                                           "(f?execvp?e?(at)?|(posix|pidfd)_spawnp?)(@.*)?)$")));
 }
 
 TEST(ProbeLibrary, NeedsOnlyGlibc) {

@@ -9,6 +9,7 @@
 #include "common/import/formats/formats.h"
 #include "common/records/batch_codec.h"
 #include "server/analysis/diff/diff.h"
+#include "server/query/summary_shelf.h"
 #include "server/sealing/sealer.h"
 #include "tests/unit/server/plain_answers.h"
 #include "tests/unit/server/random_job.h"
@@ -109,6 +110,7 @@ class Ranges : public PlainAnswers {
     builder_.add_api_call({kOrigin + launched, 2}, {1, 5}, &launch_, launched, 0);
     builder_.add_kernel({{kOrigin + launched + 500, 3}, {1, 0, 1, 7}, launched}, launch_, {});
   }
+  v1::Batch take() { return builder_.take(); }
   // As a segment.
   void send() {
     store_->append(source_, numbered(++sequence_, {builder_.take()}));
@@ -159,11 +161,34 @@ TEST_F(Ranges, WithIdsAreGroupedOnceThereAreManyInAnySegments) {
       range(fmt::format("layer {}", i % 2), 100 * i + 70, 10 - i % 2);
     }
     send();
-    if (segment == 0) EXPECT_EQ(totals().size(), 1202);
+    EXPECT_EQ(totals().size(), segment == 0 ? 1202 : 4);
   }
   EXPECT_THAT(totals(),
               ElementsAre("1200 request *", "1200 job * done", "600 layer 0", "600 layer 1"));
   EXPECT_THAT(totals("range: 'request 77'"), ElementsAre("1 request *"));
+}
+
+// One stray record can make a session count from 1970.
+TEST_F(Ranges, KeepTheirTimesDecadesAfterTheStart) {
+  constexpr int64_t kDecades = 1'800'000'000 * kSecond;
+  range("stray", 5, 5);
+  for (int64_t at = kDecades; at < kDecades + 10'000; at += 1000) {
+    range("far", at, 900);
+    kernel(at + 1);
+  }
+  send();
+  expect_same(answer(plain_report()), answer(derived_report()));
+}
+
+TEST_F(Ranges, AreComparedByPatternIfEitherSessionHasMany) {
+  for (int i = 0; i < 1001; ++i) range(fmt::format("request {}", i), 100 * i, 30);
+  send();
+  for (int i = 0; i < 10; ++i) range(fmt::format("request {}", i), 100 * i, 30);
+  add({with_end(take())}, "session2");
+  const Answers answers =
+      answer(diff_statements(kSession, "session2", {}), {}, {kSession, "session2"});
+  ASSERT_EQ(answers.at("ranges").rows_size(), 1);
+  EXPECT_EQ(answers.at("ranges").rows(0).values().rbegin()->text(), "request *");
 }
 
 // As in PyTorch Lightning. Each range's parent then depends on all before it.
@@ -199,6 +224,26 @@ TEST_F(Ranges, ThatComeLateSpoilOnlyTheSummariesThatReadThem) {
   const auto now = written("range_tree");
   EXPECT_EQ(*now.begin(), *tree.begin());
   EXPECT_NE(now, tree);
+}
+
+TEST_F(Ranges, TakeTheirSummariesWithThemWhenTheyExpire) {
+  for (int64_t at = 0; at < 120'000; at += 100) {
+    kernel(at);
+    if (at % 60'000 == 59'900) send();
+  }
+  answer(derived_report(), kAsIfLarge);
+  Snapshot snapshot = store_->snapshot({kSession});
+  const size_t before = kept_files();
+  remove_outdated_summaries(*store_, snapshot);
+  EXPECT_EQ(kept_files(), before);
+
+  const int64_t first = std::ranges::min(snapshot.segment_files, {}, &SegmentFile::segment).segment;
+  std::erase_if(snapshot.segment_files,
+                [first](const SegmentFile& file) { return file.segment == first; });
+  snapshot.sessions.front().sources.front().kept_from_ns = 60'000;
+  remove_outdated_summaries(*store_, snapshot);
+  EXPECT_FALSE(fs::exists(store_->summary_folder(kSession) / fmt::format("census.{}", first)));
+  EXPECT_NEAR(static_cast<double>(kept_files()) / static_cast<double>(before), 0.5, 0.15);
 }
 
 class CorpusDerivation : public PlainAnswers, public testing::WithParamInterface<const char*> {};

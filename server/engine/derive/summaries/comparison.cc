@@ -99,7 +99,7 @@ class Comparison {
       threads[launch.thread].emplace_back(launch.start,
                                           std::exchange(total, sum_of(total, launch.gpu_ns)));
     }
-    const Labels labels(slice_);
+    const Labels labels(slice_, "compared_patterns");
     for (const Range* range : ranges_of(slice_, process_)) {
       if (range->duration == kNone || range->kind->is_python) continue;
       int64_t gpu_ns = 0;

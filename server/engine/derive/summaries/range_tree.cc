@@ -41,11 +41,11 @@ Slice::Rows<Range> with_forebears(Slice& slice, int64_t process, const Callers& 
   Slice::Rows<Range> ranges = ranges_of(slice, process);
   boost::unordered_flat_set<const Range*> known;
   IntegerMap<std::set<int64_t>> starts;  // by thread
-  Interval times;
+  std::set<int64_t> all_starts;
   const auto take = [&](const Range& range) {
     if (!known.insert(&range).second || !range.nests() || !callers.is_shown(range)) return;
     starts[callers.of(range.thread)].insert(range.start);
-    times.add(range.start);
+    all_starts.insert(range.start);
   };
   for (const Range* range : ranges) {
     if (range->start < slice.own().from) take(*range);
@@ -53,12 +53,16 @@ Slice::Rows<Range> with_forebears(Slice& slice, int64_t process, const Callers& 
   const auto had = std::ssize(ranges);
   for (size_t count = 0; std::exchange(count, ranges.size()) != ranges.size();) {
     for (const Holding& holding : std::views::reverse(slice.process(process).holdings)) {
-      if (!holding.bounds[kTableOf<Range>].times.meets(times)) continue;
+      // A range may span the whole job, and the pieces under its middle are not needed.
+      const Interval& times = holding.bounds[kTableOf<Range>].times;
+      const auto beyond = all_starts.upper_bound(times.to);
+      if (beyond == all_starts.begin() || *std::prev(beyond) < times.from) continue;
       const std::vector<Range>& rows = slice.rows_of<Range>(process, holding);
-      for (auto next = std::ranges::upper_bound(rows, times.to, {}, &Range::start);
+      for (auto next = std::ranges::upper_bound(rows, *std::prev(beyond), {}, &Range::start);
            next != rows.begin(); --next) {
         const Range& range = *std::prev(next);
-        if (range.extent().to < times.from || !range.nests() || !callers.is_shown(range)) continue;
+        if (range.extent().to < *all_starts.begin() || !range.nests() || !callers.is_shown(range))
+          continue;
         const std::set<int64_t>& own = starts[callers.of(range.thread)];
         const auto start = own.lower_bound(range.start);
         if (start == own.end() || 2 * *start >= range.closes() || known.contains(&range)) continue;
@@ -67,7 +71,7 @@ Slice::Rows<Range> with_forebears(Slice& slice, int64_t process, const Callers& 
       }
     }
   }
-  slice.footprint().times[kTableOf<Range>].add(times);
+  if (!all_starts.empty()) slice.footprint().times[kTableOf<Range>].add(*all_starts.begin());
   const auto in_order = [](const Range* a, const Range* b) { return comes_before(*a, *b); };
   std::stable_sort(ranges.begin() + had, ranges.end(), in_order);
   std::inplace_merge(ranges.begin(), ranges.begin() + had, ranges.end(), in_order);

@@ -6,9 +6,10 @@ namespace {
 
 void find_resuming_kernels(Context& context, Piece& piece, Summary& summary) {
   Tally& kernels = summary["resuming_kernels"];
-  for (const auto& [id, process] : context.session().processes) {
+  for (const auto& [id, rows] : piece.files().rows) {
+    const Process& process = context.session().processes.at(id);
+    if (process.is_sampled) continue;
     const auto holding = std::ranges::find(process.holdings, &piece.files(), &Holding::piece);
-    if (holding == process.holdings.end() || process.is_sampled) continue;
     const Interval& starts = holding->bounds[kTableOf<Work>].starts;
     const Stretches resumptions = context.given("resumptions", id);
     if (starts.is_empty() || resumptions.during(starts).empty()) continue;
