@@ -114,6 +114,7 @@ std::string search_sql(const v1::TimelineSearchRequest& request, const std::stri
                     order == "next" ? '>' : '<', request.from_ns(), literal(request.from_track()));
   }
   return fmt::format(
+      "-- uses: range_label\n"
       "SELECT 'self' AS relation, track, start_ns, drawn_ns AS duration_ns, "
       "coalesce(label, '') AS name, category FROM timeline_events e WHERE {} ORDER BY {} LIMIT 1",
       condition,

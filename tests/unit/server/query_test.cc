@@ -206,7 +206,7 @@ TEST_F(SandboxDeathTest, ChangesNoFileAndOpensNoSocket) {
 TEST_F(SandboxDeathTest, WithOnlyDescriptorsReachesNothingElse) {
   const UniqueFd given = open_file(listed_, O_RDONLY);
   const auto expect_confined = [](const std::function<bool()>& holds) {
-    EXPECT_EXIT((keep_only_descriptors(), _exit(holds() ? 0 : 1)), testing::ExitedWithCode(0), "");
+    EXPECT_EXIT(_exit(keep_only_descriptors() && holds() ? 0 : 1), testing::ExitedWithCode(0), "");
   };
   const auto is_refused = [](int64_t result) { return result < 0 && errno == ENOSYS; };
   char first = 0;
