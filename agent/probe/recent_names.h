@@ -28,6 +28,7 @@ class RecentNames {
   // The text is the whole of a C string.
   void remember(std::string_view text, RangeName name) {
     if (text.size() > kLongest) return;
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): only its address is used
     Pair& pair = pairs_[index_of(text.data())];
     if (pair[0].address != text.data()) pair[1] = pair[0];
     pair[0].address = text.data();

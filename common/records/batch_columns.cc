@@ -28,6 +28,7 @@ ColumnRole role_of(const schema::RecordField& record_field) {
 
 // The message itself, if `field` is null.
 const Message& part_of(const Message& message, const FieldDescriptor* field) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no caller gives a temporary
   return field == nullptr ? message : message.GetReflection()->GetMessage(message, field);
 }
 

@@ -115,7 +115,7 @@ class Plan {
   }
 
   // Has these summaries kept, and makes tables only of those that the others need.
-  void keep(std::set<std::string> summaries) {
+  void keep(const std::set<std::string>& summaries) {
     wanted_ = summaries;
     for (const std::string& name : summaries) {
       for (const std::string& used : closure_of(needs_of(name))) read_.insert(used);
@@ -241,7 +241,7 @@ std::vector<Statement> preparation_for(const std::vector<Statement>& statements)
     if (statements.empty() && kind.scope != SummaryKind::kRareSlice)
       summaries.insert(kSummaryPrefix + name);
   }
-  plan.keep(std::move(summaries));
+  plan.keep(summaries);
   return plan.take();
 }
 

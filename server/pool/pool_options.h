@@ -18,7 +18,7 @@ struct PoolOptions {
   int64_t longest_segment_ns = 3600 * kSecond;
   TrinoOptions trino;
 
-  // A tenth is for the timeline's indexes and kept reports.
+  // A tenth is for the timeline's indexes and the summaries.
   int64_t derived_cache_bytes() const { return cache_bytes / 10; }
 };
 

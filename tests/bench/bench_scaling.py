@@ -40,7 +40,7 @@ def cost(job: Job, trace: Path) -> dict[str, float]:
             home.wait_until_sealed()
             costs = {"recording": time.monotonic() - began}
             home.wait_until_quiet()
-            home.forget_reports()
+            home.forget_summaries()
             costs["report"] = home.kernwire("report", "--section", "overview,hang,step_summary,utilization,kernels")[0]
             seconds, total = home.kernwire("query", "--all", "--format", "csv", "SELECT count(name) FROM kernels")
         home.require_stored({table: sum(rank[table] for rank in fed) for table in RECORD_TABLES})

@@ -188,12 +188,13 @@ class Home(contextlib.AbstractContextManager["Home"]):
         wait_until_sealed(self.store)
 
     def wait_until_quiet(self) -> None:
-        """Until the collector has also worked out the usual report of a large session."""
+        """Until the collector has also made a large session's summaries."""
         self.wait_until_sealed()
-        for _ in range(2):
-            time.sleep(0.3)
-            while children(self.collector()):
-                time.sleep(0.05)
+        quiet_since = time.monotonic()
+        while time.monotonic() < quiet_since + 0.6:
+            time.sleep(0.05)
+            if children(self.collector()):
+                quiet_since = time.monotonic()
 
-    def forget_reports(self) -> None:
+    def forget_summaries(self) -> None:
         shutil.rmtree(self.store / "cache/reports", ignore_errors=True)

@@ -73,10 +73,11 @@ def fast(inputs: Inputs) -> Iterator[Result]:
 def sections(inputs: Inputs) -> Iterator[Result]:
     """Each section of 100,000,000 records, asked for the first time"""
     run = fast_run(inputs)
+    run.home.wait_until_quiet()
     # Its edges fall inside steps and segments.
     window = [f"{share * run.records / run.rate * 1e6:.0f}us" for share in (0.313, 0.737)]
     filters = {"whole": (), "window": ("--from", window[0], "--until", window[1]), "rank": ("--ranks", "3"),
-               "range": ("--range", "layer 7")}
+               "one step": ("--range", "step 7")}
     names = sorted({path.stem for path in (REPOSITORY / "server/analysis/sections").glob("*.sql")} - ROW_BY_ROW)
     with sampling(run.home.collector_mib) as mib:
         for name in names:
@@ -88,12 +89,16 @@ def sections(inputs: Inputs) -> Iterator[Result]:
                 continue
             yield Result(f"{name}: " + ", ".join(f"{what} {each:.2f} s" for what, each in seconds.items())
                          + "; target at most 2 s", max(seconds.values()) <= 2)
+        for name in ("kernels", "ranges", "advice"):
+            yield at_most(f"{name}, for a range that is in every step",
+                          [run.home.kernwire("report", run.session, "--section", name, "--range", "layer 7")[0]], 2, " s")
     yield memory(mib)
 
 
 def diff(inputs: Inputs) -> Iterator[Result]:
     """diff of two sessions of 100,000,000 records"""
     base, new = fast_run(inputs), fast_run(inputs, seed=2)
+    base.home.wait_until_quiet()
     with sampling(base.home.collector_mib) as mib:
         seconds = base.home.kernwire("diff", base.session, new.session)[0]
     yield at_most("asked for the first time", [seconds], 3, " s")

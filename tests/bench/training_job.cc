@@ -24,6 +24,7 @@ using CollectiveTimes = std::array<int64_t, kCollectives>;
 // Roughly log-normal, and cheap enough to feed millions of records a second.
 class Jitter {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed)
   Jitter(uint32_t seed, uint32_t stream) {
     std::seed_seq seeds{seed, stream};
     random_.seed(seeds);

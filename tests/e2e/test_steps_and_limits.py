@@ -48,11 +48,9 @@ class WorstRows(KernwireTest):
         lengths = {20: 1500, 45: 3000, 50: 2000}
         trace = write_trace(self.folder / "a.json", [
             busy_range(f"ProfilerStep#{i}", 4000 * i, lengths.get(i, 1000)) for i in range(60)])
-        # The second round is answered from the kept report.
-        for _ in range(2):
-            for limit, expected in (("2", [45, 50]), ("60", list(range(60)))):
-                rows = self.json("report", trace, "--section", "steps", "--limit", limit)
-                self.assertEqual([row["step"] for row in rows], expected)
+        for limit, expected in (("2", [45, 50]), ("60", list(range(60)))):
+            rows = self.json("report", trace, "--section", "steps", "--limit", limit)
+            self.assertEqual([row["step"] for row in rows], expected)
         for options, expected in (([], ["45", "50", "20"]), (["--limit", "1"], ["45"])):
             text = self.kernwire("report", trace, "--section", "steps", *options).stdout
             self.assertEqual([line.split("#")[1].strip() for line in text.splitlines() if "#" in line], expected)

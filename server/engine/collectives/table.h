@@ -5,7 +5,7 @@
 namespace kernwire::engine {
 
 // Makes the table collective_waits from the rows of `select`, which is
-// reports/tables/collective_waits.sql. That file describes both.
+// analysis/tables/collective_waits.sql. That file describes both.
 void make_collective_waits(Database& database, const std::string& select);
 
 }  // namespace kernwire::engine

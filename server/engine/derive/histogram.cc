@@ -37,7 +37,7 @@ std::vector<Histogram::Bin> count_alike(std::vector<int64_t>& numbers, Interval 
 }  // namespace
 
 int64_t bin_of(int64_t value) {
-  const int64_t width = std::bit_width(static_cast<uint64_t>(value));
+  const auto width = static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(value)));
   const int64_t shift = std::max<int64_t>(0, width - kFineBits - 1);
   return (shift << kFineBits) + (value >> shift);
 }

@@ -75,6 +75,7 @@ TEST(NotesOfSql, AreDeclaredWithTheirSeverities) {
     ASSERT_NE(kind, nullptr) << "Declare " << match[3] << " in common/schema/notes.h.";
     seen.insert(kind);
     std::vector<std::string> declared;
+    declared.reserve(kind->severities.size());
     for (const schema::Severity each : kind->severities) declared.emplace_back(severity_name(each));
     for (const auto& severity : {match[1], match[2]}) {
       if (!severity.matched) continue;

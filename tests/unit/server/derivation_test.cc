@@ -136,7 +136,7 @@ TEST_F(Ranges, LoseTheirCountersAsInSql) {
   const std::array parts = {"step",   "Iteration", "xstep",     "epoch", "layer", "#", " #",
                             "7",      "12",        " ",         "_",     "=",     "-", ", ",
                             "seq = ", "op_id = 3", "sizes = [", "\n",    "\t",    "é"};
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int i = 0; i < 3000; ++i) {
     std::string name;
     for (uint64_t left = 1 + random() % 5; left > 0; --left)
@@ -148,7 +148,7 @@ TEST_F(Ranges, LoseTheirCountersAsInSql) {
 }
 
 TEST_F(Ranges, WithIdsAreGroupedOnceThereAreManyInAnySegments) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   const auto digits = [&random](int count) {
     return fmt::format("{:016x}", random()).substr(0, count);
   };

@@ -51,7 +51,7 @@ class Rank {
       add_step(step);
     }
     range("train", began, 0);
-    add([at = kOrigin + host_, lane = lane(kCommunication)](auto& builder, auto name) {
+    add([at = kOrigin + host_, lane = lane(kCommunication)](auto& builder, const auto& name) {
       builder.add_kernel({{at, kUnfinished}, lane}, *name("ncclDevKernel_AllReduce"), {});
     });
     range("never ends", host_, 0, kUnfinished);
@@ -89,7 +89,7 @@ class Rank {
     host_ = std::max(host_, until) + between(2000, one_in(40) ? 90'000 : 6000);
     const int64_t correlation = correlation_ += traits_.drops && one_in(60) ? 2 : 1;
     add([=, span = Span{kOrigin + start, host_ - start}, thread = ThreadKey{process_, thread_},
-         has_inner = one_in(10)](auto& builder, auto name) {
+         has_inner = one_in(10)](auto& builder, const auto& name) {
       builder.add_api_call(span, thread, name(text), correlation, 0);
       if (has_inner)
         builder.add_api_call({span.start + 100, span.duration - 200}, thread,
@@ -109,7 +109,7 @@ class Rank {
     if (one_in(400)) work.span = {};
     if (traits_.drops && one_in(100)) return;
     add(
-        [=](auto& builder, auto name) {
+        [=](auto& builder, const auto& name) {
           builder.add_kernel(
               work, *name(text),
               {.grid = {blocks, 1, 1}, .block = {64, 1, 1}, .registers = 200, .shared_bytes = 0});
@@ -132,7 +132,7 @@ class Rank {
     const bool blocks = text == "cudaMemcpy" || kind == "pageable";
     add(
         [=, correlation = call(text, blocks ? free_at_[stream] : 0), bytes = between(1, 1 << 20)](
-            auto& builder, auto name) {
+            auto& builder, const auto& name) {
           builder.add_memcpy({work.span, work.lane, correlation},
                              {name(direction), bytes, name(kind), name("device")});
         },
@@ -148,10 +148,8 @@ class Rank {
       if (node < 7) {
         add_kernel(work, "in_graph", 500);
       } else {
-        add(
-            [=](auto& builder, auto name) {
-              builder.add_memcpy(work, {name("DtoD"), 4096});
-            },
+        add([=](auto& builder,
+                const auto& name) { builder.add_memcpy(work, {name("DtoD"), 4096}); },
             free_at_[kCompute]);
       }
     }
@@ -161,14 +159,16 @@ class Rank {
     const int64_t correlation = call("cudaStreamWaitEvent");
     free_at_[stream] = std::max(free_at_[stream], free_at_[kCompute] + between(0, 60'000));
     if (!traits_.records_waits) return;
-    add([work = GpuWork{{kOrigin + host_ - 500, 10}, lane(stream), correlation}](
-            auto& builder, auto name) { builder.add_sync(work, name("stream_wait_event"), 1); });
+    add([work = GpuWork{{kOrigin + host_ - 500, 10}, lane(stream), correlation}](auto& builder,
+                                                                                 const auto& name) {
+      builder.add_sync(work, name("stream_wait_event"), 1);
+    });
   }
 
   void allocate(bool is_free, int64_t address) {
     const int64_t correlation =
         call(is_free ? "cudaFree" : "cudaMalloc", is_free ? free_at_[kCompute] : 0);
-    add([=, at = kOrigin + host_ - 5, lane = lane(kNull)](auto& builder, auto name) {
+    add([=, at = kOrigin + host_ - 5, lane = lane(kNull)](auto& builder, const auto& name) {
       builder.add_allocation(
           at, lane,
           {name(is_free ? "free" : "allocate"), address, 1 << 20, name("device"), correlation});
@@ -180,7 +180,7 @@ class Rank {
              const std::string& kind = "nvtx") {
     host_ += between(100, 900);
     add([=, span = Span{kOrigin + start, duration != 0 ? duration : host_ - start},
-         thread = ThreadKey{process_, thread_}](auto& builder, auto name) {
+         thread = ThreadKey{process_, thread_}](auto& builder, const auto& name) {
       builder.add_range(span, thread, name(text), nullptr, name(kind), depth);
     });
   }

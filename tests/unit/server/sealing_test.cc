@@ -12,6 +12,7 @@ namespace {
 TEST(NearlySorted, GivesWhatAStableSortDoes) {
   EXPECT_TRUE(holds(200, [](const std::vector<uint8_t>& keys, uint8_t slope) {
     std::vector<std::pair<size_t, size_t>> items;
+    items.reserve(keys.size());
     for (size_t i = 0; i < keys.size(); ++i) items.emplace_back(keys[i] % 16 + i * (slope % 4), i);
     auto wanted = items;
     std::ranges::sort(wanted);

@@ -42,7 +42,8 @@ std::vector<Span> missing_spans(Slice& slice, int64_t process) {
     if (searched.holds(launch->correlation)) return found;
     searched = {launch->correlation, launch->correlation};
     for (++launch; launch != end && numbers.holds(launch->correlation); ++launch) {
-      if ((found = first_timed(launches, *launch)) != kNone) return found;
+      found = first_timed(launches, *launch);
+      if (found != kNone) return found;
       searched.to = launch->correlation;
     }
     if (!after_all) after_all = nearest_work(slice, process, numbers.to, true).start;
