@@ -21,8 +21,10 @@ class GrowingSessions(KernwireTest):
 
 
 class Summaries(FleetTest):
+    store_folder = "data"
+
     def summaries(self, name="*"):
-        return matching(self.folder, f"data*/cache/reports/*/{name}.*")
+        return matching(self.folder, f"{self.store_folder}/cache/reports/*/{name}.*")
 
     def test_a_large_session_is_explained_from_its_summaries(self):
         (self.folder / "job").mkdir()
@@ -30,7 +32,7 @@ class Summaries(FleetTest):
                                        cwd=self.folder, text=True)
         counts = {table: int(count) for table, count in map(str.split, made.splitlines())}
         self.kernwire("import", "job")
-        wait_until(lambda: self.summaries("gap_evidence"), "summaries that nobody asked for")
+        wait_until(lambda: self.summaries("kernel_times"), "summaries that nobody asked for")
         report = self.json("report", "--limit", "0")
         self.assertEqual(sum(row["count"] for row in report["kernels"]), counts["kernels"])
         self.assertEqual([note["code"] for note in report["notes"]], ["medians_estimated"])

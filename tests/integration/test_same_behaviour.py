@@ -19,6 +19,7 @@ class PooledLiveHangs(test_live_hangs.LiveHangs, PoolTest):
 
 class PooledSummaries(test_large_sessions.Summaries, PoolTest):
     collectors = "a"
+    store_folder = "data/pool"
 
 
 class PooledWindows(test_windows.Windows, PoolTest):
