@@ -90,8 +90,8 @@ def sections(inputs: Inputs) -> Iterator[Result]:
             yield Result(f"{name}: " + ", ".join(f"{what} {each:.2f} s" for what, each in seconds.items())
                          + "; target at most 2 s", max(seconds.values()) <= 2)
         for name in ("kernels", "ranges", "advice"):
-            yield at_most(f"{name}, for a range that is in every step",
-                          [run.home.kernwire("report", run.session, "--section", name, "--range", "layer 7")[0]], 2, " s")
+            took = run.home.kernwire("report", run.session, "--section", name, "--range", "layer 7")[0]
+            yield at_most(f"{name}, for a range that is in every step", [took], 2, " s")
     yield memory(mib)
 
 

@@ -23,6 +23,9 @@ class GrowingSessions(KernwireTest):
 class Summaries(FleetTest):
     store_folder = "data"
 
+    def collector_process(self):
+        return self.server
+
     def summaries(self, name="*"):
         return matching(self.folder, f"{self.store_folder}/cache/reports/*/{name}.*")
 
@@ -45,8 +48,8 @@ class Summaries(FleetTest):
                          [("request *", 20000)])
 
         # As in an older store, or after a crash.
-        self.server.terminate()
-        self.server.wait()
+        self.collector_process().terminate()
+        self.collector_process().wait()
         for number, path in enumerate(self.summaries()):
             path.unlink() if number % 2 else path.write_bytes(path.read_bytes()[:-9] + b"damaged!!")
         self.start_server()

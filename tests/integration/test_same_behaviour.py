@@ -21,6 +21,9 @@ class PooledSummaries(test_large_sessions.Summaries, PoolTest):
     collectors = "a"
     store_folder = "data/pool"
 
+    def collector_process(self):
+        return self.servers["a"]
+
 
 class PooledWindows(test_windows.Windows, PoolTest):
     pass
