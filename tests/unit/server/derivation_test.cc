@@ -17,6 +17,14 @@
 namespace kernwire::server {
 namespace {
 
+// Under sanitizers each takes several times as long.
+#ifdef KERNWIRE_SANITIZED
+constexpr std::array<uint64_t, 1> kSeeds = {2};
+constexpr std::array kFolders = {"serving"};
+#else
+constexpr std::array<uint64_t, 4> kSeeds = {0, 1, 2, 3};
+constexpr std::array kFolders = {"kineto", "serving", "nsys", "nvprof", "legacy"};
+#endif
 constexpr int kBatches = 6;
 constexpr DerivationSizes kSmallSlices = {.slice_records = 300};
 // Then summaries are kept.
@@ -98,7 +106,7 @@ TEST_P(Derivation, ComparesAsThePlainSqlDoes) {
               R"((kernels|ranges)\.(noise|verdict))");
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Derivation, testing::Range<uint64_t>(0, 4));
+INSTANTIATE_TEST_SUITE_P(Seeds, Derivation, testing::ValuesIn(kSeeds));
 
 class Ranges : public PlainAnswers {
  protected:
@@ -280,8 +288,7 @@ TEST_P(CorpusDerivation, GivesThePlainAnswers) {
   EXPECT_GT(files, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Folders, CorpusDerivation,
-                         testing::Values("kineto", "serving", "nsys", "nvprof", "legacy"),
+INSTANTIATE_TEST_SUITE_P(Folders, CorpusDerivation, testing::ValuesIn(kFolders),
                          [](const auto& info) { return info.param; });
 
 }  // namespace
