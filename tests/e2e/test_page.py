@@ -42,6 +42,11 @@ class PageAccess(InBrowser, KernwireTest):
         self.browse("access.mjs")
 
 
+class PageHistory(InBrowser, KernwireTest):
+    def test_back_forward_and_reload_keep_the_place(self):
+        self.browse("history.mjs")
+
+
 class PageShared(InBrowser, FleetTest):
     def browse_shared(self, script: str) -> None:
         self.server.terminate()

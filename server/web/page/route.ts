@@ -1,4 +1,8 @@
 // The view is the URL's fragment: #/PAGE?session=ID&…
+import { recall, remember } from "./visit";
+
+/** The latest view, while the URL lags behind it. */
+const UNSAVED = "unsaved view";
 
 export type Settings = Record<string, string | number | null | undefined>;
 
@@ -10,12 +14,14 @@ export class Route {
 
   /** `signal` aborts when the user leaves this page. */
   constructor(readonly signal: AbortSignal) {
-    const [, page = "", query = ""] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+    const view = recall<string>(UNSAVED) ?? location.hash;
+    const [, page = "", query = ""] = /^#?\/?([^?]*)\??(.*)$/s.exec(view) ?? [];
     this.page = page || "sessions";
     this.settings = new URLSearchParams(query);
     signal.addEventListener("abort", () => clearTimeout(this.timer));
     // Before a link is followed, so that Back returns to the very latest view.
     addEventListener("click", () => this.save(), { capture: true, signal });
+    if (view !== location.hash) this.save();
   }
 
   get(name: string): string {
@@ -33,7 +39,8 @@ export class Route {
       if (isSet(value)) this.settings.set(name, String(value));
       else this.settings.delete(name);
     }
-    if (this.timer !== undefined) return;
+    if (this.signal.aborted) return;
+    if (this.timer !== undefined) return remember(UNSAVED, this.href);
     this.save();
     const saved = this.href;
     this.timer = setTimeout(() => {
@@ -47,6 +54,7 @@ export class Route {
     if (this.signal.aborted || location.hash !== this.address) return;
     if (this.href !== location.hash) history.replaceState(history.state, "", this.href);
     this.address = location.hash;
+    remember(UNSAVED, undefined);
   }
 
   get href(): string {

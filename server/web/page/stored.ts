@@ -5,7 +5,7 @@ const NAMES = ["token", "user", "private", "theme"] as const;
 type Name = (typeof NAMES)[number];
 
 // A proxy may serve several collectors under one origin.
-function keyOf(name: Name): string {
+function keyOf(name: Name | "visits"): string {
   return `kernwire.${name} ${new URL(".", location.href).pathname}`;
 }
 
@@ -26,6 +26,16 @@ export function isTabPrivate(user: string): boolean {
 export function keepTabPrivate(user: string | null): void {
   if (user === null) sessionStorage.removeItem(keyOf("private"));
   else sessionStorage.setItem(keyOf("private"), user);
+}
+
+/** What visit.ts remembers, kept over a reload. */
+export function tabVisits(): string | null {
+  return sessionStorage.getItem(keyOf("visits"));
+}
+
+export function keepTabVisits(visits: string | null): void {
+  if (visits === null) sessionStorage.removeItem(keyOf("visits"));
+  else sessionStorage.setItem(keyOf("visits"), visits);
 }
 
 export function forgetUser(): void {

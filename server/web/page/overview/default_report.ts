@@ -2,6 +2,7 @@
 import type { Result } from "../api/tables";
 import { type Child, h } from "../dom";
 import { type Route, href } from "../route";
+import { recall, remember } from "../visit";
 import { card } from "../widgets/controls";
 import { notesCard } from "../widgets/notes";
 import { type Finding, type StartUp, findingList, hangNote, startUpLine } from "./advice";
@@ -14,8 +15,9 @@ import { SectionTable, type View, emptySection } from "./section_table";
 const DRAWN = /^(overview|notes|hang|counters|step_summary|utilization|kernels|findings|start_up)$/;
 
 /** The URL holds the view of the open tab, and not of these. */
-function passingView(signal: AbortSignal): View {
-  const settings = {} as Record<string, unknown>;
+function passingView(title: string, signal: AbortSignal): View {
+  const settings = recall<Record<string, unknown>>(title) ?? {};
+  remember(title, settings);
   return {
     signal,
     get: (name) => String(settings[name] ?? ""),
@@ -85,7 +87,7 @@ export class DefaultReport {
       new SectionTable(
         { ...section, title },
         this.reports.session.id,
-        passingView(this.route.signal),
+        passingView(title, this.route.signal),
       );
     this.tables.set(name, table);
     return card(title, table.render(result));

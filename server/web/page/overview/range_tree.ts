@@ -1,16 +1,18 @@
 // The `ranges` section, whose rows come parents first, as a tree that is sorted among siblings.
 import { type Fields, numberIn } from "../api/tables";
 import { h } from "../dom";
+import { recall, remember } from "../visit";
 import { icon } from "../widgets/icons";
 import { containing } from "../widgets/columns";
 import { type Column, sortRows } from "../widgets/table";
 
 const OPEN_LEVELS = 1;
 const INDENT = 16;
+const TOGGLED = "toggled ranges";
 
 export class RangeTree {
   private children = new Map<Fields | undefined, Fields[]>();
-  private readonly toggled = new Set<unknown>();
+  private readonly toggled = new Set(recall<unknown[]>(TOGGLED));
 
   constructor(private readonly changed: () => void) {}
 
@@ -48,6 +50,7 @@ export class RangeTree {
       const indent = INDENT * numberIn(row, "depth") + (isParent ? 0 : INDENT + 2);
       const onclick = () => {
         if (!this.toggled.delete(row.path)) this.toggled.add(row.path);
+        remember(TOGGLED, [...this.toggled]);
         this.changed();
       };
       const isOpen = this.isOpen(row);

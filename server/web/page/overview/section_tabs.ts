@@ -3,6 +3,7 @@ import type { Section } from "../api/sections";
 import type { Result } from "../api/tables";
 import { fill, h } from "../dom";
 import type { Route } from "../route";
+import { isReturn } from "../shell/going_back";
 import { Latest } from "../timing";
 import { type Option, choice, searchBox, tabs } from "../widgets/controls";
 import { type Finding, findingList } from "./advice";
@@ -64,7 +65,7 @@ export function sectionTabs(reports: Reports, route: Route): HTMLElement {
   show();
   showBar();
   const card = h("section", { class: "card", "aria-label": "Tables" }, bar, panel);
-  if (route.get("section") || route.get("kernel"))
+  if (!isReturn() && (route.get("section") || route.get("kernel")))
     requestAnimationFrame(() => keepInView(card, route.signal));
   return card;
 }

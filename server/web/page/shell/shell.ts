@@ -10,7 +10,9 @@ import { sessionsPage } from "../sessions/page";
 import { sqlPage } from "../sql/page";
 import { timelinePage } from "../timeline/page";
 import { Latest } from "../timing";
+import { beginVisit, saveVisits } from "../visit";
 import { code, empty, load } from "../widgets/states";
+import { restorePlace } from "./going_back";
 import { Header } from "./header";
 import { showHelp } from "./help";
 import type { Context, Page } from "./page";
@@ -77,20 +79,29 @@ export function showShell(root: HTMLElement, identity: Identity): void {
   const visits = new Latest(signal);
   const main = h("main", { tabindex: -1 });
   const header = new Header(identity, () => signOut(signedIn));
+  let rememberPlace = () => {};
   const show = () => {
     if (hasLinkCode()) return startAfresh(signedIn);
+    rememberPlace();
     wipeOthersView(identity.user);
+    beginVisit();
     const route = new Route(visits.next());
     const page = PAGES.get(route.page) ?? missingPage;
     header.show(route);
     main.dataset.page = route.page;
     main.focus();
     void load(main, "Loading", route.signal, () => page(contextOf(route, identity, header)));
+    rememberPlace = restorePlace(main, route.signal);
+  };
+  const onPageHide = () => {
+    rememberPlace();
+    saveVisits();
   };
 
   fill(root, header.element, watchConnection(signal), main, acceptDrops(identity, signal));
   connection.addEventListener("unauthenticated", () => startAfresh(signedIn), { signal });
   addEventListener("hashchange", show, { signal });
+  addEventListener("pagehide", onPageHide, { signal });
   addEventListener("keydown", (event) => onKey(event, main, header), { signal });
   followOtherTabs(identity.user, signedIn);
   show();

@@ -1,7 +1,7 @@
 // Ends a tab's sign-in when its user signs out, in this tab or in any other.
 import { call, useToken } from "../api/http";
 import { href } from "../route";
-import { forgetUser, isSignOut, keepTabPrivate, stored } from "../stored";
+import { forgetUser, isSignOut, keepTabPrivate, keepTabVisits, stored } from "../stored";
 
 /** Only a new document is sure to have no answer, dialog or upload of the old one. */
 export function startAfresh(signedIn: AbortController): void {
@@ -17,7 +17,9 @@ export function startAfresh(signedIn: AbortController): void {
  */
 export function wipeOthersView(user: string | null): void {
   const owner = history.state?.user ?? user;
-  history.replaceState(user && { user }, "", owner === user ? location.href : href("sessions"));
+  if (owner === user) return history.replaceState(user && { ...history.state, user }, "");
+  history.replaceState(user && { user }, "", href("sessions"));
+  keepTabVisits(null);
 }
 
 function leave(signedIn: AbortController): void {

@@ -3,11 +3,14 @@ import { tables } from "../api/tables";
 import { fill, h } from "../dom";
 import { counted, duration } from "../format";
 import { href } from "../route";
+import { isReturn } from "../shell/going_back";
 import type { Page } from "../shell/page";
 import { Latest } from "../timing";
+import { recall, remember } from "../visit";
 import { choice } from "../widgets/controls";
 import { sessionOptions } from "../widgets/session_choice";
 import { code, empty, failure, loading } from "../widgets/states";
+import { forgetTable } from "../widgets/table";
 import { reference } from "./reference";
 import { resultTable } from "./result";
 
@@ -74,6 +77,8 @@ export const sqlPage: Page = async (context) => {
     const signal = runs.next();
     const start = performance.now();
     route.set({ sql: editor.value });
+    if (recall("ran") !== editor.value) forgetTable("Result");
+    remember("ran", editor.value);
     cancel.hidden = false;
     fill(status);
     fill(output, loading("Running"));
@@ -105,7 +110,10 @@ export const sqlPage: Page = async (context) => {
     });
   };
   // Any site can open this address, and could learn of the data from how long its statement takes.
-  if (route.get("sql") && navigator.userActivation?.hasBeenActive) void run();
+  const isOwn = isReturn()
+    ? recall("ran") === editor.value
+    : navigator.userActivation?.hasBeenActive;
+  if (route.get("sql") && isOwn) void run();
   return h(
     "div",
     { class: "console" },

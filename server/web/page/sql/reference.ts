@@ -1,5 +1,6 @@
 // The tables' reference. The build renders docs/sql-tables.md into the page's template.
 import { h } from "../dom";
+import { recall, remember } from "../visit";
 import { searchBox } from "../widgets/controls";
 
 /** The manual's other pages are not served, and nothing here leads off the collector. */
@@ -60,10 +61,16 @@ export function reference(use: (sql: string) => void): HTMLElement {
   removeLinks(text);
   addButtons(text, use);
   const article = h("article", {}, text);
+  const searchFor = (search: string) => {
+    remember("reference search", search);
+    narrow(article, search.trim());
+  };
+  const search = recall<string>("reference search") ?? "";
+  if (search) searchFor(search);
   return h(
     "aside",
     { class: "reference", "aria-label": "Table reference" },
-    searchBox("Find a table or column", "", (search) => narrow(article, search.trim())),
+    searchBox("Find a table or column", search, searchFor),
     article,
   );
 }

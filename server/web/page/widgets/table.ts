@@ -1,6 +1,8 @@
 // A sortable table, which shows more rows when asked and can open one for its detail.
 import { type Child, fill, h } from "../dom";
 import { count } from "../format";
+import { keepingPlace } from "../place";
+import { recall, remember } from "../visit";
 import { icon } from "./icons";
 
 export interface Column<Row> {
@@ -21,6 +23,7 @@ export interface TableOptions<Row> {
   sort?: string;
   /** The rows are given in the order of `sort`, as a tree's have to be. */
   presorted?: boolean;
+  /** Without this, the table itself remembers its sort for the Back button. */
   sorted?: (sort: string) => void;
   firstRows?: number;
   /** A click on a row follows its first link. */
@@ -52,6 +55,12 @@ export function sortRows<Row>(
   });
 }
 
+/** For when the table of this label gets other contents. */
+export function forgetTable(label: string): void {
+  remember(`${label} sort`, undefined);
+  remember(`${label} rows`, undefined);
+}
+
 export class Table<Row> {
   readonly element = h("div");
   private rows: readonly Row[] = [];
@@ -61,8 +70,9 @@ export class Table<Row> {
   private detail: HTMLElement | undefined;
 
   constructor(private readonly options: TableOptions<Row>) {
-    this.sort = options.sort ?? "";
-    this.shown = options.firstRows ?? 100;
+    this.sort =
+      (options.sorted ? undefined : recall<string>(`${options.label} sort`)) ?? options.sort ?? "";
+    this.shown = recall(`${options.label} rows`) ?? options.firstRows ?? 100;
     this.open = options.details?.open ?? "";
   }
 
@@ -82,7 +92,8 @@ export class Table<Row> {
       );
     const more = () => {
       this.shown += 200;
-      this.render();
+      remember(`${label} rows`, this.shown);
+      keepingPlace(this.element, () => this.render());
     };
     fill(
       this.element,
@@ -124,8 +135,11 @@ export class Table<Row> {
     const onclick = () => {
       const descend = order ? order === "ascending" : style === "numeric";
       this.sort = descend ? `-${key}` : key;
-      this.options.sorted?.(this.sort);
-      this.render();
+      remember(`${this.options.label} sort`, this.sort);
+      keepingPlace(this.element, () => {
+        this.options.sorted?.(this.sort);
+        this.render();
+      });
     };
     return h(
       "th",
@@ -176,6 +190,6 @@ export class Table<Row> {
     this.open = key;
     this.detail = undefined;
     this.options.details?.opened(key);
-    this.render();
+    keepingPlace(this.element, () => this.render());
   }
 }
