@@ -99,6 +99,7 @@ void TracedProcess::finish(int64_t time) {
   if (memory_->header().lacked_memory != 0) {
     observed_.unrecordable = "it had no memory to spare for the probe. Raise `ulimit -v`";
   }
+  observed_.flushed_on_request = memory_->header().flushes_done != 0;
   observed_.recorded_throughout = windows_.always_open();
   windows_.close(time);
   observed_.window_opened = windows_.ever_opened();

@@ -102,6 +102,7 @@ struct ProcessEvidence {
   bool has_context = false;
   bool traced = false;
   bool flushed_at_exit = false;
+  bool flushed_on_request = false;
   std::optional<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES
   std::map<uint32_t, VisibleGpu> gpus;         // by its own ordinals
 

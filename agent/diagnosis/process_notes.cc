@@ -185,7 +185,9 @@ class ProcessNotes {
     if (observed_.signal == SIGKILL)
       message += " If nobody sent it, look for the OOM killer in `dmesg`.";
     if (observed_.probe_loaded) message += " All its NVTX ranges are kept.";
-    if (unflushed) {
+    if (unflushed && observed_.flushed_on_request) {
+      message += " So are its CUDA records, up to the moment when the run was asked to end.";
+    } else if (unflushed) {
       message +=
           " CUDA records that CUPTI still held are lost: those of the last 0.1 s, and those in a "
           "buffer with a kernel that was still running.";

@@ -32,6 +32,8 @@ class Endings:
         self.assertLessEqual({("range", "epoch"), ("range", "all_reduce"), ("kernel", "spin")}, unfinished)
         self.assertRegex(self.kernwire("show").stdout, r"(?s)In the middle of.*all_reduce.*spin")
         self.assert_note("unfinished_work", "spin", "all_reduce")
+        self.assertIn("So are its CUDA records", self.done.stderr)
+        self.assertNotIn("are lost", self.done.stderr)
         for (pid,) in self.rows("SELECT pid FROM processes"):
             self.assertFalse(is_alive(pid))
 
