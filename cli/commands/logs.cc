@@ -51,7 +51,8 @@ int logs(const Settings& settings, const LogsOptions& options) {
   }
   if (!any) {
     say("session " + request.session() +
-        " has no output. It is kept only for runs with --on or --detach.");
+        " has no output. Either its program has printed nothing, or it ran without --on, --ssh or "
+        "--detach, so its output was not stored.");
   }
   return 0;
 }

@@ -78,6 +78,7 @@ class GpuAdvice(Rules, KernwireTest):
         run = self.begin(*as_two_ranks("hang"), variables={"WORLD_SIZE": 4})
         self.wait_for("stuck0")
         self.wait_for("stuck1")
+        self.assertIn("use `kernwire cancel`", self.kernwire("report", "--section", "hang").stderr)
         self.kernwire("cancel", "last")
         run.communicate()
         ranks = self.json("report", "--section", "ranks")

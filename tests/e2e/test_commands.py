@@ -96,6 +96,10 @@ class Sessions(KernwireTest):
         self.assertEqual(logs.stdout, "")
         self.assertIn("has no output", logs.stderr)
 
+    def test_a_detached_run_may_just_have_printed_nothing(self):
+        self.kernwire("run", "--detach", "--", "true")
+        self.assertIn("its program has printed nothing", self.kernwire("logs", "--follow").stderr)
+
 
 class BadInput(KernwireTest):
     def test_every_command_has_help_with_an_example(self):

@@ -1,6 +1,7 @@
 -- answers: Which ranks are in a collective that never finished, and which never reached it?
 -- manual: #ranks
--- empty: no collective was left unfinished
+-- empty: no unfinished collective was recorded. A job that is still running records one only when it ends:
+--   use `kernwire cancel`, or see what is open now with `kernwire show`
 -- default: 30
 -- glance: all
 -- uses: rank_progress, rank_reach
