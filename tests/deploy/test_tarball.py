@@ -36,7 +36,7 @@ class Tarball(SystemTest):
         system.unpack_tarball("/opt/kernwire")
         share = system.path("/opt/kernwire/share")
         for name in ("man/man1/kernwire-run.1", "zsh/site-functions/_kernwire", "doc/kernwire/docs/install.md",
-                     "doc/kernwire/deploy/container/run-in"):
+                     "doc/kernwire/docs/guides/first-profile.md", "doc/kernwire/deploy/container/run-in"):
             self.assertTrue((share / name).is_file(), name)
         notices = (share / "doc/kernwire/copyright").read_text()
         for text in (*NOTICES, "GNU LESSER GENERAL PUBLIC LICENSE", "GNU GENERAL PUBLIC LICENSE", "Apache License\n"):
