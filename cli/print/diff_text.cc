@@ -62,7 +62,7 @@ class DiffText {
   void changes(const Table& table, size_t limit) {
     if (table.rows.empty()) return;
     const bool is_ranges = table.name == "ranges";
-    Table shown{.columns = {"verdict", "change", "noise", "per step", "per call", "calls"}};
+    Table shown{.columns = {"verdict", "change", "noise", "per", "per step", "per call", "calls"}};
     if (is_ranges) shown.columns.emplace_back("time");
     shown.columns.emplace_back(is_ranges ? "range" : "kernel");
     size_t unchanged = 0;
@@ -71,6 +71,7 @@ class DiffText {
       unchanged += is_dull ? 1 : 0;
       if (is_dull || (limit > 0 && shown.rows.size() == limit)) continue;
       Row& cells = shown.rows.emplace_back(judgement(table, row));
+      cells.push_back(table.at(row, "per"));
       for (const char* column : {"step_ns", "call_ns", "calls"})
         cells.push_back(from_to(table, row, column));
       if (is_ranges) cells.emplace_back(table.text(row, "measure") == "gpu" ? "GPU" : "host");
@@ -79,7 +80,7 @@ class DiffText {
     Words columns = shown.columns;
     if (std::ranges::all_of(table.rows,
                             [&](const Row& row) { return !table.integer(row, "base_step_ns"); })) {
-      std::erase(columns, "per step");
+      columns = without(columns, {"per", "per step"});
     }
     out_.title(table.name);
     if (!shown.rows.empty()) out_.table(shown, columns, kLongestName);

@@ -53,7 +53,7 @@ void print_hang(Narrative& out, const Table& table) {
 
 void print_ranks(Narrative& out, const Table& table) {
   out.title(table);
-  out.table(table, without(shown_columns(table), {"host", "matched_by"}));
+  out.table(table);
   const auto matched_by_order = [&](const Row& row) {
     return table.number(row, "matched") > 0 && table.text(row, "matched_by") == "order of kernels";
   };
@@ -90,7 +90,7 @@ void print_memory(Narrative& out, const Table& table) {
     return table.text(row, "recorded_only") == "true";
   };
   const bool has_totals = !std::ranges::all_of(table.rows, is_partial);
-  Words columns = without(shown_columns(table), {"recorded_only"});
+  Words columns = shown_columns(table);
   if (has_totals) columns = without(columns, {"live_at_exit", "allocated_bytes"});
   out.title(table);
   out.table(table, columns);
@@ -108,7 +108,7 @@ void print_tree(Narrative& out, Table table) {
   }
   const bool has_gpu = std::ranges::any_of(
       table.rows, [&](const Row& row) { return table.number(row, "gpu_operations") > 0; });
-  const Words columns = without(shown_columns(table), {"own_gpu_ns"});
+  const Words columns = shown_columns(table);
   out.title(table);
   out.table(table, has_gpu ? columns : without(columns, {"gpu_share", "gpu_ns"}));
 }

@@ -33,6 +33,14 @@ using Chunk = Owned<duckdb_data_chunk, duckdb_destroy_data_chunk>;
               message != nullptr ? message : "DuckDB failed without a message.");
 }
 
+// DuckDB ends an error with the line at fault. That is no help where we wrapped the user's
+// statement.
+[[noreturn]] void fail_without_line(const char* message) {
+  const std::string text = message != nullptr ? message : "";
+  const size_t line = text.rfind("\n\nLINE ");
+  fail(line == std::string::npos ? message : text.substr(0, line).c_str());
+}
+
 void require_version() {
   const std::string found = duckdb_library_version();
   const std::vector<std::string> parts = split(found.substr(found.starts_with('v') ? 1 : 0), '.');
@@ -154,8 +162,9 @@ void Database::require_one_select(const std::string& sql) {
   const char* error = duckdb_prepare_error(wrapped.handle);
   if (std::strstr(error, "single SELECT") != nullptr) fail(kOnlySelect);
   Prepared bare;
-  const bool fails_alone = duckdb_prepare(connection_, sql.c_str(), &bare.handle) != DuckDBSuccess;
-  fail(fails_alone ? duckdb_prepare_error(bare.handle) : error);
+  if (duckdb_prepare(connection_, sql.c_str(), &bare.handle) != DuckDBSuccess)
+    fail(duckdb_prepare_error(bare.handle));
+  fail_without_line(error);
 }
 
 std::vector<Database::Column> Database::describe_select(const std::string& sql) {
@@ -164,7 +173,7 @@ std::vector<Database::Column> Database::describe_select(const std::string& sql) 
   if (sql.find('\0') != std::string::npos ||
       duckdb_query(connection_, no_rows.c_str(), &shape.handle) != DuckDBSuccess) {
     require_one_select(sql);
-    fail(duckdb_result_error(&shape.handle));
+    fail_without_line(duckdb_result_error(&shape.handle));
   }
   return columns_of(shape);
 }
@@ -174,11 +183,11 @@ std::vector<Database::Column> Database::stream(
     const std::function<void(const std::vector<Column>&, duckdb_data_chunk)>& on_chunk) {
   Prepared prepared;
   if (duckdb_prepare(connection_, sql.c_str(), &prepared.handle) != DuckDBSuccess) {
-    fail(duckdb_prepare_error(prepared.handle));
+    fail_without_line(duckdb_prepare_error(prepared.handle));
   }
   Result result;
   if (duckdb_execute_prepared_streaming(prepared.handle, &result.handle) != DuckDBSuccess) {
-    fail(duckdb_result_error(&result.handle));
+    fail_without_line(duckdb_result_error(&result.handle));
   }
   std::vector<Column> columns = columns_of(result);
   for (;;) {
@@ -186,7 +195,7 @@ std::vector<Database::Column> Database::stream(
     if (chunk.handle == nullptr) break;
     on_chunk(columns, chunk.handle);
   }
-  if (const char* error = duckdb_result_error(&result.handle)) fail(error);
+  if (const char* error = duckdb_result_error(&result.handle)) fail_without_line(error);
   return columns;
 }
 

@@ -235,8 +235,12 @@ void Timeline::histogram(const Call& call, const v1::HistogramRequest& request, 
   std::erase_if(snapshot.segment_files, [&](const server::SegmentFile& file) {
     return std::ranges::count(needed, file.table) == 0;
   });
+  std::string window = "true";
+  if (request.has_from_ns()) window += fmt::format(" AND start_ns >= {}", request.from_ns());
+  if (request.has_until_ns()) window += fmt::format(" AND start_ns < {}", request.until_ns());
   const std::string sql =
-      fmt::format(fmt::runtime(kSql.at("histogram")), fmt::arg("name", literal(request.name())));
+      fmt::format(fmt::runtime(kSql.at("histogram")), fmt::arg("name", literal(request.name())),
+                  fmt::arg("window", window));
   collector_.queries().run_on(snapshot, {statement("histogram", sql)}, call.abandoned, emit,
                               call.caller.user);
 }

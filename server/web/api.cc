@@ -6,6 +6,7 @@
 #include "common/text/text.h"
 #include "server/web/json.h"
 #include "server/web/section_info.h"
+#include "server/web/sorted_rows.h"
 
 namespace kernwire::web {
 namespace {
@@ -49,20 +50,57 @@ auto replying(Owner& owner, Reply (Owner::*method)(const Call&, const Request&))
   };
 }
 
+template <typename Request, typename Produce>
+std::string tables_for(Request message, const Produce& produce) {
+  // JSON has only rows.
+  if constexpr (requires { message.by_column(); }) message.clear_by_column();
+  return tables_json([&](const TableSink& sink) { produce(message, sink); },
+                     gives_one_table(message));
+}
+
 template <typename Owner, typename Request>
 auto replying(Owner& owner, void (Owner::*method)(const Call&, const Request&, const TableSink&)) {
   return [&owner, method](const Call& call, const http::Request& request) {
-    auto message = read_json<Request>(request);
-    // JSON has only rows.
-    if constexpr (requires { message.by_column(); }) message.clear_by_column();
-    return tables_json([&](const TableSink& sink) { (owner.*method)(call, message, sink); },
-                       gives_one_table(message));
+    return tables_for(read_json<Request>(request),
+                      [&](const Request& message, const TableSink& sink) {
+                        (owner.*method)(call, message, sink);
+                      });
   };
 }
 
 std::string page_token_of(const http::Request& request) {
   const std::string header = request.header("authorization");
   return header.starts_with(kScheme) ? header.substr(kScheme.size()) : "";
+}
+
+// A page can ask only about its own calls.
+std::string name_of_call(const http::Request& request, const google::protobuf::Message& message) {
+  return fmt::format("{} {} {}", page_token_of(request), message.GetTypeName(),
+                     message.SerializeAsString());
+}
+
+template <typename Request>
+auto replying_with_progress(ProgressBoard& board, Collector& collector,
+                            void (Collector::*method)(const Call&, const Request&,
+                                                      const TableSink&)) {
+  return [&board, &collector, method](const Call& call, const http::Request& request) {
+    auto asked = read_json<Request>(request);
+    const std::string name = name_of_call(request, asked);
+    asked.set_with_progress(true);
+    return tables_for(asked, [&](const Request& message, const TableSink& sink) {
+      (collector.*method)(call, message, board.watch(name, sink));
+    });
+  };
+}
+
+template <typename Request>
+auto telling_progress(ProgressBoard& board) {
+  return [&board](const Call&, const http::Request& request) {
+    v1::CallProgress reply;
+    if (const auto share = board.share_of(name_of_call(request, read_json<Request>(request))))
+      reply.set_share(*share);
+    return to_json(reply);
+  };
 }
 
 std::unique_ptr<Passes> passes_of(server::Store& store, const char* kind, int64_t lifetime_ns) {
@@ -91,6 +129,12 @@ Api::Api(server::Store& store, const server::Access& access, Collector& collecto
     require_type(request, "application/octet-stream");
     return to_json(importer_.import(call, request));
   };
+  const auto sorted_rows = [this, &store](const Call& call, const http::Request& request) {
+    return tables_for(read_json<v1::SortedRowsRequest>(request),
+                      [&](const v1::SortedRowsRequest& message, const TableSink& sink) {
+                        send_sorted_rows(store, collector_.queries(), call, message, sink);
+                      });
+  };
   methods_ = {
       {"SignOut", {Right::kIdentify, sign_out}},
       {"WhoAmI", {Right::kIdentify, replying(*this, &Api::who_am_i)}},
@@ -98,9 +142,12 @@ Api::Api(server::Store& store, const server::Access& access, Collector& collecto
       {"ListSessions", {Right::kRead, replying(collector, &Collector::list_sessions)}},
       {"GetSession", {Right::kRead, replying(collector, &Collector::get_session)}},
       {"ListSections", {Right::kRead, list_sections}},
-      {"Report", {Right::kRead, replying(collector, &Collector::report)}},
+      {"Report", {Right::kRead, replying_with_progress(progress_, collector, &Collector::report)}},
+      {"ReportProgress", {Right::kRead, telling_progress<v1::ReportRequest>(progress_)}},
+      {"SortedRows", {Right::kRead, sorted_rows}},
       {"Query", {Right::kRead, replying(collector, &Collector::query)}},
-      {"Diff", {Right::kRead, replying(collector, &Collector::diff)}},
+      {"Diff", {Right::kRead, replying_with_progress(progress_, collector, &Collector::diff)}},
+      {"DiffProgress", {Right::kRead, telling_progress<v1::DiffRequest>(progress_)}},
       {"KernelHistogram", {Right::kRead, replying(timeline_, &Timeline::histogram)}},
       {"TimelineTracks", {Right::kRead, replying(timeline_, &Timeline::tracks)}},
       {"TimelineView", {Right::kRead, replying(timeline_, &Timeline::view)}},

@@ -5,6 +5,7 @@
 #include "server/timeline/timeline.h"
 #include "server/web/importer.h"
 #include "server/web/passes.h"
+#include "server/web/progress_board.h"
 
 namespace kernwire::web {
 
@@ -33,6 +34,7 @@ class Api {
   server::Collector& collector_;
   timeline::Timeline timeline_;
   Importer importer_;
+  ProgressBoard progress_;
   const std::unique_ptr<Passes> codes_;
   const std::unique_ptr<Passes> page_tokens_;
   std::map<std::string, Method> methods_;

@@ -136,6 +136,7 @@ v1::Imported FileReader::import() {
 
   v1::Imported imported;
   imported.mutable_sessions()->Add(sessions().begin(), sessions().end());
+  *imported.mutable_remarks() = choice.remarks();
   std::vector<std::string> lines(choice.remarks().begin(), choice.remarks().end());
   lines.insert(lines.end(), messages().begin(), messages().end());
   imported.set_messages(fmt::format("{}", fmt::join(lines, "\n")));

@@ -17,7 +17,6 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
 constexpr int64_t kLargestExact = (int64_t{1} << 53) - 1;
-constexpr int kMaxRows = 10'000;
 constexpr size_t kMaxTableBytes = 16 << 20;
 
 class Json : public server::JsonWriter {

@@ -9,6 +9,9 @@
 
 namespace kernwire::web {
 
+// Of each table in a reply.
+inline constexpr int kMaxRows = 10'000;
+
 // Throws Error, naming the fault.
 void parse_json(const std::string& text, google::protobuf::Message& message);
 std::string to_json(const google::protobuf::Message& message);

@@ -19,6 +19,7 @@ v1::SectionList describe_sections() {
       described.set_name(column.name);
       described.set_unit(std::string(name_of(column.unit)));
       described.set_heading(column.heading);
+      described.set_is_optional(column.is_optional);
     }
   }
   return list;

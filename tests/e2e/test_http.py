@@ -268,6 +268,7 @@ class SharedHttp(WithPage, FleetTest):
                 "TimelineTracks": {}, "TimelineView": {**window, "width": 9}, "TimelineSearch": {},
                 "TimelineEvent": window, "TimelineSummary": window}.items()]
             requests += [("Query", {"sql": "FROM kernels", "sessions": [shared, session]}),
+                         ("SortedRows", {"session": session, "section": "kernels", "column": "count"}),
                          ("Diff", {"base": session, "candidate": shared}),
                          ("Diff", {"base": shared, "candidate": session})]
             for method, request in requests:
@@ -279,7 +280,8 @@ class SharedHttp(WithPage, FleetTest):
                          [{"session": shared}])
 
         methods = re.findall(r'{"(\w+)", {Right::kRead', (REPOSITORY / "server/web/api.cc").read_text())
-        self.assertEqual(set(methods), {"ListSessions", "ListSections", *dict(requests)})
+        self.assertEqual(set(methods), {"ListSessions", "ListSections", "ReportProgress", "DiffProgress",
+                                        *dict(requests)})
 
     def test_behind_a_proxy(self):
         self.restart("--http", "127.0.0.1:0", "--http-url", "https://Hub.example/kernwire")

@@ -27,6 +27,26 @@ class PageReports(InBrowser, KernwireTest):
         self.browse("reports.mjs", CORPUS=self.corpus())
 
 
+class PageFindings(InBrowser, KernwireTest):
+    def test_the_findings_of_every_real_trace(self):
+        self.browse("findings.mjs", CORPUS=self.corpus())
+
+
+class PageFigures(InBrowser, KernwireTest):
+    def test_columns_units_and_rounding(self):
+        self.browse("figures.mjs", CORPUS=self.corpus())
+
+
+class PageLongTables(InBrowser, KernwireTest):
+    def test_sorting_progress_and_tables_that_grow(self):
+        self.browse("long_tables.mjs")
+
+
+class PageCompareAndSql(InBrowser, KernwireTest):
+    def test_changes_the_reference_and_errors(self):
+        self.browse("compare_and_sql.mjs")
+
+
 class PageTimeline(InBrowser, KernwireTest):
     def test_timeline_of_real_traces(self):
         self.browse("timeline.mjs", CORPUS=self.corpus())

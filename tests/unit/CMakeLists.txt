@@ -56,7 +56,7 @@ target_link_libraries(import_tests PRIVATE deps::zlib deps::zstd)
 
 kernwire_unit_tests(http_tests kernwire_http server/http_test.cc)
 
-kernwire_unit_tests(web_tests kernwire_web server/timeline_view_test.cc)
+kernwire_unit_tests(web_tests kernwire_web server/progress_board_test.cc server/timeline_view_test.cc)
 target_link_libraries(web_tests PRIVATE store_fixture)
 
 kernwire_unit_tests(derivation_tests kernwire_formats

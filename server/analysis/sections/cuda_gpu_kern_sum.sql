@@ -1,7 +1,7 @@
 -- title: cuda_gpu_kern_sum
 -- answers: As in `nsys stats`: time by kernel
 -- manual: nsys-reports.md
--- empty: no kernel was recorded
+-- empty: no kernel was traced
 -- uses: derived.kernel_times, nsys_times_of
 WITH totals AS (
   SELECT name, recorded_total AS total, count AS instances,

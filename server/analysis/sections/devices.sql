@@ -1,5 +1,5 @@
 -- answers: Which GPUs were there?
--- empty: no GPU was recorded
+-- empty: no GPU's name or properties were recorded
 -- columns:
 --   host                text
 --   device              id

@@ -1,6 +1,6 @@
 -- answers: Which kernels took the time?
 -- manual: #totals-by-name
--- empty: no kernel was recorded
+-- empty: no kernel was traced
 -- offered: 10
 -- default: 70
 -- glance: 5

@@ -20,7 +20,6 @@
 --   live_at_exit          count   Blocks not freed
 --   allocated_bytes       bytes   Allocated
 --   churn                 number
---   recorded_only         text    Peak may be higher
 --
 -- The peak is the allocator's own where a trace has its totals. Otherwise it counts the blocks that were allocated
 -- while recording. Filters choose the instants to look at, and memory from before them still counts.

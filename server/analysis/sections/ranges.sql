@@ -14,7 +14,6 @@
 -- columns:
 --   gpu_share   share     GPU
 --   gpu_ns      duration  GPU time
---   own_gpu_ns  duration  Own GPU time
 --   share       share     Time
 --   total_ns    duration
 --   count       count

@@ -9,7 +9,6 @@
 -- uses: gpu_totals, matched_collectives, rank_progress, rank_waits
 -- columns:
 --   rank               id
---   host               text
 --   device             id
 --   collectives        count
 --   communication_ns   duration
@@ -18,7 +17,6 @@
 --   waited_for         id
 --   times_last         count
 --   delayed_others_ns  duration
---   matched_by         text
 --   state              text
 --   last_collective    name
 --

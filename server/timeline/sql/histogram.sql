@@ -1,7 +1,7 @@
 -- One kernel's durations, in up to 40 buckets that grow by a constant factor.
 WITH durations AS MATERIALIZED (
   SELECT duration_ns, count(*) AS count FROM kernels
-  WHERE name = {name} GROUP BY duration_ns
+  WHERE name = {name} AND {window} GROUP BY duration_ns
 ), extremes AS (
   SELECT min(duration_ns) AS shortest, max(duration_ns) + 1 AS past FROM durations
 ), edges AS (

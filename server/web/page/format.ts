@@ -1,4 +1,5 @@
-// Numbers as the CLI prints them.
+// Numbers as the CLI prints them, in common/values/units.cc and cli/print/column_style.cc.
+// tests/e2e/page/figures.mjs holds the two equal.
 
 type Units = readonly (readonly [name: string, size: number])[];
 
@@ -16,17 +17,34 @@ const SIZES: Units = [
   ["TiB", 2 ** 40],
 ];
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const SIGNIFICANT = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 });
+const LARGEST_WHOLE = 1e18;
+
+/** As printf rounds: a value that is exactly half way goes to the even digit. toFixed goes up. */
+export function fixed(value: number, decimals: number): string {
+  const text = value.toFixed(decimals);
+  const isHalfWay = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+  const last = Number(text.at(-1));
+  return isHalfWay && last % 2 === 1 ? `${text.slice(0, -1)}${last - 1}` : text;
+}
+
+/** As printf's %g. */
+export function significant(value: number, digits: number): string {
+  const [mantissa, exponent] = value.toExponential(digits - 1).split("e") as [string, string];
+  const power = Number(exponent);
+  if (power >= -4 && power < digits) return String(Number(fixed(value, digits - 1 - power)));
+  return `${Number(mantissa)}e${exponent[0]}${exponent.slice(1).padStart(2, "0")}`;
+}
 
 function unitOf(value: number, units: Units): readonly [string, number] {
   return units.filter(([, size], index) => !index || Math.abs(value) >= size * 0.9995).at(-1)!;
 }
 
 function quantity(value: number, units: Units): string {
-  const [name, size] = unitOf(value, units);
-  const scaled = Math.abs(value / size);
+  const whole = Math.sign(value) * Math.round(Math.abs(value));
+  const [name, size] = unitOf(whole, units);
+  const scaled = Math.abs(whole / size);
   const decimals = size === 1 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2;
-  return `${(value / size).toFixed(decimals)} ${name}`;
+  return `${fixed(whole / size, decimals)} ${name}`;
 }
 
 export function duration(ns: number): string {
@@ -49,20 +67,32 @@ export function size(bytes: number): string {
   return quantity(bytes, SIZES);
 }
 
+export function bandwidth(bytesPerSecond: number): string {
+  return `${size(bytesPerSecond)}/s`;
+}
+
+/** "15.3 T". */
+export function withPrefix(value: number): string {
+  let step = 0;
+  for (; value >= 999.5 && step < 6; step++) value /= 1000;
+  return `${significant(value, 3)} ${" kMGTPE"[step]}`.trim();
+}
+
 export function count(value: number): string {
   return WHOLE.format(value);
 }
 
 export function real(value: number): string {
-  return Math.abs(value) >= 1000 ? count(value) : SIGNIFICANT.format(value);
+  const size = Math.abs(value);
+  return size >= 1000 && size < LARGEST_WHOLE ? count(value) : significant(value, 4);
 }
 
 export function counted(value: number, singular: string, plural = `${singular}s`): string {
   return `${count(value)} ${value === 1 ? singular : plural}`;
 }
 
-export function percent(share: number): string {
-  return share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
+export function percent(share: number, decimals = 1): string {
+  return `${fixed(100 * share, decimals)}%`;
 }
 
 export function date(epochNs: number): string {

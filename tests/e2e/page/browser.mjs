@@ -131,8 +131,8 @@ export class Tab {
   }
 
   /** The rows that a table shows, each by its headings. */
-  table(name) {
-    return this.page.getByRole("table", { name, exact: true }).evaluate((table) => {
+  table(name, within = this.page) {
+    return within.getByRole("table", { name, exact: true }).evaluate((table) => {
       const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
       return [...table.tBodies[0].rows]
         .filter((row) => row.cells.length === headings.length)

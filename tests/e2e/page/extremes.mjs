@@ -1,8 +1,9 @@
 // Made-up traces that no real one is like, and the page when something is missing or broken.
 import assert from "node:assert/strict";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { after, test } from "node:test";
+import { gzipSync } from "node:zlib";
 import {
   Tab,
   assertNear,
@@ -121,11 +122,14 @@ test("a dropped folder gives the profiles that are directly in it", async () => 
   mkdirSync("job/older", { recursive: true });
   for (const name of ["rank0.json", "rank1.json", "older/rank2.json"])
     writeFileSync(`job/${name}`, JSON.stringify({ traceEvents: [kernel] }));
-  writeFileSync("job/notes.txt", "milk, eggs\n");
+  writeFileSync("job/rank0.json.gz", gzipSync(readFileSync("job/rank0.json")));
+  writeFileSync("job/train.log", "loss 0.1\n");
   const data = { items: [], files: [resolve("job")], dragOperationsMask: 1 };
   const devtools = await page.context().newCDPSession(page);
   for (const type of ["dragEnter", "dragOver", "drop"])
     await devtools.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+  await page.getByText(/Passed over 2 files in job.*rank0\.json\.gz, train\.log/).waitFor();
+  await tab.press("Escape");
   await page.getByRole("heading", { name: "job" }).waitFor();
   const [{ session, kernels }] = json("sessions");
   assert.equal(kernels, 2);

@@ -5,6 +5,8 @@ export interface SectionColumn {
   name: string;
   unit: string;
   heading: string;
+  /** It is left out if no row has a value. */
+  is_optional: boolean;
 }
 
 export interface Section {

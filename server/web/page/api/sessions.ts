@@ -41,7 +41,7 @@ export function importFiles(
   isPrivate: boolean,
   signal: AbortSignal,
   progress: (share: number) => void,
-): Promise<{ sessions: string[]; messages: string }> {
+): Promise<{ sessions: string[]; messages: string; remarks: string[] }> {
   const list = JSON.stringify({
     files: files.map(({ name, size }) => ({ name, bytes: size })),
     is_private: isPrivate,

@@ -1,6 +1,9 @@
 // The calls that answer in tables. Their columns are those of the CLI's JSON.
 import { call } from "./http";
 
+/** As many as the HTTP API gives of a table. */
+export const MOST_ROWS = 10_000;
+
 export type Value = string | number | boolean | null;
 export type Fields = Readonly<Record<string, Value | undefined>>;
 

@@ -1,7 +1,8 @@
 // The columns of a comparison.
 import { type Fields, numberIn, textIn } from "../api/tables";
 import { type Child, h, percentage } from "../dom";
-import { filled, formatValue, numeric, text, wide } from "../widgets/columns";
+import { percent } from "../format";
+import { formatValue, numeric, text, wide } from "../widgets/columns";
 import { badge } from "../widgets/controls";
 import { longest, timelineLink } from "../widgets/links";
 import type { Column } from "../widgets/table";
@@ -17,7 +18,7 @@ function changeCell(row: Fields): Child {
   return h(
     "span",
     { class: "share" },
-    `${row.change >= 0 ? "+" : "−"}${Math.abs(100 * row.change).toFixed(1)}%`,
+    `${row.change >= 0 ? "+" : ""}${percent(row.change)}`,
     h(
       "span",
       { class: "change", "data-word": row.verdict },
@@ -35,7 +36,7 @@ function changeCell(row: Fields): Child {
 
 function noiseText({ noise }: Fields): string {
   if (typeof noise !== "number") return "–";
-  return noise > 9.99 ? ">999%" : `±${(100 * noise).toFixed(1)}%`;
+  return noise > 9.99 ? ">999%" : `±${percent(noise)}`;
 }
 
 const JUDGEMENT: Column<Fields>[] = [
@@ -51,10 +52,9 @@ const JUDGEMENT: Column<Fields>[] = [
 
 /** Sorts by the difference. */
 function fromTo(key: string, title: string): Column<Fields> {
-  const side = (row: Fields, prefix: string) => formatValue(key, row[`${prefix}_${key}`]);
-  const before = (row: Fields) =>
-    h("span", { class: "muted" }, side(row, "base"), row.new_calls !== 0 && " → ");
-  const isKnown = (row: Fields) => row[`base_${key}`] !== null || row[`new_${key}`] !== null;
+  const side = (row: Fields, prefix: string) =>
+    formatValue(key, row[`${prefix}_calls`] === 0 ? null : row[`${prefix}_${key}`]);
+  const isKnown = (row: Fields) => key !== "step_ns" || row.base_step_ns !== null;
   return {
     key,
     title,
@@ -63,7 +63,7 @@ function fromTo(key: string, title: string): Column<Fields> {
       isKnown(row) ? numberIn(row, `new_${key}`) - numberIn(row, `base_${key}`) : null,
     cell: (row) =>
       isKnown(row)
-        ? [row.base_calls !== 0 && before(row), row.new_calls !== 0 && side(row, "new")]
+        ? [h("span", { class: "muted" }, `${side(row, "base")} → `), side(row, "new")]
         : "–",
   };
 }
@@ -100,10 +100,12 @@ export function changeColumns(
   return [
     ...names,
     ...JUDGEMENT,
-    ...filled(
-      [fromTo("step_ns", "Per step"), fromTo("call_ns", "Per call"), fromTo("calls", "Calls")],
-      rows,
-    ),
+    // A row's change is of its time per step or per call. Without steps, all are per call.
+    ...(rows.some((row) => row.base_step_ns !== null)
+      ? [text("per"), fromTo("step_ns", "Per step")]
+      : []),
+    fromTo("call_ns", "Per call"),
+    fromTo("calls", "Calls"),
     { key: "timeline", title: "", style: "tight", cell: link },
   ];
 }

@@ -1,6 +1,6 @@
 // Two sessions, as `kernwire diff` compares them. The URL's `session` is the new one.
 import { type Session, listSessions } from "../api/sessions";
-import { type Fields, type Result, numberIn, tables, textIn } from "../api/tables";
+import { type Fields, type Result, numberIn, textIn } from "../api/tables";
 import { type Child, fill, h } from "../dom";
 import { count, counted, duration, printable, sentence } from "../format";
 import { type Route, href } from "../route";
@@ -8,8 +8,9 @@ import type { Page } from "../shell/page";
 import { containing } from "../widgets/columns";
 import { card, choice, iconButton, searchBox, tabs } from "../widgets/controls";
 import { notesCard } from "../widgets/notes";
+import { tablesWithProgress } from "../widgets/progress";
 import { sessionOptions } from "../widgets/session_choice";
-import { code, empty, loaded } from "../widgets/states";
+import { code, empty, load } from "../widgets/states";
 import { Table } from "../widgets/table";
 import { changeColumns, totalColumns } from "./changes";
 
@@ -25,15 +26,13 @@ function verdictCard(verdict: Fields): HTMLElement {
       steps ? counted(steps, "step") : "no steps",
       counted(numberIn(verdict, `${prefix}_kernels`), "kernel"),
     ];
+    const title = textIn(verdict, `${prefix}_name`) || textIn(verdict, `${prefix}_command`);
     return h(
       "p",
       { class: "muted" },
       `${sentence(prefix)}: `,
-      h(
-        "a",
-        { href: href("overview", { session }) },
-        printable(textIn(verdict, `${prefix}_name`)) || session,
-      ),
+      h("a", { href: href("overview", { session }) }, session),
+      title && ` (${printable(title)})`,
       `, ${facts.filter(Boolean).join(", ")}`,
     );
   };
@@ -46,34 +45,51 @@ function verdictCard(verdict: Fields): HTMLElement {
       h("strong", {}, `${sentence(textIn(verdict, "verdict"))}: `),
       printable(textIn(verdict, "reason")),
     ),
-    h("div", { class: "row links" }, side("base"), side("new")),
+    side("base"),
+    side("new"),
+  );
+}
+
+const TABLES = ["kernels", "ranges"] as const;
+
+function changedIn(result: Result, table: string): Fields[] {
+  return result.rows(table).filter((row) => row.verdict !== "unchanged");
+}
+
+/** It speaks only of its own table, since a total or the other table may have changed. */
+function noChange(result: Result, table: string): HTMLElement {
+  if (result.rows(table).length === 0) return empty(`Neither session has timed ${table}`);
+  const others = ["totals", ...TABLES].filter((other) => changedIn(result, other).length > 0);
+  return empty(
+    `No ${table.slice(0, -1)} changed beyond its noise`,
+    others.length > 0 && `The changes are under ${others.map(sentence).join(" and ")}.`,
   );
 }
 
 function changesCard(result: Result, verdict: Fields, route: Route): HTMLElement {
   const panel = h("div", { role: "tabpanel", class: "section-panel" });
-  const chosen = () => (route.get("section") === "ranges" ? "ranges" : "kernels");
+  const chosen = () =>
+    TABLES.find((table) => table === route.get("section")) ??
+    TABLES.find((table) => changedIn(result, table).length > 0) ??
+    "kernels";
   const render = () => {
     const all = result.rows(chosen());
-    const changed = all.filter((row) => route.get("all") || row.verdict !== "unchanged");
-    const rows = containing(changed, route.get("search"));
+    const listed = route.get("all") ? all : changedIn(result, chosen());
+    const rows = containing(listed, route.get("search"));
+    // Rows within noise come last, so a cut may have taken only those.
+    const isCut = result.table(chosen()).truncated && listed.length === all.length;
     const columns = changeColumns(chosen(), all, verdict);
     const table = new Table({
       label: sentence(chosen()),
-      columns,
+      columns: isCut ? columns.map((column) => ({ ...column, value: undefined })) : columns,
       firstRows: 40,
       sort: route.get("sort"),
       sorted: (sort) => route.set({ sort }),
     });
     if (rows.length > 0) fill(panel, table.show(rows));
-    else if (changed.length > 0) fill(panel, empty("No row matches"));
-    else
-      fill(
-        panel,
-        empty(all.length ? "No change is beyond the noise" : `Neither session has ${chosen()}`),
-      );
-    if (result.table(chosen()).truncated) {
-      const text = `Only the first ${count(all.length)} rows were read. kernwire diff --limit 0 gives all.`;
+    else fill(panel, listed.length > 0 ? empty("No row matches") : noChange(result, chosen()));
+    if (isCut) {
+      const text = `The page holds only the ${count(all.length)} largest changes, so it can't sort them. kernwire diff --limit 0 lists all.`;
       panel.append(h("p", { class: "table-end" }, text));
     }
   };
@@ -110,8 +126,7 @@ function changesCard(result: Result, verdict: Fields, route: Route): HTMLElement
   );
 }
 
-async function comparison(base: string, candidate: string, route: Route): Promise<Child> {
-  const result = await tables("Diff", { base, candidate }, route.signal);
+function comparison(result: Result, route: Route): Child {
   const verdict = result.rows("verdict")[0] ?? {};
   const totals = result.rows("totals");
   return h(
@@ -123,6 +138,14 @@ async function comparison(base: string, candidate: string, route: Route): Promis
       card("Totals", new Table({ label: "Totals", columns: totalColumns() }).show(totals)),
     changesCard(result, verdict, route),
   );
+}
+
+function loadComparison(base: string, candidate: string, route: Route): HTMLElement {
+  const place = h("div", { class: "loaded" });
+  void load(place, "Comparing", route.signal, async () =>
+    comparison(await tablesWithProgress("Diff", { base, candidate }, route.signal, place), route),
+  );
+  return place;
 }
 
 /** As the CLI chooses it: its owner's finished run of the same command before it. */
@@ -162,7 +185,7 @@ export const comparePage: Page = async (context) => {
     { class: "page stack" },
     h(
       "div",
-      { class: "row" },
+      { class: "row sides" },
       h(
         "label",
         {},
@@ -180,7 +203,7 @@ export const comparePage: Page = async (context) => {
       ),
     ),
     base
-      ? loaded("Comparing", route.signal, () => comparison(base, candidate.id, route))
+      ? loadComparison(base, candidate.id, route)
       : h(
           "div",
           { class: "card" },

@@ -68,7 +68,7 @@ function stakeOf({ rule, saving_ns, share }: Finding): HTMLElement {
     },
     h("span", { class: "muted" }, "Up to"),
     h("strong", {}, duration(saving_ns)),
-    h("span", { class: "muted" }, `${Math.round(100 * share)}% of the time`),
+    h("span", { class: "muted" }, `${percent(share, 0)} of the time`),
   );
 }
 
@@ -95,7 +95,7 @@ function item(reports: Reports, finding: Finding): HTMLElement {
         ),
         h("code", { class: "muted" }, rule),
         rank !== null &&
-          finding.job_ranks > 1 &&
+          (ranks > 1 || (finding.job_ranks > 1 && rule !== "straggler")) &&
           h(
             "span",
             { class: "muted" },
@@ -117,7 +117,7 @@ export function findingList(reports: Reports, findings: readonly Finding[]): HTM
 /** The longest start-up, which comes first. */
 export function startUpLine([longest]: readonly StartUp[]): Child {
   if (longest === undefined || longest.share < START_UP_WORTH_A_LINE) return null;
-  const taken = `${duration(longest.duration_ns)} (${percent(longest.share)})`;
+  const taken = `${duration(longest.duration_ns)} (${percent(longest.share, 0)})`;
   return h(
     "p",
     { class: "muted" },

@@ -3,7 +3,6 @@ import { type Fields, numberIn, textIn } from "../api/tables";
 import { type Child, h } from "../dom";
 import { counted, duration, percent, printable } from "../format";
 import { href } from "../route";
-import { empty } from "../widgets/states";
 
 const MOST_BARS = 8;
 
@@ -18,6 +17,10 @@ const PARTS: [name: string, colour: string, time: (gpu: Fields) => number][] = [
   ["Copies", "copy", (gpu) => numberIn(gpu, "copies_ns")],
   ["Idle", "idle", (gpu) => numberIn(gpu, "idle_ns")],
 ];
+
+function shareText(share: number): string {
+  return percent(share, share > 0 && share < 0.01 ? 1 : 0);
+}
 
 function sharesOf(
   gpus: readonly Fields[],
@@ -38,7 +41,7 @@ function sharesOf(
 function bar(gpus: readonly Fields[]): HTMLElement {
   const parts = sharesOf(gpus).filter(({ time }) => time > 0);
   const texts = parts.map(
-    ({ name, time, share }) => `${name}: ${duration(time)}, ${percent(share)}`,
+    ({ name, time, share }) => `${name}: ${duration(time)}, ${shareText(share)}`,
   );
   return h(
     "div",
@@ -47,7 +50,7 @@ function bar(gpus: readonly Fields[]): HTMLElement {
       h(
         "span",
         { class: colour, title: texts[index], style: { "flex-grow": 1000 * share } },
-        share >= 0.07 && `${Math.round(100 * share)}%`,
+        share >= 0.07 && shareText(share),
       ),
     ),
   );
@@ -104,7 +107,6 @@ export function breakdown(
   gpus: readonly Fields[],
   steps: readonly Fields[],
 ): Child {
-  if (gpus.length === 0) return empty("No GPU work with a time was recorded");
   const withHost = gpus.some((gpu) => gpu.host !== gpus[0]?.host);
   const lines = (some: readonly Fields[]) =>
     h(
@@ -120,7 +122,7 @@ export function breakdown(
         "div",
         {},
         h("div", { class: "muted" }, h("span", { class: `swatch ${colour}` }), name),
-        h("strong", {}, percent(share)),
+        h("strong", {}, shareText(share)),
       ),
     ),
     stepTime(steps),

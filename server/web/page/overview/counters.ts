@@ -1,30 +1,20 @@
 // What limits each kernel whose counters were measured.
 import { type Fields, type Result, textIn } from "../api/tables";
 import { type Child, fill, h } from "../dom";
-import { printable, sentence } from "../format";
+import { printable } from "../format";
 import type { Route } from "../route";
-import { filled, numeric, share, text, wide } from "../widgets/columns";
 import { card } from "../widgets/controls";
 import { code, empty } from "../widgets/states";
-import { Table } from "../widgets/table";
+import { type Column, Table } from "../widgets/table";
 import type { Reports } from "./reports";
 import { type Point, roofline } from "./roofline";
+import { columnsOf } from "./section_columns";
 
-const KERNEL_COLUMNS = [
-  wide("label", "Kernel", "name"),
-  { ...text("limited_by"), cell: (row: Fields) => sentence(textIn(row, "limited_by")) },
-  share("memory_share", "Memory"),
-  share("compute_share", "Compute"),
-  numeric("achieved_occupancy"),
-  numeric("mean_ns"),
-  numeric("launches"),
-];
-const VALUE_COLUMNS = [
-  wide("metric", "Counter"),
-  ...["mean", "min", "max"].map((key) => numeric(key)),
-];
-
-function explanation(kernel: Fields, values: readonly Fields[]): HTMLElement {
+function explanation(
+  kernel: Fields,
+  values: readonly Fields[],
+  columns: readonly Column<Fields>[],
+): HTMLElement {
   const { name, evidence, fix, collect } = kernel;
   const own = values.filter((row) => row.name === name);
   return h(
@@ -39,26 +29,29 @@ function explanation(kernel: Fields, values: readonly Fields[]): HTMLElement {
         "details",
         {},
         h("summary", {}, "Its counters"),
-        new Table({ label: "Counter values", columns: VALUE_COLUMNS }).show(own),
+        new Table({ label: "Counter values", columns }).show(own),
       ),
   );
 }
 
-function contents(result: Result, route: Route): Child {
+function contents(result: Result, reports: Reports, route: Route): Child {
   const kernels = result.rows("counters");
   if (kernels.length === 0) return empty("No launch was measured in this time");
   const values = result.rows("counter_values");
+  const columns = (name: string) =>
+    columnsOf(reports.section(name)!, result.table(name).columns, result.rows(name));
+  const valueColumns = columns("counter_values").filter(({ key }) => key !== "label");
   const list = h("div");
   const show = () =>
     fill(
       list,
       new Table({
         label: "Counters",
-        columns: filled(KERNEL_COLUMNS, kernels),
+        columns: columns("counters"),
         firstRows: 12,
         details: {
           key: (row) => textIn(row, "name"),
-          make: (row) => explanation(row, values),
+          make: (row) => explanation(row, values, valueColumns),
           open: route.get("measured") || textIn(kernels[0]!, "name"),
           opened: (measured) => route.set({ measured }),
         },
@@ -90,7 +83,7 @@ export function showCounters(
   const part = {
     sections: ["counters", "counter_values", "roofline"],
     activity: "Reading the counters",
-    render: (result: Result) => contents(result, route),
+    render: (result: Result) => contents(result, reports, route),
   };
   fill(place, card("What limits each kernel", reports.show(part)));
 }

@@ -46,11 +46,13 @@ export class DefaultReport {
         !hasOnlyCounters &&
         card(
           "Where the GPU time went",
-          breakdown(
-            this.reports.session.id,
-            result.rows("utilization"),
-            result.rows("step_summary"),
-          ),
+          result.table("utilization").rows.length === 0
+            ? emptySection(this.reports.section("utilization")!, this.reports)
+            : breakdown(
+                this.reports.session.id,
+                result.rows("utilization"),
+                result.rows("step_summary"),
+              ),
         ),
       result.has("findings") && this.advice(result),
       result.tables.map(
@@ -72,7 +74,7 @@ export class DefaultReport {
       "Advice",
       findings.length > 0
         ? findingList(reports, findings)
-        : emptySection(reports.section("findings")!),
+        : emptySection(reports.section("findings")!, reports),
       startUpLine(result.rows<StartUp>("start_up")),
       h("p", {}, h("a", { href: all }, "All advice")),
     );
@@ -84,11 +86,7 @@ export class DefaultReport {
     const title = `${section.title} in brief`;
     const table =
       this.tables.get(name) ??
-      new SectionTable(
-        { ...section, title },
-        this.reports.session.id,
-        passingView(title, this.route.signal),
-      );
+      new SectionTable({ ...section, title }, this.reports, passingView(title, this.route.signal));
     this.tables.set(name, table);
     return card(title, table.render(result));
   }

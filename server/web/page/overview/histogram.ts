@@ -1,10 +1,12 @@
 // How one kernel's durations are spread, on a logarithmic axis.
 import { type Fields, tables, textIn } from "../api/tables";
-import { h, percentage } from "../dom";
+import { type Child, fill, h, percentage } from "../dom";
 import { count, counted, duration, printable, sqlText } from "../format";
 import { href } from "../route";
+import { Latest } from "../timing";
 import { longest } from "../widgets/links";
-import { empty, loaded } from "../widgets/states";
+import { empty, load } from "../widgets/states";
+import type { Reports } from "./reports";
 
 const TICKS = 4;
 
@@ -43,29 +45,63 @@ function chart(buckets: readonly Bucket[]): HTMLElement {
   );
 }
 
-export function kernelDetail(session: string, kernel: Fields, signal: AbortSignal): HTMLElement {
-  const name = textIn(kernel, "name");
-  const sql = `SELECT start_ns, duration_ns, rank, stream, grid_x, grid_y, grid_z, block_x, registers, shared_bytes\nFROM kernels\nWHERE name = ${sqlText(name)}\nORDER BY duration_ns DESC LIMIT 100`;
-  return h(
-    "div",
-    { class: "stack" },
-    h("p", { class: "full-name" }, printable(name)),
-    loaded("Reading its durations", signal, async () => {
-      const buckets = (await tables("KernelHistogram", { session, name }, signal)).rows<Bucket>(
-        "histogram",
-      );
-      return buckets.length > 0 ? chart(buckets) : empty("None of its calls has a duration");
-    }),
-    h(
-      "p",
-      { class: "row links" },
-      h("span", { class: "muted grow" }, "Calls by duration, over the whole session"),
+export class KernelDetail {
+  readonly element: HTMLElement;
+  private readonly plot = h("div", { class: "loaded" });
+  private readonly readings: Latest;
+
+  constructor(
+    private readonly reports: Reports,
+    private kernel: Fields,
+    signal: AbortSignal,
+  ) {
+    const session = reports.session.id;
+    const name = textIn(kernel, "name");
+    const sql = `SELECT start_ns, duration_ns, rank, stream, grid_x, grid_y, grid_z, block_x, registers, shared_bytes\nFROM kernels\nWHERE name = ${sqlText(name)}\nORDER BY duration_ns DESC LIMIT 100`;
+    this.element = h(
+      "div",
+      { class: "stack" },
+      h("p", { class: "full-name" }, printable(name)),
+      this.plot,
       h(
-        "a",
-        { href: href("timeline", longest(session, name)) },
-        "Show the longest on the timeline",
+        "p",
+        { class: "row links" },
+        h("span", { class: "muted grow" }, "Calls by duration"),
+        h(
+          "a",
+          { href: href("timeline", longest(session, name)) },
+          "Show the longest on the timeline",
+        ),
+        h("a", { href: href("sql", { session, sql }) }, "List its calls in SQL"),
       ),
-      h("a", { href: href("sql", { session, sql }) }, "List its calls in SQL"),
-    ),
-  );
+    );
+    this.readings = new Latest(signal);
+    this.load();
+  }
+
+  /** Reads the durations again if the kernel's row among these has changed. */
+  follow(rows: readonly Fields[]): void {
+    const { name, count, total_ns } = this.kernel;
+    const kernel = rows.find((row) => row.name === name);
+    if (!kernel || (kernel.count === count && kernel.total_ns === total_ns)) return;
+    this.kernel = kernel;
+    const signal = this.readings.next();
+    // The old chart stays until the new one is here.
+    this.read(signal).then(
+      (chart) => fill(this.plot, chart),
+      () => signal.aborted || this.load(),
+    );
+  }
+
+  private load(): void {
+    const signal = this.readings.next();
+    void load(this.plot, "Reading its durations", signal, () => this.read(signal));
+  }
+
+  private async read(signal: AbortSignal): Promise<Child> {
+    const { session, filter } = this.reports;
+    const request = { session: session.id, name: this.kernel.name, ...filter };
+    const buckets = (await tables("KernelHistogram", request, signal)).rows<Bucket>("histogram");
+    return buckets.length > 0 ? chart(buckets) : empty("None of its calls has a duration");
+  }
 }

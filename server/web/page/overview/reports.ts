@@ -1,14 +1,13 @@
 // Asks for a report's sections, each with its own loading and error state, and again while it runs.
 import type { Section } from "../api/sections";
 import type { Session } from "../api/sessions";
-import { type Result, tables } from "../api/tables";
+import { MOST_ROWS, type Result, tables } from "../api/tables";
 import { type Child, fill, h } from "../dom";
 import type { Route } from "../route";
 import { repeat } from "../timing";
+import { tablesWithProgress } from "../widgets/progress";
 import { load } from "../widgets/states";
 
-/** As many as the HTTP API gives. Asking for that many gets the worst, and not the first. */
-const MOST_ROWS = 10_000;
 const MOST_KEPT = 24;
 
 /** Reports of sessions that have ended, so that a return from the timeline waits for nothing. */
@@ -40,7 +39,11 @@ export class Reports {
     return this.sections.find((section) => section.name === name);
   }
 
-  private get filter(): object {
+  get isPartial(): boolean {
+    return "from_ns" in this.filter;
+  }
+
+  get filter(): object {
     const [from, until] = [this.route.number("from"), this.route.number("until")];
     return from === null || until === null
       ? {}
@@ -53,17 +56,25 @@ export class Reports {
     return element;
   }
 
+  /** `sort` is a column's name, after a `-` to descend. */
+  sortedRows(section: string, sort: string, search: string, signal: AbortSignal): Promise<Result> {
+    const order = { column: sort.replace(/^-/, ""), descending: sort.startsWith("-") };
+    const request = { session: this.session.id, section, filter: this.filter, search, ...order };
+    return tables("SortedRows", request, signal);
+  }
+
   /** It changes when a late source adds records, or retention takes some. */
   private keyOf(part: Part): string {
     return JSON.stringify([this.session, part.sections, this.filter]);
   }
 
-  private async read(part: Part, signal: AbortSignal): Promise<Result> {
+  private async read(part: Part, signal: AbortSignal, place: HTMLElement): Promise<Result> {
     const { id, state } = this.session;
     const key = this.keyOf(part);
+    // With a limit, the collector gives the worst rows, and not the first.
     const rows = part.sections.length > 0 ? { limit: MOST_ROWS } : { for_people: true };
     const request = { session: id, sections: part.sections, filter: this.filter, ...rows };
-    const result = kept.get(key) ?? (await tables("Report", request, signal));
+    const result = kept.get(key) ?? (await tablesWithProgress("Report", request, signal, place));
     kept.delete(key);
     if (state !== "running") kept.set(key, result);
     if (kept.size > MOST_KEPT) kept.delete([...kept.keys()][0]!);
@@ -75,7 +86,7 @@ export class Reports {
     let shown = "";
     const read = () => {
       wasRunning = this.session.state === "running";
-      return this.read(part, signal);
+      return this.read(part, signal, element);
     };
     await load(element, part.activity, signal, async () => part.render(await read()));
     if (!wasRunning) return;

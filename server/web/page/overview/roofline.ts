@@ -1,6 +1,6 @@
 // Each kernel's arithmetic rate against its arithmetic for each byte of DRAM, on logarithmic axes.
 import { h, svg } from "../dom";
-import { percent, printable, real, sentence } from "../format";
+import { percent, printable, real, sentence, size } from "../format";
 
 export interface Point {
   name: string;
@@ -138,7 +138,7 @@ function roofs(
   const transform = `translate(${footX} ${footY}) rotate(${angle})`;
   return [
     svg("path", { class: "roof", d: `M${footX} ${footY}L${ridgeX} ${ridgeY}` }),
-    svg("text", { x: 16, y: -8, transform }, `DRAM, ${prefixed(bandwidth, "B/s")}`),
+    svg("text", { x: 16, y: -8, transform }, `DRAM, ${size(bandwidth)}/s`),
     ...[...peaks].flatMap(([precision, peak]) => {
       const [left, level] = onSlope(peak);
       const text = room.write(

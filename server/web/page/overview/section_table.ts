@@ -4,64 +4,126 @@ import { type Fields, type Result, textIn } from "../api/tables";
 import { type Child, fill, h } from "../dom";
 import { count, sentence } from "../format";
 import type { Route } from "../route";
-import { containing, filled } from "../widgets/columns";
-import { empty, withCode } from "../widgets/states";
+import { Latest, sleep } from "../timing";
+import { containing } from "../widgets/columns";
+import { code, empty, failure, loading, withCode } from "../widgets/states";
 import { type Column, Table } from "../widgets/table";
-import { kernelDetail } from "./histogram";
+import { KernelDetail } from "./histogram";
 import { RangeTree } from "./range_tree";
+import type { Reports } from "./reports";
 import { columnsOf, linkColumns } from "./section_columns";
+import { notesUnder } from "./section_notes";
+
+/** So that a word that is being typed makes one query. */
+const TYPING_PAUSE_MS = 200;
 
 /** Where a table keeps its sort, its search and its open row. */
 export type View = Pick<Route, "get" | "set" | "signal">;
 
-export function emptySection(section: Section): HTMLElement {
-  return empty(`${section.title}: none`, withCode(`${sentence(section.empty)}.`));
+/** A section's header says why a whole session that has ended may have no rows. */
+export function emptySection({ title, empty: reason }: Section, reports: Reports): HTMLElement {
+  const scope = reports.isPartial
+    ? "in this part of the session, "
+    : reports.session.state === "running"
+      ? "so far, "
+      : "";
+  return empty(`${title}: none`, withCode(`${sentence(scope + reason)}.`));
 }
 
 export class SectionTable {
   private readonly element = h("div");
+  private readonly status = h("div");
   private readonly tree: RangeTree | undefined;
+  private readonly requests: Latest;
   private table: Table<Fields> | undefined;
+  private detail: KernelDetail | undefined;
+  /** The section in its own order, and the rows on show. They differ only if it was cut. */
   private result: Result | undefined;
+  private shown: Result | undefined;
+  /** The sort and search that the collector is working on. */
+  private asked = "";
 
   constructor(
     private readonly section: Section,
-    private readonly session: string,
+    private readonly reports: Reports,
     private readonly view: View,
   ) {
-    if (section.name === "ranges") this.tree = new RangeTree(() => this.render());
+    if (section.name === "ranges") this.tree = new RangeTree(() => this.draw());
+    this.requests = new Latest(view.signal);
   }
 
-  render(result = this.result): Child {
-    this.result = result;
-    if (!result) return this.element;
-    const { name } = this.section;
-    const all = result.rows(name);
-    const columns = columnsOf(this.section, result.table(name).columns);
-    const search = this.view.get("search");
-    const rows =
-      this.tree?.arrange(all, columns, this.view.get("sort"), search) ?? containing(all, search);
-    if (rows.length === 0) {
-      fill(this.element, all.length ? empty("No row matches") : emptySection(this.section));
-      return this.element;
+  /** Call it again for a new result, sort or search. */
+  render(result?: Result): Child {
+    this.result = result ?? this.result;
+    if (!this.result) return this.element;
+    const [sort, search] = [this.view.get("sort"), this.tree ? "" : this.view.get("search").trim()];
+    if (this.result.table(this.section.name).truncated && (sort || search)) {
+      void this.askCollector(sort, search, !result || !this.shown);
+    } else {
+      this.requests.next();
+      this.asked = "";
+      fill(this.status);
+      this.draw(this.result);
     }
-    this.table ??= this.makeTable(filled(columns, all));
-    fill(
-      this.element,
-      this.table.show(rows),
-      result.table(name).truncated &&
-        h(
-          "p",
-          { class: "table-end" },
-          `These are only ${count(all.length)} rows. kernwire report --section ${name} --limit 0 gives all.`,
-        ),
-    );
     return this.element;
   }
 
+  /** Only the collector has all rows of a section that was cut. */
+  private async askCollector(sort: string, search: string, isNews: boolean): Promise<void> {
+    const asked = JSON.stringify([sort, search]);
+    if (asked === this.asked) return;
+    this.asked = asked;
+    const signal = this.requests.next();
+    if (isNews) fill(this.status, loading("Going through all rows"));
+    if (!this.status.parentElement) this.element.prepend(this.status);
+    try {
+      if (search) await sleep(TYPING_PAUSE_MS);
+      const result = await this.reports.sortedRows(this.section.name, sort, search, signal);
+      fill(this.status);
+      this.draw(result);
+    } catch (error) {
+      if (signal.aborted) return;
+      fill(
+        this.status,
+        failure(error, () => this.render()),
+      );
+    }
+    this.asked = "";
+  }
+
+  private draw(result = this.shown): void {
+    this.shown = result;
+    if (!result || !this.result) return;
+    const { section, view } = this;
+    const { name } = section;
+    const [all, first] = [result.rows(name), this.result.rows(name)];
+    if (first.length === 0) return fill(this.element, emptySection(section, this.reports));
+    const columns = columnsOf(section, result.table(name).columns, first);
+    const search = view.get("search");
+    const rows =
+      this.tree?.arrange(all, columns, view.get("sort"), search) ?? containing(all, search);
+    this.table ??= this.makeTable(columns);
+    const notes = [
+      ...notesUnder(name, first),
+      result.table(name).truncated && [
+        `The page holds only ${count(all.length)} of the rows. `,
+        this.tree ? "The filter sees only those. " : "A sort or a filter goes through all. ",
+        code(`kernwire report --section ${name} --limit 0`),
+        " lists all.",
+      ],
+    ];
+    fill(
+      this.element,
+      this.status,
+      rows.length > 0 ? this.table.show(rows) : empty("No row matches"),
+      notes.map((note) => note && h("p", { class: "table-end" }, note)),
+    );
+    this.detail?.follow(rows);
+  }
+
   private makeTable(columns: readonly Column<Fields>[]): Table<Fields> {
-    const { view, session, tree, section } = this;
-    const links = linkColumns(session, section);
+    const { view, reports, tree, section } = this;
+    const links = linkColumns(reports.session.id, section);
     return new Table({
       label: section.title,
       columns: [
@@ -76,16 +138,19 @@ export class SectionTable {
       presorted: !!tree,
       sorted: (sort) => {
         view.set({ sort });
-        if (tree) this.render();
+        this.render();
       },
       details:
         section.name !== "kernels"
           ? undefined
           : {
               key: (row) => textIn(row, "name"),
-              make: (row) => kernelDetail(session, row, view.signal),
+              make: (row) => (this.detail = new KernelDetail(reports, row, view.signal)).element,
               open: view.get("kernel"),
-              opened: (kernel) => view.set({ kernel }),
+              opened: (kernel) => {
+                this.detail = undefined;
+                view.set({ kernel });
+              },
             },
     });
   }

@@ -34,7 +34,7 @@ export function sectionTabs(reports: Reports, route: Route): HTMLElement {
   const chosen = () => reports.section(route.get("section")) ?? reports.sections[0]!;
   const show = () => {
     const section = chosen();
-    const shown = (table = new SectionTable(section, reports.session.id, route));
+    const shown = (table = new SectionTable(section, reports, route));
     const render = (result: Result) => {
       const advice = result.rows<Finding>("advice");
       return advice.length > 0 ? findingList(reports, advice) : shown.render(result);

@@ -1,7 +1,7 @@
 // Imports files that are dropped anywhere on the page, or picked.
 import { type Identity, importFiles } from "../api/sessions";
 import { fill, h } from "../dom";
-import { counted, printable, size } from "../format";
+import { counted, printable, sentence, size } from "../format";
 import { href } from "../route";
 import { isTabPrivate, keepTabPrivate, store, stored } from "../stored";
 import { showDialog } from "../widgets/dialog";
@@ -82,10 +82,15 @@ async function runImport(identity: Identity, chosen: Promise<File[]> | File[]): 
     const what = `${files.length === 1 ? printable(files[0]!.name) : counted(files.length, "file")} (${size(bytes)})`;
     const bar = h("progress", { value: 0, "aria-label": "Sent" });
     fill(body, `Sending ${what}${audience(identity)}`, bar);
-    const { sessions, messages } = await importFiles(files, isPrivate, closed.signal, (share) => {
-      if (share < 1) bar.value = share;
-      else fill(body, loading(`Reading ${what}`));
-    });
+    const { sessions, messages, remarks } = await importFiles(
+      files,
+      isPrivate,
+      closed.signal,
+      (share) => {
+        if (share < 1) bar.value = share;
+        else fill(body, loading(`Reading ${what}`));
+      },
+    );
     // The session's own notes say what was skipped or cut short.
     if (sessions.length > 1)
       return fill(
@@ -99,7 +104,11 @@ async function runImport(identity: Identity, chosen: Promise<File[]> | File[]): 
           ),
         ),
       );
-    dialog.close();
+    if (remarks.length === 0) dialog.close();
+    fill(
+      body,
+      remarks.map((remark) => h("p", {}, printable(sentence(remark)))),
+    );
     location.hash = href("overview", { session: sessions[0] });
   } catch (error) {
     fill(body, failure(error));

@@ -1,5 +1,4 @@
 import { listSessions } from "../api/sessions";
-import { tables } from "../api/tables";
 import { fill, h } from "../dom";
 import { counted, duration } from "../format";
 import { href } from "../route";
@@ -12,7 +11,7 @@ import { sessionOptions } from "../widgets/session_choice";
 import { code, empty, failure, loading } from "../widgets/states";
 import { forgetTable } from "../widgets/table";
 import { reference } from "./reference";
-import { resultTable } from "./result";
+import { query, resultTable } from "./result";
 
 const ALL = "*";
 const FIRST_STATEMENT = `SELECT short_name, count(*) AS calls, sum(duration_ns) AS total_ns
@@ -83,11 +82,8 @@ export const sqlPage: Page = async (context) => {
     fill(status);
     fill(output, loading("Running"));
     try {
-      const request = session
-        ? { sql: editor.value, sessions: [session] }
-        : { sql: editor.value, all: true };
-      const result = await tables("Query", request, signal);
-      const table = result.tables[0] ?? result.table("");
+      const sql = editor.value;
+      const table = await query(sql, session, signal);
       const rows = counted(table.rows.length, "row");
       fill(
         status,
@@ -95,7 +91,7 @@ export const sqlPage: Page = async (context) => {
           ? `The first ${rows}; kernwire query gives all`
           : `${rows} in ${duration(1e6 * (performance.now() - start))}`,
       );
-      fill(output, resultTable(table, session));
+      fill(output, resultTable(table, sql, session, signal));
     } catch (error) {
       if (signal.aborted) return;
       fill(output, failure(error));
@@ -138,7 +134,10 @@ export const sqlPage: Page = async (context) => {
       output,
     ),
     reference((sql) => {
-      editor.value = sql;
+      // Unlike setting the value, this is an edit that the user can undo.
+      editor.focus();
+      editor.select();
+      document.execCommand("insertText", false, sql);
       void run();
     }),
   );

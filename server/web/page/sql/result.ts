@@ -1,11 +1,12 @@
 // A query's rows, with every digit.
-import type { ResultTable, Value } from "../api/tables";
+import { type ResultTable, type Value, MOST_ROWS, tables } from "../api/tables";
 import { type Child, h } from "../dom";
-import { printable } from "../format";
+import { printable, sqlText } from "../format";
+import { Latest } from "../timing";
 import { formatValue } from "../widgets/columns";
 import { stretch, timelineLink } from "../widgets/links";
-import { empty } from "../widgets/states";
-import { type Column, Table } from "../widgets/table";
+import { empty, load } from "../widgets/states";
+import { type Column, Table, rememberedSort } from "../widgets/table";
 
 const LONGEST_CELL = 2000;
 
@@ -42,12 +43,52 @@ function placeColumn({ columns }: ResultTable, session: string): Column<Value[]>
   return [{ key: "timeline", title: "", style: "tight", cell }];
 }
 
-export function resultTable(table: ResultTable, session: string): Child {
+/** Without a session, it is of all sessions. */
+export async function query(
+  sql: string,
+  session: string,
+  signal: AbortSignal,
+): Promise<ResultTable> {
+  const result = await tables(
+    "Query",
+    session ? { sql, sessions: [session] } : { sql, all: true },
+    signal,
+  );
+  return result.tables[0] ?? result.table("");
+}
+
+/** `sort` is a column's number from 0, after a `-` to descend. */
+function sortedSql(sql: string, sort: string): string {
+  const order = `${Math.abs(Number(sort)) + 1} ${sort.startsWith("-") ? "DESC" : "ASC"}`;
+  return `FROM query(${sqlText(sql)}) ORDER BY ${order} NULLS LAST LIMIT ${MOST_ROWS}`;
+}
+
+export function resultTable(
+  table: ResultTable,
+  sql: string,
+  session: string,
+  signal: AbortSignal,
+): Child {
   if (table.rows.length === 0)
     return empty("No rows", `Its columns are ${printable(table.columns.join(", "))}.`);
   const columns = [
     ...placeColumn(table, session),
     ...table.columns.map((title, index) => column(table, title, index)),
   ];
-  return new Table({ label: "Result", columns }).show(table.rows);
+  if (!table.truncated) return new Table({ label: "Result", columns }).show(table.rows);
+
+  // The page has only the first rows, so the collector sorts.
+  const status = h("div");
+  const sorts = new Latest(signal);
+  const sorted = (sort: string) => {
+    const signal = sorts.next();
+    void load(status, "Sorting all rows", signal, async () => {
+      view.show((await query(sortedSql(sql, sort), session, signal)).rows);
+      return null;
+    });
+  };
+  const sort = rememberedSort("Result");
+  const view = new Table({ label: "Result", columns, sort, presorted: true, sorted });
+  if (sort) sorted(sort);
+  return [status, view.show(table.rows)];
 }

@@ -33,7 +33,7 @@ function describe(hit: Hit): Child {
         "p",
         {},
         h("strong", {}, counted(count, "event")),
-        ` in ${duration(length)}, ${percent(Math.min(1, total / length))} busy`,
+        ` in ${duration(length)}, ${total < length / 2000 ? "<0.1%" : percent(Math.min(1, total / length))} busy`,
       ),
       h("p", {}, `such as ${short(name.text)}`),
     ];

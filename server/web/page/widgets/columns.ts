@@ -1,7 +1,7 @@
 // Columns of the reports. A value's unit is told by its column's name, as in the CLI.
 import type { Fields, Value } from "../api/tables";
 import { type Child, h, percentage } from "../dom";
-import { duration, percent, printable, real, sentence, size } from "../format";
+import { bandwidth, duration, fixed, percent, printable, real, sentence, size } from "../format";
 import type { Column } from "./table";
 
 const IDENTIFIERS =
@@ -13,10 +13,6 @@ const UNITS = [
   ["_celsius", "°C"],
 ] as const;
 
-export function bandwidth(bytesPerSecond: number): string {
-  return `${real(Number((bytesPerSecond / 1e9).toPrecision(3)))} GB/s`;
-}
-
 export function formatValue(column: string, value: Value | undefined): string {
   if (value === null || value === undefined) return "–";
   if (typeof value === "boolean") return value ? "yes" : "no";
@@ -26,7 +22,7 @@ export function formatValue(column: string, value: Value | undefined): string {
   if (column.includes("bytes")) return size(value);
   if (/(share|occupancy)$/.test(column)) return percent(value);
   const unit = UNITS.find(([suffix]) => column.endsWith(suffix));
-  if (unit) return `${real(value)} ${unit[1]}`;
+  if (unit) return `${fixed(value, 0)} ${unit[1]}`;
   return IDENTIFIERS.test(column) ? String(value) : real(value);
 }
 
@@ -57,26 +53,22 @@ export function wide(key: string, title: string, hintKey = key): Column<Fields> 
   return { ...text(key, title), style: "wide", hint: text(hintKey).hint };
 }
 
-export function share(key: string, title: string): Column<Fields> {
+export function share(
+  key: string,
+  title: string,
+  format: (value: number) => string = percent,
+): Column<Fields> {
   const meter = (value: number): Child =>
     h(
       "span",
       { class: "share" },
-      percent(value),
+      format(value),
       h("span", { class: "meter" }, h("span", { style: { width: percentage(value) } })),
     );
   return {
     ...numeric(key, title),
     cell: (row) => (typeof row[key] === "number" ? meter(row[key]) : "–"),
   };
-}
-
-/** Leaves out the columns that no row has a value for. */
-export function filled(
-  columns: readonly Column<Fields>[],
-  rows: readonly Fields[],
-): Column<Fields>[] {
-  return columns.filter(({ value }) => !value || rows.some((row) => (value(row) ?? "") !== ""));
 }
 
 export function containing(rows: readonly Fields[], search: string): readonly Fields[] {

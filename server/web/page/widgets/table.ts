@@ -61,6 +61,10 @@ export function forgetTable(label: string): void {
   remember(`${label} rows`, undefined);
 }
 
+export function rememberedSort(label: string): string | undefined {
+  return recall<string>(`${label} sort`);
+}
+
 export class Table<Row> {
   readonly element = h("div");
   private rows: readonly Row[] = [];
@@ -71,7 +75,7 @@ export class Table<Row> {
 
   constructor(private readonly options: TableOptions<Row>) {
     this.sort =
-      (options.sorted ? undefined : recall<string>(`${options.label} sort`)) ?? options.sort ?? "";
+      (options.sorted ? undefined : rememberedSort(options.label)) ?? options.sort ?? "";
     this.shown = recall(`${options.label} rows`) ?? options.firstRows ?? 100;
     this.open = options.details?.open ?? "";
   }
