@@ -62,26 +62,28 @@ class DiffText {
   void changes(const Table& table, size_t limit) {
     if (table.rows.empty()) return;
     const bool is_ranges = table.name == "ranges";
-    Table shown{.columns = {"verdict", "change", "noise", "per", "per step", "per call", "calls"}};
+    Table shown{.columns = {"verdict", "change", "noise", "per step", "per call", "calls"}};
     if (is_ranges) shown.columns.emplace_back("time");
     shown.columns.emplace_back(is_ranges ? "range" : "kernel");
+    const bool has_steps = std::ranges::any_of(
+        table.rows, [&](const Row& row) { return table.integer(row, "base_step_ns").has_value(); });
     size_t unchanged = 0;
     for (const Row& row : table.rows) {
       const bool is_dull = limit > 0 && table.text(row, "verdict") == "unchanged";
       unchanged += is_dull ? 1 : 0;
       if (is_dull || (limit > 0 && shown.rows.size() == limit)) continue;
       Row& cells = shown.rows.emplace_back(judgement(table, row));
-      cells.push_back(table.at(row, "per"));
+      // Beside times per step, a change would be taken for theirs.
+      auto* change = std::get_if<Decimal>(&cells[1]);
+      if (change != nullptr && has_steps && table.text(row, "per") == "call")
+        change->digits += " per call";
       for (const char* column : {"step_ns", "call_ns", "calls"})
         cells.push_back(from_to(table, row, column));
       if (is_ranges) cells.emplace_back(table.text(row, "measure") == "gpu" ? "GPU" : "host");
       cells.push_back(table.at(row, is_ranges ? "name" : "label"));
     }
     Words columns = shown.columns;
-    if (std::ranges::all_of(table.rows,
-                            [&](const Row& row) { return !table.integer(row, "base_step_ns"); })) {
-      columns = without(columns, {"per", "per step"});
-    }
+    if (!has_steps) std::erase(columns, "per step");
     out_.title(table.name);
     if (!shown.rows.empty()) out_.table(shown, columns, kLongestName);
     const size_t hidden = table.rows.size() - unchanged - shown.rows.size();

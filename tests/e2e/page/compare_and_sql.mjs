@@ -59,7 +59,7 @@ test("a run and its fix can be told apart, and no line denies the verdict", asyn
   );
 });
 
-test("its tables are those of diff, and each change says what it is per", async () => {
+test("its tables are those of diff, and a change per call says so", async () => {
   for (const session of [fix, other]) {
     const printed = printedTables("diff", base, session, "--limit", "0");
     await tab.go("compare", { base, session, all: 1 });
@@ -69,10 +69,10 @@ test("its tables are those of diff, and each change says what it is per", async 
     }
   }
   assert.deepEqual(
-    (await tab.table("Kernels")).map((row) => [row.Kernel, row.Change, row.Per]),
+    (await tab.table("Kernels")).map((row) => [row.Kernel, row.Change]),
     [
-      ["set_up", "+100.0%", "call"],
-      ["gemm", "+0.0%", "step"],
+      ["set_up", "+100.0% per call"],
+      ["gemm", "+0.0%"],
     ],
   );
 });

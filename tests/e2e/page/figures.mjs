@@ -62,7 +62,7 @@ test("the sections that need other traces", async () => {
   const bert = imported("kineto/h100-bert-small.json.gz");
   assert.equal(await compare(bert, ["devices", "occupancy"]), 2);
   assert.equal(await compare(imported("kineto/a100-alexnet-sync.json.gz"), ["transfers"]), 1);
-  const counters = imported("ncu/rtx3070-scan.ncu-rep");
+  const counters = imported("kineto/cupti-range-counters.json.gz");
   assert.ok((await compare(counters, ["counters", "counter_values", "roofline"])) >= 2);
   const [first] = printedTables("report", counters).Counters.rows;
   const [shown] = await tab.table("Counters", page.getByLabel("What limits each kernel"));

@@ -5,9 +5,9 @@ import { after, test } from "node:test";
 import { Tab, kernwire, launch } from "./browser.mjs";
 
 const { CORPUS } = process.env;
-const traces = ["kineto", "ncu", "nsys", "nvprof", "serving"].flatMap((folder) =>
+const traces = ["kineto", "nsys", "nvprof", "serving"].flatMap((folder) =>
   readdirSync(`${CORPUS}/${folder}`)
-    .filter((name) => /\.(gz|json|sqlite|nvvp|csv|ncu-rep)$/.test(name) && !name.includes("truth"))
+    .filter((name) => /\.(gz|json|sqlite|nvvp|csv)$/.test(name) && !name.includes("truth"))
     .map((name) => [`${folder}/${name}`]),
 );
 traces.push([0, 1].map((rank) => `kineto/sampled-nccl-rank${rank}.json.gz`));

@@ -11,7 +11,7 @@ import type { Column } from "../widgets/table";
 const FULL_SCALE = 0.5;
 
 /** A bar from the middle, left for faster, over a band as wide as the noise. */
-function changeCell(row: Fields): Child {
+function changeCell(row: Fields, hasSteps: boolean): Child {
   if (typeof row.change !== "number") return "–";
   const half = (value: number) => Math.min(1, Math.abs(value) / FULL_SCALE) / 2;
   const [length, noise] = [half(row.change), half(numberIn(row, "noise"))];
@@ -19,6 +19,8 @@ function changeCell(row: Fields): Child {
     "span",
     { class: "share" },
     `${row.change >= 0 ? "+" : ""}${percent(row.change)}`,
+    // Beside times per step, a change would be taken for theirs.
+    hasSteps && row.per === "call" && " per call",
     h(
       "span",
       { class: "change", "data-word": row.verdict },
@@ -39,16 +41,18 @@ function noiseText({ noise }: Fields): string {
   return noise > 9.99 ? ">999%" : `±${percent(noise)}`;
 }
 
-const JUDGEMENT: Column<Fields>[] = [
-  {
-    key: "verdict",
-    title: "Verdict",
-    value: (row) => row.verdict,
-    cell: (row) => badge(textIn(row, "verdict")),
-  },
-  { ...numeric("change"), cell: changeCell },
-  { ...numeric("noise"), cell: noiseText },
-];
+function judgement(hasSteps: boolean): Column<Fields>[] {
+  return [
+    {
+      key: "verdict",
+      title: "Verdict",
+      value: (row) => row.verdict,
+      cell: (row) => badge(textIn(row, "verdict")),
+    },
+    { ...numeric("change"), cell: (row) => changeCell(row, hasSteps) },
+    { ...numeric("noise"), cell: noiseText },
+  ];
+}
 
 /** Sorts by the difference. */
 function fromTo(key: string, title: string): Column<Fields> {
@@ -71,7 +75,7 @@ function fromTo(key: string, title: string): Column<Fields> {
 export function totalColumns(): Column<Fields>[] {
   return [
     text("name", "Total"),
-    ...JUDGEMENT,
+    ...judgement(false),
     numeric("base_ns"),
     numeric("new_ns"),
     wide("per", "Per"),
@@ -93,17 +97,15 @@ export function changeColumns(
             cell: (row: Fields) => (row.measure === "gpu" ? "GPU" : "host"),
           },
         ];
+  const hasSteps = rows.some((row) => row.base_step_ns !== null);
   const link = (row: Fields) => {
     const session = textIn(verdict, row.new_calls === 0 ? "base_session" : "new_session");
     return timelineLink("Show on the timeline", longest(session, textIn(row, "name")));
   };
   return [
     ...names,
-    ...JUDGEMENT,
-    // A row's change is of its time per step or per call. Without steps, all are per call.
-    ...(rows.some((row) => row.base_step_ns !== null)
-      ? [text("per"), fromTo("step_ns", "Per step")]
-      : []),
+    ...judgement(hasSteps),
+    ...(hasSteps ? [fromTo("step_ns", "Per step")] : []),
     fromTo("call_ns", "Per call"),
     fromTo("calls", "Calls"),
     { key: "timeline", title: "", style: "tight", cell: link },

@@ -74,8 +74,7 @@ export class Table<Row> {
   private detail: HTMLElement | undefined;
 
   constructor(private readonly options: TableOptions<Row>) {
-    this.sort =
-      (options.sorted ? undefined : rememberedSort(options.label)) ?? options.sort ?? "";
+    this.sort = (options.sorted ? undefined : rememberedSort(options.label)) ?? options.sort ?? "";
     this.shown = recall(`${options.label} rows`) ?? options.firstRows ?? 100;
     this.open = options.details?.open ?? "";
   }
