@@ -23,7 +23,8 @@ std::string order_of(const v1::SortedRowsRequest& request) {
 std::string sql_of(Section section, const v1::SortedRowsRequest& request) {
   const bool is_sorted = !request.column().empty();
   if (!section.tree.empty()) {
-    if (is_sorted) section.worst = order_of(request);
+    // A row is shown only under its parent, so the upper levels are kept first.
+    if (is_sorted) section.worst = section.tree + ", " + order_of(request);
     return server::worst_first(section, kMaxRows);
   }
   // Its own order would sort every record, in memory.

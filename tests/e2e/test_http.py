@@ -137,6 +137,19 @@ class LocalHttp(WithPage, KernwireTest):
         for window in ({"until_ns": 0}, {"until_ns": str(2**63 - 1)}, {"until_ns": 9, "width": 0}):
             page.call("TimelineView", 400, **{"width": 100, **window})
 
+    def test_a_tree_that_is_too_long_is_cut_by_the_order_asked_for(self):
+        def name(number):  # in letters, since names that differ in a number are one row
+            return "".join("ghijklmnop"[int(digit)] for digit in f"{number:05}")
+        host = {"ph": "X", "cat": "user_annotation", "pid": 9, "tid": 9}
+        events = [{**host, "name": name(i), "ts": 20_000 * i + 1, "dur": i + 1} for i in range(10_050)]
+        events.append({**host, "name": "all", "ts": 0, "dur": 300_000_000})
+        page = self.page()
+        session = page.drop([("a.json", json.dumps({"traceEvents": events}).encode())])[1]["sessions"][0]
+        for descending, kept in ((False, range(9999)), (True, range(51, 10_050))):
+            rows = page.table("SortedRows", session=session, section="ranges", column="total_ns", descending=descending)
+            self.assertEqual({row["name"] for row in rows}, {"all", *map(name, kept)})
+        self.assertIn("not found", page.call("SortedRows", 400, session=session, section="kernels", column='a"b'))
+
     def test_the_timeline_follows_a_running_program(self):
         run = self.begin(STEPS, "work:20", "wait:go", "work:30")
         page = self.page()

@@ -107,7 +107,7 @@ export class SectionTable {
       ...notesUnder(name, first),
       result.table(name).truncated && [
         `The page holds only ${count(all.length)} of the rows. `,
-        this.tree ? "The filter sees only those. " : "A sort or a filter goes through all. ",
+        this.tree ? "The filter sees only these. " : "A sort or a filter goes through all. ",
         code(`kernwire report --section ${name} --limit 0`),
         " lists all.",
       ],
