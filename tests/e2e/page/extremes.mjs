@@ -270,7 +270,8 @@ test("the allocator's totals are curves and columns, and a leak is a finding", a
   await tab.go("overview", { session, section: "memory" });
   await eventually(async () => {
     assert.match(await tab.text(".findings"), /^Memory grows[^]*1.00 GiB a step/);
-    assert.match(await tab.text(), /16.0 GiB[^]*20.0 GiB[^]*10.0 GiB[^]*\bno\b/);
+    assert.match(await tab.text(), /16.0 GiB[^]*20.0 GiB[^]*10.0 GiB/);
+    assert.doesNotMatch(await tab.text(), /counts only what was allocated while recording/);
   });
 });
 

@@ -58,7 +58,7 @@ test("each kernel has the CLI's verdict, and the first is explained", async () =
   assert.ok((await tab.text(".explanation")).includes(verdicts[0].evidence));
   await page.getByText("Its counters").click();
   const values = await tab.table("Counter values");
-  assert.equal(values.find((row) => row.Counter === "dram__bytes.sum").Mean, "3,000,000,000");
+  assert.equal(values.find((row) => row.Metric === "dram__bytes.sum").Mean, "3,000,000,000");
   assert.equal(await page.locator("main img").count(), 0);
 });
 

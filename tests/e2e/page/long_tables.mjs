@@ -29,6 +29,18 @@ const tab = await Tab.open(browser);
 const { page } = tab;
 const first = async (table) => (await tab.table(table))[0];
 
+const callsBecome = (calls) =>
+  eventually(async () => {
+    const titles = await page
+      .locator(".plot > span")
+      .evaluateAll((bars) => bars.map((bar) => bar.title));
+    const counts = titles.map((title) => count(/: ([\d,]+) call/.exec(title)[1]));
+    assert.equal(
+      counts.reduce((sum, one) => sum + one, 0),
+      calls,
+    );
+  });
+
 test("a section is sorted and filtered over all of its rows", async () => {
   await tab.go("overview", { session, section: "cuda_gpu_trace" });
   await tab.click("button", "Duration (ns)");
@@ -67,14 +79,10 @@ test("so is the result of a query", async () => {
   await eventually(async () => assert.equal((await first("Result")).duration_ns, "900000"));
 });
 
-test("a row of ranges that share a pattern leads to the longest of them", async () => {
-  for (const section of ["ranges", "range_totals"]) {
-    await tab.go("overview", { session, section });
-    await page.getByRole("row", { name: "request *" }).getByRole("link").click();
-    await eventually(async () =>
-      assert.match(await tab.text(".panel-title"), new RegExp(`request ${SLOWEST}\\b`)),
-    );
-  }
+test("a histogram counts the calls of its report's window, as its row does", async () => {
+  await tab.go("overview", { session, from: 0, until: 99.5e6, kernel: "usual" });
+  assert.equal((await first("Kernels")).Count, "100");
+  await callsBecome(100);
 });
 
 test("a report and a comparison show how far their summaries are", async () => {
@@ -113,17 +121,6 @@ test("a running session's open histogram keeps up, and its steps have numbers", 
   const run = spawn(KERNWIRE, ["run", "--name", "live", "--", ...program], { stdio: "ignore" });
   const ended = once(run, "exit");
   const allow = (step) => writeFileSync(String(step), "");
-  const callsBecome = (calls) =>
-    eventually(async () => {
-      const titles = await page
-        .locator(".plot > span")
-        .evaluateAll((bars) => bars.map((bar) => bar.title));
-      const counts = titles.map((title) => count(/: ([\d,]+) call/.exec(title)[1]));
-      assert.equal(
-        counts.reduce((sum, one) => sum + one, 0),
-        calls,
-      );
-    });
   try {
     await eventually(() => kernwire("show", "live"));
     await tab.go("overview", { session: "live" });

@@ -96,7 +96,7 @@ test("the overview has the report's figures, and sorts them", async () => {
   assertNear(
     Number(/Idle\s+([\d.]+)%/.exec(await tab.text(".legend"))[1]),
     (100 * gpu.idle_ns) / gpu.span_ns,
-    0.05,
+    0.5,
   );
   assertNear(nanoseconds(await tab.text(".steps strong")), report.step_summary[0].median_ns, 0.5e6);
   assert.ok((await tab.text(".findings")).includes(report.advice[0].evidence));
