@@ -22,7 +22,7 @@ constexpr const char* kProgram = "kernwire-agent";
 void check_account(const std::string& user) {
   if (user.empty() && geteuid() == 0) {
     throw UsageError(
-        "started as root, the agent must be told whom programs run as. Add --user USER.");
+        "started as root, the agent must be told which user runs the programs. Add --user USER.");
   }
   const uid_t uid = user.empty() ? geteuid() : Account::look_up(user).uid;
   if (uid != geteuid() && geteuid() != 0) {
@@ -37,7 +37,7 @@ bool can_read_token(const std::string& user, const std::string& token_file) {
   if (user.empty()) return true;
   const Account account = Account::look_up(user);
   if (account.uid == geteuid()) return true;
-  struct stat file{};
+  struct stat file {};
   if (stat(token_file.c_str(), &file) != 0) return false;
   const bool in_group =
       file.st_gid == account.gid || std::ranges::count(account.groups, file.st_gid) > 0;
@@ -83,29 +83,38 @@ int run(int argc, char** argv) {
   std::string token_file;
   std::string spool;
   std::string state;
-  app.add_option("--server", server, "The collector; for a pool, several with commas between")
+  app.add_option("--server", server,
+                 "The collector to connect to; for a pool, several separated by commas")
       ->type_name("HOST:PORT")
       ->join(',')
       ->required();
-  app.add_option("--token-file", token_file, "A file with a token of the role agent")
+  app.add_option("--token-file", token_file, "The file that holds a token with the role `agent`")
       ->type_name("FILE");
-  app.add_option("--state", state, "Where this host keeps the token that it gets for that one")
+  app.add_option("--state", state,
+                 "Where to keep this host's own token, which the agent gets in exchange for the "
+                 "one in --token-file")
       ->type_name("DIR");
-  app.add_option("--name", settings.name, "The name for `run --on`; by default, the host's");
+  app.add_option("--name", settings.name,
+                 "This agent's name for `run --on`; by default, the host name");
   add_pairs_option(app, "--label", settings.labels, "A label for `run --on KEY=VALUE`");
-  app.add_option("--spool", spool, "Where records wait for the collector; on a local disk")
+  app.add_option("--spool", spool,
+                 "Where records wait until the collector has them; use a local disk")
       ->type_name("DIR");
-  add_size_option(app, "--spool-size", settings.spool_bytes, "The most for each run (4GiB)");
-  app.add_option("--user", settings.user, "Whom programs run as; needed when started as root");
+  add_size_option(app, "--spool-size", settings.spool_bytes,
+                  "How much space each run may use in --spool; by default, 4GiB");
+  app.add_option("--user", settings.user,
+                 "Run programs as this user; required when the agent starts as root");
   LaunchPolicy& policy = settings.policy;
   add_texts_option(app, "--allow-user", policy.users,
-                   "Take launches only from these users; without --user, from admins too")
+                   "Accept launches only from these users; without --user, admins may launch too")
       ->type_name("NAME");
   add_texts_option(app, "--allow-program", policy.programs,
-                   "Run only these, and refuse --cwd, --env and --cupti")
+                   "Run only these programs, and refuse launches that have --cwd, --env or --cupti")
       ->type_name("PATH");
-  add_pairs_option(app, "--program-env", policy.variables, "A variable for every program");
-  app.add_option("--program-dir", policy.directory, "Where programs start; by default, at home")
+  add_pairs_option(app, "--program-env", policy.variables,
+                   "Set an environment variable for every program");
+  app.add_option("--program-dir", policy.directory,
+                 "The programs' working directory; by default, their user's home")
       ->type_name("DIR");
   add_config_option(app);
   if (const auto status = parse_command_line(app, argc, argv)) return *status;

@@ -129,7 +129,7 @@ void serve_local(const Settings& settings, SignalQueue& signals) {
   // Held open, so that its inode can't be reused. A store that is deleted must not be served on.
   const UniqueFd folder = open_file(settings.data, O_RDONLY | O_DIRECTORY);
   const auto store_exists = [&folder] {
-    struct stat status{};
+    struct stat status {};
     return fstat(folder.get(), &status) == 0 && status.st_nlink > 0;
   };
   const auto is_wanted = [&] {
@@ -150,38 +150,51 @@ void serve_local(const Settings& settings, SignalQueue& signals) {
 
 void add_storage_options(CLI::App& app, StoragePolicy& policy,
                          std::map<std::string, std::string>& quotas) {
-  add_pairs_option(app, "--user-quota", quotas, "One user's own quota; 0 for none")
+  add_pairs_option(app, "--user-quota", quotas,
+                   "A quota for one user, which overrides --quota; 0 for no limit")
       ->type_name("NAME=SIZE");
   add_duration_option(app, "--seal-after", policy.seal_after_ns,
-                      "The longest that records stay in a journal (2m; in a pool, 10s)");
+                      "How long records may stay in a journal before they are sealed into Parquet; "
+                      "by default 2m, or 10s in a pool");
 }
 
 CLI::Option* add_pool_options(CLI::App& app, PoolOptions& pool) {
   CLI::Option* catalogue =
-      app.add_option("--catalogue", pool.catalogue, "Join a pool: its postgresql:// database");
+      app.add_option("--catalogue", pool.catalogue,
+                     "Join a pool of collectors that share this postgresql:// database");
   const auto add = [&](const char* name, std::string& value, const char* type, const char* help) {
     return app.add_option(name, value, help)->type_name(type)->needs(catalogue);
   };
   BucketOptions& bucket = pool.bucket;
   catalogue->type_name("URL")->needs(
-      add("--store", bucket.url, "URL", "And its s3://BUCKET/PREFIX"));
-  add("--s3-endpoint", bucket.endpoint, "URL", "By default AWS_ENDPOINT_URL, else Amazon's");
-  add("--s3-region", bucket.region, "NAME", "By default AWS_REGION, else us-east-1");
-  add("--s3-addressing", bucket.addressing, "STYLE", "auto, virtual (BUCKET.HOST) or path");
-  add("--s3-access-key", bucket.keys.fixed.access_key, "KEY", "By default AWS_ACCESS_KEY_ID");
-  add("--s3-secret-key", bucket.keys.fixed.secret_key, "KEY", "By default AWS_SECRET_ACCESS_KEY");
+      add("--store", bucket.url, "URL", "Where the pool keeps its records, as s3://BUCKET/PREFIX"));
+  add("--s3-endpoint", bucket.endpoint, "URL",
+      "The S3 server; by default AWS_ENDPOINT_URL, or else Amazon's");
+  add("--s3-region", bucket.region, "NAME",
+      "The bucket's region; by default AWS_REGION, or else us-east-1");
+  add("--s3-addressing", bucket.addressing, "STYLE",
+      "How URLs name the bucket: auto, virtual (BUCKET.HOST) or path (HOST/BUCKET)");
+  add("--s3-access-key", bucket.keys.fixed.access_key, "KEY",
+      "The S3 access key; by default, AWS_ACCESS_KEY_ID");
+  add("--s3-secret-key", bucket.keys.fixed.secret_key, "KEY",
+      "The S3 secret key; by default, AWS_SECRET_ACCESS_KEY");
   require_clear_unit(
-      add_size_option(app, "--cache-size", pool.cache_bytes, "The most for local copies (10GiB)"),
+      add_size_option(
+          app, "--cache-size", pool.cache_bytes,
+          "How much disk to use for local copies of the bucket's files; by default, 10GiB"),
       {""}, "50GiB")
       ->needs(catalogue);
-  add_duration_option(app, "--grace", pool.grace_ns, "How long replaced files stay (15m)")
+  add_duration_option(app, "--grace", pool.grace_ns,
+                      "How long replaced or removed files stay in the bucket, for queries that "
+                      "still read them; by default, 15m")
       ->needs(catalogue);
-  CLI::Option* trino = add("--trino", pool.trino.url, "URL", "Where `query --engine trino` runs");
+  CLI::Option* trino =
+      add("--trino", pool.trino.url, "URL", "The Trino server that runs `query --engine trino`");
   add("--trino-password-file", pool.trino.password_file, "FILE",
-      "Holds the password for it; by default TRINO_PASSWORD does")
+      "The file that holds the password for Trino; without it, TRINO_PASSWORD is used")
       ->needs(trino);
   add("--trino-ca", pool.trino.ca_file, "FILE",
-      "The PEM certificates to trust for it; by default the system's")
+      "The PEM certificates to trust for Trino; by default, the system's")
       ->check(CLI::ExistingFile.description(""))
       ->needs(trino);
   return catalogue;
@@ -204,15 +217,18 @@ void complete_pool_settings(const CLI::App& app, Settings& settings) {
 }
 
 void add_web_options(CLI::App& app, web::SiteOptions& web) {
-  CLI::Option* http = app.add_option("--http", web.address,
-                                     "Where to serve the web page; off loopback, it needs TLS");
+  CLI::Option* http = app.add_option(
+      "--http", web.address, "Where to serve the web page; any address but loopback needs TLS");
   http->type_name("HOST:PORT");
   CLI::Option* certificate =
-      app.add_option("--http-cert", web.certificate_file, "Serve it as HTTPS, with this PEM chain");
-  CLI::Option* key = app.add_option("--http-key", web.key_file, "And this PEM key");
+      app.add_option("--http-cert", web.certificate_file,
+                     "Serve the page over HTTPS, with this PEM certificate chain");
+  CLI::Option* key =
+      app.add_option("--http-key", web.key_file, "The PEM private key for --http-cert");
   certificate->type_name("FILE")->needs(http)->needs(key);
   key->type_name("FILE")->needs(certificate);
-  app.add_option("--http-url", web.public_url, "Its address for browsers, such as a TLS proxy's")
+  app.add_option("--http-url", web.public_url,
+                 "The URL at which browsers reach the page, such as that of a TLS proxy")
       ->type_name("URL")
       ->needs(http);
 }
@@ -222,11 +238,14 @@ int run(int argc, char** argv) {
   block_write_signals();
   Settings settings;
   CLI::App app(
-      "Stores Kernwire sessions and answers for them. Needed only to share them, or to "
-      "run on other hosts: `kernwire` starts a private one by itself.",
+      "The collector, which stores Kernwire sessions and answers queries about them. Start one "
+      "only to share sessions or to run on other hosts: `kernwire` starts a private collector by "
+      "itself.",
       kProgram);
   app.footer("Example:\n  kernwire-server --data /var/lib/kernwire --listen :7117");
-  app.add_option("--data", settings.data, "The store; admin.token is written here if it is missing")
+  app.add_option("--data", settings.data,
+                 "The folder that holds the store; the collector writes admin.token there if that "
+                 "file is missing")
       ->type_name("DIR")
       ->check([](const std::string& path) { return path.empty() ? "name a folder" : ""; })
       ->required();
@@ -237,12 +256,13 @@ int run(int argc, char** argv) {
   add_limit_options(app, settings.limits);
   std::map<std::string, std::string> quotas;
   add_storage_options(app, settings.policy, quotas);
-  app.add_option("--max-calls", settings.max_calls, "The most calls that one user may have open")
+  app.add_option("--max-calls", settings.max_calls,
+                 "How many gRPC calls each user may have open at once")
       ->type_name("N")
       ->check(CLI::Range(1, INT32_MAX).description(""))
       ->capture_default_str();
   app.add_option("--metrics", settings.metrics,
-                 "Where to serve /metrics, /healthz and /readyz, with no token")
+                 "Where to serve /metrics, /healthz and /readyz, which need no token")
       ->type_name("HOST:PORT");
   CLI::Option* catalogue = add_pool_options(app, settings.pool);
   bool migrate = false;

@@ -14,7 +14,7 @@ namespace {
 std::unique_ptr<const RE2> compile(const std::string& pattern) {
   auto compiled = std::make_unique<const RE2>(pattern, RE2::Quiet);
   if (compiled->ok()) return compiled;
-  throw UsageError(fmt::format("--kernel takes a regular expression, and '{}' is none: {}.",
+  throw UsageError(fmt::format("--kernel takes a regular expression, and '{}' is not one: {}.",
                                pattern, compiled->error()));
 }
 

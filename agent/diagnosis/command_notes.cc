@@ -57,7 +57,7 @@ std::vector<std::string> command_words(const SpawnOptions& program) {
 }
 
 bool changes_identity(const fs::path& path, const SpawnOptions& program) {
-  struct stat status{};
+  struct stat status {};
   if (path.empty() || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
   const uid_t uid = program.account ? program.account->uid : geteuid();
   const gid_t gid = program.account ? program.account->gid : getegid();
@@ -66,7 +66,8 @@ bool changes_identity(const fs::path& path, const SpawnOptions& program) {
 }
 
 v1::Note not_loaded(const std::string& why) {
-  return make_note(0, notes::kProbeNotLoaded, "The probe loaded in no CUDA process. " + why);
+  return make_note(0, notes::kProbeNotLoaded,
+                   "Kernwire's probe was not loaded into any CUDA process. " + why);
 }
 
 v1::Note launcher_note(Severity severity, const std::string& lead, const std::string& launcher) {
@@ -113,21 +114,20 @@ std::optional<v1::Note> hidden_program_note(const SpawnOptions& program) {
     }
     if (kContainerTools.contains(name)) {
       return not_loaded(
-          fmt::format("The command uses {0}, and a container gets neither our "
-                      "variables nor our files. Run Kernwire inside it: {0} run … "
-                      "kernwire run -- PROGRAM",
+          fmt::format("The command uses {0}, and a container gets neither Kernwire's variables nor "
+                      "its files. Run Kernwire inside it: {0} run … kernwire run -- PROGRAM",
                       name));
     }
     if (kUserSwitchers.contains(name)) {
       return not_loaded(
-          fmt::format("The command uses {0}, which usually removes the variables that "
-                      "load it. Put that first: {0} kernwire run -- PROGRAM",
+          fmt::format("The command uses {0}, which usually removes the variables that load the "
+                      "probe. Put {0} first: {0} kernwire run -- PROGRAM",
                       name));
     }
     if (name == "env" && (next == "-i" || next == "-" || next == "--ignore-environment")) {
       return not_loaded(
-          "The command uses `env -i`, which removes the variables that load it. Put "
-          "that first: env -i kernwire run -- PROGRAM");
+          "The command uses `env -i`, which removes the variables that load the probe. Put it "
+          "first: env -i kernwire run -- PROGRAM");
     }
     if (changes_identity(locate_program(words[i], program), program)) {
       return not_loaded(

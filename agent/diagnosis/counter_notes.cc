@@ -54,13 +54,13 @@ std::pair<NoteKind, std::string> explain(int64_t result) {
               "They need CUPTI 12.6 Update 2 or newer. Name one with --cupti, or if the program "
               "loads its own, upgrade that (`pip install -U nvidia-cuda-cupti-cu12`)."};
     case CUPTI_ERROR_UM_PROFILING_NOT_SUPPORTED_WITH_MPS:
-      return {unsupported, "CUPTI has none under MPS. Run the program without it."};
+      return {unsupported, "CUPTI has no counters under MPS. Run the program without MPS."};
     case CUPTI_ERROR_NOT_SUPPORTED:
       return {unsupported, "Use another GPU, or a newer CUPTI with --cupti."};
     case CUPTI_ERROR_OUT_OF_MEMORY:
       return {unsupported,
               "To replay a kernel, CUPTI keeps a copy of the GPU's memory. Use a smaller problem, "
-              "or a list that takes one pass, such as overview."};
+              "or a list of counters that takes one pass, such as overview."};
     default:
       return {unsupported,
               fmt::format("DCGM or another profiler may hold the GPU's counters. {} {}If neither "
@@ -199,10 +199,10 @@ v1::Note combined_launches_note(const ProcessEvidence& observed) {
   return make_note(
       observed.process, notes::kCountersCombined,
       fmt::format(
-          "No kernel was replayed once the program {}, since a replay could undo what "
-          "others write to shared memory. From then on, a kernel's counters come from {} "
-          "of it, which had the same shape and ran nearly the same number of instructions. "
-          "They are listed as the first of those, with the counter {}.",
+          "No kernel was replayed once the program {}, since a replay could undo what others write "
+          "to that memory. From then on, each kernel's counters were combined from {} of it, which "
+          "had the same shape and ran nearly the same number of instructions. The values are "
+          "listed under the first of those launches, which also has the counter {}.",
           describe(observed.counters.sharing),
           (observed.counters.parts > 1 ? "up to " : "") + launches_text(observed.counters.parts),
           kLaunchesCombined));

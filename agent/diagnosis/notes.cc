@@ -81,8 +81,8 @@ v1::Note nested_run_note(int64_t pid) {
 v1::Note restarted_workers_note() {
   return make_note(0, notes::kDuplicateRank,
                    "torchrun restarted its workers, so a rank has a process for each attempt, and "
-                   "its totals cover them all. For a session of each attempt, use `torchrun "
-                   "--no-python kernwire run -- python SCRIPT`.");
+                   "its totals cover them all. To get a separate session for each attempt, use "
+                   "`torchrun --no-python kernwire run -- python SCRIPT`.");
 }
 
 v1::Note clock_stepped_note(int64_t step) {

@@ -74,10 +74,9 @@ class ProcessNotes {
 
   void about_finding_cupti() {
     if (const char* limit = limit_behind(observed_.cupti_unloadable)) {
-      add(notes::kProcessRefused,
-          fmt::format(
-              "Pid {} was not recorded, but for NVTX: it had no room for CUPTI ({}). Raise `{}`.",
-              observed_.pid, observed_.cupti_unloadable, limit));
+      add(notes::kProcessRefused, fmt::format("Pid {} was not recorded, except for its NVTX calls: "
+                                              "it had no room to load CUPTI ({}). Raise `{}`.",
+                                              observed_.pid, observed_.cupti_unloadable, limit));
     } else if (!observed_.cupti_unloadable.empty()) {
       add(notes::kCuptiMismatch,
           fmt::format("Pid {} used CUDA, but its CUPTI can't be used: {}. {}", observed_.pid,
@@ -91,8 +90,8 @@ class ProcessNotes {
                       observed_.pid, fmt::join(search.searched, ", "), kGetCupti));
     } else {
       add(notes::kCuptiMismatch,
-          fmt::format("Pid {} used CUDA, but no libcupti here fits. {}. {}", observed_.pid,
-                      fmt::join(search.rejected, ". "), kGetCupti));
+          fmt::format("Pid {} used CUDA, but no libcupti on this host is compatible. {}. {}",
+                      observed_.pid, fmt::join(search.rejected, ". "), kGetCupti));
     }
   }
 
@@ -166,7 +165,9 @@ class ProcessNotes {
             "try a newer one with --cupti.",
             observed_.pid, counted(observed_.launches, "launch", "launches"), cupti_in_use(),
             counted(observed_.kernels, "kernel record"),
-            observed_.captures_graphs ? "Launches into a graph that never runs give none. " : ""));
+            observed_.captures_graphs
+                ? "Launches that are captured into a graph leave no record unless the graph runs. "
+                : ""));
     if (!defect.empty()) add(notes::kCuptiMismatch.as(kWarning), defect + " " + kGetCupti);
   }
 

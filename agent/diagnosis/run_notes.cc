@@ -49,10 +49,10 @@ class RunNotes {
     if (note) notes_.push_back(*note);
     return note.has_value();
   }
-  bool any(bool ProcessEvidence::* flag) const {
+  bool any(bool ProcessEvidence::*flag) const {
     return std::ranges::any_of(evidence_.by_process, flag);
   }
-  int64_t total(int64_t ProcessEvidence::* count) const {
+  int64_t total(int64_t ProcessEvidence::*count) const {
     int64_t sum = 0;
     for (const ProcessEvidence* observed : evidence_.by_process) sum += observed->*count;
     return sum;
@@ -151,7 +151,8 @@ class RunNotes {
     if (evidence_.run.trace() != v1::TRACE_KERNELS) return;
     add(notes::kKernelsOnly,
         "Only kernels and NVTX were recorded, as --trace kernels asked. So time in copies reads as "
-        "idle, and no kernel is tied to the range that launched it. Leave it out to have those.");
+        "idle, and no kernel is tied to the range that launched it. To record copies and launches "
+        "too, leave that option out.");
   }
 
   void about_pytorch() {
@@ -166,9 +167,9 @@ class RunNotes {
     if (any(&ProcessEvidence::pytorch_labelled)) return;
     add(notes::kPytorchUnlabelled,
         "--pytorch labelled nothing: no module, backward pass, optimizer or DataLoader was seen to "
-        "run. If the program uses them, its Python may not have loaded our hooks. They need "
-        "Python 3.8 or newer, started without -E, -I or -S, and a PYTHONPATH that wrappers add to "
-        "and don't replace.");
+        "run. If the program uses them, its Python may not have loaded Kernwire's hooks. They need "
+        "Python 3.8 or newer, started without -E, -I or -S. A wrapper script may add to "
+        "PYTHONPATH, but must not replace it.");
   }
 
   // False if the driver and a GPU are there, as far as we can tell.
@@ -251,8 +252,8 @@ class RunNotes {
                       counted(total(&ProcessEvidence::api_calls), "API call was", "API calls were"),
                       all_seen
                           ? "no kernel was launched. Check that the program reaches its GPU code."
-                          : "no kernel was. Any that it launched are among the records that "
-                            "the other notes count as lost."));
+                          : "no kernel was recorded. Any kernels that the program launched are "
+                            "among the records that the other notes count as lost."));
     }
   }
 

@@ -125,7 +125,7 @@ StartFailure diagnose_start(const Error& error, const SpawnOptions& program) {
   if (fs::is_directory(path, ignored)) {
     reason = "it is a folder. Name the program in it.";
   } else if (spawning->error_number == ENOEXEC) {
-    reason = "it is no program for this machine. `file` will say what it is.";
+    reason = "it is not a program for this machine. `file` will say what it is.";
   } else if (spawning->error_number == EACCES) {
     reason = fmt::format(
         "it is not executable{}. Run `chmod +x` on it, or check the folders above "

@@ -47,7 +47,8 @@ std::string find_cupti(const std::string& program) {
   throw Error(ErrorCode::kUnavailable,
               choice.rejected.empty()
                   ? fmt::format("there is no libcupti in {}", fmt::join(choice.searched, ", "))
-                  : fmt::format("no libcupti here fits ({})", fmt::join(choice.rejected, "; ")));
+                  : fmt::format("no libcupti on this host is compatible ({})",
+                                fmt::join(choice.rejected, "; ")));
 }
 
 struct VisibleChips {
@@ -146,7 +147,7 @@ void check(const ProfilerLibrary& cupti, const Words& names) {
     }
   }
   if (all.counters().empty() && !fault.empty()) {
-    throw UsageError((is_blind ? "no chip has all of these counters. For one, " : "") + fault);
+    throw UsageError((is_blind ? "no chip has all of these counters. For example, " : "") + fault);
   }
   print_plan(all);
 }

@@ -16,7 +16,8 @@ constexpr size_t kMostKeptBytes = 256 << 20;
 constexpr std::string_view kLimitNotice = "\nkernwire: output past 256 MiB is not kept\n";
 
 constexpr size_t kMostHeldBytes = 8 << 20;
-constexpr std::string_view kGapNotice = "\nkernwire: output was lost here, for want of disk\n";
+constexpr std::string_view kGapNotice =
+    "\nkernwire: output was lost here, because the disk was full\n";
 constexpr int kRetryMilliseconds = 50;
 // Within the time that the agent waits for us.
 constexpr int kLastRetries = 30;

@@ -106,9 +106,9 @@ void EscapeWatcher::look_at(const std::vector<pid_t>& tree) {
                                     "CUDA_INJECTION64_PATH to {}. Run without that tool.",
                                     pid, argv.front(), injected))
             : make_note(process, notes::kProbeNotLoaded,
-                        fmt::format("Pid {} ({}) has loaded the CUDA driver, but is not "
-                                    "recorded: whatever started it removed our variables. Make "
-                                    "that pass on CUDA_INJECTION64_PATH, NVTX_INJECTION64_PATH "
+                        fmt::format("Pid {} ({}) has loaded the CUDA driver, but is not recorded: "
+                                    "whatever started it removed Kernwire's variables. Make that "
+                                    "program pass on CUDA_INJECTION64_PATH, NVTX_INJECTION64_PATH "
                                     "and {}, or put `kernwire run` after it.",
                                     pid, argv.front(), probe::kSocketVariable)));
   }

@@ -31,7 +31,7 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name,
     const auto found = std::ranges::find(allowed, text);
     if (found == allowed.end()) {
       throw CLI::ValidationError(
-          name, fmt::format("'{}' is none of {}.{}", text, fmt::join(allowed, ", "),
+          name, fmt::format("'{}' is not one of {}.{}", text, fmt::join(allowed, ", "),
                             suggestion(text, allowed)));
     }
     store(found - allowed.begin());
@@ -75,7 +75,9 @@ struct Command::Tree {
   }
 
   void add_server_option(CLI::App& app) {
-    app.add_option("--server", server, "The collector: HOST:PORT, a pool's A,B,C, or `local`")
+    app.add_option(
+           "--server", server,
+           "The collector to use: HOST:PORT, several separated by commas for a pool, or `local`")
         ->type_name("SERVER");
   }
 
@@ -162,7 +164,9 @@ void Command::pairs(const std::string& name, std::map<std::string, std::string>&
 }
 
 void Command::session(std::string& reference) {
-  text("SESSION", reference, "", "An id or its start, a name, `last` (the default) or `last~1`");
+  text("SESSION", reference, "",
+       "The session: its id or the start of it, its name, `last` (your newest, the default) or "
+       "`last~1` (the one before)");
 }
 
 void Command::format(Format& value) {
@@ -173,7 +177,8 @@ void Command::format(Format& value) {
 void Command::rest(std::vector<std::string>& words) {
   tree_->entries[app_].rest = &words;
   // Only for the help: split() has taken these words before CLI11 sees any.
-  add_each(*app_, "PROGRAM", "The program, and then its arguments", [](const std::string&) {});
+  add_each(*app_, "PROGRAM", "The program to run, followed by its arguments",
+           [](const std::string&) {});
 }
 
 void Command::fail_with(int status) {

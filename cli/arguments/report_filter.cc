@@ -7,13 +7,18 @@
 namespace kernwire::cli {
 
 void FilterOptions::add_to(Command& command) {
-  command.duration("--from", from_ns, "Only what began this long after the session did, or later");
-  command.duration("--until", until_ns, "Only what began before this time");
-  command.text("--range", range, "PATTERN", "Only what was launched inside such ranges");
-  command.text("--ranks,--rank", ranks, "LIST", "Only these ranks, such as 0,8-15");
-  command.text("--device", devices, "LIST", "Only these GPUs, such as 0,2");
-  command.text("--kernel", kernel, "REGEX", "Only kernels whose names match");
-  command.text("--step", step, "PATTERN", "The range or kernel that marks an iteration");
+  command.duration(
+      "--from", from_ns,
+      "Count only work that began at or after this time, measured from the session's start");
+  command.duration(
+      "--until", until_ns,
+      "Count only work that began before this time, measured from the session's start");
+  command.text("--range", range, "PATTERN",
+               "Count only work that was launched inside ranges with a matching name");
+  command.text("--ranks,--rank", ranks, "LIST", "Count only these ranks, such as 0,8-15");
+  command.text("--device", devices, "LIST", "Count only these GPUs, such as 0,2");
+  command.text("--kernel", kernel, "REGEX", "Count only kernels whose names match");
+  command.text("--step", step, "PATTERN", "The range or kernel that marks each step (iteration)");
 }
 
 v1::ReportFilter FilterOptions::parse() const {

@@ -122,7 +122,7 @@ void add_agents(Command& root) {
   Command command = root.add("agents", "List the connected hosts, their GPUs and what they run",
                              "kernwire agents --gpus");
   auto& options = command.keep<AgentsOptions>();
-  command.flag("--gpus", options.gpus, "One row for each GPU, with its health");
+  command.flag("--gpus", options.gpus, "Print one row for each GPU, with its health");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return list_agents(settings, options); });
 }

@@ -32,8 +32,9 @@ void add_audit(Command& root) {
   Command command = root.add("audit", "List who launched, cancelled and removed what, newest first",
                              "kernwire audit --user ada --limit 20");
   auto& options = command.keep<AuditOptions>();
-  command.text("--user", options.user, "NAME", "Only what this user did");
-  command.count("--limit", options.limit, "Only this many (100); 0 for all");
+  command.text("--user", options.user, "NAME", "List only what this user did");
+  command.count("--limit", options.limit,
+                "List at most this many entries; by default 100, and 0 for all");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return list_entries(settings, options); });
 }

@@ -20,7 +20,8 @@ int64_t receive_backup(Client& client, const fs::path& folder) {
   UniqueFd file;
   client.backup([&](const v1::FilePart& part) {
     if (!stays_within_folder(part.path()))
-      throw Error(ErrorCode::kInvalid, "the collector sent a file that is no part of a store.");
+      throw Error(ErrorCode::kInvalid,
+                  "the collector sent a file that does not belong in a store.");
     if (path != folder / part.path()) {
       path = folder / part.path();
       make_directories(path.parent_path());
@@ -56,10 +57,11 @@ int back_up(const Settings& settings, const std::string& output) {
 }  // namespace
 
 void add_backup(Command& root) {
-  Command command = root.add("backup", "Copy the collector's whole store, while it goes on working",
-                             "kernwire backup -o /backups/kernwire-monday");
+  Command command =
+      root.add("backup", "Copy the collector's whole store without stopping the collector",
+               "kernwire backup -o /backups/kernwire-monday");
   auto& output = command.keep<std::string>();
-  command.text("--output,-o", output, "DIR", "A new folder for it");
+  command.text("--output,-o", output, "DIR", "The folder to create for the backup");
   command.on_run([&output](const Settings& settings) { return back_up(settings, output); });
 }
 

@@ -50,8 +50,8 @@ std::vector<Words> ask_helper(const Settings& settings, const CountersOptions& o
   }
   throw Error(ErrorCode::kUnavailable,
               "the counters can't be listed: " + failure +
-                  ". It takes CUPTI 12.6 Update 2 or newer, and at most 13.1 on a host with no "
-                  "driver. Get one from the CUDA toolkit or `pip install "
+                  ". Listing them needs CUPTI 12.6 Update 2 or newer, and no newer than 13.1 if "
+                  "the host has no driver. Get one from the CUDA toolkit or `pip install "
                   "nvidia-cuda-cupti-cu12`, and name it with --cupti.");
 }
 
@@ -119,19 +119,24 @@ int show_search(const Settings& settings, const CountersOptions& options) {
 }  // namespace
 
 void add_counters(Command& root) {
-  Command command = root.add("counters", "Search hardware counters, or see what a list takes",
-                             "kernwire counters --chip GH100 dram bytes\n"
-                             "  kernwire counters --chip GH100 --plan memory,gld_coherent");
+  Command command =
+      root.add("counters", "Search hardware counters, or see what a list of them would collect",
+               "kernwire counters --chip GH100 dram bytes\n"
+               "  kernwire counters --chip GH100 --plan memory,gld_coherent");
   auto& options = command.keep<CountersOptions>();
-  command.texts("[WORD]", options.search, "", "Words that a name or its description must have");
-  command.text("--chip", options.chip, "CHIP", "Such as GH100 or H100; by default, this host's");
+  command.texts("[WORD]", options.search, "",
+                "Words that a counter's name or description must contain");
+  command.text("--chip", options.chip, "CHIP",
+               "The GPU chip, such as GH100 or H100; by default, the one in this host");
   command.texts("--plan", options.plan, "LIST", "Show what `run --counters LIST` would collect");
   command.text("--cupti", options.cupti, "PATH", "The libcupti to ask, or its folder");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) {
     if (options.plan.empty()) return show_search(settings, options);
     if (!options.search.empty())
-      throw UsageError("give --plan or words to search for, and not both. Commas join a list.");
+      throw UsageError(
+          "give --plan or words to search for, and not both. Separate the counters in --plan with "
+          "commas.");
     return show_plan(settings, options);
   });
 }

@@ -56,8 +56,8 @@ int diff(const Settings& settings, const DiffOptions& options) {
       verdict.text(row, "base_session") == verdict.text(row, "new_session")) {
     throw Error(ErrorCode::kPrecondition,
                 "session " + verdict.text(row, "base_session") +
-                    " is the base, and your last one too. Make the new run first, or name it: "
-                    "kernwire diff BASE NEW");
+                    " is both the base and your last session, so there is nothing to compare. Make "
+                    "the new run first, or name it: kernwire diff BASE NEW");
   }
   if (is_for_people(options.format)) {
     print_diff(tables, options.format, wants_colour(STDOUT_FILENO, settings.environment()),
@@ -80,16 +80,21 @@ int diff(const Settings& settings, const DiffOptions& options) {
 }  // namespace
 
 void add_diff(Command& root) {
-  Command command = root.add("diff", "Show what changed between two sessions, beyond noise",
+  Command command = root.add("diff", "Compare two sessions, and tell real changes from noise",
                              "kernwire diff baseline last --fail-over 5% --format markdown");
   auto& options = command.keep<DiffOptions>();
   command.text("BASE", options.base, "",
-               "A session or a profile file; by default the run of the same command before NEW");
-  command.text("NEW", options.candidate, "", "A session or a profile file; by default `last`");
+               "The session or profile file to compare against; by default, the run of the same "
+               "command before NEW");
+  command.text("NEW", options.candidate, "",
+               "The session or profile file to judge; by default, `last`");
   command.text("--fail-over", options.fail_over, "PERCENT",
-               "Exit with 3 for a slowdown over this, and with 4 if that can't be told");
-  command.text("--step", options.step, "PATTERN", "The range or kernel that marks an iteration");
-  command.count("--limit", options.limit, "Rows of kernels and of ranges; 0 for all");
+               "Exit with 3 if NEW is slower by more than this, and with 4 if the comparison is "
+               "inconclusive");
+  command.text("--step", options.step, "PATTERN",
+               "The range or kernel that marks each step (iteration)");
+  command.count("--limit", options.limit,
+                "How many kernels and how many ranges to list; 0 for all");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return diff(settings, options); });
 }

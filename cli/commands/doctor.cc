@@ -124,8 +124,9 @@ class Doctor {
       if (!fault.empty()) return add("counters", "warning", fault);
       const bool is_right = table.integer(table.rows[0], "blocks") == 1;
       add("counters", is_right ? "ok" : "warning",
-          is_right ? "one kernel was measured, and its one block counted"
-                   : "the test kernel's one block was not counted; tracing does not need that");
+          is_right ? "a test kernel was measured, and the counters showed its one block"
+                   : "the counters did not show the test kernel's one block; tracing works without "
+                     "counters");
     } catch (const Error& error) {
       add("counters", "unknown", error.what());
     }
@@ -195,12 +196,14 @@ class Doctor {
 }  // namespace
 
 void add_doctor(Command& root) {
-  Command command = root.add("doctor", "Check that a host can be profiled, and if not, why",
+  Command command = root.add("doctor", "Check whether a host can be profiled, and if not, say why",
                              "kernwire doctor --on node17");
   auto& options = command.keep<DoctorOptions>();
-  command.text("--on", options.agent, "AGENT", "Check this agent's host, and not this one");
-  command.text("--ssh", options.ssh, "DESTINATION", "Check that host, through your own ssh");
-  command.pairs("--env", options.variables, "A variable that the real job will have");
+  command.text("--on", options.agent, "AGENT",
+               "Check the host where this agent runs, instead of the local host");
+  command.text("--ssh", options.ssh, "DESTINATION", "Check a remote host through ssh");
+  command.pairs("--env", options.variables,
+                "Set an environment variable that the real job will have");
   command.text("--cupti", options.cupti, "PATH", "The libcupti to try, or its folder");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) {

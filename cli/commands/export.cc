@@ -131,7 +131,7 @@ void check_path(const ExportOptions& options, const ExportFormat& format) {
     throw UsageError("Kernwire writes neither zstd nor TSV. End the name with .gz, or with .csv.");
   }
   if (std::error_code ignored; fs::equivalent(options.session, options.path, ignored)) {
-    throw UsageError("the export would overwrite what it is made from. Give -o another path.");
+    throw UsageError("the export would overwrite its own input. Give -o another path.");
   }
 }
 
@@ -225,16 +225,23 @@ void add_export(Command& root) {
                              "  kernwire export --to parquet -o tables/ --from 10s --until 12s");
   auto& options = command.keep<ExportOptions>();
   command.session(options.session);
-  command.choice("--to", options.format, format_names(), "The format; by default, as -o ends");
+  command.choice("--to", options.format, format_names(),
+                 "The format to write; by default, the extension of -o chooses it");
   command.text("-o,--output", options.path, "PATH",
-               "A file, or - for stdout. A folder gets a file for each table, rank or context");
+               "Where to write: a file, - for stdout, or a folder, which gets one file for each "
+               "table, rank or context");
   command.texts("--table", options.tables, "NAME",
-                "For csv and parquet; by default, all in a folder and `kernels` in a file");
-  command.duration("--from", options.from_ns, "Leave out what ended by this long after the start");
-  command.duration("--until", options.until_ns, "Leave out what began at this time or later");
-  command.text("--ranks", options.ranks, "LIST", "Only these ranks, such as 0,8-15");
+                "The table to write as csv or parquet; by default, a folder gets every table and a "
+                "file gets `kernels`");
+  command.duration(
+      "--from", options.from_ns,
+      "Leave out events that ended at or before this time, measured from the session's start");
+  command.duration(
+      "--until", options.until_ns,
+      "Leave out events that began at or after this time, measured from the session's start");
+  command.text("--ranks", options.ranks, "LIST", "Export only these ranks, such as 0,8-15");
   command.text("--legacy-config", options.legacy_config, "FILE",
-               "For legacy logs: the columns that this configuration file asks for");
+               "A legacy profiler configuration file, which chooses the columns of a legacy log");
   command.on_run(
       [&options](const Settings& settings) { return export_session(settings, options); });
 }

@@ -7,12 +7,13 @@
 namespace kernwire::cli {
 
 void add_import(Command& root) {
-  Command command = root.add("import", "Make a session of profile files, and print its id",
+  Command command = root.add("import", "Import profile files as a session, and print its id",
                              "kernwire import traces/ --name baseline");
   auto& request = command.keep<ImportRequest>();
-  command.texts("FILE", request.paths, "",
-                "Profiles or .kernwire recordings, or folders of them; HOST:PATH goes through ssh");
-  command.text("--name", request.name, "NAME", "A name for a session that is new here");
+  command.texts(
+      "FILE", request.paths, "",
+      "Profiles or .kernwire recordings, or folders of them; HOST:PATH is fetched through ssh");
+  command.text("--name", request.name, "NAME", "A name for the session, if the import creates one");
   command.flag("--private", request.is_private,
                "Hide the session from everyone but you and admins");
   command.on_run([&request](const Settings& settings) {

@@ -45,13 +45,15 @@ int login(const Settings& settings, const LoginOptions& options) {
 }  // namespace
 
 void add_login(Command& root) {
-  Command command = root.add("login", "Check a token, and use that collector from now on",
-                             "kernwire login hub:7117 --token-file my.token");
+  Command command =
+      root.add("login", "Log in to a shared collector with a token, and use it from now on",
+               "kernwire login hub:7117 --token-file my.token");
   auto& options = command.keep<LoginOptions>();
   command.required("SERVER", options.server,
-                   "The collector, as HOST:PORT; for a pool, several with commas between");
+                   "The collector, as HOST:PORT; for a pool, several separated by commas");
   command.text("--token-file", options.token_file, "FILE",
-               "The token; by default KERNWIRE_TOKEN, else what is typed or piped in");
+               "The file that holds the token; without it, the token comes from KERNWIRE_TOKEN or "
+               "else from stdin");
   command.on_run([&options](const Settings& settings) { return login(settings, options); });
 
   root.add("logout", "Forget the saved login", "kernwire logout").on_run(logout);

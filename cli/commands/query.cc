@@ -31,7 +31,8 @@ int query(const Settings& settings, const QueryOptions& options) {
   OpenSessions sessions(settings, options.sessions);
   if (options.engine == "trino" && sessions.is_kept_here()) {
     throw UsageError(
-        "Trino reads only what is shared. Leave out --engine, or `kernwire import` the file.");
+        "Trino reads only sessions on the shared collector. Leave out --engine, or `kernwire "
+        "import` the file.");
   }
   for (const std::string& session : sessions.references()) request.add_sessions(session);
   TablesWriter writer(options.format, false, print_data);
@@ -51,10 +52,12 @@ void add_query(Command& root) {
   command.texts("--session", options.sessions, "SESSION",
                 "A session or profile file; by default, `last`");
   command.flag("--all", options.all, "Read every session");
-  command.choice("--engine", options.engine, {"duckdb", "trino"},
-                 "What runs it; by default, DuckDB. Trino needs a pool that has one");
+  command.choice(
+      "--engine", options.engine, {"duckdb", "trino"},
+      "The SQL engine; by default, DuckDB. Trino works only on a pool that is set up for it");
   command.text("--step", options.step, "PATTERN",
-               "The range or kernel that marks an iteration, for steps and step_work");
+               "The range or kernel that marks each step (iteration), for the tables `steps` and "
+               "`step_work`");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return query(settings, options); });
 }

@@ -118,10 +118,11 @@ void add_report(Command& root) {
   command.explain(describe_sections());
   auto& options = command.keep<ReportOptions>();
   command.session(options.session);
-  command.texts("--section", options.sections, "NAME", "Only this, of the sections below");
+  command.texts("--section", options.sections, "NAME",
+                "Print only this section, from the list below; repeat it for several");
   options.filter.add_to(command);
   command.count("--limit", options.limit,
-                "Only this many rows of each section, the worst; 0 for all");
+                "Print at most this many rows of each section, keeping the worst; 0 for all");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) {
     Report(settings, options).print();

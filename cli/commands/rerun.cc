@@ -53,8 +53,9 @@ void add_rerun(Command& root) {
                              "kernwire rerun baseline");
   auto& options = command.keep<RerunOptions>();
   command.session(options.session);
-  command.texts("--env", options.variables, "KEY[=VALUE]",
-                "A variable to add or change; KEY alone takes the value that it has here");
+  command.texts(
+      "--env", options.variables, "KEY[=VALUE]",
+      "Add or change an environment variable; KEY alone takes its value from your environment");
   options.launch.add_to(command);
   command.on_run([&options](const Settings& settings) { return rerun(settings, options); });
 }

@@ -48,10 +48,10 @@ int remove_sessions(const Settings& settings, const RmOptions& options) {
 }  // namespace
 
 void add_rm(Command& root) {
-  Command command = root.add("rm", "Remove sessions for good", "kernwire rm 7f3k9q2m");
+  Command command = root.add("rm", "Remove sessions permanently", "kernwire rm 7f3k9q2m");
   auto& options = command.keep<RmOptions>();
   command.texts("SESSION", options.sessions, "", "The sessions");
-  command.flag("--yes,-y", options.yes, "Do not ask first");
+  command.flag("--yes,-y", options.yes, "Do not ask for confirmation");
   command.on_run(
       [&options](const Settings& settings) { return remove_sessions(settings, options); });
 }

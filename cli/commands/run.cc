@@ -121,43 +121,54 @@ void add_run(Command& root) {
   auto& options = command.keep<RunOptions>();
   command.rest(options.argv);
   command.texts("--on", options.agents, "AGENT",
-                "Run on this agent, or an idle one with LABEL=VALUE; repeat it for several");
-  command.text("--count", options.count, "N|all", "How many idle agents to take for each label");
+                "Run on the named agent, or give LABEL=VALUE for any idle agent with that label; "
+                "repeat it for several");
+  command.text("--count", options.count, "N|all",
+               "How many idle agents to run on for each --on LABEL=VALUE");
   command.text("--ssh", options.ssh, "DESTINATION",
-               "Run there through your own ssh; nothing need be installed");
-  command.text("--cwd", options.cwd, "DIR", "Where the program starts");
-  command.pairs("--env", options.variables, "A variable for the program");
+               "Run on a remote host through ssh; Kernwire need not be installed there");
+  command.text("--cwd", options.cwd, "DIR", "The program's working directory");
+  command.pairs("--env", options.variables, "Set an environment variable for the program");
   command.text("--name", options.name, "NAME", "A name to find the session by");
   command.pairs("--tag", options.tags, "A tag to find the session by");
   command.flag("--private", options.is_private,
                "Hide the session from everyone but you and admins");
   command.text("--job", options.job, "KEY",
-               "Your runs with one key join one session; by default, srun's or mpirun's");
+               "Put all your runs that have this key in one session; by default, the key comes "
+               "from srun or mpirun");
   command.flag("--no-job", options.no_job,
-               "Make a session of this run alone, even under a launcher");
+               "Give this run a session of its own, even under srun or mpirun");
   command.text("--ranks", options.ranks, "LIST", "Record only these ranks, such as 0,8-15");
-  command.duration("--timeout", options.timeout, "End the program after this, and keep the data");
-  command.duration("--delay", options.delay, "Record nothing for this long");
-  command.duration("--duration", options.duration, "Record for this long; the program goes on");
+  command.duration("--timeout", options.timeout,
+                   "End the program after this long, and keep the data");
+  command.duration("--delay", options.delay, "Wait this long before recording starts");
+  command.duration("--duration", options.duration,
+                   "Stop recording after this long; the program keeps running");
   command.texts("--capture-range", options.captures, "RANGE",
-                "Record only inside cudaProfilerApi or nvtx:NAME sections");
+                "Record only between cudaProfilerStart and cudaProfilerStop (cudaProfilerApi), or "
+                "only inside an NVTX range (nvtx:NAME)");
   command.flag("--paused", options.paused, "Record nothing until `kernwire start`");
   command.choice("--trace", options.trace, {"kernels", "standard", "all"},
-                 "Only kernels and NVTX, which costs least; all but trivial API calls; or all");
+                 "What to record: `kernels` is only kernels and NVTX, and costs least; `standard` "
+                 "(the default) is everything but trivial API calls; `all` adds those");
   command.flag("--pytorch", options.pytorch,
                "Label PyTorch's steps, modules, backward, optimizer and data loading");
   command.texts("--counters", options.counters, "LIST",
-                "Measure hardware counters, in place of a timeline: overview, memory, branching, "
-                "roofline, or names from `kernwire counters`");
-  command.text("--kernel", options.kernel, "REGEX", "Measure only kernels whose names match");
-  command.count("--launch-skip", options.launch_skip, "Pass over each kernel's first N launches");
+                "Measure hardware counters instead of recording a timeline: overview, memory, "
+                "branching, roofline, or names from `kernwire counters`");
+  command.text("--kernel", options.kernel, "REGEX",
+               "With --counters, measure only kernels whose names match");
+  command.count("--launch-skip", options.launch_skip,
+                "With --counters, skip each kernel's first N launches");
   command.text("--launch-count", options.launch_count, "N|all",
-               "How many launches of each kernel to measure (3)");
-  command.text("--legacy-config", options.legacy_config, "FILE",
-               "Write the legacy profiler's log, as CUDA_PROFILE=1 does, with these options");
+               "With --counters, how many launches of each kernel to measure; by default, 3");
+  command.text(
+      "--legacy-config", options.legacy_config, "FILE",
+      "Write the legacy profiler's log, as CUDA_PROFILE=1 does, with the options in this file");
   options.launch.add_to(command);
   command.text("--cupti", options.cupti, "PATH", "The libcupti to use, or its folder");
-  command.size("--buffer-size", options.buffer, "The most that a process may buffer (256MiB)");
+  command.size("--buffer-size", options.buffer,
+               "The most memory that each process may use to buffer records; by default, 256MiB");
   command.on_run([&options](const Settings& settings) {
     return launch(settings, request_for(options, settings.environment()), options.launch);
   });

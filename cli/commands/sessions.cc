@@ -47,14 +47,14 @@ void add_sessions(Command& root) {
   Command command = root.add("sessions", "List sessions, newest first",
                              "kernwire sessions --state failed --tag model=large");
   auto& options = command.keep<SessionsOptions>();
-  command.text("--name", options.name, "NAME", "Only those with this name");
+  command.text("--name", options.name, "NAME", "List only sessions with this name");
   command.choice("--state", options.state,
                  {"running", "finished", "failed", "cancelled", "interrupted"},
-                 "Only those in this state");
-  command.text("--host", options.host, "HOST", "Only those that ran there");
-  command.text("--owner", options.owner, "USER", "Only this user's");
-  command.pairs("--tag", options.tags, "Only those with this tag");
-  command.count("--limit", options.limit, "Only this many");
+                 "List only sessions in this state");
+  command.text("--host", options.host, "HOST", "List only sessions that ran on this host");
+  command.text("--owner", options.owner, "USER", "List only this user's sessions");
+  command.pairs("--tag", options.tags, "List only sessions with this tag");
+  command.count("--limit", options.limit, "List at most this many sessions");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return list_sessions(settings, options); });
 }

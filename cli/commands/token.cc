@@ -54,13 +54,16 @@ void add_token(Command& root) {
   Command creating = token.add("create", "Print a new token; it is shown only this once",
                                "kernwire token create --role run --user ada --expires 90d");
   creating.choice("--role", options.role, {"read", "write", "run", "agent", "admin"},
-                  "What it may do");
-  creating.text("--user", options.user, "NAME", "Who owns the sessions made with it");
-  creating.text("--name", options.name, "NAME", "What it is for, such as a laptop or a CI job");
+                  "The token's role, which decides what it may do");
+  creating.text("--user", options.user, "NAME",
+                "The user who will own the sessions that are made with the token");
+  creating.text("--name", options.name, "NAME",
+                "A name that says what the token is for, such as a laptop or a CI job");
   creating.duration("--expires", options.lifetime,
-                    "How long it works, such as 30d; by default, until revoked");
-  creating.text("--agent", options.agent, "NAME",
-                "The one agent that it is for; it takes that name over");
+                    "How long the token works, such as 30d; by default, until it is revoked");
+  creating.text(
+      "--agent", options.agent, "NAME",
+      "Make a token for this one agent; it replaces any token that has that agent's name");
   creating.on_run([&options](const Settings& settings) { return create(settings, options); });
 
   Command listing =
@@ -70,7 +73,7 @@ void add_token(Command& root) {
 
   Command revoking =
       token.add("revoke", "Make a token stop working", "kernwire token revoke 4hx2m8qa");
-  revoking.required("ID", options.id, "Its id or name, from `kernwire token list`");
+  revoking.required("ID", options.id, "The token's id or name, from `kernwire token list`");
   revoking.on_run([&options](const Settings& settings) {
     Client(settings).revoke_token(options.id);
     say("revoked token " + options.id + ".");

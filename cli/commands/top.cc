@@ -124,8 +124,8 @@ int top(const Settings& settings, const TopOptions& options) {
   }
   if (activity.is_running()) return 0;
   const std::string id = activity.session.text(activity.session.rows.at(0), "session");
-  say("the session is not running, and this was its last GPU work. For all of it: kernwire "
-      "report " +
+  say("the session is not running, so this view shows its last GPU work. For the whole session: "
+      "kernwire report " +
       id);
   return 0;
 }
@@ -137,9 +137,11 @@ void add_top(Command& root) {
                              "kernwire top last --window 10s");
   auto& options = command.keep<TopOptions>();
   command.session(options.session);
-  command.duration("--interval", options.interval, "The time between updates (1s)");
-  command.duration("--window", options.window, "The time that each view covers (2s)");
-  command.flag("--once", options.once, "Print one view and exit, as when not on a terminal");
+  command.duration("--interval", options.interval, "The time between updates; by default, 1s");
+  command.duration("--window", options.window,
+                   "How much recent time each view covers; by default, 2s");
+  command.flag("--once", options.once,
+               "Print one view and exit; this is the default when the output is not a terminal");
   command.format(options.format);
   command.on_run([&options](const Settings& settings) { return top(settings, options); });
 }

@@ -32,7 +32,7 @@ std::string forwarding_advice(const v1::UiLink& link, int64_t near_port,
                   has_odd_port ? "-p " + shell_quote(connection[3]) + " " : "",
                   shell_quote(user_name() + "@" + host_name()));
   if (link.host() == "127.0.0.1" && near_port == link.port())
-    return "To reach it from your own machine, first run this there:\n  " + line;
+    return "To reach the page from your own machine, first run this on that machine:\n  " + line;
   v1::UiLink forwarded = link;
   forwarded.set_host("127.0.0.1");
   forwarded.set_port(near_port);
@@ -88,7 +88,8 @@ void add_ui(Command& root) {
   auto& options = command.keep<UiOptions>();
   command.text("SESSION", options.session, "",
                "A session or profile file to open; by default, the list of sessions");
-  command.count("--port", options.port, "The local collector's port; by default, any free one");
+  command.count("--port", options.port,
+                "The port on which the local collector serves the page; by default, any free one");
   command.flag("--no-browser", options.no_browser, "Only print the link");
   command.on_run([&options](const Settings& settings) { return ui(settings, options); });
 }

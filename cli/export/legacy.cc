@@ -88,7 +88,7 @@ struct LogColumn {
   std::string name;
   // Empty where it does not apply.
   std::function<std::string(const Launches&, int row)> value;
-  Sizes Launches::* sizes = nullptr;
+  Sizes Launches::*sizes = nullptr;
   size_t axes = 0;
 };
 
@@ -135,7 +135,8 @@ class LegacyExporter final : public Exporter {
     }
     if (untimed_rows_ > 0) {
       say("the legacy log lacks " + counted(untimed_rows_, "launch", "launches") +
-          " with no GPU time, such as work that never finished. The session has each.");
+          " with no GPU time, such as work that never finished. The session still has those "
+          "records.");
     }
     if (unmeasured_rows_ > 0) {
       say("in the legacy log, counters are empty for " + counted(unmeasured_rows_, "kernel") +
@@ -193,7 +194,7 @@ class LegacyExporter final : public Exporter {
     if (has(name, by_default)) columns_.push_back({name, std::move(value)});
   }
 
-  void add_number(const char* name, Field Launches::* field) {
+  void add_number(const char* name, Field Launches::*field) {
     add_option(name,
                [field](const Launches& all, int row) { return number((all.*field).integer(row)); });
   }
@@ -225,7 +226,8 @@ class LegacyExporter final : public Exporter {
     add_number("streamid", &Launches::stream);
     // These are not recorded, and only keep the later columns in their places.
     for (const char* name : {"cacheconfigexecuted", "cacheconfigrequested"})
-      add_option(name, [](const Launches&, int) { return std::string(); }, false);
+      add_option(
+          name, [](const Launches&, int) { return std::string(); }, false);
     add_counter_columns();
     add_number("memtransfersize", &Launches::bytes);
     add_option("memtransferdir", &Launches::direction_code);

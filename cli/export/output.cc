@@ -53,7 +53,7 @@ class Output::File {
       fd_.reset(open(hidden_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
     if (!fd_) fail();
     // What was private stays so.
-    struct stat old{};
+    struct stat old {};
     if (stat(path_.c_str(), &old) == 0) fchmod(fd_.get(), old.st_mode & 0777);
   }
 
@@ -120,7 +120,7 @@ class Output::Compressor {
 };
 
 Output::Output(const std::string& path, bool is_folder) : is_folder_(is_folder) {
-  struct stat status{};
+  struct stat status {};
   const bool exists = stat(path.c_str(), &status) == 0;
   if (path == "-") {
     files_.push_back(
@@ -148,7 +148,8 @@ Output::~Output() = default;
 void Output::begin_file(const std::string& name) {
   if (!is_folder_) return;
   if (name.starts_with('.') || name.find('/') != std::string::npos) {
-    throw Error(ErrorCode::kInvalid, "the collector sent '" + name + "', which is no file's name.");
+    throw Error(ErrorCode::kInvalid,
+                "the collector sent '" + name + "', which is not a valid file name.");
   }
   flush();
   files_.push_back(

@@ -29,7 +29,7 @@ using List = std::map<fs::path, Stamp>;
 
 // Empty for anything but a plain file. A link is the user's own.
 std::optional<Stamp> stamp_of(const fs::path& path) {
-  struct stat status{};
+  struct stat status {};
   if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return Stamp{status.st_size, status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec};
 }
@@ -93,7 +93,9 @@ int64_t WrittenFiles::replace_with(
     if (ftruncate(file.get(), 0) != 0) throw_errno("cannot write " + list_.string());
     write_all(file.get(), to_text(list), list_.native());
   } catch (const Error& error) {
-    say(fmt::format("a later export of fewer files will leave these beside its own: {}",
+    say(
+        fmt::format("the list of exported files was not saved, so a later export to this folder "
+                    "will not remove them: {}",
                     error.what()));
   }
   return removed;

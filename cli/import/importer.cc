@@ -133,10 +133,11 @@ class OwnReader final : public readers::ReaderProcess {
   void await(const std::function<bool()>& transfer) override {
     if (transfer()) return;
     const std::string advice = limit_to_raise(ENOMEM);
-    throw Error(ErrorCode::kExhausted,
-                fmt::format("the reader of these files stopped, perhaps for want of memory. {}.",
-                            advice.empty() ? "Free some, or import fewer files at once"
-                                           : "To give it more, " + advice));
+    throw Error(
+        ErrorCode::kExhausted,
+        fmt::format("the reader of these files stopped, perhaps because it ran out of memory. {}.",
+                    advice.empty() ? "Free some, or import fewer files at once"
+                                   : "To give it more, " + advice));
   }
 
   void serve_other(const ReaderRequest& request) override {

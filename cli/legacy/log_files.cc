@@ -52,8 +52,8 @@ bool is_log(const fs::path& path) {
 }
 
 bool is_same_file(const fs::path& path, int fd) {
-  struct stat named{};
-  struct stat opened{};
+  struct stat named {};
+  struct stat opened {};
   return stat(path.c_str(), &named) == 0 && fstat(fd, &opened) == 0 &&
          named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }
@@ -117,7 +117,7 @@ LogFiles::Occupant LogFiles::open(const fs::path& path) {
     if (is_same_file(path, file_.get())) break;
   }
 
-  struct stat status{};
+  struct stat status {};
   if (fstat(file_.get(), &status) != 0) throw_errno("cannot write " + path.string());
   const bool is_ours = std::ranges::count(paths_, path) > 0;
   if (!is_ours && !is_log(path)) return Occupant::kOtherFile;
@@ -138,9 +138,9 @@ void LogFiles::begin_log(std::optional<int64_t> pid) {
     if (occupant == Occupant::kOtherFile) {
       occupant = open(wanted.native() + "." + session_ + ".log");
       if (occupant == Occupant::kOtherFile)
-        throw Error(ErrorCode::kExists, path_.string() + " exists, and is no legacy log.");
+        throw Error(ErrorCode::kExists, path_.string() + " exists, and is not a legacy log.");
       if (occupant == Occupant::kNothingToKeep)
-        say(wanted.string() + " is no legacy log, so it was left alone. See " + path_.string());
+        say(wanted.string() + " is not a legacy log, so it was left alone. See " + path_.string());
     }
     if (occupant == Occupant::kNothingToKeep && path_ == wanted && wanted != first)
       further.push_back(wanted);

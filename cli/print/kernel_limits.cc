@@ -82,7 +82,8 @@ void print_occupancy(Narrative& out, Table occupancy) {
     columns.insert(columns.end() - 1, "raised_by");
   out.title(occupancy);
   out.table(occupancy, columns, kLongestLabel);
-  if (resizes_shared) out.line("Another block size is taken to need no more shared memory.");
+  if (resizes_shared)
+    out.line("The suggested block sizes assume that the kernel's shared memory would not grow.");
 }
 
 void print_roofline(Narrative& out, const Table& roofline) {

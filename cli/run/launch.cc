@@ -230,12 +230,14 @@ void write_id_file(const fs::path& path, const std::string& session) {
 }  // namespace
 
 void LaunchOptions::add_to(Command& command) {
-  command.flag("--detach", detach, "Print the session's id and return; the program goes on");
-  command.text("--id-file", id_file, "FILE", "Write the session's id there");
-  command.text("--output,-o", output, "FILE",
-               "Write a recording there, or in DIR/, and use no collector");
+  command.flag("--detach", detach,
+               "Print the session's id and return, while the program keeps running");
+  command.text("--id-file", id_file, "FILE", "Write the session's id to this file");
+  command.text(
+      "--output,-o", output, "FILE",
+      "Write a recording to this file, or into the folder DIR/, instead of using a collector");
   command.text("--compare", compare, "SESSION",
-               "Print the difference from it, in place of the summary");
+               "Compare the run with this session, and print that instead of the summary");
   command.flag("--strict", strict,
                "Exit with 125 if no kernel was recorded, a launch failed, or data was lost");
   command.flag("--quiet,-q", quiet, "Print no summary");

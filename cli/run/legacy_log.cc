@@ -117,7 +117,8 @@ std::string as_sentence(const std::string& text) {
 bool wait_for_end(Client& client, const internal::Plan& plan) {
   for (int attempt = 1;; ++attempt, std::this_thread::sleep_for(std::chrono::seconds(1))) {
     try {
-      follow_output(client, plan.session(), [](const v1::Output&) {}, plan.source());
+      follow_output(
+          client, plan.session(), [](const v1::Output&) {}, plan.source());
       return true;
     } catch (const Error&) {
       if (!whole_undelivered_run(plan).empty()) return true;
@@ -168,7 +169,7 @@ RunLog::RunLog(const Settings& settings, const v1::RunSpec& run, const LaunchOpt
     if (options.detach && (pattern.starts_with("/dev/std") || pattern.starts_with("/dev/fd/")))
       throw Error(ErrorCode::kInvalid, "a detached run has no " + pattern);
   } catch (const Error& error) {
-    const std::string message = "the legacy log has no place: " + as_sentence(error.what()) +
+    const std::string message = "the legacy log can't be written: " + as_sentence(error.what()) +
                                 " Set CUDA_PROFILE_LOG to another path.";
     if (options.strict) throw UsageError(message);
     say(message);

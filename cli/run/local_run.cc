@@ -233,7 +233,7 @@ void LocalRun::wait_for_program() {
 void LocalRun::run_unprofiled() {
   result_.recording.clear();
   if (const auto signal = stop_signal_ ? stop_signal_ : pending_stop_signal()) {
-    say("the program was not started, since a signal asked us to end.");
+    say("the program was not started, since kernwire got a signal to stop.");
     result_.exit_code = 128 + *signal;
     return;
   }

@@ -42,7 +42,7 @@ fs::path clear_recording_path(const fs::path& output, const std::string& session
   if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0) throw cannot_write(path, errno);
   if (fs::exists(path, error) && !may_replace(path)) {
     throw UsageError(path.native() +
-                     " exists and is no recording, so it was left alone. Give -o another name.");
+                     " exists and is not a recording, so it was left alone. Give -o another name.");
   }
   if (fs::exists(path, error) && !try_lock(path)) {
     throw UsageError("another run is writing " + path.native() +

@@ -28,7 +28,8 @@ Environment saved_for(const Settings& settings, const std::string& launch) {
 
 std::string entry_for(const std::string& given, const Environment& ours) {
   if (given.empty() || given.starts_with('='))
-    throw UsageError("--env takes KEY=VALUE, or KEY alone for the value that it has here.");
+    throw UsageError(
+        "--env takes KEY=VALUE, or KEY alone to take the value from your environment.");
   if (given.find('=') != std::string::npos) return given;
   if (!ours.has(given)) {
     throw UsageError(

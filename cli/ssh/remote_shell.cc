@@ -22,7 +22,7 @@ RemoteShell::RemoteShell(const std::string& destination, const std::string& scri
   if (destination.empty() || destination.starts_with('-'))
     throw UsageError(
         "'" + destination +
-        "' is no ssh destination. Give HOST or USER@HOST, and put options in ~/.ssh/config.");
+        "' is not an ssh destination. Give HOST or USER@HOST, and put options in ~/.ssh/config.");
   block_write_signals();
   auto [ours, theirs] = make_socket_pair();
   if (options.outlives_us) held_errors_.reset(memfd_create("ssh", MFD_CLOEXEC));
@@ -100,9 +100,9 @@ std::string RemoteShell::hear() {
       line.clear();
     }
   }
-  throw Error(ErrorCode::kInvalid,
-              "the shell on " + destination_ +
-                  " printed over 1 MiB of its own. Make its start-up files quiet for commands.");
+  throw Error(ErrorCode::kInvalid, "the shell on " + destination_ +
+                                       " printed over 1 MiB of unexpected output. Make its "
+                                       "start-up files print nothing when it is not interactive.");
 }
 
 void RemoteShell::send(std::string_view bytes) {

@@ -48,7 +48,8 @@ void add_memory_access(Recipes& recipes, const std::string& op, const std::strin
   const std::string sectors = global_sectors(op);
   const std::string used = used_share_of_sector(op);
   const std::string cache = "l1tex__t_sectors_pipe_lsu_mem_local_op_" + op + "_lookup_";
-  const char* in_sectors = "counts 32-byte sectors, where it counted 128-byte lines";
+  const char* in_sectors =
+      "counts 32-byte sectors, where the legacy counter counted 128-byte lines";
   recipes.insert(
       recipes.end(),
       {{"g" + op + "_request", "Global " + verb + " requests, one for each warp",
@@ -108,7 +109,7 @@ Recipes execution_counters() {
       {"active_warps", "Resident warps, summed over cycles", just("sm__warps_active.sum")},
       {"branch", "Branch instructions executed", just("smsp__inst_executed_op_branch.sum"),
        "also counts calls, returns and exits"},
-      {"divergent_branch", "Branches at which a warp's threads parted", just(kDivergentBranches),
+      {"divergent_branch", "Branches at which a warp's threads diverged", just(kDivergentBranches),
        "counts divergent branch targets"},
       {"warp_serialize", "Shared memory bank conflicts", just(kBankConflicts),
        std::string(conflicts) + ", and nothing for constant memory"},
@@ -116,7 +117,7 @@ Recipes execution_counters() {
       {"tex_cache_hit", "Texture cache hits", just(texture + "hit.sum"), "counts 32-byte sectors"},
       {"tex_cache_miss", "Texture cache misses", just(texture + "miss.sum"),
        "counts 32-byte sectors"},
-      {"achieved_occupancy", "Resident warps as a share of the most, from 0 to 1",
+      {"achieved_occupancy", "Resident warps as a share of the maximum, from 0 to 1",
        times(0.01, kOccupancy)},
       {"sm_efficiency", "Percentage of the time that a multiprocessor had a warp",
        just(share_of_peak("sm__cycles_active"))},
@@ -151,8 +152,9 @@ void add_stall(Recipes& recipes, const std::string& name, const std::string& cau
   for (const std::string& reason : reasons) {
     terms.push_back({1, {"smsp__warp_issue_stalled_" + reason + "_per_warp_active.pct"}});
   }
-  recipes.push_back({"stall_" + name, "Percentage of warps' time spent waiting for " + cause, terms,
-                     "is a share of all of a warp's time, where it was one of its stalls"});
+  recipes.push_back(
+      {"stall_" + name, "Percentage of warps' time spent waiting for " + cause, terms,
+       "is a share of all of a warp's time, where the legacy counter was a share of its stalls"});
 }
 
 // A fused multiply-add is two operations, and a half-precision instruction works on two values.
@@ -332,7 +334,12 @@ std::vector<std::string> legacy_counter_names() {
 }
 
 std::vector<std::string> split_counter_list(std::string list) {
-  std::ranges::replace_if(list, [](char c) { return trim({&c, 1}).empty(); }, ',');
+  std::ranges::replace_if(
+      list,
+      [](char c) {
+        return trim({&c, 1}).empty();
+      },
+      ',');
   return split(list, ',');
 }
 

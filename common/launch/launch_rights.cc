@@ -16,8 +16,8 @@ std::optional<std::string> launch_refusal(const v1::Agent& agent, const std::str
     if (is_admin) return std::nullopt;
     return fmt::format(
         "programs on the agent {} could read its token, so it takes launches only from admins and "
-        "the users whom it names. Ask whoever runs it to add --allow-user {}, or to start it as "
-        "root with --user, and a token file that only root can read (chmod 600).",
+        "the users in its --allow-user. Ask whoever runs it to add --allow-user {}, or to start it "
+        "as root with --user, and a token file that only root can read (chmod 600).",
         agent.name(), shell_quote(user));
   }
   if (agent.allowed_users().empty()) return std::nullopt;

@@ -53,7 +53,7 @@ void check_counter_names(const std::vector<std::string>& names) {
     const auto is_plain = [](char c) { return c > ' ' && c <= '~' && c != ','; };
     require(
         !name.empty() && name.size() <= kMaxCounterNameBytes && std::ranges::all_of(name, is_plain),
-        fmt::format("'{}' is no counter's name. `kernwire counters WORD` searches them.",
+        fmt::format("'{}' is not a valid counter name. `kernwire counters WORD` searches them.",
                     printable(name.substr(0, kMaxCounterNameBytes))));
   }
 }
@@ -78,7 +78,8 @@ void check_run(const v1::RunSpec& run) {
             "a capture range keeps the kernels that were launched inside it, and --trace kernels "
             "records no launch. Leave out --trace, or use --delay and --duration.");
     require(!run.has_counters(),
-            "--trace kernels is for a timeline, and counters make none. Leave out --trace.");
+            "--trace kernels is for a timeline, and a run with counters has no timeline. Leave out "
+            "--trace.");
   }
   if (run.has_counters()) {
     check_counter_names({run.counters().names().begin(), run.counters().names().end()});

@@ -23,15 +23,20 @@ CLI::Option* require_clear_unit(CLI::Option* option, std::vector<std::string> un
 }
 
 void add_limit_options(CLI::App& app, CollectorLimits& limits) {
-  add_duration_option(app, "--query-timeout", limits.query.timeout_ns, "The most for a query (5m)");
-  add_size_option(app, "--query-memory", limits.query.memory_bytes, "The most for a query (4GiB)");
-  require_clear_unit(add_duration_option(app, "--keep-for", limits.keep_for_ns,
-                                         "Delete what is older; by default, nothing"),
-                     {"", "m", "M"}, "90d, 12h or 30min");
-  require_clear_unit(add_size_option(app, "--keep-size", limits.keep_bytes,
-                                     "Delete the oldest records beyond this"),
-                     {""}, "500GiB");
-  add_size_option(app, "--quota", limits.quota_bytes, "The most that each user may store");
+  add_duration_option(app, "--query-timeout", limits.query.timeout_ns,
+                      "How long a query may run; by default, 5m");
+  add_size_option(app, "--query-memory", limits.query.memory_bytes,
+                  "How much memory a query may use; by default, 4GiB");
+  require_clear_unit(
+      add_duration_option(
+          app, "--keep-for", limits.keep_for_ns,
+          "Delete sessions that ended more than this long ago; by default, keep them all"),
+      {"", "m", "M"}, "90d, 12h or 30min");
+  require_clear_unit(
+      add_size_option(app, "--keep-size", limits.keep_bytes,
+                      "Delete the oldest records when the store grows beyond this size"),
+      {""}, "500GiB");
+  add_size_option(app, "--quota", limits.quota_bytes, "How much each user may store");
   const auto set_min_free = [&limits](const std::string& text) {
     try {
       limits.min_free_bytes = parse_size(text);
@@ -39,11 +44,12 @@ void add_limit_options(CLI::App& app, CollectorLimits& limits) {
       throw CLI::ValidationError("--min-free", error.what());
     }
   };
-  require_clear_unit(app.add_option_function<std::string>(
-                            "--min-free", set_min_free,
-                            "Take no records with less disk than this free (a tenth, up to 2GiB)")
-                         ->type_name("SIZE"),
-                     {""}, "20GiB");
+  require_clear_unit(
+      app.add_option_function<std::string>("--min-free", set_min_free,
+                                           "Refuse new records while the disk has less than this "
+                                           "free; by default, a tenth of the disk, up to 2GiB")
+          ->type_name("SIZE"),
+      {""}, "20GiB");
 }
 
 CollectorLimits read_limits(const fs::path& file) {

@@ -42,7 +42,7 @@ class ConfigFile {
     if (std::ranges::count(text, '.') > kMaxDots)
       throw CLI::ConfigError(path_ + " has more than the limit of 10,000 dots.");
     if (text.find('\0') != std::string::npos)
-      throw CLI::ConfigError(path_ + " is not UTF-8 text. Save it as that.");
+      throw CLI::ConfigError(path_ + " is not UTF-8 text. Save it as UTF-8.");
     try {
       return toml::parse(text);
     } catch (const toml::parse_error& error) {
@@ -130,7 +130,8 @@ class ConfigHook final : public CLI::ConfigBase {
 }  // namespace
 
 void add_config_option(CLI::App& app) {
-  app.set_config("--config", "", "A TOML file of these options, as lines like: key = \"value\"")
+  app.set_config("--config", "",
+                 "Read these options from a TOML file, with lines like: key = \"value\"")
       ->type_name("FILE");
   app.config_formatter(std::make_shared<ConfigHook>(app));
 }

@@ -66,7 +66,7 @@ bool parse_mended(const std::string& payload, uint32_t crc, v1::LogEntry& entry)
 // Anything else reads as empty.
 UniqueFd open_regular_file(const fs::path& path) {
   UniqueFd file = open_file(path, O_RDONLY | O_NONBLOCK);
-  struct stat status{};
+  struct stat status {};
   fstat(file.get(), &status);
   return S_ISREG(status.st_mode) ? std::move(file) : UniqueFd();
 }
@@ -137,9 +137,10 @@ RecordLogReader::RecordLogReader(UniqueFd file, uint64_t limit, fs::path name, b
   const std::string preamble = read_at(0, kPreambleBytes);
   if (mends && differ_in_one_byte(preamble, record_log_preamble())) return;
   if (preamble.size() < kPreambleBytes || !preamble.starts_with(kSignature)) {
-    throw Error(ErrorCode::kInvalid, path_.string() +
-                                         " is not a Kernwire recording: it is no file that begins "
-                                         "with KERNWIRE.");
+    throw Error(
+        ErrorCode::kInvalid,
+        path_.string() +
+            " is not a Kernwire recording: a recording is a file that begins with KERNWIRE.");
   }
   uint32_t version = 0;
   std::memcpy(&version, preamble.data() + kSignature.size(), sizeof version);

@@ -94,7 +94,7 @@ Dial dial_any(const std::vector<std::string>& addresses, const Token& token) {
 
 Error other_version() {
   return {ErrorCode::kPrecondition,
-          "the collector is of a Kernwire version that this one can't work with. Upgrade the "
+          "the collector runs a Kernwire version that this program can't work with. Upgrade the "
           "older of the two; for the local collector, run `kernwire shutdown`."};
 }
 

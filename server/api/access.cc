@@ -95,9 +95,10 @@ Caller Access::authorise(std::string_view authorization, Right right) const {
   }
   if (token->role() == "agent" && token->agent().empty() && right != Right::kIdentify &&
       right != Right::kEnrol) {
-    throw Error(ErrorCode::kDenied,
-                "a token that hosts share can only be exchanged for a host's own, which "
-                "kernwire-agent does at its start. If yours did not, upgrade it.");
+    throw Error(
+        ErrorCode::kDenied,
+        "this agent token is shared by several hosts, so it can only be exchanged for a host's own "
+        "token. kernwire-agent does that when it starts. If yours did not, upgrade it.");
   }
   return {token->user(), token->role(), token->id(), token->agent()};
 }
@@ -120,8 +121,8 @@ v1::CreatedToken Access::create_token(const v1::TokenInfo& wanted) const {
   }
   if (std::ranges::count(kRoles, role) == 0) {
     throw Error(ErrorCode::kInvalid,
-                fmt::format("'{}' is no role.{} The roles are: {}.", role, suggestion(role, kRoles),
-                            fmt::join(kRoles, ", ")));
+                fmt::format("'{}' is not a role.{} The roles are: {}.", role,
+                            suggestion(role, kRoles), fmt::join(kRoles, ", ")));
   }
   check_label("the user's name", wanted.user());
   check_label("the token's name", wanted.name());
@@ -159,8 +160,8 @@ std::optional<v1::TokenInfo> Access::enrol(const Caller& caller,
   const std::string holder = records_.token_of_agent(name);
   if (!holder.empty() && holder != caller.token_id) {
     throw Error(ErrorCode::kDenied,
-                fmt::format("the agent name '{}' belongs to another token. If that was this "
-                            "host's and is lost, have an admin run `kernwire token revoke {}`, and "
+                fmt::format("the agent name '{}' belongs to another token. If this host had that "
+                            "token and lost it, have an admin run `kernwire token revoke {}`, and "
                             "start again. Otherwise use another --name.",
                             name, holder));
   }

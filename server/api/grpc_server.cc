@@ -86,8 +86,8 @@ void require_protocol(const ServerContext& context, std::string_view method) {
   const auto stated = context.client_metadata().find(kProtocolKey);
   if (stated != context.client_metadata().end() && stated->second == kProtocol) return;
   throw Error(ErrorCode::kPrecondition,
-              "this program is of a Kernwire version that the collector can't work with. "
-              "Upgrade the older of the two.");
+              "this program is from a Kernwire version that the collector can't work with. Upgrade "
+              "the older of the two.");
 }
 
 // The details tell a client that we were reached. By gRPC's custom they are a google.rpc.Status,

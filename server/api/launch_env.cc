@@ -27,7 +27,7 @@ void require_sealing_key(const v1::Agent& agent) {
   if (!agent.sealing_key().empty()) return;
   throw Error(ErrorCode::kPrecondition,
               "the agent " + agent.name() +
-                  " is of a Kernwire version that this collector can't work with. Upgrade that "
+                  " runs a Kernwire version that this collector can't work with. Upgrade that "
                   "agent, and all of the pool's collectors.");
 }
 

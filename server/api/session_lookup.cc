@@ -39,8 +39,8 @@ std::string find_id(Catalogue& catalogue, const Caller& caller, const std::strin
   if (ids.size() > 1) {
     ids.resize(std::min<size_t>(ids.size(), 8));
     throw Error(ErrorCode::kInvalid,
-                fmt::format("'{}' begins several sessions' ids ({}). Give more of it.", reference,
-                            fmt::join(ids, ", ")));
+                fmt::format("several sessions' ids begin with '{}' ({}). Give more of the id.",
+                            reference, fmt::join(ids, ", ")));
   }
   std::vector<std::string> known = catalogue.session_names(caller.viewer());
   std::ranges::move(catalogue.session_ids({.viewer = caller.viewer()}), std::back_inserter(known));

@@ -38,9 +38,11 @@ void Counters::count_upload(int64_t batches, int64_t bytes) {
 
 std::string Counters::text(std::vector<Metric> others) const {
   others.push_back({"received_batches_total", "Batches that were acknowledged.", batches_});
-  others.push_back({"received_bytes_total", "Their size.", bytes_});
   others.push_back(
-      {"resident_memory_bytes", "The collector's own, without its queries'.", resident_bytes()});
+      {"received_bytes_total", "The size of the batches that were acknowledged.", bytes_});
+  others.push_back({"resident_memory_bytes",
+                    "The collector's resident memory, not counting its query processes.",
+                    resident_bytes()});
   std::string text;
   for (const Metric& metric : others) text += text_of(metric);
   text += heading("calls_total", "Calls that have ended, by gRPC method and status code.");

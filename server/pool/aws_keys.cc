@@ -74,8 +74,8 @@ std::pair<AwsKeys, WebIdentity> AwsKeyRing::look_up() const {
   if (found.second.token_file.empty()) return found;
   if (source_.sts_endpoint.empty()) {
     throw UsageError(
-        "the store is not Amazon's, so it is not known who may be sent the web identity token. Set "
-        "AWS_ENDPOINT_URL_STS.");
+        "the store is not Amazon's, so the collector does not know where to send the web identity "
+        "token. Set AWS_ENDPOINT_URL_STS.");
   }
   HttpClient::parse_url(source_.sts_endpoint, "the STS endpoint");
   return found;

@@ -20,7 +20,7 @@ std::vector<std::string> lines_of(const fs::path& file) {
   read_in_pieces(file, kLargestFile + 1, [&](std::string_view piece) { text += piece; });
   if (text.size() > kLargestFile) throw UsageError(file.string() + " is larger than 1 MiB.");
   if (text.find('\0') != std::string::npos)
-    throw UsageError(file.string() + " is not text in UTF-8. Save it as that.");
+    throw UsageError(file.string() + " is not text in UTF-8. Save it as UTF-8.");
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   std::ranges::replace(text, '\r', '\n');
   return split(text, '\n');

@@ -177,7 +177,7 @@ void Bucket::list(const std::function<bool(const std::vector<std::string>&)>& on
   for (std::string query = first;;) {
     const Xml answer = parse_xml(request(tidying_, "GET", "/?" + query).value_or(""));
     const auto page = answer.get_child_optional("ListBucketResult");
-    if (!page) throw tidying_.note_failure("its answer is no S3 listing");
+    if (!page) throw tidying_.note_failure("its answer is not an S3 listing");
     const std::vector<std::string> listed = keys_in(*page);
     std::vector<std::string> keys;
     for (const std::string& key : listed) {

@@ -68,7 +68,7 @@ BucketPlace::BucketPlace(const BucketOptions& options) : region(region_of(option
         "only those and . _ -");
   }
   if (!RE2::FullMatch(region, R"([\w-]+)"))
-    throw UsageError("'" + region + "' is no region. Give --s3-region one like eu-west-1.");
+    throw UsageError("'" + region + "' is not a region. Give --s3-region one like eu-west-1.");
   url = "s3://" + bucket + path;
   prefix = path.empty() ? "" : path.substr(1) + "/";
   endpoint = options.endpoint.empty()
@@ -90,7 +90,7 @@ BucketPlace::BucketPlace(const BucketOptions& options) : region(region_of(option
     if (!is_virtual) second_bucket_url = virtual_hosted;
   } else {
     throw UsageError("'" + options.addressing +
-                     "' is no style of address. Give --s3-addressing auto, virtual or path.");
+                     "' is not an addressing style. Give --s3-addressing auto, virtual or path.");
   }
 }
 

@@ -40,8 +40,8 @@ void pair(SqlDatabase& db, Bucket& bucket) {
   };
   if (marker && trim(*marker) != id) {
     refuse(
-        "belongs to another catalogue. Give --catalogue that one, or --store a prefix that is not "
-        "in use.");
+        "belongs to another catalogue. Name that catalogue with --catalogue, or give --store a "
+        "prefix that is not in use.");
   }
   if (!marker && paired_with) {
     refuse(

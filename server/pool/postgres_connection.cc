@@ -108,7 +108,8 @@ Value value_at(const PGresult* result, int row, int column) {
 [[noreturn]] void throw_fault(const PGresult* result) {
   const char* state = pq().PQresultErrorField(result, PG_DIAG_SQLSTATE);
   const char* message = pq().PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-  if (state == nullptr || message == nullptr) throw PostgresConnection::Lost("the line was lost");
+  if (state == nullptr || message == nullptr)
+    throw PostgresConnection::Lost("the connection was lost");
   const std::string_view code = state;
   if (code == "25006") throw PostgresConnection::ReadOnly(message);
   if (code == "40001" || code == "40P01") {

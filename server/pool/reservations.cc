@@ -15,7 +15,8 @@ int64_t reserve_segment_for(SqlDatabase& db, const std::string& collector) {
 
 void use_reservation(SqlDatabase& db, int64_t segment) {
   if (!db.run("DELETE FROM reservations WHERE segment = ? RETURNING 1", segment).empty()) return;
-  throw Error(ErrorCode::kPrecondition, "the pool took this collector for dead meanwhile.");
+  throw Error(ErrorCode::kPrecondition,
+              "meanwhile, the pool decided that this collector had died.");
 }
 
 void give_up_reservation(SqlDatabase& db, const Segment& segment) {

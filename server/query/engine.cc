@@ -87,7 +87,8 @@ void run_engine(const EngineProcess& engine, const internal::EngineJob& job, int
     if (!has_reply) continue;
     internal::EngineReply reply;
     if (!receive_message(engine.socket(), reply)) {
-      fail_for_memory("the SQL engine stopped without an answer, perhaps for want of memory.");
+      fail_for_memory(
+          "the SQL engine stopped without an answer, perhaps because it ran out of memory.");
     }
     // DuckDB's own advice is to change settings that are locked here.
     if (reply.error().starts_with("Out of Memory Error") || reply.error() == "std::bad_alloc") {

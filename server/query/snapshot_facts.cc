@@ -52,8 +52,8 @@ std::vector<v1::Note> session_notes(const SessionRecord& session, const Alignmen
   }
   if (kept_from) {
     notes.push_back(notes::kRecordsExpired.make(fmt::format(
-        "The collector's retention has taken records and output from the first {} of "
-        "this session. To keep more, raise {} or {}.",
+        "The collector's retention has deleted records and output from the first {} of this "
+        "session. To keep more, raise {} or {}.",
         format_duration(*kept_from), setting_name("keep-for"), setting_name("keep-size"))));
   }
   return notes;

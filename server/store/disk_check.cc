@@ -52,11 +52,12 @@ void require_reserve(const fs::path& folder, std::optional<int64_t> min_free_byt
   const int64_t reserve = min_free_bytes.value_or(
       static_cast<int64_t>(std::min(disk.capacity / 10, kLargestDefaultReserve)));
   if (free >= reserve) return;
-  throw Error(ErrorCode::kExhausted,
-              fmt::format("the collector takes no more records, since the disk of {} has {} free, "
-                          "and {} is to stay so. Make room, as with `kernwire rm`, or lower {}.",
-                          valid_utf8(folder.native()), format_size(free), format_size(reserve),
-                          setting_name("min-free")));
+  throw Error(
+      ErrorCode::kExhausted,
+      fmt::format("the collector takes no more records, since the disk of {} has {} free, and the "
+                  "collector must leave {} free. Make room, as with `kernwire rm`, or lower {}.",
+                  valid_utf8(folder.native()), format_size(free), format_size(reserve),
+                  setting_name("min-free")));
 }
 
 DiskCheck::DiskCheck(fs::path folder, std::optional<int64_t> min_free_bytes)

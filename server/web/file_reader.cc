@@ -91,8 +91,8 @@ void FileReader::fail() const {
       break;
   }
   throw Error(ErrorCode::kExhausted,
-              fmt::format("the reader of these files stopped, perhaps for want of memory. Use "
-                          "`kernwire import`, or raise {}.",
+              fmt::format("the reader of these files stopped, perhaps because it ran out of "
+                          "memory. Use `kernwire import`, or raise {}.",
                           server::setting_name("query-memory")));
 }
 

@@ -84,7 +84,7 @@ class LocalCounters(Measuring, KernwireTest):
                 (["--counters", "overview", "--kernel", "("], "regular expression"),
                 (["--counters", ","], "empty"),
                 (["--counters", ",".join(["branch"] * 1001)], "at most 1000"),
-                (["--counters", "a\x1b[2Jb"], "is no counter's name"),
+                (["--counters", "a\x1b[2Jb"], "is not a valid counter name"),
                 (["--counters", "overview", "--launch-count", "0"], "from 1"),
                 (["--kernel", "work"], "--counters")):
             with self.subTest(evidence):
@@ -253,7 +253,7 @@ class CounterFaults(Measuring, KernwireTest):
         self.assert_note("counters_skipped", "1,000 launches", "the agent was too slow")
 
     def test_doctor_tries_the_counters(self):
-        for fault, status, detail in (("", "ok", "one block counted"), ("counters=35", "warning", "CAP_SYS_ADMIN"),
+        for fault, status, detail in (("", "ok", "showed its one block"), ("counters=35", "warning", "CAP_SYS_ADMIN"),
                                       ("counters-locked", "warning", "DCGM")):
             checks = {c["check"]: c for c in self.json("doctor", "--env", f"SIMULATED_GPU_FAULTS={fault}")}
             self.assertEqual((checks["counters"]["status"], checks["trace"]["status"]), (status, "ok"))

@@ -63,7 +63,7 @@ class HealthSamples(Readings, KernwireTest):
         self.touch("more")
         self.finish(run)
         advice = {row["rule"]: row for row in self.json("report", "--section", "advice")}
-        self.assertIn("by its power limit of 700 W. Its SMs then ran at 990 MHz of 1980",
+        self.assertIn("by its power limit of 700 W. Its SMs then ran at 990 MHz, out of a maximum of 1980",
                       advice["throttled"]["evidence"])
 
 

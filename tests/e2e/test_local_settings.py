@@ -108,7 +108,7 @@ class LocalReserve(OnSmallDisk, KernwireTest):
         self.assertEqual(self.kernels("--session", session), {"work": 3, "other": 4})
 
         self.write("home/collector.toml", 'min-free = "100MiB"')
-        self.assertIn("100 MiB is to stay so", self.kernwire("import", "noise.json", status=1).stderr)
+        self.assertIn("must leave 100 MiB free", self.kernwire("import", "noise.json", status=1).stderr)
         late = self.profile(STEPS, "work:2")
         self.assertIn("takes no more records", self.done.stderr)
         self.write("home/collector.toml", "min-free = 0")

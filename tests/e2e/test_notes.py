@@ -23,7 +23,7 @@ class Starting:
         for program, status, evidence in (
                 ("./trian", 127, "Did you mean 'train'"), ("train", 127, "write ./train"),
                 ("./plain", 126, "chmod +x"), ("./orphan", 126, "/no/such/python"),
-                ("./windows", 126, "Windows line endings"), ("./foreign", 126, "no program for this"),
+                ("./windows", 126, "Windows line endings"), ("./foreign", 126, "not a program for this"),
                 ("./train --fast", 127, "leave out the quotes"), ("sh -c true", 127, "leave out the quotes"),
                 ("PATH=/usr/bin", 127, "--env KEY=VALUE"), ("N=1", 127, "--env KEY=VALUE"),
                 ("/usr", 126, "is a folder")):

@@ -52,7 +52,7 @@ class OwnFiles(FleetTest):
         for command in ("top", "logs", "rerun"):
             self.assertIn("no session", self.kernwire(command, "mine.json", status=None).stderr)
         refused = self.kernwire("query", "SELECT 1", "--engine", "trino", "--session", "mine.json", status=2)
-        self.assertIn("Trino reads only what is shared", refused.stderr)
+        self.assertIn("Trino reads only sessions on the shared collector", refused.stderr)
         self.assertEqual(self.shared(), [])
         self.assertEqual(len(self.json("sessions", "--server", "local")), 2)
 

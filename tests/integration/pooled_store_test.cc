@@ -204,7 +204,7 @@ TEST_F(Pooled, DeletesAnUploadOnlyWhenItCanNoLongerBeListed) {
   a_.database().run("UPDATE reservations SET made_at_ns = 0");
   const Caretaker caretaker(a_, kSecond);
   ASSERT_TRUE(eventually([&] { return !a_.bucket().get(key); }));
-  EXPECT_ERROR(use_reservation(b_.database(), slow.segment().id), kPrecondition, "for dead");
+  EXPECT_ERROR(use_reservation(b_.database(), slow.segment().id), kPrecondition, "had died");
   EXPECT_EQ(a_.bucket().get(foreign), "somebody's");
 }
 

@@ -20,7 +20,7 @@ WITH places AS (
   GROUP BY host, rank, device, place
 )
 SELECT rank, sum(idle_ns) AS saving_ns, arg_max(start_ns, longest_ns) AS start_ns,
-  format('No recorded work ran in {} of 1 ms or more, the longest {}. For {} of that, {}.',
+  format('No recorded work ran in {} of 1 ms or more, the longest {}. For {} of that idle time, {}.',
          counted(sum(number), 'gap', 'gaps'), time_text(max(longest_ns)), time_text(max(idle_ns)),
          arg_max(place, idle_ns)) AS evidence,
   CASE

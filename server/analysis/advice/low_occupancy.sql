@@ -17,10 +17,11 @@ SELECT rank, sum(saving_ns) AS saving_ns, arg_max(start_ns, saving_ns) AS start_
                         brief(label), time_text(queued_ns), percent_text(occupancy), limiter, block_size, registers,
                         shared_bytes), saving_ns)) AS evidence,
   arg_max(CASE
-    WHEN can_resize THEN format('Try blocks of {} threads, which would have {}.', better_block_size, percent_text(better_occupancy))
+    WHEN can_resize THEN format('Try blocks of {} threads, which would have an occupancy of {}.', better_block_size, percent_text(better_occupancy))
     WHEN better_registers IS NOT NULL THEN
       format('Try {} registers a thread (__launch_bounds__ or -maxrregcount), so that another block fits.', better_registers)
     ELSE 'Use smaller tiles, so that more blocks fit.' END, saving_ns)
-  || ' This helps only a kernel that waits on latency, which run --counters overview tells. --section occupancy has them all.' AS fix
+  || ' This helps only if latency limits the kernel; run --counters overview shows whether it does. '
+     '--section occupancy lists every kernel.' AS fix
 FROM low JOIN kernel_labels USING (name)
 GROUP BY host, rank, device

@@ -2,7 +2,7 @@
 -- uses: counted, gpu_health
 SELECT rank, busy_ns * avg(other_processes / (other_processes + 1)) AS saving_ns,
   min(time_ns) FILTER (other_processes > 0) AS start_ns,
-  format('GPU {} also held up to {} outside this run, in {:,} of {}. If they had work, it took turns with this '
+  format('GPU {} was shared with up to {} outside this run, in {:,} of {}. Any work of theirs took turns with this '
          'run''s and lengthened its kernels.',
          device, counted(max(other_processes), 'process', 'processes'), count(*) FILTER (other_processes > 0),
          counted(count(*), 'reading', 'readings')) AS evidence,

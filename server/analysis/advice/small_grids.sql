@@ -25,7 +25,7 @@ WITH alone AS (
 SELECT rank, sum(saving_ns) AS saving_ns, arg_max(start_ns, saving_ns) AS start_ns,
   format('{} had too few blocks for the GPU''s {} SMs. The costliest is {}.',
          counted(sum(launches), 'launch', 'launches'), sm_count,
-         arg_max(format('{}, with {}, for {}', brief(label), counted(blocks, 'block', 'blocks'),
+         arg_max(format('{}, which ran with {} for {}', brief(label), counted(blocks, 'block', 'blocks'),
                         time_text(total_ns)), saving_ns)) AS evidence,
   'Split the work into more blocks, use a larger batch, or run such kernels side by side on several streams.' AS fix
 FROM by_kernel JOIN kernel_labels USING (name)

@@ -14,7 +14,7 @@ WITH marked AS (
   FROM marked GROUP BY host, rank, device, busy_ns
 )
 SELECT rank, saving_ns, start_ns,
-  format('GPU {} was throttled in {:,} of {}, by {}. Its SMs then ran at {:.0f} MHz of {:.0f}.',
+  format('GPU {} was throttled in {:,} of {}, by {}. Its SMs then ran at {:.0f} MHz, out of a maximum of {:.0f}.',
          device, slowed, counted(readings, 'reading', 'readings'),
          CASE cause WHEN 'heat' THEN concat('heat', format(' (up to {:.0f} °C)', celsius))
                     WHEN 'power' THEN concat('its power limit', format(' of {:.0f} W', watts))

@@ -1,6 +1,6 @@
 -- answers: What should I change?
 -- manual: #advice
--- empty: no rule found a hundredth of the time to win, or the session has no true timeline
+-- empty: no rule found a saving of at least 1% of the time, or the session has no true timeline
 -- companions: advice, start_up
 -- offered: 20
 -- uses: ranked_advice

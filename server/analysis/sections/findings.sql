@@ -1,6 +1,6 @@
--- answers: Which three changes could win the most?
+-- answers: Which three changes could save the most time?
 -- manual: #advice
--- empty: no rule found 3% of the time to win
+-- empty: no rule found a saving of at least 3% of the time
 -- companions: findings, start_up
 -- default: 110
 -- glance: all

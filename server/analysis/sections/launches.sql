@@ -1,6 +1,6 @@
 -- answers: Is the host ahead of the GPU?
 -- manual: #launches
--- empty: no GPU work has a start time and the call that launched it
+-- empty: no GPU work was recorded with both a start time and the call that launched it
 -- offered: 50
 -- timeline: longest, call
 -- uses: derived.launch_times

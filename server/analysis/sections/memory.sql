@@ -1,4 +1,4 @@
--- answers: What was the peak, what was reserved, and what was never freed?
+-- answers: What was the peak memory use, how much was reserved, and what was never freed?
 -- manual: #memory
 -- empty: no allocation was recorded
 -- offered: 100

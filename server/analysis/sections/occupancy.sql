@@ -1,6 +1,6 @@
--- answers: How full can each kernel make an SM, and what stops it?
+-- answers: What is each kernel's theoretical occupancy, and what limits it?
 -- manual: #occupancy
--- empty: no kernel has all of its block size, registers, shared memory and a known NVIDIA architecture
+-- empty: no kernel has all that this needs: block size, registers, shared memory and a known NVIDIA architecture
 -- offered: 30
 -- timeline: longest, name
 -- uses: derived.kernel_shapes, kernel_labels, launch_occupancy

@@ -1,4 +1,4 @@
--- answers: Whom do the others wait for?
+-- answers: Which rank do the others wait for?
 -- manual: #ranks
 -- empty: no communication kernel was recorded
 -- companions: hang, ranks, collectives

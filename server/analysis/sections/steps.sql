@@ -1,4 +1,4 @@
--- answers: How long was each iteration, and which were odd?
+-- answers: How long was each iteration, and which were unusual?
 -- manual: #steps
 -- empty: no range looks like an iteration. Name the range or kernel that marks one with `--step`, or record
 --   with `kernwire run --pytorch`
@@ -6,7 +6,7 @@
 -- offered: 70
 -- rows: all
 -- worst: times_median DESC, duration_ns DESC
--- keeps: The slowest, against their process's median
+-- keeps: The slowest, compared with their process's median
 -- timeline: time, start_ns, duration_ns
 -- uses: derived.step_sums, judged_steps
 -- columns:

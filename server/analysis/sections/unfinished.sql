@@ -1,6 +1,6 @@
 -- title: In the middle of
 -- answers: What was each process in the middle of when recording ended?
--- empty: all that began has ended
+-- empty: everything that began has ended
 -- worst: start_ns
 -- keeps: What began earliest
 -- timeline: time, start_ns

@@ -38,7 +38,7 @@ WITH calls AS MATERIALIZED (
   FROM stages, (SELECT list(work_ns ORDER BY work_ns) AS works, (count(*) + 1) // 2 AS middle FROM stages)
 ), slow_stages AS (
   SELECT member, least(delay_ns, work_ns - usual_ns) AS saving_ns,
-         format(' It computed for {}, and a typical other for {}.', time_text(work_ns), time_text(usual_ns)) AS cause
+         format(' It computed for {}, while the median of the others was {}.', time_text(work_ns), time_text(usual_ns)) AS cause
   FROM compared_stages WHERE n >= 3 AND work_ns >= 1.25 * usual_ns
 )
 SELECT host, rank, device, saving_ns, cause

@@ -29,15 +29,15 @@ TEST_F(HealthAdvice, ThrottlingCostsTheClockThatItTook) {
   EXPECT_THAT(
       section("advice", "rule saving_ns start_ns evidence"),
       ElementsAre("throttled|500000000|4000000000|GPU 0 was throttled in 1 of 4 readings, by "
-                  "heat (up to 91 °C). Its SMs then ran at 1000 MHz of 2000."));
+                  "heat (up to 91 °C). Its SMs then ran at 1000 MHz, out of a maximum of 2000."));
 }
 
 TEST_F(HealthAdvice, OtherProcessesMayTakeEqualTurns) {
   read(2, {});
   read(3, {{"other_processes", 1}});
-  EXPECT_THAT(
-      section("advice", "rule saving_ns evidence"),
-      ElementsAre(HasSubstr("other_processes|1000000000|GPU 0 also held up to 1 process outside")));
+  EXPECT_THAT(section("advice", "rule saving_ns evidence"),
+              ElementsAre(HasSubstr(
+                  "other_processes|1000000000|GPU 0 was shared with up to 1 process outside")));
 }
 
 TEST_F(HealthAdvice, OnlyTheTimeAndTheGpuOfTheWorkCount) {

@@ -205,11 +205,11 @@ TEST_F(Occupancy, AdviceIsForKernelsThatTheUserCanMend) {
   launch("one_wave", 32, 32, 0, kNull, 3200);
   launch("half_full", 256, 64);
   launch("mine", 32, 32);
-  EXPECT_THAT(
-      section("advice", "rule saving_ns evidence fix"),
-      Contains(AllOf(HasSubstr("low_occupancy|499998|1 kernel "),
-                     HasSubstr("mine, for 1 ms: its occupancy is 50%, limited by block size"),
-                     HasSubstr("Try blocks of 64 threads, which would have 100%"))));
+  EXPECT_THAT(section("advice", "rule saving_ns evidence fix"),
+              Contains(AllOf(
+                  HasSubstr("low_occupancy|499998|1 kernel "),
+                  HasSubstr("mine, for 1 ms: its occupancy is 50%, limited by block size"),
+                  HasSubstr("Try blocks of 64 threads, which would have an occupancy of 100%"))));
 }
 
 }  // namespace

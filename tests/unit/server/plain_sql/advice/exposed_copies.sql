@@ -16,6 +16,6 @@ SELECT e.rank, least(exposed_ns, busy_ns - kernels_ns) AS saving_ns, e.start_ns,
          counted(number, 'copy', 'copies'), coalesce(format_bytes(bytes), 'data'),
          time_text(least(exposed_ns, busy_ns - kernels_ns))) AS evidence,
   if(busy_ns - kernels_ns > compute_ns,
-     'Copy less: keep data on the GPU, or send a smaller type. There is too little computation to hide it behind.',
+     'Copy less: keep data on the GPU, or send a smaller type. There is too little computation to overlap the copies with.',
      'Copy the next input on a second stream while this one is computed, or copy less.') AS fix
 FROM exposed e JOIN steady_totals t ON (e.host, e.rank, e.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)

@@ -27,7 +27,8 @@ WITH paused AS (
   GROUP BY ALL HAVING idle_ns > part_ns / 2
 )
 SELECT rank, sum(short_ns) AS saving_ns, min(start_ns) AS start_ns,
-  format('The GPU was less than half busy in {} of 30 equal parts of its time, and lacked work for {:.0f}% of those.',
+  format('The GPU was less than half busy in {} of 30 equal parts of its recorded time. '
+         'In those parts, it had no work {:.0f}% of the time.',
          count(*), least(100, 100 * sum(idle_ns) / sum(part_ns))) AS evidence,
   'Give it more work at a time, such as a larger batch. --section idle says what it waited for.' AS fix
 FROM parts

@@ -19,7 +19,7 @@ WITH marked AS (
   FROM runs GROUP BY host, rank, device
 )
 SELECT rank, saving_ns, start_ns,
-  format('{} of under 5 µs each ran one after another, in {} of up to {:,}, and worked for {} (one is {}).',
+  format('{} of under 5 µs each ran one after another, in {} of up to {:,}, and took {} in all. One of them is {}.',
          counted(members, 'kernel', 'kernels'), counted(number, 'run', 'runs'), longest,
          time_text(run_ns), brief(label)) AS evidence,
   'Fuse each run into one kernel. In PyTorch, torch.compile does that, as do optimizers with fused=True.' AS fix

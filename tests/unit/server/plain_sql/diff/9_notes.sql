@@ -76,15 +76,15 @@ WITH both_runs AS (
       'Both runs measured counters, so only their sampled launches are compared, and not the programs'' time. '
       || 'For that, and for --fail-over, run without --counters.'), NULL),
     if(a.gpu_names <> b.gpu_names OR a.gpu_count <> b.gpu_count, ('error', 'different_gpus', format(
-      'The base ran on {} × {} and the new run on {} × {}. Run both on the same.',
+      'The base ran on {} × {} and the new run on {} × {}. Run both on the same GPUs.',
       a.gpu_count, coalesce(a.gpu_names, 'GPU'), b.gpu_count, coalesce(b.gpu_names, 'GPU'))), NULL),
     if(a.kernel_count > 0 AND b.kernel_count > 0 AND common < 0.5, ('error', 'different_programs', format(
-      'The kernels that both runs have take at most {:.0f}% of either''s kernel time. Check that they are '
+      'The kernels that the runs share take at most {:.0f}% of either run''s kernel time. Check that they are '
       || 'runs of one program.', 100 * common)), NULL),
     if(basis = 'run' AND more_idle_ns > greatest(0.2 * a.span_ns, 10e6),
       (if(more_idle_ns > greatest(a.span_ns, 100e6), 'error', 'warning'), 'more_idle', format(
-      'From its first GPU work to its last, the base took {} and the new run {}, which its work does not explain. '
-      || 'With no steps, that can''t be told from noise. Run with --pytorch, or put an NVTX range named `step` '
+      'From its first GPU work to its last, the base took {} and the new run {}, and extra GPU work does not explain the difference. '
+      || 'Without steps, it can''t be told from noise. Run with --pytorch, or put an NVTX range named `step` '
       || 'around each iteration.', time_text(a.span_ns), time_text(b.span_ns))), NULL),
     if(basis = 'base run' AND NOT (a.is_sampled OR b.is_sampled), (if(added > coalesce(fail_over, 1), 'error', 'warning'), 'different_lengths',
       'The runs made different numbers of calls and have no steps, so only the time per call is compared'
