@@ -33,10 +33,10 @@ install_node_tools() {
   fi
 }
 
-# Installed, these would become services of this machine. The tests start copies of their own.
+# Only unpacked, since installing them would start services on this machine. The tests start their own.
 unpack_daemons() {
   local wanted archive staging=$deps/daemons.partial
-  # They must match their installed halves.
+  # Each daemon must have the same version as its installed client.
   wanted=$(dpkg-query -W openssh-client slurm-wlm-basic-plugins 2>/dev/null) || return 0
   [[ $(cat "$deps/daemons/wanted" 2>/dev/null) != "$wanted" ]] || return 0
   say "unpacking ${daemon_packages[*]}"
@@ -55,14 +55,14 @@ unpack_daemons() {
   mv "$staging" "$deps/daemons"
 }
 
-# Another maker's client, to check gRPC's health and reflection services.
+# A third-party client, to check gRPC's health and reflection services.
 install_grpcurl() {
   if has grpcurl || [[ -x $deps/grpcurl/bin/grpcurl ]]; then return; fi
   say "fetching grpcurl"
   conda_prefix "$deps/grpcurl" grpcurl || say "that needs micromamba, so its test will be skipped"
 }
 
-# Debian's would compete with Open MPI for the name mpirun.
+# Debian's MPICH would compete with Open MPI for the name mpirun.
 install_mpich() {
   keep_prefix mpich mpich=5 || say "that needs micromamba, so the tests of MPICH will be skipped"
 }

@@ -1,5 +1,5 @@
 unit=kernwire-agent.service
-# Whom launched programs run as. On some distributions the GPUs belong to these groups.
+# The user that launched programs run as. On some distributions the GPUs belong to these groups.
 user=kernwire-job
 home=/var/lib/kernwire-job
 groups="video render"

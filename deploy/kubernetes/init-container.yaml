@@ -39,7 +39,7 @@ spec:
             - {name: kernwire, mountPath: /kernwire, readOnly: true}
             # The spool, where records wait for the collector.
             - {name: spool, mountPath: /var/tmp}
-            # A container's own has 64 MiB, too little for NCCL and PyTorch's data loaders.
+            # A container's own /dev/shm has 64 MiB, too little for NCCL and PyTorch's data loaders.
             - {name: shm, mountPath: /dev/shm}
       volumes:
         - {name: kernwire, emptyDir: {}}

@@ -15,7 +15,7 @@ metadata:
   name: {{ include "kernwire.name" . }}-agent
   labels: {{- include "kernwire.labels" $component | nindent 4 }}
 spec:
-  # Launched programs end with the pod, so an upgrade replaces none by itself.
+  # Launched programs end with the pod, so an upgrade does not replace pods until you delete them.
   updateStrategy: {type: OnDelete}
   selector:
     matchLabels: {{- include "kernwire.selector" $component | nindent 6 }}

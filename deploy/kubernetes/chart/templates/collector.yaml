@@ -46,7 +46,7 @@ spec:
       serviceAccountName: {{ quote . }}
       {{- end }}
       automountServiceAccountToken: false
-      # They would be named KERNWIRE_*, as our own variables are.
+      # The services' variables would be named KERNWIRE_*, and could clash with our own.
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson $collector.nodeSelector }}
@@ -64,7 +64,7 @@ spec:
         runAsUser: 7117
         runAsGroup: 7117
         fsGroup: 7117
-        # Otherwise each start would open the keys to the group.
+        # Otherwise each start would make the private keys readable by the group.
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:

@@ -16,7 +16,7 @@ spec:
     - {name: http, port: 7118, targetPort: web}
     {{- end }}
 ---
-# Apart from the other, since metrics need no token and must not reach a load balancer.
+# A separate Service, since metrics need no token and must not reach a load balancer.
 apiVersion: v1
 kind: Service
 metadata:
