@@ -59,8 +59,8 @@ test("every section of a real job", async () => {
 });
 
 test("the sections that need other traces", async () => {
-  const bert = imported("kineto/h100-bert-small.json.gz");
-  assert.equal(await compare(bert, ["devices", "occupancy"]), 2);
+  const resnet = imported("kineto/v100-resnet50-2021-old-cats.json.gz");
+  assert.equal(await compare(resnet, ["devices", "occupancy"]), 2);
   assert.equal(await compare(imported("kineto/a100-alexnet-sync.json.gz"), ["transfers"]), 1);
   const counters = imported("kineto/cupti-range-counters.json.gz");
   assert.ok((await compare(counters, ["counters", "counter_values", "roofline"])) >= 2);

@@ -7,9 +7,10 @@ import { Tab, kernwire, launch } from "./browser.mjs";
 const { CORPUS } = process.env;
 const traces = ["kineto", "nsys", "nvprof", "serving"].flatMap((folder) =>
   readdirSync(`${CORPUS}/${folder}`)
-    .filter((name) => /\.(gz|json|sqlite|nvvp|csv)$/.test(name) && !name.includes("truth"))
+    .filter((name) => /\.(gz|json|sqlite|nvvp)$/.test(name) && !name.includes("truth"))
     .map((name) => [`${folder}/${name}`]),
 );
+traces.push(["nvprof/gpu-trace-cublas.csv"]);
 traces.push([0, 1].map((rank) => `kineto/sampled-nccl-rank${rank}.json.gz`));
 
 const browser = await launch();

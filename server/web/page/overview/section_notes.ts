@@ -22,7 +22,7 @@ const NOTES: Record<string, Notes> = {
   ],
   occupancy: (rows) => [
     rows.some((row) => row.better_block_size !== null && numberIn(row, "shared_bytes") > 0) &&
-      "Another block size is taken to need no more shared memory.",
+      "The suggested block sizes assume that the kernel's shared memory would not grow.",
   ],
   ranks: (rows) => {
     const [matched, all] = [sumOf(rows, "matched"), sumOf(rows, "collectives")];
