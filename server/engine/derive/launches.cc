@@ -1,5 +1,6 @@
 #include "server/engine/derive/launches.h"
 
+#include "server/base/nearly_sorted.h"
 #include "server/engine/derive/inside.h"
 
 namespace kernwire::engine::derive {
@@ -35,6 +36,21 @@ Launches::Launches(Slice& slice, int64_t process, const Spans& correlations)
   if (filter_->kernels.is_given() || filter_->devices.is_given()) mark_chosen_work();
 }
 
+// The next question is mostly about a launch near the last, so the search widens from there.
+const Launch* Launches::search(int64_t correlation) const {
+  const int64_t count = std::ssize(launches_);
+  if (count == 0) return nullptr;
+  int64_t first = last_found_, last = last_found_;
+  for (int64_t step = 1; first > 0 && launches_[first].correlation > correlation; step *= 2)
+    last = std::exchange(first, std::max<int64_t>(first - step, 0));
+  for (int64_t step = 1; last < count - 1 && launches_[last].correlation < correlation; step *= 2)
+    first = std::exchange(last, std::min(last + step, count - 1)) + 1;
+  const auto found = std::ranges::lower_bound(launches_.begin() + first, launches_.begin() + last,
+                                              correlation, {}, &Launch::correlation);
+  last_found_ = found - launches_.begin();
+  return found->correlation == correlation ? &*found : nullptr;
+}
+
 // Correlations mostly follow each other, and then need no sorting and no search.
 void Launches::number(const Slice::Rows<Work>& work) {
   const auto for_each = [&](const auto& take) {
@@ -52,7 +68,7 @@ void Launches::number(const Slice::Rows<Work>& work) {
     if (!dense_.holds(number)) return others.push_back(number);
     places_[number - dense_.from] = 1;
   });
-  std::ranges::sort(others);
+  server::sort_nearly_sorted(others, std::less());
   others.erase(std::ranges::unique(others).begin(), others.end());
   launches_.reserve(others.size() + std::ranges::count(places_, 1));
   auto other = others.begin();

@@ -36,8 +36,7 @@ class Launches {
       const uint32_t place = places_[correlation - dense_.from];
       return place == 0 ? nullptr : &launches_[place - 1];
     }
-    const auto found = std::ranges::lower_bound(launches_, correlation, {}, &Launch::correlation);
-    return found != launches_.end() && found->correlation == correlation ? &*found : nullptr;
+    return search(correlation);
   }
   // Null if its call was not recorded.
   const Launch* call_of(const Work& work) const {
@@ -50,6 +49,7 @@ class Launches {
   bool is_chosen(const Call& call) const;
 
  private:
+  const Launch* search(int64_t correlation) const;
   void number(const Slice::Rows<Work>& work);
   void mark_inside(Slice& slice);
   void mark_chosen_work();
@@ -63,6 +63,7 @@ class Launches {
   Slice::Rows<Work> work_;
   Interval dense_;
   std::vector<uint32_t> places_;  // of the correlations in `dense_`, from 1
+  mutable int64_t last_found_ = 0;
 };
 
 // These have the slice's own rows, and those that are open when it begins.
