@@ -3,7 +3,7 @@
 -- uses: derived.gap_evidence, pauses, steady_totals, with_first_step
 WITH paused AS (
   SELECT host, rank, device, end_ns,
-         sum(end_ns - start_ns) OVER (PARTITION BY host, rank, device ORDER BY end_ns) AS paused_ns
+         sum(end_ns - start_ns) OVER (PARTITION BY host, rank, device ORDER BY end_ns)::BIGINT AS paused_ns
   FROM with_first_step('pauses') WHERE start_ns >= first_step_ns
 ), totals AS (
   SELECT t.host, t.rank, t.device, t.start_ns AS first_ns, (t.end_ns - t.start_ns - coalesce(max(paused_ns), 0)) / 30 AS part_ns
