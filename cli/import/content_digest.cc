@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <openssl/evp.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <future>
+#include <memory>
 #include <thread>
 
 #include "common/crypto/sha256.h"
@@ -15,7 +18,7 @@
 namespace kernwire::cli {
 namespace {
 
-// Each piece has a SHA-256 of its own, so that several threads can work on one file.
+// Each piece has a digest of its own, so that several threads can work on one file.
 constexpr uint64_t kPieceBytes = 4 << 20;
 constexpr size_t kReadBytes = 128 << 10;
 constexpr size_t kMostThreads = 8;
@@ -26,9 +29,41 @@ struct Piece {
   std::string digest;
 };
 
+// GMAC, which is several times as fast as SHA-256. Its key is no secret, so someone could make two
+// files that it takes for one. The 40 bits of a session's id allow that with any hash, and these
+// sessions are only ever on the user's own collector.
+class Fingerprint {
+ public:
+  Fingerprint() {
+    constexpr std::array<unsigned char, 16> kKey{}, kNonce{};
+    if (!context_ ||
+        EVP_EncryptInit(context_.get(), EVP_aes_128_gcm(), kKey.data(), kNonce.data()) != 1)
+      throw Error(ErrorCode::kInternal, "OpenSSL offers no AES-GCM.");
+  }
+
+  void add(std::string_view bytes) {
+    int taken = 0;
+    EVP_EncryptUpdate(context_.get(), nullptr, &taken,
+                      reinterpret_cast<const unsigned char*>(bytes.data()),
+                      static_cast<int>(bytes.size()));
+  }
+
+  std::string finish() {
+    std::string tag(EVP_GCM_TLS_TAG_LEN, '\0');
+    int written = 0;
+    EVP_EncryptFinal(context_.get(), reinterpret_cast<unsigned char*>(tag.data()), &written);
+    EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_GCM_GET_TAG, EVP_GCM_TLS_TAG_LEN, tag.data());
+    return tag;
+  }
+
+ private:
+  const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> context_{EVP_CIPHER_CTX_new(),
+                                                                            EVP_CIPHER_CTX_free};
+};
+
 std::string digest_of(const Piece& piece) {
   const UniqueFd file = open_file(*piece.file, O_RDONLY);
-  Sha256 hash;
+  Fingerprint hash;
   std::string buffer(kReadBytes, '\0');
   for (uint64_t done = 0; done < kPieceBytes;) {
     const ssize_t got = TEMP_FAILURE_RETRY(pread(file.get(), buffer.data(),
