@@ -135,7 +135,7 @@ std::vector<v1::Note> JoinedSource::notes() const {
 uint64_t JoinedSource::staged_bytes() const {
   uint64_t bytes = 0;
   for (const Window& window : windows_) {
-    for (const ScratchFile::Piece& piece : window.file.pieces) bytes += piece.size;
+    for (const StagedSource::Piece& piece : window.file.pieces) bytes += piece.place.size;
   }
   return bytes;
 }

@@ -61,8 +61,17 @@ KinetoEvents& ChromeEvents::worker_labelled(std::string_view label) {
   return *by_label_.emplace(label, &workers_.back()).first->second;
 }
 
+void ChromeEvents::shift_times() {
+  const bool is_relative =
+      latest_start_ < kTimeBias + kEarliestDate && base_time_ > 0 && base_time_ < kLatestTime;
+  writer_.shift_times((is_relative ? base_time_ : 0) - kTimeBias);
+}
+
 void ChromeEvents::add(KinetoEvent event) {
-  latest_start_ = std::max(latest_start_, event.span.start);
+  if (event.span.start > latest_start_) {
+    latest_start_ = event.span.start;
+    shift_times();
+  }
   if (xla_.take(event) || autograd_.take(event)) return;
   if (!is_from_pytorch_) {
     is_from_pytorch_ = is_pytorch_category(event.category);
@@ -109,9 +118,7 @@ void ChromeEvents::finish() {
   }
   xla_.finish();
   autograd_.finish();
-  const bool is_relative =
-      latest_start_ < kTimeBias + kEarliestDate && base_time_ > 0 && base_time_ < kLatestTime;
-  writer_.shift_times((is_relative ? base_time_ : 0) - kTimeBias);
+  shift_times();
 }
 
 }  // namespace kernwire::readers

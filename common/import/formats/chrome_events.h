@@ -22,6 +22,7 @@ class ChromeEvents {
 
  private:
   KinetoEvents& worker_labelled(std::string_view label);
+  void shift_times();
   void set_ranks();
 
   SourceWriter& writer_;

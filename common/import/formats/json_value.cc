@@ -1,7 +1,9 @@
 #include "common/import/formats/json_value.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -9,6 +11,19 @@
 
 namespace kernwire::readers {
 namespace {
+
+// The value of eight characters, or -1 unless all are digits. A time has two such groups.
+int64_t eight_digits(const char* text) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  uint64_t digits = 0;
+  std::memcpy(&digits, text, sizeof digits);
+  digits ^= '0' * kEachByte;
+  if (((digits | (digits + 6 * kEachByte)) & 0xf0 * kEachByte) != 0) return -1;
+  const uint64_t pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+  const uint64_t fours = (pairs * 100 + (pairs >> 16)) & 0x0000ffff0000ffff;
+  return static_cast<uint32_t>(fours * 10'000 + (fours >> 32));
+}
 
 // Nearly every number is digits with at most one point, and needs no rounding. Others give -1.
 int64_t scaled_plain_number(std::string_view text, int decimals) {
@@ -20,7 +35,10 @@ int64_t scaled_plain_number(std::string_view text, int decimals) {
     for (; at != text.end() && *at >= '0' && *at <= '9'; ++at) result = result * 10 + (*at - '0');
     return at - first;
   };
-  const ptrdiff_t whole = add_digits();
+  for (int64_t group = 0; text.end() - at >= 8 && (group = eight_digits(at)) >= 0; at += 8)
+    result = result * 100'000'000 + group;
+  add_digits();
+  const ptrdiff_t whole = at - text.begin();
   ptrdiff_t fraction = 0;
   if (at != text.end() && *at == '.') {
     ++at;

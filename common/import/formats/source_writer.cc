@@ -147,13 +147,19 @@ GpuWork SourceWriter::checked(GpuWork work) {
 }
 
 BatchBuilder& SourceWriter::builder() {
-  if (builder_.full()) stage(builder_.take());
+  if (builder_.full()) stage_records();
   return builder_;
 }
 
-void SourceWriter::stage(v1::Batch batch) {
-  packing_.add([this, batch = std::move(batch)] {
-    staged_.pieces.push_back(scratch_.append(encode_batch(batch, 1).zstd()));
+void SourceWriter::stage_records() {
+  stage(builder_.take(),
+        latest_ == kNull ? 0 : std::clamp(shift_ns_, -earliest_, kLatestTime - 1 - latest_));
+}
+
+void SourceWriter::stage(v1::Batch batch, int64_t shift_ns) {
+  packing_.add([this, batch = std::move(batch), shift_ns]() mutable {
+    if (shift_ns != 0) shift_record_times(batch, shift_ns);
+    staged_.pieces.push_back({scratch_.append(encode_batch(batch, 1).zstd()), shift_ns});
   });
 }
 
@@ -242,25 +248,18 @@ void SourceWriter::add_side_activity(Span span, const LaneKey& lane, const std::
   if (start < end) add_sample(start, lane, {name(metric), static_cast<double>(end - start)});
 }
 
-v1::Batch SourceWriter::staged_batch(ScratchFile::Piece piece) const {
-  v1::EncodedBatch encoded;
-  encoded.set_sequence(1);
-  encoded.set_zstd(scratch_.read(piece));
-  return decode_batch(encoded);
-}
-
 void SourceWriter::clear_overruns() {
   packing_.wait_for_all();
   overrunning_kernels_ = overruns_.find([this](const auto& visit) {
-    for (const ScratchFile::Piece piece : staged_.pieces) visit(staged_batch(piece));
+    for (const StagedSource::Piece& piece : staged_.pieces) visit(piece.decoded(scratch_, 0));
   });
   if (overrunning_kernels_ == 0) return;
   // The recording may have seemed to end with one of them.
   latest_ = kNull;
-  for (const ScratchFile::Piece piece : std::exchange(staged_.pieces, {})) {
-    v1::Batch batch = staged_batch(piece);
+  for (const StagedSource::Piece& piece : std::exchange(staged_.pieces, {})) {
+    v1::Batch batch = piece.decoded(scratch_, 0);
     if (overruns_.clear_durations(batch)) {
-      stage(batch);
+      stage(batch, piece.shift_ns);
       packing_.wait_for_all();
     } else {
       staged_.pieces.push_back(piece);
@@ -332,7 +331,7 @@ StagedSource SourceWriter::finish(const fs::path& file) {
   ranges_.drain([this](const Range& range, int64_t depth) {
     builder().add_range(range.span, range.thread, range.name, range.domain, range.kind, depth);
   });
-  if (builder_.records() > 0) stage(builder_.take());
+  if (builder_.records() > 0) stage_records();
   if (processes_.empty()) process(0);
   if (!allows_overlaps_) clear_overruns();
   add_closing_notes();

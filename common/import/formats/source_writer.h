@@ -46,7 +46,8 @@ class SourceWriter {
   void set_format(std::string_view format);
   // The session's time zero. By default, the earliest record's.
   void set_start(int64_t time);
-  // Adds this to all times at the end, for a file that states its clock's base late.
+  // Adds this to all times. The last call holds, so a file may state its clock's base late. But
+  // batches that were packed with another shift must then be packed again.
   void shift_times(int64_t nanoseconds) { shift_ns_ = nanoseconds; }
   // For processes that get none from the file.
   void set_default_rank(int64_t rank) { default_rank_ = rank; }
@@ -90,8 +91,8 @@ class SourceWriter {
   Span checked(Span span);
   GpuWork checked(GpuWork work);
   BatchBuilder& builder();
-  void stage(v1::Batch batch);
-  v1::Batch staged_batch(ScratchFile::Piece piece) const;
+  void stage_records();
+  void stage(v1::Batch batch, int64_t shift_ns = 0);
   void clear_overruns();
   void add_closing_notes();
   void stage_facts(int64_t start, int64_t end);

@@ -6,24 +6,30 @@
 namespace kernwire::readers {
 namespace {
 
-v1::EncodedBatch as_staged(const StagedSource& source, uint64_t sequence) {
+v1::EncodedBatch as_staged(const ScratchFile& scratch, ScratchFile::Piece place,
+                           uint64_t sequence) {
   v1::EncodedBatch encoded;
   encoded.set_sequence(sequence);
-  encoded.set_zstd(source.scratch->read(source.pieces.at(sequence - 1)));
+  encoded.set_zstd(scratch.read(place));
   return encoded;
 }
 
 }  // namespace
 
+v1::Batch StagedSource::Piece::decoded(const ScratchFile& scratch, int64_t wanted_shift_ns) const {
+  v1::Batch batch = decode_batch(as_staged(scratch, place, 1));
+  if (wanted_shift_ns != shift_ns) shift_record_times(batch, wanted_shift_ns - shift_ns);
+  return batch;
+}
+
 v1::EncodedBatch StagedSource::batch(uint64_t sequence) const {
-  if (shift_ns == 0) return as_staged(*this, sequence);
+  const Piece& piece = pieces.at(sequence - 1);
+  if (piece.shift_ns == shift_ns) return as_staged(*scratch, piece.place, sequence);
   return encode_batch(decoded_batch(sequence), sequence);
 }
 
 v1::Batch StagedSource::decoded_batch(uint64_t sequence) const {
-  v1::Batch batch = decode_batch(as_staged(*this, sequence));
-  if (shift_ns != 0) shift_record_times(batch, shift_ns);
-  return batch;
+  return pieces.at(sequence - 1).decoded(*scratch, shift_ns);
 }
 
 }  // namespace kernwire::readers

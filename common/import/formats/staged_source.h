@@ -23,6 +23,13 @@ struct IdRange {
 
 // A file that was read whole, as batches on disk. Nothing of it has reached a collector yet.
 struct StagedSource {
+  struct Piece {
+    v1::Batch decoded(const ScratchFile& scratch, int64_t wanted_shift_ns) const;
+
+    ScratchFile::Piece place;
+    int64_t shift_ns = 0;  // that its records' times have been given
+  };
+
   // From 1 to pieces.size(). The last ends the source.
   v1::EncodedBatch batch(uint64_t sequence) const;
   v1::Batch decoded_batch(uint64_t sequence) const;
@@ -36,8 +43,8 @@ struct StagedSource {
   std::vector<v1::Process> processes;  // in the order of their ordinals
   std::vector<v1::Note> notes;
   const ScratchFile* scratch = nullptr;
-  std::vector<ScratchFile::Piece> pieces;
-  int64_t shift_ns = 0;  // yet to be added to the records' times
+  std::vector<Piece> pieces;
+  int64_t shift_ns = 0;  // that all records' times must be given
 };
 
 }  // namespace kernwire::readers

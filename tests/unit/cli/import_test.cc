@@ -92,6 +92,36 @@ TEST(Kineto, KeepsEveryNanosecondOfAllThreeClocks) {
               ElementsAre("k -1 -1", "invalid_times"));
 }
 
+TEST(Kineto, ShiftsEveryBatchWhereverTheBaseTimeIsGiven) {
+  std::string events = kernel("early", "-1") + "," + kernel("untimed", "1e30");
+  for (int i = 0; i < 60'000; ++i) events += "," + kernel("k", std::to_string(i));
+  const std::string base = R"("baseTimeNanoseconds": 5000000)";
+  const auto base_first = [&](const std::string& list) {
+    return "{" + base + "," + trace(list).substr(1);
+  };
+  const Lines lines = read(base_first(events));
+  EXPECT_EQ(lines[0], "early 4999000 2000");
+  EXPECT_EQ(lines[1], "untimed -1 2000");
+  EXPECT_EQ(lines[60'001], "k 64999000 2000");
+  EXPECT_EQ(read(trace(events, "," + base)), lines);
+  // The last event shows that the times need no base, and no time may be negative.
+  const Lines absolute = read(base_first(events + "," + kernel("date", "1712195495505582")));
+  EXPECT_EQ(absolute[0], "early 0 2000");
+  EXPECT_EQ(absolute[60'002], "date 1712195495505583000 2000");
+}
+
+TEST(JsonValue, ReadsNumbersOfEveryLength) {
+  const std::string digits = "918273645509182736";
+  for (size_t length = 1; length <= digits.size(); ++length) {
+    const std::string number = digits.substr(0, length);
+    EXPECT_EQ(scaled_number(number, 0), std::stoll(number));
+    for (size_t at = 0; at < length; ++at) {
+      for (const char other : {'/', ':', '?', '\xca'})
+        EXPECT_EQ(scaled_number(std::string(number).replace(at, 1, 1, other), 0), kNoNumber);
+    }
+  }
+}
+
 TEST(Kineto, ReadsEveryEncodingAlike) {
   const std::string plain = trace(kernel("é😀"));
   const std::u16string wide =
