@@ -192,7 +192,7 @@ std::vector<int64_t> Loader::shape_ids(const v1::Batch& batch) {
   return ids;
 }
 
-void Loader::add_records(const internal::SourceData& source, const v1::Batch& batch) {
+void Loader::add_records(const internal::SourceData& source, int64_t file, const v1::Batch& batch) {
   const std::vector<int64_t> shapes = shape_ids(batch);
   std::vector<int64_t> names(batch.names_size(), kNullValue);
   const auto stored_name = [&](int64_t index) {
@@ -232,10 +232,11 @@ void Loader::add_records(const internal::SourceData& source, const v1::Batch& ba
         columns.push_back(stored(column.role, std::move(values)));
       }
     }
+    Appender& rows = table(view.name);  // so that finish() names it either way
     if (take_records_) {
-      take_records_(view.name, std::move(columns));
+      take_records_(view.name, file, std::move(columns));
     } else {
-      table(view.name).add_columns(columns);
+      rows.add_columns(columns);
     }
   }
 }
@@ -257,7 +258,8 @@ int64_t Loader::load(const internal::SourceData& source,
                      const std::function<void(uint64_t, v1::Batch&)>& on_batch) {
   uint64_t previous = source.sealed_sequence();
   int64_t batches = 0;
-  for (const internal::JournalFile& file : source.journal()) {
+  for (int number = 0; number < source.journal_size(); ++number) {
+    const internal::JournalFile& file = source.journal(number);
     RecordLogReader reader = RecordLogReader::mending(file.path(), file.bytes());
     while (const auto encoded = reader.next_batch()) {
       const uint64_t sequence = encoded->sequence();
@@ -267,7 +269,7 @@ int64_t Loader::load(const internal::SourceData& source,
         add_facts(source, previous + 1, gap_notice(previous + 1, sequence - 1));
       previous = sequence;
       v1::Batch batch = decode_batch(*encoded);
-      add_records(source, batch);
+      add_records(source, number, batch);
       add_facts(source, sequence, batch);
       if (on_batch) on_batch(sequence, batch);
     }

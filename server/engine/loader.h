@@ -28,7 +28,8 @@ class Loader {
   // A batch's rows of one table, as Appender::add_columns() takes them. The second is the time,
   // and has a value for each row.
   using Columns = std::vector<std::vector<int64_t>>;
-  using TakeRecords = std::function<void(std::string_view table, Columns columns)>;
+  // `file` counts the source's journal files from 0.
+  using TakeRecords = std::function<void(std::string_view table, int64_t file, Columns columns)>;
 
   // Creates the tables. Dictionary ids count up from `first_id`. With `take_records`, the records
   // go there, and only dictionaries and facts go into the tables.
@@ -46,7 +47,7 @@ class Loader {
   int64_t kernel_name_id(const v1::Batch& batch, uint32_t index,
                          const v1::KernelSpelling* spelling);
   std::vector<int64_t> shape_ids(const v1::Batch& batch);
-  void add_records(const internal::SourceData& source, const v1::Batch& batch);
+  void add_records(const internal::SourceData& source, int64_t file, const v1::Batch& batch);
   void add_facts(const internal::SourceData& source, uint64_t sequence, const v1::Batch& batch);
 
   Database& database_;

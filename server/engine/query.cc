@@ -34,7 +34,8 @@ void query(const internal::QueryJob& job,
            const std::function<void(internal::EngineReply&)>& reply) {
   limit_memory(job.memory_bytes());
   Database database(job.memory_bytes());
-  const std::vector<internal::TableFile> files = open_snapshot(database, job);
+  HeldRecords unsealed(database);
+  const std::vector<internal::TableFile> files = open_snapshot(database, unsealed, job);
 
   std::vector<std::string> readable;
   std::vector<std::string> allowed;

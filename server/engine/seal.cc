@@ -3,11 +3,11 @@
 
 #include "common/records/batch_codec.h"
 #include "common/records/record_log.h"
+#include "server/engine/held_records.h"
 #include "server/engine/jobs.h"
 #include "server/engine/kernel_kinds.h"
 #include "server/engine/loader.h"
 #include "server/engine/segment_file.h"
-#include "server/engine/sorted_records.h"
 #include "server/engine/timeline/indexer.h"
 
 namespace kernwire::engine {
@@ -23,7 +23,7 @@ struct SealingDatabase {
   }
 
   Database database{kSegmentMemoryBytes};
-  SortedRecords records{database};
+  HeldRecords records{database};
 };
 
 }  // namespace
@@ -33,13 +33,10 @@ internal::SealOutcome seal(const internal::SealJob& job) {
   // It serves later jobs too, and the process ends without closing it.
   static SealingDatabase& kept = *new SealingDatabase;
   Database& database = kept.database;
-  SortedRecords& records = kept.records;
+  HeldRecords& records = kept.records;
   database.execute("DROP SCHEMA IF EXISTS journal CASCADE");
   // Ids begin with the segment's, so they are unique in the store.
-  Loader loader(database, job.segment() << 32,
-                [&](std::string_view table, Loader::Columns columns) {
-                  records.add(table, std::move(columns));
-                });
+  Loader loader(database, job.segment() << 32, records.taker());
   internal::SealOutcome outcome;
   std::optional<RecordLogWriter> output;
   outcome.set_batches(loader.load(job.source(), [&](uint64_t sequence, v1::Batch& batch) {
@@ -50,8 +47,9 @@ internal::SealOutcome seal(const internal::SealJob& job) {
     only_output.mutable_output()->Swap(batch.mutable_output());
     output->append(encode_batch(only_output, sequence));
   }));
-  std::vector<std::string> filled = loader.finish();
-  for (std::string& name : records.replace_journal_tables()) filled.push_back(std::move(name));
+  const std::vector<std::string> filled = loader.finish();
+  records.sort();
+  records.replace_journal_tables();
   for (const std::string& name : filled) {
     write_ordered_table(database, stored_table(name), "FROM journal." + name,
                         directory / (name + ".parquet"));

@@ -91,10 +91,12 @@ std::string stored_rows(const std::string& table, const std::vector<internal::Ta
       table, fmt::join(paths, ", "));
 }
 
-std::vector<internal::TableFile> open_snapshot(Database& database, const internal::QueryJob& job) {
-  Loader loader(database, kFirstJournalId);
+std::vector<internal::TableFile> open_snapshot(Database& database, HeldRecords& records,
+                                               const internal::QueryJob& job) {
+  Loader loader(database, kFirstJournalId, records.taker());
   for (const internal::SourceData& source : job.sources()) loader.load(source);
   loader.finish();
+  records.replace_journal_tables();
   describe_snapshot(database, job);
   std::vector<internal::TableFile> files = enter_folder_of_files(job.files());
   std::string sql =

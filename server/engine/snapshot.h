@@ -1,13 +1,14 @@
 #pragma once
 
 #include "kernwire/internal/engine.pb.h"
-#include "server/engine/database.h"
+#include "server/engine/held_records.h"
 
 namespace kernwire::engine {
 
-// Loads the journals and makes the public tables. Changes the working folder, and returns the
-// job's files with their paths from there.
-std::vector<internal::TableFile> open_snapshot(Database& database, const internal::QueryJob& job);
+// Loads the journals, whose records go to `records`, and makes the public tables. Changes the
+// working folder, and returns the job's files with their paths from there.
+std::vector<internal::TableFile> open_snapshot(Database& database, HeldRecords& records,
+                                               const internal::QueryJob& job);
 
 // Changes the working folder, and returns the files with their paths from there.
 std::vector<internal::TableFile> enter_folder_of_files(

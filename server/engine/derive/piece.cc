@@ -63,7 +63,8 @@ std::string PieceFiles::rows_of(const std::string& table) const {
   if (!segment) {
     const bool is_dictionary = table == "names" || table == "kernel_names" || table == "shapes";
     return is_dictionary ? "journal." + table
-                         : fmt::format("(FROM journal.{} WHERE source = {})", table, source);
+                         : fmt::format("held_records('{}', source := {}, file := {})", table,
+                                       source, journal_file);
   }
   const auto path = paths.find(table);
   if (path == paths.end()) return {};

@@ -12,7 +12,7 @@
 
 namespace kernwire::engine::derive {
 
-// Where a segment's tables are, or a source's unsealed records.
+// Where a segment's tables are, or one of a source's journal files.
 struct PieceFiles {
   // SQL for its rows of a stored table. Empty if it has none.
   std::string rows_of(const std::string& table) const;
@@ -22,8 +22,9 @@ struct PieceFiles {
   std::optional<int64_t> segment;
   std::map<std::string, std::string> paths;  // by table
   std::map<int64_t, std::array<int64_t, kTables>>
-      rows;            // by process, once the census has counted them
-  uint64_t stamp = 0;  // changes with its contents
+      rows;                  // by process, once the census has counted them
+  uint64_t stamp = 0;        // changes with its contents
+  int64_t journal_file = 0;  // its number among the source's, if there is no segment
 };
 
 // The records of a PieceFiles in memory. Each table is read when it is first needed. Thread-safe.
@@ -85,7 +86,8 @@ void for_each_row(Database& database, const std::string& select, const OnRow& on
   database.stream(select, [&](const auto&, duckdb_data_chunk chunk) {
     const auto columns = [chunk]<size_t... Number>(std::index_sequence<Number...>) {
       return std::array{IntegerColumn(chunk, Number)...};
-    }(std::make_index_sequence<Columns>());
+    }
+    (std::make_index_sequence<Columns>());
     for (idx_t row = 0, rows = duckdb_data_chunk_get_size(chunk); row < rows; ++row)
       std::apply([&](const auto&... column) { on_row(column[row]...); }, columns);
   });

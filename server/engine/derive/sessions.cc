@@ -25,8 +25,11 @@ void add_pieces(const internal::QueryJob& job, const std::vector<internal::Table
         {owner.session.id, key.first, key.second, std::move(piece.paths), {}, piece.stamp});
   }
   for (const internal::SourceData& source : job.sources()) {
-    if (!source.journal().empty())
-      by_source.at(source.key())->pieces.push_back({source.session(), source.key()});
+    for (int file = 0; file < source.journal_size(); ++file) {
+      by_source.at(source.key())
+          ->pieces.push_back(
+              {.session = source.session(), .source = source.key(), .journal_file = file});
+    }
   }
 }
 

@@ -42,7 +42,7 @@ bool StoredRow::is_true(idx_t column) const {
 Selection::Selection(const internal::ExportJob& job)
     : request_(job.request()),
       database_(job.snapshot().memory_bytes()),
-      files_(open_snapshot(database_, job.snapshot())),
+      files_(open_snapshot(database_, unsealed_, job.snapshot())),
       sources_(job.snapshot().sources().begin(), job.snapshot().sources().end()) {
   // The first would keep all that is read, up to the memory limit.
   database_.execute("SET enable_external_file_cache = false; SET parquet_metadata_cache = true");

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/schema/stored_tables.h"
-#include "server/engine/database.h"
+#include "server/engine/held_records.h"
 #include "server/engine/jobs.h"
 
 namespace kernwire::engine {
@@ -58,6 +58,7 @@ class Selection {
 
   const v1::ExportRequest& request_;
   Database database_;
+  HeldRecords unsealed_{database_};
   std::vector<internal::TableFile> files_;
   std::vector<internal::SourceData> sources_;
   std::vector<int64_t> processes_;  // empty for all

@@ -80,6 +80,23 @@ TEST_P(Derivation, GivesThePlainAnswersUnderEachFilter) {
   }
 }
 
+TEST_P(Derivation, GivesTheSameAnswersFromJournalsAsFromSegments) {
+  std::vector<Store::Intake> sources;
+  for (const auto& batches : random_job(GetParam(), kBatches)) {
+    Store::Intake& source = sources.emplace_back(open_source(source_header(kSession)));
+    for (int batch = 0; batch < kBatches; ++batch) {
+      store_->append(source, numbered(batch + 1, {batches[batch]}));
+      if (batch == 2) source.journal->file_to_seal(true, 0);
+    }
+    ASSERT_EQ(source.journal->files().size(), 2);
+  }
+  const Answers unsealed = answer(derived_report(), kSmallSlices);
+  for (const Store::Intake& source : sources) {
+    while (!source.journal->files().empty()) const Sealer sealer(*store_, 0);
+  }
+  expect_same(answer(plain_report()), unsealed);
+}
+
 TEST_P(Derivation, KeptSummariesFollowLateRecords) {
   receive(GetParam(), kSession, [this](int batch) {
     if (batch % 2 == 0) answer(derived_report(), kAsIfLarge);

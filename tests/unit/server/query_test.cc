@@ -51,6 +51,13 @@ TEST_F(Query, DescribesAndSummarises) {
                           "streams", "syncs", "threads", "windows"));
 }
 
+TEST_F(Query, RefusesToReadWhatIsNoTableOfRecords) {
+  EXPECT_THAT(rows("SELECT count(*) FROM held_records('kernels')"), ElementsAre("3"));
+  EXPECT_THAT(rows("FROM held_records('kernels', source := -1)"), testing::IsEmpty());
+  EXPECT_ERROR(query("FROM held_records('names')"), kInvalid, "a table of records");
+  EXPECT_ERROR(query("FROM held_records(NULL)"), kInvalid, "");
+}
+
 TEST_F(Query, Pivots) {
   const Result result = query("PIVOT kernels ON name IN ('gemm') USING count(*) GROUP BY stream");
   EXPECT_THAT(result.columns, ElementsAre("stream", "gemm"));
