@@ -28,7 +28,7 @@ add_library(kernwire_timeline_index STATIC timeline/buckets.cc timeline/index.cc
 target_link_libraries(kernwire_timeline_index PUBLIC kernwire_common kernwire_page_messages PRIVATE deps::zstd)
 
 add_library(kernwire_web STATIC
-  timeline/curve.cc timeline/library.cc timeline/lookups.cc timeline/readers.cc timeline/tracks.cc
+  timeline/curve.cc timeline/library.cc timeline/lookups.cc timeline/readers.cc timeline/search.cc timeline/tracks.cc
   timeline/view.cc)
 kernwire_folders(kernwire_web web)
 target_link_libraries(kernwire_web PUBLIC kernwire_server kernwire_timeline_index PRIVATE kernwire_reader_process deps::crypto deps::re2)

@@ -6,9 +6,9 @@
 
 #include "common/schema/stored_tables.h"
 #include "common/schema/views.h"
-#include "common/text/text.h"
 #include "server/analysis/derived_tables.h"
 #include "server/api/session_lookup.h"
+#include "server/timeline/search.h"
 #include "server/timeline/timeline.h"
 #include "server/timeline/track_key.h"
 
@@ -24,16 +24,8 @@ const std::map<std::string, std::string> kSql = {
 
 constexpr int kMaxTracks = 1024;
 constexpr int kMaxLaunched = 1000;
-constexpr size_t kMaxTextBytes = 64 << 10;
 // The index only points the way here, and SQL reads a journal to its end.
 constexpr int64_t kJournalStaleness = 2 * kSecond;
-
-// In hexadecimal, since a name may hold NULs, and words that would be taken for tables.
-std::string literal(const std::string& text) {
-  if (text.size() > kMaxTextBytes)
-    throw Error(ErrorCode::kInvalid, "the name is longer than the limit of 64 KiB.");
-  return fmt::format("decode(unhex('{}'))", hex(text));
-}
 
 internal::Statement statement(const std::string& name, const std::string& sql) {
   internal::Statement made;
@@ -47,13 +39,34 @@ class Scope {
  public:
   explicit Scope(const Pieces& pieces) : pieces_(pieces) {}
 
-  void add(const Piece& piece, const IndexRun& run) {
+  void add(const Piece& piece, const std::string& table) {
     if (!piece.segment) {
       journals_.insert(piece.source);
       return;
     }
-    for (const std::string& table : schema::with_dictionaries(run.table()))
-      files_.emplace(*piece.segment, table);
+    for (const std::string& needed : schema::with_dictionaries(table))
+      files_.emplace(*piece.segment, needed);
+    // A collective's arguments make its kernel one that communicates.
+    if (table == "kernels") add(piece, "collectives");
+  }
+
+  // An event's rank comes from its process, and a kernel's occupancy from its host's GPUs.
+  void add_facts_of(int64_t process) {
+    std::map<int64_t, std::string> hosts;
+    for (const server::SourceRecord& source : pieces_.session().sources)
+      hosts[source.key] = source.host;
+    std::set<std::string> own_hosts;
+    for (const Piece& piece : pieces_.all) {
+      if (std::ranges::count(piece.index->head().facts().processes(), process,
+                             &v1::Process::process) > 0)
+        add(piece, "processes");
+      if (std::ranges::count(piece.index->head().runs(), process, &IndexRun::process) > 0)
+        own_hosts.insert(hosts[piece.source]);
+    }
+    for (const Piece& piece : pieces_.all) {
+      if (!piece.index->head().facts().devices().empty() && own_hosts.contains(hosts[piece.source]))
+        add(piece, "devices");
+    }
   }
 
   // Returns the runs that it added.
@@ -62,7 +75,7 @@ class Scope {
     for (const Piece& piece : pieces_.all) {
       for (const IndexRun& run : piece.index->head().runs()) {
         if (!is_wanted(run)) continue;
-        add(piece, run);
+        add(piece, run.table());
         added.push_back(&run);
       }
     }
@@ -102,12 +115,7 @@ bool may_be_partners(const IndexRun& a, const IndexRun& b) {
 }
 
 std::string search_sql(const v1::TimelineSearchRequest& request, const std::string& order) {
-  std::string condition =
-      fmt::format(fmt::runtime(request.exact() ? "name = {0} OR label = {0} OR "
-                                                 "(category = 'range' AND range_label(name) = {0})"
-                                               : "contains(lower(name), lower({0})) OR "
-                                                 "contains(lower(label), lower({0}))"),
-                  literal(request.text()));
+  std::string condition = match_condition(request);
   if (request.has_from_ns() && order != "longest") {
     condition =
         fmt::format("({0}) AND start_ns {1}= {2} AND (start_ns <> {2} OR track {1} {3})", condition,
@@ -118,7 +126,7 @@ std::string search_sql(const v1::TimelineSearchRequest& request, const std::stri
       "SELECT 'self' AS relation, track, start_ns, drawn_ns AS duration_ns, "
       "coalesce(label, '') AS name, category FROM timeline_events e WHERE {} ORDER BY {} LIMIT 1",
       condition,
-      order == "longest" ? "drawn_ns DESC, start_ns"
+      order == "longest" ? "drawn_ns DESC, start_ns, track"
       : order == "next"  ? "start_ns, track"
                          : "start_ns DESC, track DESC");
 }
@@ -136,6 +144,7 @@ void Timeline::event(const Call& call, const v1::TimelineEventRequest& request, 
   scope.add_if([&own](const IndexRun& run) {
     return std::ranges::any_of(own, [&run](const IndexRun* a) { return may_be_partners(*a, run); });
   });
+  if (!own.empty()) scope.add_facts_of(own.front()->process());
   const std::string kind = TrackKey::parse(request.track()).value_or(TrackKey()).kind;
   const std::string choice = fmt::format(
       "CREATE TABLE chosen_event AS FROM timeline_events WHERE track_kind = {} AND track = {} "
@@ -144,14 +153,28 @@ void Timeline::event(const Call& call, const v1::TimelineEventRequest& request, 
       "LIMIT 1",
       literal(kind), literal(request.track()), request.from_ns(), request.until_ns(),
       request.has_duration_ns() ? fmt::format("AND drawn_ns = {}", request.duration_ns()) : "");
-  const std::string places =
-      fmt::format(fmt::runtime(kSql.at("places")),
-                  fmt::arg("partners", kind == "api" ? "'stream', 'sync'" : "'api'"),
-                  fmt::arg("limit", kind == "api" ? kMaxLaunched : 1));
+  const std::string partners =
+      fmt::format(fmt::runtime(kSql.at("partners")),
+                  fmt::arg("kinds", kind == "api" ? "'stream', 'sync'" : "'api'"));
+  const std::string places = fmt::format(fmt::runtime(kSql.at("places")),
+                                         fmt::arg("limit", kind == "api" ? kMaxLaunched : 1));
   scope.run(collector_, call,
-            {server::setup_statement("chosen_event", choice), statement("event", kSql.at("event")),
-             statement("places", places)},
+            {server::setup_statement("chosen_event", choice),
+             server::setup_statement("partners", partners), statement("event", kSql.at("event")),
+             statement("places", places), statement("work", kSql.at("work"))},
             emit);
+}
+
+// Only the whole session shows which kernels belong together, so details don't wait for this.
+void Timeline::peers(const Call& call, const v1::TimelineEventRequest& request, const Emit& emit) {
+  check_window(request.from_ns(), request.until_ns());
+  const server::Snapshot snapshot =
+      store_.snapshot({server::look_up_session(store_, call.caller, request.session()).id});
+  const std::string sql =
+      fmt::format(fmt::runtime(kSql.at("peers")), fmt::arg("track", literal(request.track())),
+                  fmt::arg("from", request.from_ns()), fmt::arg("until", request.until_ns()));
+  collector_.queries().run_on(snapshot, {statement("peers", sql)}, call.abandoned, emit,
+                              call.caller.user);
 }
 
 void Timeline::summary(const Call& call, const v1::TimelineSummaryRequest& request,
@@ -191,6 +214,7 @@ void Timeline::search(const Call& call, const v1::TimelineSearchRequest& request
   for (const Piece& piece : pieces.all) {
     int64_t nearest = INT64_MAX;
     for (const IndexRun& run : piece.index->head().runs()) {
+      if (!may_match(request, run)) continue;
       const int64_t first = distance(run.first_start_ns());
       const int64_t last = distance(run.last_start_ns());
       if (std::max(first, last) >= here) nearest = std::min({nearest, first, last});
@@ -216,7 +240,9 @@ void Timeline::search(const Call& call, const v1::TimelineSearchRequest& request
     Scope scope(pieces);
     for (int64_t left = allowance; may_improve() && left > 0; unread.erase(unread.begin())) {
       const auto& [nearest, piece] = *unread.begin();
-      for (const IndexRun& run : piece->index->head().runs()) scope.add(*piece, run);
+      for (const IndexRun& run : piece->index->head().runs()) {
+        if (may_match(request, run)) scope.add(*piece, run.table());
+      }
       if (nearest > here && piece->segment && best.rows().empty()) --left;
     }
     v1::TablePart found;
@@ -226,6 +252,17 @@ void Timeline::search(const Call& call, const v1::TimelineSearchRequest& request
       best = std::move(found);
   }
   emit(best);
+}
+
+void Timeline::matches(const Call& call, const v1::TimelineSearchRequest& request,
+                       const Emit& emit) {
+  const std::string sql =
+      fmt::format(fmt::runtime(kSql.at("matches")), fmt::arg("text", literal(request.text())),
+                  fmt::arg("condition", match_condition(request)));
+  const Pieces pieces = open(call, request.session(), kJournalStaleness);
+  Scope scope(pieces);
+  scope.add_if([&request](const IndexRun& run) { return may_match(request, run); });
+  scope.run(collector_, call, {statement("matches", sql)}, emit);
 }
 
 void Timeline::histogram(const Call& call, const v1::HistogramRequest& request, const Emit& emit) {

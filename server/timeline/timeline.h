@@ -22,8 +22,10 @@ class Timeline {
 
   // lookups.cc. These run SQL on the segments that the index points to.
   void event(const Call& call, const v1::TimelineEventRequest& request, const Emit& emit);
+  void peers(const Call& call, const v1::TimelineEventRequest& request, const Emit& emit);
   void summary(const Call& call, const v1::TimelineSummaryRequest& request, const Emit& emit);
   void search(const Call& call, const v1::TimelineSearchRequest& request, const Emit& emit);
+  void matches(const Call& call, const v1::TimelineSearchRequest& request, const Emit& emit);
   void histogram(const Call& call, const v1::HistogramRequest& request, const Emit& emit);
 
  private:

@@ -152,6 +152,8 @@ Api::Api(server::Store& store, const server::Access& access, Collector& collecto
       {"TimelineTracks", {Right::kRead, replying(timeline_, &Timeline::tracks)}},
       {"TimelineView", {Right::kRead, replying(timeline_, &Timeline::view)}},
       {"TimelineEvent", {Right::kRead, replying(timeline_, &Timeline::event)}},
+      {"TimelinePeers", {Right::kRead, replying(timeline_, &Timeline::peers)}},
+      {"TimelineMatches", {Right::kRead, replying(timeline_, &Timeline::matches)}},
       {"TimelineSummary", {Right::kRead, replying(timeline_, &Timeline::summary)}},
       {"TimelineSearch", {Right::kRead, replying(timeline_, &Timeline::search)}},
   };

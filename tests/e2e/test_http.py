@@ -279,7 +279,8 @@ class SharedHttp(WithPage, FleetTest):
             requests = [(method, {"session": session, **more}) for method, more in {
                 "GetSession": {}, "Report": {"sections": ["kernels"]}, "KernelHistogram": {},
                 "TimelineTracks": {}, "TimelineView": {**window, "width": 9}, "TimelineSearch": {},
-                "TimelineEvent": window, "TimelineSummary": window}.items()]
+                "TimelineEvent": window, "TimelinePeers": window, "TimelineMatches": {},
+                "TimelineSummary": window}.items()]
             requests += [("Query", {"sql": "FROM kernels", "sessions": [shared, session]}),
                          ("SortedRows", {"session": session, "section": "kernels", "column": "count"}),
                          ("Diff", {"base": session, "candidate": shared}),

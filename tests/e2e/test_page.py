@@ -52,6 +52,31 @@ class PageTimeline(InBrowser, KernwireTest):
         self.browse("timeline.mjs", CORPUS=self.corpus())
 
 
+class PageDetails(InBrowser, KernwireTest):
+    def test_an_events_columns_and_other_ranks(self):
+        self.browse("details.mjs", CORPUS=self.corpus())
+
+
+class PageLinks(InBrowser, KernwireTest):
+    def test_a_link_leads_to_its_own_event(self):
+        self.browse("links.mjs")
+
+
+class PagePlaces(InBrowser, KernwireTest):
+    def test_copied_links_jumps_and_the_panel(self):
+        self.browse("places.mjs")
+
+
+class PageSearch(InBrowser, KernwireTest):
+    def test_finding_events_by_name(self):
+        self.browse("search.mjs")
+
+
+class PageLiveTimeline(InBrowser, KernwireTest):
+    def test_a_killed_rank_and_follow(self):
+        self.browse("live_timeline.mjs")
+
+
 class PageExtremes(InBrowser, KernwireTest):
     def test_hostile_names_long_sessions_and_failures(self):
         self.browse("extremes.mjs")

@@ -4,7 +4,7 @@
 -- empty: no API call was recorded
 -- offered: 90
 -- default: 90
--- timeline: longest, name
+-- timeline: api, name
 -- uses: derived.call_times, stats_of
 -- columns:
 --   share      share     Time

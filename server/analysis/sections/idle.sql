@@ -2,7 +2,7 @@
 -- manual: #idle
 -- empty: no GPU had a gap, or no GPU work has a start time
 -- offered: 40
--- timeline: time, longest_start_ns, max_ns
+-- timeline: time, start_ns=longest_start_ns, duration_ns=max_ns, process=longest_process
 -- uses: derived.idle_causes
 -- columns:
 --   share             share     Time
@@ -15,6 +15,6 @@
 --   range             name
 --
 -- The time in which a GPU ran nothing, by cause and by where the host was.
-SELECT share_of(total_ns) AS share, total_ns, count, max_ns, longest_start_ns, cause, call, range
+SELECT share_of(total_ns) AS share, total_ns, count, max_ns, longest_start_ns, cause, call, range, longest_process
 FROM derived.idle
 ORDER BY total_ns DESC, cause, call, range

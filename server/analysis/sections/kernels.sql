@@ -5,7 +5,7 @@
 -- default: 70
 -- glance: 5
 -- glance_if: overview_has_timeline OR NOT overview_has_counters
--- timeline: longest, name
+-- timeline: kernel, name
 -- uses: derived.kernel_times, labelled, stats_of
 -- columns:
 --   share      share     Time

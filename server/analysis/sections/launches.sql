@@ -2,7 +2,7 @@
 -- manual: #launches
 -- empty: no GPU work was recorded with both a start time and the call that launched it
 -- offered: 50
--- timeline: longest, call
+-- timeline: api, name=call, start_ns=longest_start_ns
 -- uses: derived.launch_times
 -- columns:
 --   rank               id
@@ -25,6 +25,6 @@
 SELECT rank, process, device, stream, count, call_total AS call_total_ns,
        round(call_median)::BIGINT AS call_median_ns, call_max AS call_max_ns,
        round(delay_median)::BIGINT AS delay_median_ns, delay_max AS delay_max_ns,
-       round(depth_sum / count, 1) AS depth_mean, depth_max, shorter_than_call, call
+       round(depth_sum / count, 1) AS depth_mean, depth_max, shorter_than_call, call, longest_start_ns
 FROM derived.launch_times
 ORDER BY call_total_ns DESC, process, device, stream, call

@@ -2,7 +2,7 @@
 -- manual: #memory
 -- empty: no allocation was recorded
 -- offered: 100
--- timeline: time, peak_time_ns
+-- timeline: time, start_ns=peak_time_ns
 -- uses: allocator_totals, chosen_instants, memory_blocks, memory_kinds
 -- columns:
 --   rank                  id

@@ -2,7 +2,7 @@
 -- manual: #occupancy
 -- empty: no kernel has all that this needs: block size, registers, shared memory and a known NVIDIA architecture
 -- offered: 30
--- timeline: longest, name
+-- timeline: kernel, name, block_size, registers, shared_bytes
 -- uses: derived.kernel_shapes, kernel_labels, launch_occupancy
 -- columns:
 --   share?              share    Time

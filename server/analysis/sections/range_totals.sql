@@ -1,7 +1,7 @@
 -- answers: How long did the ranges of each name last?
 -- manual: #totals-by-name
 -- empty: no NVTX range or operator was recorded. `kernwire run --pytorch` adds them to a script
--- timeline: longest, name
+-- timeline: range, name, duration_ns=max_ns
 -- uses: derived.label_times, stats_of
 -- columns:
 --   share      share     Time

@@ -9,7 +9,7 @@
 -- worst: greatest(coalesce(gpu_share, 0), coalesce(share, 1)) DESC, total_ns DESC
 -- tree: depth
 -- keeps: The ranges with the largest share of GPU or host time, and their parents. They stay a tree
--- timeline: longest, name
+-- timeline: range, name, start_ns=longest_start_ns, duration_ns=max_ns, process=longest_process
 -- uses: derived.range_tree, stats_of
 -- columns:
 --   gpu_share   share     GPU
@@ -38,6 +38,7 @@ WITH RECURSIVE nodes AS MATERIALIZED (
 )
 SELECT if(stats.total_ns IS NULL, NULL, covered_ns / (SELECT nullif(sum(added_ns), 0) FROM nodes)) AS share, stats.*,
        gpu_ns / nullif((SELECT sum(gpu_ns) FROM derived.counted_total), 0) AS gpu_share, gpu_ns, own_gpu_ns,
-       operations AS gpu_operations, len(positions) - 1 AS depth, kind, domain, label AS name, path
+       operations AS gpu_operations, len(positions) - 1 AS depth, kind, domain, label AS name, path,
+       longest_start_ns, longest_process
 FROM tree JOIN nodes USING (node)
 ORDER BY positions

@@ -3,7 +3,7 @@
 -- empty: no copy or memset was recorded
 -- offered: 80
 -- default: 80
--- timeline: transfer
+-- timeline: transfer, direction, source_kind, destination_kind
 -- uses: derived.transfer_times, stats_of
 -- columns:
 --   share             share      Time

@@ -3,7 +3,7 @@
 -- empty: everything that began has ended
 -- worst: start_ns
 -- keeps: What began earliest
--- timeline: time, start_ns
+-- timeline: event, start_ns, name, thread, stream
 -- uses: chosen_calls
 -- columns:
 --   process   id

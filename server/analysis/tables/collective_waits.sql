@@ -1,6 +1,6 @@
 -- What engine/collectives/table.cc reads. It makes a table with a row for each call whose peers it finds: `id`,
 -- `waited_ns`, `waited_for` (a member), `delayed_ns` (how long a typical peer waited for it), `lateness_ns` (after a
--- typical peer), `came_last` and `is_pairwise` (a send or a receive).
+-- typical peer), `came_last`, `is_pairwise` (a send or a receive) and `meeting` (the same in the calls of one collective).
 -- uses: collective_calls, collective_meanings, collective_members
 SELECT c.rowid::BIGINT, member::BIGINT, clock::BIGINT, is_complete::BIGINT,
        -- Only calls with the same key can belong together.

@@ -35,6 +35,7 @@ struct Call {
   std::optional<int64_t> sequence;
   Meaning meaning = Meaning::kTogether;
 
+  int64_t meeting = 0;            // the same in the calls of one collective
   std::optional<int64_t> waited;  // nothing if its peers were not found
   std::optional<size_t> waited_for;
   int64_t delayed = 0;   // how long a typical peer waited for it

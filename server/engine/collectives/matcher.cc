@@ -164,6 +164,9 @@ void find_waits(const std::vector<Member>& members, const std::vector<Channel>& 
     if (channel.meaning == Meaning::kExchange) matcher.add_exchanges(channel, clocks);
   }
   excuse_passed_on_delays(matcher.judged(), calls);
+  for (const Meeting& meeting : matcher.judged()) {
+    for (Call* call : meeting) call->meeting = meeting.front()->id;
+  }
 }
 
 }  // namespace kernwire::engine::collectives

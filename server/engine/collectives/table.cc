@@ -75,7 +75,7 @@ class WaitTable {
       if (!call.waited) continue;
       table.add_row(call.id, call.waited, std::optional<int64_t>(call.waited_for), call.delayed,
                     call.lateness, static_cast<int64_t>(call.came_last),
-                    static_cast<int64_t>(call.is_pairwise));
+                    static_cast<int64_t>(call.is_pairwise), call.meeting);
     }
     table.flush();
   }
@@ -96,7 +96,8 @@ void make_collective_waits(Database& database, const std::string& select) {
   waits.work_out();
   database.execute(
       "CREATE TABLE main.collective_waits (id BIGINT, waited_ns BIGINT, waited_for BIGINT,"
-      "  delayed_ns BIGINT, lateness_ns BIGINT, came_last BOOLEAN, is_pairwise BOOLEAN)");
+      "  delayed_ns BIGINT, lateness_ns BIGINT, came_last BOOLEAN, is_pairwise BOOLEAN,"
+      "  meeting BIGINT)");
   Appender table(database, "main", "collective_waits");
   waits.write(table);
 }

@@ -1,5 +1,5 @@
 // The view is the URL's fragment: #/PAGE?session=ID&…
-import { recall, remember } from "./visit";
+import { beginVisit, recall, remember } from "./visit";
 
 /** The latest view, while the URL lags behind it. */
 const UNSAVED = "unsaved view";
@@ -47,6 +47,17 @@ export class Route {
       this.timer = undefined;
       if (this.href !== saved) this.set({});
     }, 350);
+  }
+
+  /** What `change` does to the view gets a new entry in the history, so that Back undoes it. */
+  push(change: () => void): void {
+    this.save();
+    dispatchEvent(new Event("beforepush"));
+    history.pushState(null, "");
+    beginVisit();
+    change();
+    // At once, since Back between two equal addresses would not be noticed.
+    this.save();
   }
 
   save(): void {

@@ -1,6 +1,6 @@
 // Points at the timeline by time and lane, and reads back what it drew.
 import assert from "node:assert/strict";
-import { eventually } from "./browser.mjs";
+import { eventually, nanoseconds } from "./browser.mjs";
 
 export class Canvas {
   constructor(tab) {
@@ -25,6 +25,15 @@ export class Canvas {
       Object.assign(this, view);
       return { ...view, length: view.until - view.from };
     });
+  }
+
+  /** The selected event's name, its rank and its start in microseconds. */
+  async selected() {
+    await this.page.locator(".panel .facts").waitFor();
+    await this.tab.settle();
+    const [, rank] = /Rank (\d+) ›/.exec(await this.tab.text(".panel-title")) ?? [];
+    const start = nanoseconds((await this.tab.facts(".panel")).Start);
+    return [await this.tab.text(".panel-title h2"), Number(rank), start / 1000];
   }
 
   labels(kind) {

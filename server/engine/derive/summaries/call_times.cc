@@ -101,7 +101,8 @@ void time_launches(Slice& slice, int64_t process, Tally& times) {
         continue;
       Histogram* histograms =
           times.add({process, lane.first, lane.second, launch.longest->name->key},
-                    {1, depth, depth, queued.work_ns < launch.end - launch.start});
+                    {1, depth, depth, queued.work_ns < launch.end - launch.start,
+                     launch.end - launch.start, launch.longest->start});
       histograms[0].add(launch.end - launch.start);
       histograms[1].add(std::max<int64_t>(0, queued.work.from - launch.end));
     }
@@ -157,7 +158,9 @@ const Deriver::Registration kCallTimes({
 const Deriver::Registration kLaunchTimes({
     .name = "launch_times",
     .layouts = {{"launch_times", "process, device, stream, call text",
-                 "sum count, sum depth_sum, max depth_max, sum shorter_than_call", "call, delay"}},
+                 "sum count, sum depth_sum, max depth_max, sum shorter_than_call,"
+                 "max longest_ns, with longest_start_ns",
+                 "call, delay"}},
     .of_slice =
         [](Slice& slice, Summary& summary) {
           for (const int64_t process : slice.processes())

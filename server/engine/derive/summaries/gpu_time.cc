@@ -54,7 +54,7 @@ void sum_idle(Slice& slice, Summary& summary) {
     for (const Idle& part : idle[i]) {
       causes.add(
           {gpus[i].process, part.cause, part.call != nullptr ? part.call->key : kNone, part.range},
-          {part.length, 1, part.length, part.from});
+          {part.length, 1, part.length, part.from, gpus[i].process});
     }
   }
 }
@@ -104,8 +104,8 @@ const Deriver::Registration kGpuTime({
 const Deriver::Registration kIdle({
     .name = "idle_causes",
     .layouts = {{"idle", "process, cause text, call text, range text",
-                 "sum total_ns, sum count, max max_ns, with longest_start_ns", "",
-                 Layout::kBySession}},
+                 "sum total_ns, sum count, max max_ns, with longest_start_ns, with longest_process",
+                 "", Layout::kBySession}},
     .of_slice = sum_idle,
 });
 

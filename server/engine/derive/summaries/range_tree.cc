@@ -130,7 +130,8 @@ class RangeTree {
           tally.add({process, node.key},
                     {node.parent == kNoNode ? kNone : nodes_[node.parent].key, node.kind->kind,
                      node.kind->domain, node.label, node.count, node.covered_ns, node.added_ns,
-                     node.work.ns, node.own_ns, node.work.operations});
+                     node.work.ns, node.own_ns, node.work.operations, node.longest_ns,
+                     node.longest_start, node.longest_ns == kNone ? kNone : process});
       durations->fresh.insert(durations->fresh.end(), node.durations.begin(), node.durations.end());
     }
   }
@@ -147,6 +148,7 @@ class RangeTree {
     int64_t own_ns = 0;
     int64_t open = 0;  // counted only for start/end ranges
     std::vector<int64_t> durations;
+    int64_t longest_ns = kNone, longest_start = kNone;
   };
   struct OpenRange {
     size_t node;
@@ -182,6 +184,10 @@ class RangeTree {
                   added = covered_.add(range.start, range.end());
     if (!is_own) return entry->second;
     node.durations.push_back(range.duration);
+    if (range.duration > node.longest_ns) {
+      node.longest_ns = range.duration;
+      node.longest_start = range.start;
+    }
     node.covered_ns += covered;
     node.added_ns += added;
     return entry->second;
@@ -243,7 +249,8 @@ const Deriver::Registration kRangeTree({
     .layouts =
         {{"range_nodes", "process, node",
           "max parent, max kind text, max domain text, max label text, sum count, sum covered_ns,"
-          "sum added_ns, sum gpu_ns, sum own_gpu_ns, sum operations",
+          "sum added_ns, sum gpu_ns, sum own_gpu_ns, sum operations,"
+          "max longest_ns, with longest_start_ns, with longest_process",
           "recorded", Layout::kBySession},
          {"counted_total", "process", "sum gpu_ns", "", Layout::kBySession}},
     .of_slice = grow_trees,

@@ -101,11 +101,31 @@ export interface Place {
 export interface EventDetails {
   fields: [name: string, value: string][];
   places: Place[];
+  /** All that a call launched. `places` may have only the first. */
+  work?: { count: number; from_ns: number; until_ns: number };
 }
 
-export interface Search {
-  text: string;
-  exact: boolean;
+/** One rank's kernel in a collective. */
+export interface Peer {
+  track: string;
+  start_ns: number;
+  duration_ns: number;
+  rank: number | null;
+  waited_ns: number;
+}
+
+/** Which events match. web.proto says what each part means. */
+export interface Wanted {
+  text?: string;
+  exact?: boolean;
+  kinds?: Track["kind"][];
+  processes?: number[];
+  where?: Record<string, string>;
+  window_from_ns?: number;
+  window_until_ns?: number;
+}
+
+export interface Search extends Wanted {
   order: "next" | "previous" | "longest";
   from_ns?: number;
   from_track?: string;
@@ -155,7 +175,22 @@ export async function getEvent(
   };
   const result = await tables("TimelineEvent", request, signal);
   const pair = (row: Fields): [string, string] => [textIn(row, "field"), textIn(row, "value")];
-  return { fields: result.rows("event").map(pair), places: result.rows<Place>("places") };
+  return {
+    fields: result.rows("event").map(pair),
+    places: result.rows<Place>("places"),
+    work: result.rows<EventDetails["work"]>("work")[0],
+  };
+}
+
+/** With the kernel itself. None if the session doesn't show which kernels belong together. */
+export async function getPeers(
+  session: string,
+  kernel: Place,
+  signal: AbortSignal,
+): Promise<Peer[]> {
+  const { track, start_ns } = kernel;
+  const request = { session, track, from_ns: start_ns, until_ns: start_ns + 1 };
+  return (await tables("TimelinePeers", request, signal)).rows<Peer>("peers");
 }
 
 export function getSummary(
@@ -165,6 +200,21 @@ export function getSummary(
   signal: AbortSignal,
 ): Promise<Result> {
   return tables("TimelineSummary", { session, tracks, ...whole(span) }, signal);
+}
+
+/** `labels` are of the matches that have the text only in the rest of their name. */
+export async function getMatches(
+  session: string,
+  wanted: Wanted,
+  signal: AbortSignal,
+): Promise<{ count: number; labels: string[]; isCut: boolean }> {
+  const result = await tables("TimelineMatches", { session, ...wanted }, signal);
+  const rows = result.rows<{ label: string | null; count: number }>("matches");
+  return {
+    count: rows.reduce((sum, row) => sum + row.count, 0),
+    labels: rows.flatMap((row) => row.label ?? []),
+    isCut: result.table("matches").truncated,
+  };
 }
 
 export async function find(

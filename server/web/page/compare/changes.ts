@@ -100,7 +100,10 @@ export function changeColumns(
   const hasSteps = rows.some((row) => row.base_step_ns !== null);
   const link = (row: Fields) => {
     const session = textIn(verdict, row.new_calls === 0 ? "base_session" : "new_session");
-    return timelineLink("Show on the timeline", longest(session, textIn(row, "name")));
+    return timelineLink(
+      "Show on the timeline",
+      longest(session, table === "kernels" ? "kernel" : "range", { name: row.name }),
+    );
   };
   return [
     ...names,

@@ -3,7 +3,7 @@ import { type Child, h } from "../dom";
 import { duration, percent, printable } from "../format";
 import { type Settings, href } from "../route";
 import { icon } from "../widgets/icons";
-import { stretch } from "../widgets/links";
+import { lanesOf, longest, reportWindow, stretch } from "../widgets/links";
 import { withCode } from "../widgets/states";
 import type { Reports } from "./reports";
 
@@ -35,10 +35,10 @@ const CLOSE_UPS: Record<string, number> = {
 
 function placeOf(session: string, { rule, saving_ns, share, rank, start_ns }: Finding): Settings {
   if (start_ns === null && rule === "exposed_communication")
-    return { session, work: `communication,${rank ?? ""}` };
-  if (start_ns === null || rule === "memory_leak") return { session, rank };
+    return longest(session, "kernel", { category: "communication", rank });
+  if (start_ns === null || rule === "memory_leak") return lanesOf(session, { rank });
   const span = saving_ns / share;
-  return stretch(session, start_ns, Math.min(CLOSE_UPS[rule] ?? saving_ns, span / 8), rank);
+  return stretch(session, start_ns, Math.min(CLOSE_UPS[rule] ?? saving_ns, span / 8), { rank });
 }
 
 /** A fix may name a section of the CLI's report, which here is a table. */
@@ -51,7 +51,7 @@ function withLinks(reports: Reports, fix: string): Child {
       return section
         ? h(
             "a",
-            { href: href("overview", { session, section: section.name }) },
+            { href: href("overview", { session, ...reportWindow(), section: section.name }) },
             `The ${section.title} table`,
           )
         : withCode(part);

@@ -3,6 +3,7 @@ import { type Fields, numberIn, textIn } from "../api/tables";
 import { type Child, h } from "../dom";
 import { counted, duration, percent, printable } from "../format";
 import { href } from "../route";
+import { lanesOf } from "../widgets/links";
 
 const MOST_BARS = 8;
 
@@ -66,7 +67,7 @@ function gpuLine(session: string, gpu: Fields, withHost: boolean): Child {
     h(
       "div",
       { class: "gpu", title: note },
-      h("a", { href: href("timeline", { session, rank: textIn(gpu, "rank") }) }, title),
+      h("a", { href: href("timeline", lanesOf(session, gpu)) }, title),
       " ",
       h("span", { class: "muted" }, note),
     ),

@@ -4,7 +4,7 @@ import { type Child, fill, h, percentage } from "../dom";
 import { count, counted, duration, printable, sqlText } from "../format";
 import { href } from "../route";
 import { Latest } from "../timing";
-import { longest } from "../widgets/links";
+import { longest, reportWindow } from "../widgets/links";
 import { empty, load } from "../widgets/states";
 import type { Reports } from "./reports";
 
@@ -57,7 +57,10 @@ export class KernelDetail {
   ) {
     const session = reports.session.id;
     const name = textIn(kernel, "name");
-    const sql = `SELECT start_ns, duration_ns, rank, stream, grid_x, grid_y, grid_z, block_x, registers, shared_bytes\nFROM kernels\nWHERE name = ${sqlText(name)}\nORDER BY duration_ns DESC LIMIT 100`;
+    const { from, until } = reportWindow();
+    const during =
+      from && until ? ` AND start_ns >= ${Number(from)} AND start_ns < ${Number(until)}` : "";
+    const sql = `SELECT start_ns, duration_ns, rank, stream, grid_x, grid_y, grid_z, block_x, registers, shared_bytes\nFROM kernels\nWHERE name = ${sqlText(name)}${during}\nORDER BY duration_ns DESC LIMIT 100`;
     this.element = h(
       "div",
       { class: "stack" },
@@ -69,7 +72,7 @@ export class KernelDetail {
         h("span", { class: "muted grow" }, "Calls by duration"),
         h(
           "a",
-          { href: href("timeline", longest(session, name)) },
+          { href: href("timeline", longest(session, "kernel", { name })) },
           "Show the longest on the timeline",
         ),
         h("a", { href: href("sql", { session, sql }) }, "List its calls in SQL"),

@@ -1,15 +1,10 @@
 // A section's columns, as its header describes them.
 import type { Section, SectionColumn } from "../api/sections";
-import { type Fields, numberIn, textIn } from "../api/tables";
+import type { Fields } from "../api/tables";
 import { bandwidth, count, duration, fixed, percent, real, size, withPrefix } from "../format";
-import type { Settings } from "../route";
 import { numeric, share, text, wide } from "../widgets/columns";
-import { longest, stretch, timelineLink } from "../widgets/links";
+import { placeOfRow, timelineLink } from "../widgets/links";
 import type { Column } from "../widgets/table";
-
-/** Shown around a row that has a time and no length. */
-const MOMENT_NS = 10e6;
-const SHORTEST_STRETCH_NS = 1000;
 
 /** By the unit that a header names. Any other value is shown as it is. */
 const FORMATS: Record<string, (value: number) => string> = {
@@ -105,27 +100,10 @@ export function columnsOf(
   ];
 }
 
-function placeOf(
-  session: string,
-  [how, first, second]: string[],
-  row: Fields,
-): Settings | undefined {
-  if (how === "longest") return longest(session, textIn(row, first!));
-  if (how === "rank") return { session, rank: textIn(row, "rank") };
-  if (how === "transfer") {
-    const { direction, source_kind, destination_kind } = row;
-    if (direction === "memset") return longest(session, "Memset");
-    return { session, work: ["memcpy", direction, source_kind, destination_kind].join() };
-  }
-  if (how !== "time" || row[first!] === null) return undefined;
-  const length = second ? Math.max(SHORTEST_STRETCH_NS, numberIn(row, second)) : MOMENT_NS;
-  return stretch(session, numberIn(row, first!), length, row.rank as number | null);
-}
-
 /** The column of links to the timeline, if its rows have a place there. */
 export function linkColumns(session: string, { timeline }: Section): Column<Fields>[] {
   const cell = (row: Fields) => {
-    const settings = placeOf(session, timeline, row);
+    const settings = placeOfRow(session, timeline, row);
     return settings && timelineLink("Show on the timeline", settings);
   };
   return timeline.length > 0 ? [{ key: "timeline", title: "", style: "tight", cell }] : [];

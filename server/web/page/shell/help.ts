@@ -20,6 +20,7 @@ const CONTROLS: Record<string, [inputs: string[], effect: string][]> = {
     [["A", "D"], "Pan"],
     [["←", "→", "↑", "↓"], "Select the next event that way"],
     [["L"], "Go between a launch and its work"],
+    [["Alt+←"], "Return from a jump"],
     [["F"], "Zoom to the selection"],
     [["0"], "Show the whole session"],
     [["V"], "Summarise the view"],

@@ -101,6 +101,7 @@ export function showShell(root: HTMLElement, identity: Identity): void {
   fill(root, header.element, watchConnection(signal), main, acceptDrops(identity, signal));
   connection.addEventListener("unauthenticated", () => startAfresh(signedIn), { signal });
   addEventListener("hashchange", show, { signal });
+  addEventListener("beforepush", () => rememberPlace(), { signal });
   addEventListener("pagehide", onPageHide, { signal });
   addEventListener("keydown", (event) => onKey(event, main, header), { signal });
   followOtherTabs(identity.user, signedIn);

@@ -4,7 +4,7 @@ import { type Child, h } from "../dom";
 import { printable, sqlText } from "../format";
 import { Latest } from "../timing";
 import { formatValue } from "../widgets/columns";
-import { stretch, timelineLink } from "../widgets/links";
+import { eventOf, timelineLink } from "../widgets/links";
 import { empty, load } from "../widgets/states";
 import { type Column, Table, rememberedSort } from "../widgets/table";
 
@@ -32,14 +32,12 @@ function column({ rows }: ResultTable, title: string, index: number): Column<Val
 
 /** Rows with a `start_ns` lead to their place, if they are all of one session. */
 function placeColumn({ columns }: ResultTable, session: string): Column<Value[]>[] {
-  const [start, length] = [columns.indexOf("start_ns"), columns.indexOf("duration_ns")];
-  if (start < 0 || !session) return [];
-  const cell = (row: Value[]) =>
-    typeof row[start] === "number" &&
-    timelineLink(
-      "Show on the timeline",
-      stretch(session, row[start], Math.max(1000, Number(row[length]) || 100e3)),
-    );
+  if (!columns.includes("start_ns") || !session) return [];
+  const cell = (row: Value[]) => {
+    const fields = Object.fromEntries(columns.map((name) => [name, row[columns.indexOf(name)]]));
+    const settings = eventOf(session, fields);
+    return settings && timelineLink("Show on the timeline", settings);
+  };
   return [{ key: "timeline", title: "", style: "tight", cell }];
 }
 

@@ -1,95 +1,99 @@
 // Keeps the timeline's view in the URL, and restores it from there.
 import { UNKNOWN } from "../api/timeline";
 import type { Route } from "../route";
+import { recall, remember } from "../visit";
+import { areaBetween } from "./area";
+import { arrive } from "./arrival";
 import type { Timeline } from "./model";
 import type { Finder } from "./search";
 import { FOLLOWED_NS } from "./toolbar";
-import { pathOf } from "./tree";
+import type { LaneFilter } from "./tree";
 import { between } from "./viewport";
+
+/**
+ * How the view moves as a running session grows. Only this tab knows that. The URL has the time on
+ * the screen, so that a copy of it shows the same time later.
+ */
+const MOTION = "timeline motion";
+type Motion = Pick<Timeline, "following" | "isWhole">;
+
+function filterIn(route: Route, name: string): LaneFilter {
+  const filter = route.get(name);
+  return filter === "gpus" || filter === "threads" ? filter : "";
+}
 
 /** What the controls are made with. */
 export function restoreSettings(timeline: Timeline, route: Route): void {
-  const lanes = route.get("lanes");
-  timeline.filter = lanes === "gpus" || lanes === "threads" ? lanes : "";
-  timeline.search = route.get("find");
+  timeline.filter = filterIn(route, "lanes");
+  timeline.searchFor(route.get("find"), !!route.get("exact"));
   timeline.mark = route.number("mark");
   for (const id of route.get("toggled").split(".")) if (id) timeline.toggled.add(id);
   timeline.layOut();
 }
 
-function showRank(timeline: Timeline, rank: number): void {
-  const processes = timeline.outline.processes
-    .filter((process) => process.rank === rank)
-    .map(({ process }) => process);
-  const track = timeline.outline.tracks.find(({ process }) => processes.includes(process));
-  const node = pathOf(track && timeline.rows.laneOf(track.id)).find(
-    ({ kind }) => kind === "process",
-  );
-  if (!track || !node) return;
-  timeline.reveal(track.id);
-  timeline.scrollTo(timeline.rows.withId(node.id)?.y ?? 0);
+function restoreTime(timeline: Timeline, route: Route): void {
+  const [from, until] = [route.number("from"), route.number("until")];
+  const motion = recall<Motion>(MOTION);
+  if (timeline.isRunning && motion?.following) timeline.follow(motion.following);
+  else if (motion?.isWhole) timeline.moveTo(timeline.whole);
+  else if (from !== null && until !== null) timeline.moveTo(between(from, until));
+  else if (timeline.isRunning)
+    timeline.follow(Math.max(1000, route.number("follow") ?? FOLLOWED_NS));
 }
 
-/** Needs the timeline's size. `rank`, `longest` and `work` are for links from other pages. */
-export function restoreView(timeline: Timeline, route: Route, finder: Finder): void {
-  const number = (name: string) => route.number(name);
-  const [from, until, at, start, end, rank] = [
-    number("from"),
-    number("until"),
-    number("at"),
-    number("start"),
-    number("end"),
-    number("rank"),
-  ];
-  const [longest, top] = [route.get("longest"), route.get("top")];
-  if (from !== null && until !== null) timeline.moveTo(between(from, until));
-  else if (timeline.isRunning && !route.get("whole"))
-    timeline.follow(Math.max(1000, number("follow") ?? FOLLOWED_NS));
-
+function restoreSelection(timeline: Timeline, route: Route): void {
+  const [at, start, end] = [route.number("at"), route.number("start"), route.number("end")];
   if (at !== null) {
     timeline.select({
       track: route.get("track"),
       from: at,
       until: at + 1,
-      duration: Math.round(number("for") ?? UNKNOWN),
+      duration: Math.round(route.number("for") ?? UNKNOWN),
       related: [],
     });
   } else if (start !== null && end !== null) {
-    timeline.select(null, {
-      ...between(start, end),
-      first: route.get("first"),
-      last: route.get("last"),
-    });
+    const ends = [route.get("first"), route.get("last")];
+    const filter = filterIn(route, "of");
+    timeline.select(null, areaBetween(between(start, end), timeline.outline, ends, filter));
   }
-  timeline.scrollTo(timeline.rows.withId(top)?.y ?? 0);
-  if (rank !== null) showRank(timeline, rank);
-  if (longest) void finder.findLongest(longest);
-  else if (route.get("work")) void finder.findWork(route.get("work"));
+}
+
+/** Needs the timeline's size. */
+export function restoreView(timeline: Timeline, route: Route, finder: Finder): void {
+  restoreTime(timeline, route);
+  // First, since its panel changes how far the rows scroll.
+  restoreSelection(timeline, route);
+  timeline.scrollTo(timeline.rows.withId(route.get("top"))?.y ?? 0);
+  // This window may be smaller than the one that the link came from.
+  timeline.showSelection();
+  arrive(timeline, route, finder);
 }
 
 export function keepInAddress(timeline: Timeline, route: Route): void {
   timeline.on(["rows", "view", "data", "selection"], () => {
-    const { view, isWhole, following, pick, area, scroll } = timeline;
-    const isFixed = !isWhole && following === null;
+    const { view, isRunning, following, pick, area, scroll, search } = timeline;
+    const isWhole = timeline.isWhole && following === null;
+    const hasTime = isRunning || !isWhole;
+    const tracks = [...(area?.tracks ?? [])];
+    remember(MOTION, { following, isWhole } satisfies Motion);
     route.set({
-      from: isFixed ? Math.round(view.from) : null,
-      until: isFixed ? Math.round(view.until) : null,
-      follow: following && Math.round(following),
-      whole: timeline.isRunning && isWhole && following === null ? 1 : null,
+      from: hasTime ? Math.round(view.from) : null,
+      until: hasTime ? Math.round(view.until) : null,
+      follow: null,
       top: scroll > 0 ? timeline.rows.at(scroll)?.node.id : null,
       lanes: timeline.filter,
       toggled: [...timeline.toggled].join("."),
-      find: timeline.search,
+      find: search.text,
+      exact: search.isExact ? 1 : null,
       mark: timeline.mark,
       track: pick?.track,
       at: pick?.from,
       for: pick && pick.duration >= 0 ? pick.duration : null,
       start: area?.from,
       end: area?.until,
-      first: area?.first,
-      last: area?.last,
-      rank: null,
-      ...((pick || area) && { longest: null, work: null }),
+      first: tracks[0],
+      last: tracks.at(-1),
+      of: area?.filter,
     });
   });
 }

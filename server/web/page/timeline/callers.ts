@@ -2,6 +2,7 @@
 import { MOST_VIEWED_TRACKS, type Place, getView } from "../api/timeline";
 import { Lane } from "./lane";
 import type { Timeline } from "./model";
+import { openEndOf } from "./open_ends";
 import { lengthOf } from "./viewport";
 
 /** Outermost first. `inner` is an event of a thread. */
@@ -34,7 +35,7 @@ export async function enclosingRanges(
   );
   const length = (place: Place) => lengthOf(timeline.spanOf(place));
   return view.tracks
-    .map((track) => new Lane(track, view, outline.until_ns))
+    .map((track) => new Lane(track, view, openEndOf(outline, track.id)))
     .flatMap((lane) => lane.events.start_ns.map((_, index) => lane.place(index)))
     .filter((range) => range.start_ns <= span.from && timeline.spanOf(range).until >= span.until)
     .sort((a, b) => length(b) - length(a));

@@ -1,29 +1,36 @@
-// One event: its SQL row, and its launch or the work that it launched.
+// One event: its SQL row, and the events that it leads to.
 import { type Place, getEvent } from "../api/timeline";
 import { type Child, fill, h } from "../dom";
-import { counted, duration, instant, printable } from "../format";
+import { instant, printable } from "../format";
 import { formatValue, headingOf } from "../widgets/columns";
 import { facts } from "../widgets/controls";
 import { empty, load } from "../widgets/states";
 import { enclosingRanges } from "./callers";
 import { type Pick, type Timeline, pickOf } from "./model";
 import { colourOf } from "./paint/palette";
+import { callers, launchOrWork, otherRanks } from "./relations";
 import { lengthText, whereText } from "./tooltip";
-import { padded } from "./viewport";
 
-const MOST_LISTED = 20;
-/** The heading and the place tell these. */
-const TOLD =
-  /^(session|name|short_name|mangled_name|start_ns|time_ns|duration_ns|unfinished|process|rank|is_communication|(grid|block)_[xyz])$/;
+/** These are shown in another form. */
+const TOLD = /^((short_|mangled_)?name|start_ns|duration_ns|(grid|block)_[xyz])$/;
+const FLAGS = /^(unfinished|is_communication)$/;
+/** What a collective did comes before how its kernel was launched. */
+const LEADING = /^(operation|bytes|data_type|group_.*|sequence)$/;
 
 function fieldList(fields: ReadonlyMap<string, string>, place: Place): HTMLElement {
   const shape = (name: string) =>
     fields.has(`${name}_x`) &&
     [..."xyz"].map((axis) => fields.get(`${name}_${axis}`) ?? "?").join(" × ");
   const value = (name: string, text: string) =>
-    /(bytes|occupancy|_ns$)/.test(name) && Number.isFinite(Number(text))
-      ? formatValue(name, Number(text))
-      : printable(text);
+    FLAGS.test(name)
+      ? formatValue(name, text === "true")
+      : /(bytes|occupancy|_ns$)/.test(name) && Number.isFinite(Number(text))
+        ? formatValue(name, Number(text))
+        : printable(text);
+  const listed = (areLeading: boolean) =>
+    [...fields]
+      .filter(([name]) => !TOLD.test(name) && LEADING.test(name) === areLeading)
+      .map(([name, text]) => [headingOf(name), value(name, text)] as const);
   return facts([
     ["Start", instant(place.start_ns)],
     [
@@ -34,96 +41,19 @@ function fieldList(fields: ReadonlyMap<string, string>, place: Place): HTMLEleme
     [
       "Bandwidth",
       fields.has("bytes") &&
+        // A collective's kernel spends much of its time waiting for the other ranks.
+        place.category !== "communication" &&
         place.duration_ns > 0 &&
         formatValue("bytes_per_second", (1e9 * Number(fields.get("bytes"))) / place.duration_ns),
     ],
+    ...listed(true),
     ["Grid", shape("grid")],
     ["Block", shape("block")],
-    ...[...fields]
-      .filter(([name]) => !TOLD.test(name))
-      .map(([name, text]) => [headingOf(name), value(name, text)] as const),
+    ...listed(false),
   ]);
 }
 
-function placeButton(timeline: Timeline, place: Place): HTMLElement {
-  const onclick = () => timeline.goTo(place);
-  return h(
-    "button",
-    { class: "plain link", title: lengthText(place), onclick },
-    printable(place.name.slice(0, 200)),
-  );
-}
-
-function callers(timeline: Timeline, ranges: readonly Place[]): Child {
-  return (
-    ranges.length > 0 &&
-    h(
-      "div",
-      {},
-      h("h3", {}, "Inside"),
-      h(
-        "p",
-        { class: "muted callers" },
-        ranges.map((range, index) => [index > 0 && " › ", placeButton(timeline, range)]),
-      ),
-    )
-  );
-}
-
-function relations(timeline: Timeline, place: Place, related: readonly Place[]): Child {
-  const [first] = related;
-  if (!first) return null;
-  const showAll = () => {
-    const spans = [place, ...related].map((other) => timeline.spanOf(other));
-    timeline.moveTo(
-      padded(
-        {
-          from: Math.min(...spans.map(({ from }) => from)),
-          until: Math.max(...spans.map(({ until }) => until)),
-        },
-        0.15,
-      ),
-    );
-    timeline.reveal(first.track);
-  };
-  const line = (other: Place) => {
-    const delay = other.start_ns - place.start_ns;
-    return h(
-      "li",
-      {},
-      placeButton(timeline, other),
-      h(
-        "span",
-        { class: "muted" },
-        ` ${lengthText(other)}, began ${duration(Math.abs(delay))} ${delay < 0 ? "earlier" : "later"}`,
-      ),
-    );
-  };
-  return h(
-    "div",
-    {},
-    h(
-      "div",
-      { class: "row" },
-      h(
-        "h3",
-        { class: "grow" },
-        first.relation === "launch"
-          ? "Launched by"
-          : `Launched ${counted(related.length, "operation")}`,
-      ),
-      h("button", { class: "plain link", onclick: showAll }, "Show together"),
-    ),
-    h(
-      "ul",
-      {},
-      related.slice(0, MOST_LISTED).map(line),
-      related.length > MOST_LISTED && h("li", {}, "…"),
-    ),
-  );
-}
-
-function heading(timeline: Timeline, { place, track }: Pick): Child {
+function heading(timeline: Timeline, { place, track, origin }: Pick): Child {
   const colour = place && colourOf({ text: place.name, category: place.category }).fill;
   return [
     colour && h("span", { class: "swatch", style: { background: colour } }),
@@ -133,6 +63,12 @@ function heading(timeline: Timeline, { place, track }: Pick): Child {
       { class: "muted" },
       [place && lengthText(place), whereText(timeline, track)].filter(Boolean).join(" · "),
     ),
+    origin &&
+      h(
+        "button",
+        { class: "quiet", onclick: () => history.back() },
+        `Back to ${printable(origin.name.slice(0, 40))}`,
+      ),
   ];
 }
 
@@ -155,9 +91,12 @@ export function showDetails(
     timeline.changed("selection");
     fill(title, heading(timeline, pick));
     const launch = pick.related.find(({ relation }) => relation === "launch");
+    if (launch) timeline.launched = { work: place, launch };
     const ranges = await enclosingRanges(timeline, launch ?? place, signal);
     const fields = new Map(details.fields);
-    const name = fields.get("name") ?? place.name;
+    // The heading has the short name, if that fits.
+    const names = new Set(["name", "mangled_name"].flatMap((column) => fields.get(column) ?? []));
+    if (place.name.length <= 60) names.delete(place.name);
     return h(
       "div",
       { class: "event" },
@@ -165,13 +104,13 @@ export function showDetails(
         "div",
         { class: "stack" },
         fieldList(fields, place),
-        (name !== place.name || name.length > 60) &&
-          h("p", { class: "full-name" }, printable(name)),
+        [...names].map((name) => h("p", { class: "full-name" }, printable(name))),
       ),
       h(
         "div",
         { class: "related" },
-        relations(timeline, place, pick.related),
+        otherRanks(timeline, place, signal),
+        launchOrWork(timeline, place, pick.related, details.work),
         callers(timeline, ranges),
       ),
     );

@@ -2,6 +2,7 @@
 import { MOST_VIEWED_TRACKS, type Outline, type Span, getView } from "../api/timeline";
 import { Lane } from "./lane";
 import type { Timeline } from "./model";
+import { openEndOf } from "./open_ends";
 import { padded } from "./viewport";
 
 /** How much is fetched past each edge, as a share of the view, so that a small move shows no gap. */
@@ -59,7 +60,7 @@ export class Feed {
     const spent = [...lanes.values()];
     lanes.clear();
     for (const track of reply.tracks)
-      lanes.set(track.id, new Lane(track, reply, outline.until_ns, spent.pop()));
+      lanes.set(track.id, new Lane(track, reply, openEndOf(outline, track.id), spent.pop()));
     this.last = { outline, span, pixelNs: view.pixelNs, tracks: new Set(tracks) };
     this.timeline.changed("data");
   }

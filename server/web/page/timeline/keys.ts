@@ -1,8 +1,9 @@
 // The keyboard, which can do all that the mouse can.
 import { isCurve } from "../api/timeline";
 import { isTyping } from "../dom";
+import { areaOver } from "./area";
 import { nearest, pickOfHit } from "./hit";
-import type { Timeline } from "./model";
+import { type Timeline, isSame } from "./model";
 import type { Finder } from "./search";
 import { clamp } from "./viewport";
 
@@ -108,15 +109,18 @@ function stepAcross(timeline: Timeline, direction: number): void {
 }
 
 export function summariseView(timeline: Timeline): void {
-  const { view, visibleRows } = timeline;
-  const [first, last] = [visibleRows[0]?.node.id, visibleRows.at(-1)?.node.id];
-  if (first && last)
-    timeline.select(null, {
-      from: Math.floor(view.from),
-      until: Math.ceil(view.until),
-      first,
-      last,
-    });
+  const { view, scroll, rows, filter } = timeline;
+  // The rows under the panel count too, or a second summary would have fewer than the first.
+  timeline.select(null);
+  timeline.select(null, areaOver(view, rows.within(scroll, scroll + timeline.height), filter));
+  timeline.scrollTo(scroll);
+}
+
+/** From a launch, it returns to the work that led there. */
+function goToLaunchOrWork(timeline: Timeline): void {
+  const { pick, launched } = timeline;
+  const other = isSame(pick?.place, launched?.launch) ? launched?.work : pick?.related[0];
+  if (other) timeline.jumpTo(other);
 }
 
 function actionsOf(timeline: Timeline, finder: Finder): Map<string, () => void> {
@@ -129,10 +133,10 @@ function actionsOf(timeline: Timeline, finder: Finder): Map<string, () => void> 
     ["PageDown", () => timeline.scrollTo(timeline.scroll + 0.9 * timeline.height)],
     ["0", () => timeline.moveTo(timeline.whole)],
     ["f", () => timeline.zoomToSelection()],
-    ["l", () => timeline.pick?.related[0] && timeline.goTo(timeline.pick.related[0])],
+    ["l", () => goToLaunchOrWork(timeline)],
     ["v", () => summariseView(timeline)],
-    ["n", () => void finder.find("next")],
-    ["N", () => void finder.find("previous")],
+    ["n", () => finder.find("next")],
+    ["N", () => finder.find("previous")],
     [
       "Escape",
       () => {

@@ -1,17 +1,14 @@
 // What the timeline shows. Its parts change this, and draw from it.
 import { NEVER_ENDED, type Outline, type Place, type Span, isCurve } from "../api/timeline";
+import type { Route } from "../route";
+import type { Area } from "./area";
 import type { Lane } from "./lane";
+import { openEndOf } from "./open_ends";
 import { type Row, Rows } from "./rows";
 import { type LaneFilter, type Node, buildTree, pathOf } from "./tree";
 import { Viewport, around, between, clamp, confined, lengthOf, padded, wholeOf } from "./viewport";
 
 export type Change = "rows" | "view" | "data" | "selection" | "pointer";
-
-/** A stretch of time over the rows from one to another. */
-export interface Area extends Span {
-  first: string;
-  last: string;
-}
 
 /** The longest event that begins in a span. `place` is there once it is known. */
 export interface Pick extends Span {
@@ -20,6 +17,12 @@ export interface Pick extends Span {
   place?: Place;
   /** Its launch, or the work that it launched. */
   related: Place[];
+  /** What was selected before the jump to this. */
+  origin?: Place;
+}
+
+export function isSame(a: Place | undefined, b: Place | undefined): boolean {
+  return !!a && !!b && a.track === b.track && a.start_ns === b.start_ns;
 }
 
 export function pickOf(place: Place): Pick {
@@ -46,16 +49,25 @@ export class Timeline {
   brush: Area | Span | null = null;
   pointer: { x: number; y: number } | null = null;
   mark: number | null = null;
-  search = "";
+  /** With `isExact`, it is one whole name as the lanes show it. Otherwise it is any part of a name. */
+  search = { text: "", isExact: false };
+  /** Names on the lanes that match only by what they leave out, such as a template's arguments. */
+  hiddenMatches: ReadonlySet<string> = new Set();
+  /** The last work that was selected, and its launch. A graph's launch has much other work. */
+  launched: { work: Place; launch: Place } | null = null;
 
   private readonly listeners: [Change[], () => void][] = [];
 
   constructor(
     public outline: Outline,
-    readonly signal: AbortSignal,
+    private readonly route: Route,
   ) {
     this.view = new Viewport(this.whole, 0);
     this.layOut();
+  }
+
+  get signal(): AbortSignal {
+    return this.route.signal;
   }
 
   get session(): string {
@@ -147,8 +159,8 @@ export class Timeline {
   }
 
   /** Dims what does not match. */
-  searchFor(text: string): void {
-    this.search = text;
+  searchFor(text: string, isExact = false): void {
+    this.search = { text, isExact };
     this.changed("data");
   }
 
@@ -166,17 +178,37 @@ export class Timeline {
   }
 
   /** Selects it, and brings it into view at the present zoom. */
-  goTo(place: Place): void {
+  goTo(place: Place, origin?: Place): void {
     const { from, until } = this.spanOf(place);
     const length = lengthOf(this.view);
     if (until < this.view.from || from > this.view.until)
       this.moveTo(around(from + Math.min(until - from, length / 2) / 2, length));
-    this.select(pickOf(place));
+    this.select({ ...pickOf(place), origin });
     this.reveal(place.track);
   }
 
-  spanOf({ start_ns, duration_ns }: Place): Span {
-    const end = duration_ns === NEVER_ENDED ? this.outline.until_ns : start_ns + duration_ns;
+  /** Back undoes what `move` does. */
+  jump(move: () => void): void {
+    this.route.push(move);
+  }
+
+  jumpTo(place: Place): void {
+    this.jump(() => this.goTo(place, this.pick?.place));
+  }
+
+  /** Scrolls to it, unless some of it shows. */
+  showSelection(): void {
+    const { pick, area, rows, scroll, height } = this;
+    const shown = [...(pick ? [pick.track] : (area?.tracks ?? []))].flatMap(
+      (track) => rows.showing(track) ?? [],
+    );
+    if (shown[0] && !shown.some((row) => row.y >= scroll && row.y + row.height <= scroll + height))
+      this.scrollIntoView(shown[0]);
+  }
+
+  spanOf({ track, start_ns, duration_ns }: Place): Span {
+    const end =
+      duration_ns === NEVER_ENDED ? openEndOf(this.outline, track) : start_ns + duration_ns;
     return between(start_ns, Math.max(start_ns, end));
   }
 
@@ -186,16 +218,6 @@ export class Timeline {
     this.moveTo(
       lengthOf(span) > 0 ? padded(span, this.area ? 0.05 : 0.5) : around(span.from, 10e3),
     );
-  }
-
-  /** None if folding or a filter has hidden either end. */
-  rowsOf(area: Area): Row[] {
-    const [first, last] = [area.first, area.last].map(
-      (id) => this.rows.withId(id) ?? this.rows.showing(id),
-    );
-    return first && last
-      ? this.rows.within(Math.min(first.y, last.y), Math.max(first.y, last.y))
-      : [];
   }
 
   /** Readings of a GPU's health come sooner than its work does, and go on without any. */

@@ -39,7 +39,7 @@ async function firstOutline({ route, showSession }: Context, page: HTMLElement):
 
 function assemble(context: Context, outline: Outline): HTMLElement {
   const { route } = context;
-  const timeline = new Timeline(outline, route.signal);
+  const timeline = new Timeline(outline, route);
   restoreSettings(timeline, route);
   const finder = new Finder(timeline);
   const stage = new Stage(timeline);

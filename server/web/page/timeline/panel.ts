@@ -2,9 +2,10 @@
 import { h } from "../dom";
 import { Latest } from "../timing";
 import { iconButton } from "../widgets/controls";
+import type { Area } from "./area";
 import { showDetails } from "./details";
 import { onDrag } from "./drag";
-import type { Area, Pick, Timeline } from "./model";
+import type { Pick, Timeline } from "./model";
 import { showSummary } from "./summary";
 
 /** `resized` is called as soon as it opens or closes. */
@@ -42,8 +43,7 @@ export function selectionPanel(timeline: Timeline, resized: () => void): HTMLEle
     panel.hidden = !shown;
     resized();
     // The panel may have covered it.
-    const row = pick && timeline.rows.showing(pick.track);
-    if (row) timeline.scrollIntoView(row);
+    timeline.showSelection();
   });
   return panel;
 }

@@ -1,7 +1,8 @@
 // The mouse, on the rows and on the ruler.
+import { areaOver } from "./area";
 import { type Gesture, type Point, onDrag, pointIn } from "./drag";
 import { hitAt, pickOfHit } from "./hit";
-import type { Area, Timeline } from "./model";
+import type { Timeline } from "./model";
 import { between, clamp } from "./viewport";
 
 const ZOOM_PER_PIXEL = 0.003;
@@ -34,28 +35,55 @@ function pan(timeline: Timeline, start: Point): Gesture {
 
 /** Drags out an area of the rows, or on the ruler a span to zoom to. */
 function brush(timeline: Timeline, start: Point, onRows: boolean): Gesture {
-  const rowAt = (y: number) =>
-    timeline.rows.at(timeline.scroll + clamp(y, 0, timeline.height))?.node.id ?? "";
-  const [anchor, first] = [timeline.view.time(start.x), rowAt(start.y)];
+  const rowY = (y: number) => timeline.scroll + clamp(y, 0, timeline.height);
+  const [anchor, anchorY] = [timeline.view.time(start.x), rowY(start.y)];
   return {
     move: ({ x, y }) => {
       const span = between(anchor, timeline.view.time(clamp(x, 0, timeline.view.width)));
-      timeline.brush = onRows ? { ...span, first, last: rowAt(y) } : span;
+      const { from: top, until: bottom } = between(anchorY, rowY(y));
+      timeline.brush =
+        onRows && span.from < span.until
+          ? areaOver(span, timeline.rows.within(top, bottom), timeline.filter)
+          : span;
       timeline.changed("selection");
     },
     end: (isDone) => {
       const { brush } = timeline;
       timeline.brush = null;
       if (!isDone || !brush || brush.from === brush.until) timeline.changed("selection");
-      else if (onRows)
-        timeline.select(null, {
-          ...(brush as Area),
-          from: Math.floor(brush.from),
-          until: Math.ceil(brush.until),
-        });
+      else if ("tracks" in brush) timeline.select(null, brush);
       else timeline.moveTo(brush);
     },
   };
+}
+
+/**
+ * A first click may open the panel under the pointer, or scroll the rows. So the second counts
+ * wherever it lands, and does nothing else there. The result tells whether a press is that one.
+ */
+function onDoubleClick(rows: HTMLElement, signal: AbortSignal, act: () => void): () => boolean {
+  let [beganOnRows, isSecond] = [false, false];
+  const listen = (type: "mousedown" | "mouseup" | "click", note: (isRepeat: boolean) => void) =>
+    addEventListener(
+      type,
+      (event) => {
+        if (type === "mousedown" && event.detail === 1)
+          beganOnRows = rows.contains(event.target as Node);
+        const isRepeat = beganOnRows && event.detail > 1;
+        note(isRepeat);
+        if (!isRepeat) return;
+        event.preventDefault();
+        event.stopPropagation();
+      },
+      { capture: true, signal },
+    );
+  listen("mousedown", (isRepeat) => (isSecond = isRepeat));
+  listen("mouseup", () => {
+    if (isSecond) act();
+    isSecond = false;
+  });
+  listen("click", () => {});
+  return () => isSecond;
 }
 
 export function attachPointer(timeline: Timeline, rows: HTMLElement, ruler: HTMLElement): void {
@@ -71,12 +99,12 @@ export function attachPointer(timeline: Timeline, rows: HTMLElement, ruler: HTML
     element.addEventListener("pointerleave", () => hover(null));
   }
   onDrag(ruler, (start) => brush(timeline, start, false));
+  const isSecondClick = onDoubleClick(rows, timeline.signal, () => timeline.zoomToSelection());
   onDrag(rows, (start, event) => {
     const pans = event.shiftKey || event.button === 1 || event.pointerType === "touch";
     // Now, since a followed session moves on before the button is up.
     const pick = pickOfHit(hitAt(timeline, start));
-    const click = () => timeline.select(pick);
+    const click = () => isSecondClick() || timeline.select(pick);
     return { ...(pans ? pan(timeline, start) : brush(timeline, start, true)), click };
   });
-  rows.addEventListener("dblclick", () => timeline.zoomToSelection());
 }

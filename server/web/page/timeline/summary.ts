@@ -8,7 +8,8 @@ import { numeric, share, wide } from "../widgets/columns";
 import { tabs } from "../widgets/controls";
 import { empty, load } from "../widgets/states";
 import { type Column, Table } from "../widgets/table";
-import type { Area, Timeline } from "./model";
+import type { Area } from "./area";
+import type { Timeline } from "./model";
 import { colourOf } from "./paint/palette";
 import { lengthOf } from "./viewport";
 
@@ -69,11 +70,16 @@ export function showSummary(
 ): void {
   const { session } = timeline;
   const length = lengthOf(area);
-  const rows = timeline.rowsOf(area).filter(({ node, folded }) => folded || node.kind === "lane");
-  const tracks = rows.flatMap((row) => row.node.tracks).filter((track) => !isCurve(track));
+  const tracks = timeline.outline.tracks.filter(
+    (track) => area.tracks.has(track.id) && !isCurve(track),
+  );
   const time = (ns: number) => instant(ns, length / 100, area.until);
   const kindTabs = h("div");
-  const highlight = (name: string) => timeline.searchFor(name === timeline.search ? "" : name);
+  const highlight = (name: string) => {
+    const { text, isExact } = timeline.search;
+    if (isExact && name === text) timeline.searchFor("");
+    else timeline.searchFor(name, true);
+  };
   fill(
     title,
     h("h2", {}, duration(length)),

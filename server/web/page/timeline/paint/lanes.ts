@@ -10,12 +10,14 @@ import { paintPauses, shade } from "./pauses";
 import { theme } from "./palette";
 import { axisOf } from "./ruler";
 
-function matcher(search: string): Matcher {
-  const wanted = search.trim().toLowerCase();
+function matcher({ search, hiddenMatches }: Timeline): Matcher {
+  if (search.isExact) return (name) => name.text === search.text;
+  const wanted = search.text.trim().toLowerCase();
   if (!wanted) return () => true;
   const known = new Map<Name, boolean>();
   return (name) => {
-    if (!known.has(name)) known.set(name, name.text.toLowerCase().includes(wanted));
+    if (!known.has(name))
+      known.set(name, hiddenMatches.has(name.text) || name.text.toLowerCase().includes(wanted));
     return known.get(name)!;
   };
 }
@@ -62,7 +64,7 @@ export function paintLanes(canvas: HTMLCanvasElement, timeline: Timeline): void 
     if (!continues) box(pen, isOuter ? colours.line : colours["faint-line"], 0, y, view.width, 1);
   }
   paintPauses(pen, timeline);
-  const matches = matcher(timeline.search);
+  const matches = matcher(timeline);
   for (const band of visibleRows.flatMap((row) => row.bands))
     paintBand(pen, timeline, band, matches);
 }

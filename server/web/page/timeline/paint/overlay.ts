@@ -1,8 +1,9 @@
 // What lies over the rows: the selection, its arrows, and the pointer's line.
 import type { Place, Span } from "../../api/timeline";
 import { h } from "../../dom";
+import { type Area, rowsOf } from "../area";
 import type { Hit } from "../hit";
-import type { Area, Timeline } from "../model";
+import type { Timeline } from "../model";
 import { clamp } from "../viewport";
 import { type Pen, begin, box, snap } from "./canvas";
 import { theme } from "./palette";
@@ -81,19 +82,20 @@ function paintPick(pen: Pen, timeline: Timeline, place: Place, related: readonly
   stroke(pen, arrows, 1.5);
 }
 
-function paintArea(pen: Pen, timeline: Timeline, area: Area | Span): void {
-  const { view } = timeline;
-  const rows = "first" in area ? timeline.rowsOf(area) : timeline.visibleRows;
-  const [first, last] = [rows[0], rows.at(-1)];
-  if (!first || !last) return;
+function paintArea(pen: Pen, { view, rows, scroll, height }: Timeline, area: Area | Span): void {
+  const near = rows.within(scroll - height, scroll + 2 * height);
   const [left, right] = [area.from, area.until].map((time) =>
     snap(clamp(view.x(time), -2, view.width + 2)),
   ) as [number, number];
-  const height = last.y + last.height - first.y;
-  box(pen, theme().accent, left, first.y, right - left, height, 0.18);
   pen.strokeStyle = theme().accent;
   pen.lineWidth = 1;
-  pen.strokeRect(left + 0.5, first.y + 0.5, right - left, height - 1);
+  for (const run of "tracks" in area ? rowsOf(area, near) : [near]) {
+    const [first, last] = [run[0], run.at(-1)];
+    if (!first || !last) continue;
+    const height = last.y + last.height - first.y;
+    box(pen, theme().accent, left, first.y, right - left, height, 0.18);
+    pen.strokeRect(left + 0.5, first.y + 0.5, right - left, height - 1);
+  }
 }
 
 function move(element: HTMLElement, rectangle: Rectangle | null | undefined): void {
