@@ -92,13 +92,20 @@ class PageHistory(InBrowser, KernwireTest):
         self.browse("history.mjs")
 
 
-class PageShared(InBrowser, FleetTest):
+class InSharedBrowser(InBrowser):
     def browse_shared(self, script: str) -> None:
         self.server.terminate()
         self.server.wait()
         self.start_server("--http", "127.0.0.1:0")
         self.browse(script, ADMIN_TOKEN=self.admin_token.strip())
 
+
+class PageFit(InSharedBrowser, FleetTest):
+    def test_small_screens_long_tags_and_what_a_reader_is_offered(self):
+        self.browse_shared("fit.mjs")
+
+
+class PageShared(InSharedBrowser, FleetTest):
     def test_tokens_private_imports_and_a_proxy(self):
         self.browse_shared("shared.mjs")
 
@@ -109,6 +116,16 @@ class PageShared(InBrowser, FleetTest):
 class PageLive(InBrowser, KernwireTest):
     def test_a_running_session(self):
         self.browse("live.mjs")
+
+
+class PageRecovery(InSharedBrowser, FleetTest):
+    def test_live_pages_after_an_interruption_a_cut_a_502_and_a_removal(self):
+        self.browse_shared("recovery.mjs")
+
+
+class PageSteady(InBrowser, KernwireTest):
+    def test_live_pages_keep_clicks_focus_and_scroll(self):
+        self.browse("steady.mjs")
 
 
 class PageLimits(InBrowser, KernwireTest):

@@ -2,6 +2,7 @@
 
 const UNREACHABLE =
   "the collector can't be reached. If it has stopped, or an ssh port forward has, run `kernwire ui` again.";
+const SILENT_AFTER_MS = 10_000;
 
 export class ApiError extends Error {
   constructor(
@@ -12,8 +13,12 @@ export class ApiError extends Error {
   }
 }
 
-/** Sends `unauthenticated`, `unreachable` and `reached`. */
+/** Sends `unauthenticated`, and `recovered` when the collector answers again after it did not. */
 export const connection = new EventTarget();
+
+/** Aborts the calls that are waiting, when the network has gone silent. */
+let silence = new AbortController();
+let isCut = false;
 
 /** This tab's own, so that it never acts as another user than it shows. */
 let token: string | null = null;
@@ -22,25 +27,29 @@ export function useToken(next: string | null): void {
   token = next;
 }
 
-function unreachable(): ApiError {
-  connection.dispatchEvent(new Event("unreachable"));
-  return new ApiError("unavailable", UNREACHABLE);
+/** A proxy may answer in the collector's place, in JSON too. */
+function parse(text: string): { error?: { code?: unknown; message?: unknown } } | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 function readReply<Reply>(method: string, status: number, text: string): Reply {
-  let reply: { error?: { code: string; message: string } };
-  try {
-    reply = JSON.parse(text);
-  } catch {
+  const reply = parse(text);
+  if (status === 200 && reply) return reply as Reply;
+  const { code, message } = reply?.error ?? {};
+  if (typeof code !== "string" || typeof message !== "string") {
+    // Other statuses may be about this call alone, such as a proxy's timeout for a slow report.
+    if (status === 502 || status === 503) isCut = true;
     throw new ApiError(
-      "internal",
-      `the answer (HTTP ${status}) is not the collector's. Check any proxy in between.`,
+      "unavailable",
+      `the collector can't be reached: something in between answered with HTTP ${status}. Check that the collector runs, and any proxy in front of it.`,
     );
   }
-  connection.dispatchEvent(new Event("reached"));
   if (status === 401 && method !== "SignIn") connection.dispatchEvent(new Event("unauthenticated"));
-  if (status === 200) return reply as Reply;
-  throw new ApiError(reply.error?.code ?? "internal", reply.error?.message ?? `HTTP ${status}`);
+  throw new ApiError(code, message);
 }
 
 export async function call<Reply>(
@@ -59,14 +68,38 @@ export async function call<Reply>(
       method: "POST",
       headers,
       body,
-      signal,
+      signal: AbortSignal.any(signal ? [signal, silence.signal] : [silence.signal]),
       keepalive,
     });
     text = await response.text();
   } catch (error) {
-    throw signal?.aborted ? error : unreachable();
+    if (signal?.aborted) throw error;
+    isCut = true;
+    throw new ApiError("unavailable", UNREACHABLE);
   }
   return readReply(method, response.status, text);
+}
+
+/**
+ * Throws if the collector does not answer. A report may rightly take minutes, so no other call has
+ * a deadline. They are all ended when this quick one gets no answer.
+ */
+export async function checkConnection(): Promise<void> {
+  const deadline = setTimeout(() => {
+    silence.abort();
+    silence = new AbortController();
+  }, SILENT_AFTER_MS);
+  try {
+    await call("WhoAmI", {});
+  } catch (error) {
+    isCut = true;
+    throw error;
+  } finally {
+    clearTimeout(deadline);
+  }
+  if (!isCut) return;
+  isCut = false;
+  connection.dispatchEvent(new Event("recovered"));
 }
 
 /** As `call`, for a large body. `fetch` can't tell how much has been sent. */

@@ -5,7 +5,8 @@ export interface Session {
   name: string;
   owner: string;
   job: string;
-  state: "running" | "finished" | "failed" | "cancelled" | "interrupted";
+  /** `removed` is the page's own word, for a session that the collector no longer has. */
+  state: "running" | "finished" | "failed" | "cancelled" | "interrupted" | "removed";
   command: string;
   started_at_ns: string | number;
   duration_ns?: number;

@@ -7,10 +7,11 @@ import { type Route, href } from "../route";
 import type { Page } from "../shell/page";
 import { containing } from "../widgets/columns";
 import { card, choice, iconButton, searchBox, tabs } from "../widgets/controls";
+import { howToAddSession } from "../widgets/invitation";
 import { notesCard } from "../widgets/notes";
 import { tablesWithProgress } from "../widgets/progress";
 import { sessionOptions } from "../widgets/session_choice";
-import { code, empty, load } from "../widgets/states";
+import { empty, load } from "../widgets/states";
 import { Table } from "../widgets/table";
 import { changeColumns, totalColumns } from "./changes";
 
@@ -161,12 +162,7 @@ export const comparePage: Page = async (context) => {
   const { route } = context;
   const sessions = await listSessions(route.signal);
   if (sessions.length < 2) {
-    return empty(
-      "Comparing takes two sessions",
-      "Record another with ",
-      code("kernwire run"),
-      ", or drop a profile file on this page.",
-    );
+    return empty("Comparing takes two sessions", howToAddSession(context.identity));
   }
   if (!route.get("session")) route.set({ session: sessions[0]!.id });
   const candidate = await context.session();

@@ -1,12 +1,12 @@
 import { listSections } from "../api/sections";
-import { type Session, getSession, titleOf } from "../api/sessions";
+import { type Session, titleOf } from "../api/sessions";
 import { type Fields, numberIn } from "../api/tables";
 import { type Child, fill, h } from "../dom";
 import { count, date, duration, instant, printable } from "../format";
+import { keepUp, redraw } from "../live";
 import { type Route, href } from "../route";
 import { tagsOf } from "../sessions/filter";
 import type { Page } from "../shell/page";
-import { repeat } from "../timing";
 import { facts } from "../widgets/controls";
 import { icon } from "../widgets/icons";
 import { DefaultReport } from "./default_report";
@@ -55,17 +55,13 @@ export const overviewPage: Page = async (context) => {
   const { route } = context;
   const [session, sections] = await Promise.all([context.session(), listSections(route.signal)]);
   const reports = new Reports(session, sections, route);
-  const { id, name, command, state } = reports.session;
+  const { id, name, command } = reports.session;
   let overview: Fields | undefined;
   const summary = h("div", {}, sessionFacts(reports.session));
   const defaultReport = new DefaultReport(reports, route);
-  if (state === "running") {
-    void repeat(route.signal, 1000, async () => {
-      context.showSession((reports.session = await getSession(id, route.signal)));
-      fill(summary, sessionFacts(reports.session, overview));
-      return reports.session.state === "running";
-    });
-  }
+  keepUp(session, route.signal, 1000, (now) =>
+    redraw(() => fill(summary, sessionFacts((reports.session = now), overview))),
+  );
   return h(
     "div",
     { class: "page stack" },

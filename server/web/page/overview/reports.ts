@@ -3,8 +3,8 @@ import type { Section } from "../api/sections";
 import type { Session } from "../api/sessions";
 import { MOST_ROWS, type Result, tables } from "../api/tables";
 import { type Child, fill, h } from "../dom";
+import { keepUp, redraw } from "../live";
 import type { Route } from "../route";
-import { repeat } from "../timing";
 import { tablesWithProgress } from "../widgets/progress";
 import { load } from "../widgets/states";
 
@@ -19,13 +19,6 @@ export interface Part {
   /** What it is doing, such as "Reading the kernels". */
   activity: string;
   render: (result: Result) => Child;
-}
-
-/** What the user has opened stays open. */
-function refill(element: HTMLElement, contents: Child): void {
-  const open = [...element.querySelectorAll("details")].map((details) => details.open);
-  if (contents !== element.firstChild) fill(element, contents);
-  element.querySelectorAll("details").forEach((details, index) => (details.open = !!open[index]));
 }
 
 export class Reports {
@@ -82,20 +75,19 @@ export class Reports {
   }
 
   private async follow(element: HTMLElement, part: Part, signal: AbortSignal): Promise<void> {
-    let wasRunning = false;
+    const { session } = this;
     let shown = "";
-    const read = () => {
-      wasRunning = this.session.state === "running";
-      return this.read(part, signal, element);
-    };
-    await load(element, part.activity, signal, async () => part.render(await read()));
-    if (!wasRunning) return;
-    await repeat(signal, 2000, async () => {
-      const result = await read();
+    await load(element, part.activity, signal, async () => {
+      const result = await this.read(part, signal, element);
+      shown = JSON.stringify(result);
+      return part.render(result);
+    });
+    keepUp(session, signal, 2000, async (now) => {
+      this.session = now;
+      const result = await this.read(part, signal, element);
       const text = JSON.stringify(result);
-      if (text !== shown) refill(element, part.render(result));
+      if (text !== shown) await redraw(() => fill(element, part.render(result)));
       shown = text;
-      return wasRunning;
     });
   }
 }

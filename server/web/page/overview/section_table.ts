@@ -3,6 +3,8 @@ import type { Section } from "../api/sections";
 import { type Fields, type Result, textIn } from "../api/tables";
 import { type Child, fill, h } from "../dom";
 import { count, sentence } from "../format";
+import { redraw } from "../live";
+import { keepingPlace } from "../place";
 import type { Route } from "../route";
 import { Latest, sleep } from "../timing";
 import { containing } from "../widgets/columns";
@@ -48,7 +50,8 @@ export class SectionTable {
     private readonly reports: Reports,
     private readonly view: View,
   ) {
-    if (section.name === "ranges") this.tree = new RangeTree(() => this.draw());
+    if (section.name === "ranges")
+      this.tree = new RangeTree(() => keepingPlace(this.element, () => this.draw()));
     this.requests = new Latest(view.signal);
   }
 
@@ -79,8 +82,12 @@ export class SectionTable {
     try {
       if (search) await sleep(TYPING_PAUSE_MS);
       const result = await this.reports.sortedRows(this.section.name, sort, search, signal);
-      fill(this.status);
-      this.draw(result);
+      await redraw(() => {
+        if (signal.aborted) return;
+        fill(this.status);
+        this.draw(result);
+      });
+      if (signal.aborted) return;
     } catch (error) {
       if (signal.aborted) return;
       fill(

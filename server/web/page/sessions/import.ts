@@ -149,7 +149,9 @@ export function acceptDrops(identity: Identity, signal: AbortSignal): HTMLElemen
     setPrivate(identity, isTabPrivate(identity.user) || stored("private") !== null);
   const veil = h("div", { class: "drop", hidden: true });
   const invite = () => {
-    veil.textContent = `Drop profile files to make one session of them${audience(identity)}`;
+    veil.textContent = identity.may_import
+      ? `Drop profile files to make one session of them${audience(identity)}`
+      : `Your role, '${identity.role}', can't add sessions`;
   };
   const listen = (type: "dragover" | "dragleave" | "drop", act: (transfer: DataTransfer) => void) =>
     addEventListener(

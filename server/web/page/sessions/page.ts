@@ -1,10 +1,11 @@
 import { type Session, listSessions, titleOf } from "../api/sessions";
 import { fill, h } from "../dom";
 import { count, counted, date, duration, printable } from "../format";
+import { redraw, repeat } from "../live";
 import { href } from "../route";
 import type { Page } from "../shell/page";
-import { repeat } from "../timing";
 import { badge, searchBox } from "../widgets/controls";
+import { howToAddSession } from "../widgets/invitation";
 import { timelineLink } from "../widgets/links";
 import { code, empty } from "../widgets/states";
 import { type Column, Table } from "../widgets/table";
@@ -16,12 +17,29 @@ function hostsOf(session: Session): string {
   return printable(others.length ? `${first} +${others.length}` : first);
 }
 
+/** Cut short, so that it can't push the other columns out of the window. */
+function brief(text: string): HTMLElement {
+  return h("div", { class: "brief" }, text);
+}
+
 function columns(withOwner: boolean, filterByTag: (tag: string) => void): Column<Session>[] {
+  const tagButton = (tag: string) =>
+    h(
+      "button",
+      {
+        class: "tag",
+        title: printable(tag),
+        "data-key": `tag ${tag}`,
+        onclick: () => filterByTag(tag),
+      },
+      printable(tag),
+    );
   const owner: Column<Session> = {
     key: "owner",
     title: "Owner",
     value: (s) => s.owner,
-    cell: (s) => printable(s.owner),
+    cell: (s) => brief(printable(s.owner)),
+    hint: (s) => printable(s.owner),
   };
   return [
     {
@@ -37,20 +55,8 @@ function columns(withOwner: boolean, filterByTag: (tag: string) => void): Column
           printable(titleOf(s)),
         ),
         h("span", { class: "muted" }, printable(s.name ? s.command : "")),
+        h("div", { class: "tags" }, tagsOf(s).map(tagButton)),
       ],
-    },
-    {
-      key: "tags",
-      title: "Tags",
-      hint: (s) => tagsOf(s).join("\n"),
-      cell: (s) =>
-        h(
-          "span",
-          { class: "tags" },
-          tagsOf(s).map((tag) =>
-            h("button", { class: "tag", onclick: () => filterByTag(tag) }, printable(tag)),
-          ),
-        ),
     },
     { key: "id", title: "Id", value: (s) => s.id, cell: (s) => code(s.id) },
     {
@@ -64,7 +70,13 @@ function columns(withOwner: boolean, filterByTag: (tag: string) => void): Column
       ],
     },
     { key: "format", title: "Source", value: (s) => s.format, cell: (s) => s.format || "run" },
-    { key: "host", title: "Host", value: hostsOf, cell: hostsOf, hint: (s) => s.hosts.join("\n") },
+    {
+      key: "host",
+      title: "Host",
+      value: hostsOf,
+      cell: (s) => brief(hostsOf(s)),
+      hint: (s) => s.hosts.join("\n"),
+    },
     ...(withOwner ? [owner] : []),
     {
       key: "started",
@@ -120,16 +132,7 @@ export const sessionsPage: Page = async ({ route, identity }) => {
     if (!facets.contains(document.activeElement))
       fill(facets, facetChoices(sessions, route, render));
     if (sessions.length === 0) {
-      fill(
-        list,
-        empty(
-          "No sessions yet",
-          "Record one with ",
-          code("kernwire run -- ./your-app"),
-          identity.may_import && ", or drop a PyTorch, Nsight Systems or nvprof file on this page",
-          ".",
-        ),
-      );
+      fill(list, empty("No sessions yet", howToAddSession(identity)));
     } else if (shown.length === 0) {
       fill(
         list,
@@ -146,10 +149,11 @@ export const sessionsPage: Page = async ({ route, identity }) => {
 
   void repeat(route.signal, 2000, async () => {
     const now = await listSessions(route.signal);
-    if (JSON.stringify(now) === JSON.stringify(sessions)) return true;
-    sessions = now;
-    render();
-    return true;
+    if (JSON.stringify(now) === JSON.stringify(sessions)) return;
+    await redraw(() => {
+      sessions = now;
+      render();
+    });
   });
   render();
   const search = searchBox("Search sessions", route.get("search"), (text) => {

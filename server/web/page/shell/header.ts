@@ -1,6 +1,7 @@
-import { type Identity, type Session, titleOf } from "../api/sessions";
+import { type Identity, titleOf } from "../api/sessions";
 import { fill, h } from "../dom";
 import { printable } from "../format";
+import { latestSession, news } from "../live";
 import { type Route, href } from "../route";
 import { toggleTheme } from "../theme";
 import { badge, iconButton } from "../widgets/controls";
@@ -18,7 +19,7 @@ export class Header {
   readonly element: HTMLElement;
   private readonly links = h("nav", { "aria-label": "Pages" });
   private readonly current = h("div", { class: "current" });
-  private session: Session | undefined;
+  private drawn = "";
   private route: Route | undefined;
   /** Where each page of each session was left. */
   private readonly views = new Map<string, string>();
@@ -49,20 +50,31 @@ export class Header {
           "Sign out",
         ),
     );
+    news.addEventListener("session", () => this.draw());
   }
 
-  show(route: Route, session?: Session): void {
-    const isSame =
-      route === this.route &&
-      session?.id === this.session?.id &&
-      session?.state === this.session?.state;
-    if (isSame || route.signal.aborted) return;
-    if (this.route && this.route !== route) {
+  show(route: Route): void {
+    if (this.route)
       this.views.set(`${this.route.page} ${this.route.get("session")}`, this.route.href);
-    }
     this.route = route;
-    const id = route.get("session") || this.session?.id;
-    if (session || id !== this.session?.id) this.session = session;
+    this.drawn = "";
+    this.draw();
+  }
+
+  follow(index: number): void {
+    this.links.querySelectorAll("a")[index]?.click();
+  }
+
+  private draw(): void {
+    const { route } = this;
+    if (!route) return;
+    const latest = latestSession();
+    const shown = latest?.id === route.get("session") ? latest : undefined;
+    const name = shown && printable(titleOf(shown));
+    const id = route.get("session") || (latest?.state === "removed" ? "" : latest?.id);
+    const drawn = JSON.stringify([id, name, shown?.state]);
+    if (drawn === this.drawn) return;
+    this.drawn = drawn;
 
     fill(
       this.links,
@@ -78,8 +90,6 @@ export class Header {
         );
       }),
     );
-    const shown = route.page === "sessions" ? undefined : this.session;
-    const name = shown && printable(titleOf(shown));
     fill(
       this.current,
       shown && [
@@ -90,9 +100,5 @@ export class Header {
       ],
     );
     document.title = [TITLES.get(route.page), name, "Kernwire"].filter(Boolean).join(" · ");
-  }
-
-  follow(index: number): void {
-    this.links.querySelectorAll("a")[index]?.click();
   }
 }

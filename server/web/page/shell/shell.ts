@@ -1,8 +1,9 @@
 // Shows the page that the URL names, for as long as the user is signed in.
-import { call, connection } from "../api/http";
+import { connection } from "../api/http";
 import { type Identity, getSession } from "../api/sessions";
 import { comparePage } from "../compare/page";
 import { fill, h, isTyping } from "../dom";
+import { showSession, watchSession } from "../live";
 import { overviewPage } from "../overview/page";
 import { Route, href } from "../route";
 import { acceptDrops } from "../sessions/import";
@@ -11,7 +12,9 @@ import { sqlPage } from "../sql/page";
 import { timelinePage } from "../timeline/page";
 import { Latest } from "../timing";
 import { beginVisit, saveVisits } from "../visit";
-import { code, empty, load } from "../widgets/states";
+import { empty, load } from "../widgets/states";
+import { Banner } from "./banner";
+import { withSession } from "./default_session";
 import { restorePlace } from "./going_back";
 import { Header } from "./header";
 import { showHelp } from "./help";
@@ -19,13 +22,10 @@ import type { Context, Page } from "./page";
 import { hasLinkCode } from "./sign_in";
 import { followOtherTabs, signOut, startAfresh, wipeOthersView } from "./sign_out";
 
-// The local collector exits when no page has called for a while.
-const HEARTBEAT_MS = 30_000;
-
 const PAGES = new Map<string, Page>([
   ["sessions", sessionsPage],
-  ["overview", overviewPage],
-  ["timeline", timelinePage],
+  ["overview", withSession(overviewPage)],
+  ["timeline", withSession(timelinePage)],
   ["compare", comparePage],
   ["sql", sqlPage],
 ]);
@@ -33,34 +33,18 @@ const PAGES = new Map<string, Page>([
 const missingPage: Page = async () =>
   empty("There is no such page", h("a", { href: href("sessions") }, "List the sessions"));
 
-function contextOf(route: Route, identity: Identity, header: Header): Context {
+function contextOf(route: Route, identity: Identity): Context {
   return {
     route,
     identity,
-    showSession: (session) => header.show(route, session),
     session: async () => {
-      const session = await getSession(route.get("session") || "last", route.signal);
+      const session = await getSession(route.get("session"), route.signal);
       // A name or `last` may mean another session to whoever gets the link.
       route.set({ session: session.id });
-      header.show(route, session);
+      showSession(session);
       return session;
     },
   };
-}
-
-function watchConnection(signal: AbortSignal): HTMLElement {
-  const banner = h(
-    "div",
-    { class: "banner", role: "alert", hidden: true },
-    "The collector can't be reached. If it has stopped, or an ssh port forward has, run ",
-    code("kernwire ui"),
-    " again.",
-  );
-  connection.addEventListener("unreachable", () => (banner.hidden = false), { signal });
-  connection.addEventListener("reached", () => (banner.hidden = true), { signal });
-  const heartbeat = setInterval(() => call("WhoAmI", {}).catch(() => {}), HEARTBEAT_MS);
-  signal.addEventListener("abort", () => clearInterval(heartbeat));
-  return banner;
 }
 
 function onKey(event: KeyboardEvent, main: HTMLElement, header: Header): void {
@@ -79,6 +63,7 @@ export function showShell(root: HTMLElement, identity: Identity): void {
   const visits = new Latest(signal);
   const main = h("main", { tabindex: -1 });
   const header = new Header(identity, () => signOut(signedIn));
+  const banner = new Banner(signal);
   let rememberPlace = () => {};
   const show = () => {
     if (hasLinkCode()) return startAfresh(signedIn);
@@ -88,9 +73,11 @@ export function showShell(root: HTMLElement, identity: Identity): void {
     const route = new Route(visits.next());
     const page = PAGES.get(route.page) ?? missingPage;
     header.show(route);
+    banner.show(route);
+    watchSession(route);
     main.dataset.page = route.page;
     main.focus();
-    void load(main, "Loading", route.signal, () => page(contextOf(route, identity, header)));
+    void load(main, "Loading", route.signal, () => page(contextOf(route, identity)));
     rememberPlace = restorePlace(main, route.signal);
   };
   const onPageHide = () => {
@@ -98,7 +85,7 @@ export function showShell(root: HTMLElement, identity: Identity): void {
     saveVisits();
   };
 
-  fill(root, header.element, watchConnection(signal), main, acceptDrops(identity, signal));
+  fill(root, header.element, banner.element, main, acceptDrops(identity, signal));
   connection.addEventListener("unauthenticated", () => startAfresh(signedIn), { signal });
   addEventListener("hashchange", show, { signal });
   addEventListener("beforepush", () => rememberPlace(), { signal });

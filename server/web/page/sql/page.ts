@@ -7,8 +7,9 @@ import type { Page } from "../shell/page";
 import { Latest } from "../timing";
 import { recall, remember } from "../visit";
 import { choice } from "../widgets/controls";
+import { howToAddSession } from "../widgets/invitation";
 import { sessionOptions } from "../widgets/session_choice";
-import { code, empty, failure, loading } from "../widgets/states";
+import { empty, failure, loading } from "../widgets/states";
 import { forgetTable } from "../widgets/table";
 import { reference } from "./reference";
 import { query, resultTable } from "./result";
@@ -23,12 +24,7 @@ export const sqlPage: Page = async (context) => {
   const { route } = context;
   const sessions = await listSessions(route.signal);
   if (sessions.length === 0) {
-    return empty(
-      "There is no session to query",
-      "Record one with ",
-      code("kernwire run"),
-      ", or drop a profile file on this page.",
-    );
+    return empty("There is no session to query", howToAddSession(context.identity));
   }
   if (!route.get("all") && !route.get("session")) route.set({ session: sessions[0]!.id });
   const session = route.get("all") ? "" : (await context.session()).id;

@@ -103,7 +103,8 @@ export class Timeline {
     if (top && this.scroll > 0)
       this.scrollTo(this.scroll - top.y + (this.rows.withId(top.node.id) ?? top).y);
     this.refit(this.view.width);
-    if (!this.isRunning && this.following !== null) this.moveTo(this.view);
+    const mayGoOn = this.isRunning || outline.session.state === "interrupted";
+    if (!mayGoOn && this.following !== null) this.moveTo(this.view);
   }
 
   layOut(): void {

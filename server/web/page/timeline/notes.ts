@@ -2,8 +2,9 @@
 import { type Fields, tables, textIn } from "../api/tables";
 import { fill, h } from "../dom";
 import { counted, printable, sentence } from "../format";
+import { keepUp } from "../live";
 import { href } from "../route";
-import { repeat, sleep } from "../timing";
+import { sleep } from "../timing";
 import type { Timeline } from "./model";
 
 /** The first picture has the collector to itself, for this long at most. */
@@ -21,15 +22,16 @@ export class Notes {
     const { timeline } = this;
     const { session, signal } = timeline;
     const step = async () => {
-      const wasRunning = timeline.isRunning;
       this.show((await tables("Report", { session, sections: ["notes"] }, signal)).rows("notes"));
-      return wasRunning;
     };
     await Promise.race([
       sleep(FIRST_LOOK_MS),
       new Promise<void>((resolve) => timeline.on(["data"], resolve)),
     ]);
-    if (await step().catch(() => true)) await repeat(signal, LOOK_EVERY_MS, step);
+    const shown = timeline.outline.session;
+    const hasFailed = await step().catch(() => true);
+    // After a failure, look again even if the session has ended.
+    keepUp(hasFailed ? { ...shown, state: "running" } : shown, signal, LOOK_EVERY_MS, step);
   }
 
   private show(notes: readonly Fields[]): void {

@@ -1,8 +1,9 @@
 import { type Outline, getOutline } from "../api/timeline";
 import { fill, h } from "../dom";
+import { changeOf, keepUp, showSession } from "../live";
 import { href } from "../route";
 import type { Context, Page } from "../shell/page";
-import { repeat, sleep } from "../timing";
+import { sleep } from "../timing";
 import { empty, load, loading } from "../widgets/states";
 import { keepInAddress, restoreSettings, restoreView } from "./address";
 import { footer } from "./footer";
@@ -16,21 +17,25 @@ import { toolbar } from "./toolbar";
 
 const LIVE_MS = 1000;
 
-/** Waits while the collector builds the index, or a running session has no record yet. */
-async function firstOutline({ route, showSession }: Context, page: HTMLElement): Promise<Outline> {
+/** Waits while the collector builds the index, or the session has no record yet. */
+async function firstOutline({ route }: Context, page: HTMLElement): Promise<Outline> {
   const bar = h("progress", { "aria-label": "Indexed" });
+  let waiting: HTMLElement | undefined;
   for (;;) {
-    const outline = await getOutline(route.get("session") || "last", route.signal);
+    const outline = await getOutline(route.get("session"), route.signal);
     route.set({ session: outline.session.id });
     showSession(outline.session);
     if (outline.indexing) {
       Object.assign(bar, { max: outline.indexing.total, value: outline.indexing.done });
       if (!bar.isConnected) fill(page, empty("Indexing this session", "That is done once.", bar));
     } else if (outline.tracks.length === 0 && outline.session.state === "running") {
-      if (page.dataset.waiting === undefined)
-        fill(page, loading("Waiting for the program's first records"));
-      page.dataset.waiting = "";
+      if (!waiting?.isConnected)
+        fill(page, (waiting = loading("Waiting for the program's first records")));
       await sleep(LIVE_MS / 2);
+    } else if (outline.tracks.length === 0) {
+      const notes = h("a", { href: href("overview", { session: outline.session.id }) }, "notes");
+      fill(page, empty("This session has no record with a time", "Its ", notes, " may say why."));
+      await changeOf(outline.session, route.signal);
     } else {
       return outline;
     }
@@ -64,30 +69,20 @@ function assemble(context: Context, outline: Outline): HTMLElement {
     void stage.minimap.refresh();
   });
   void notes.watch();
-  if (timeline.isRunning) {
-    void repeat(route.signal, LIVE_MS, async () => {
-      const latest = await getOutline(timeline.session, route.signal);
-      if (latest.indexing) return true;
-      context.showSession(latest.session);
-      timeline.update(latest);
-      await stage.minimap.refresh();
-      return timeline.isRunning;
-    });
-  }
+  keepUp(outline.session, route.signal, LIVE_MS, async () => {
+    let latest: Outline;
+    do latest = await getOutline(timeline.session, route.signal);
+    while (latest.indexing);
+    timeline.update(latest);
+    await stage.minimap.refresh();
+  });
   return element;
 }
 
 export const timelinePage: Page = async (context) => {
   const page = h("div", { class: "timeline-page" });
-  void load(page, "Reading the timeline", context.route.signal, async () => {
-    const outline = await firstOutline(context, page);
-    if (outline.tracks.length > 0) return assemble(context, outline);
-    return empty(
-      "This session has no record with a time",
-      "Its ",
-      h("a", { href: href("overview", { session: outline.session.id }) }, "notes"),
-      " may say why.",
-    );
-  });
+  void load(page, "Reading the timeline", context.route.signal, async () =>
+    assemble(context, await firstOutline(context, page)),
+  );
   return page;
 };

@@ -2,7 +2,7 @@
 import { call } from "../api/http";
 import { type Result, tables } from "../api/tables";
 import { fill, h } from "../dom";
-import { repeat } from "../timing";
+import { repeat } from "../live";
 
 const ASKED_EVERY_MS = 500;
 
@@ -14,9 +14,10 @@ export async function tablesWithProgress(
   place: HTMLElement,
 ): Promise<Result> {
   const line = h("div", { class: "summarising" });
+  const answered = new AbortController();
   place.querySelector(":scope > .loading")?.append(line);
-  void repeat(signal, ASKED_EVERY_MS, async () => {
-    if (!line.parentElement) return false;
+  void repeat(AbortSignal.any([signal, answered.signal]), ASKED_EVERY_MS, async () => {
+    if (!line.parentElement) return;
     const { share } = await call<{ share?: number }>(`${method}Progress`, request, signal);
     fill(
       line,
@@ -25,7 +26,9 @@ export async function tablesWithProgress(
         `Summarising ${Math.floor(100 * share)}%`,
       ],
     );
-    return true;
   });
-  return tables(method, request, signal).finally(() => line.remove());
+  return tables(method, request, signal).finally(() => {
+    answered.abort();
+    line.remove();
+  });
 }

@@ -1,4 +1,5 @@
 // What a part of the page shows while it loads, when it has nothing, and when it fails.
+import { ApiError, connection } from "../api/http";
 import { type Child, fill, h } from "../dom";
 import { sentence } from "../format";
 
@@ -39,13 +40,17 @@ export function messageOf(error: unknown): string {
   return sentence(error instanceof Error ? error.message : String(error));
 }
 
+/** If the collector could not be reached, `retry` is also called as soon as it can. */
 export function failure(error: unknown, retry?: () => void): HTMLElement {
-  return h(
+  const element = h(
     "div",
     { class: "failure", role: "alert" },
     h("p", {}, withCode(messageOf(error))),
     retry && h("button", { onclick: retry }, "Try again"),
   );
+  if (retry && error instanceof ApiError && error.code === "unavailable")
+    connection.addEventListener("recovered", () => element.isConnected && retry(), { once: true });
+  return element;
 }
 
 /** Fills `parent` with what `make` gives, or with its error and a way to try again. */
