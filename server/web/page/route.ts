@@ -53,7 +53,8 @@ export class Route {
   push(change: () => void): void {
     this.save();
     dispatchEvent(new Event("beforepush"));
-    history.pushState(null, "");
+    // The new entry stays marked with its user, and gets a memory of its own.
+    history.pushState({ ...history.state, visit: undefined }, "");
     beginVisit();
     change();
     // At once, since Back between two equal addresses would not be noticed.

@@ -127,3 +127,20 @@ test("a tab that has not heard of the next user still acts as the one that it sh
   assert.deepEqual(await imported(deaf, "late.json"), ["eve", false]);
   await shows(deaf, "eve");
 });
+
+test("the next user can't go back to a jump on the timeline", async () => {
+  const tab = await Tab.open(browser, linkOf(eve));
+  await pick(tab, "jump.json");
+  await tab.click("link", "Timeline");
+  await tab.press("/");
+  await tab.page.keyboard.type("jump");
+  await tab.press("Enter");
+  await tab.page.locator(".panel .facts").waitFor();
+  await tab.click("link", "Sessions");
+  await tab.page.getByRole("button", { name: "Sign out" }).click();
+  await signIn(tab, bob, "bob");
+  await tab.page.goBack();
+  await tab.settle();
+  assert.equal(tab.page.url(), `${origin}/#/sessions`);
+  await tab.page.context().close();
+});
