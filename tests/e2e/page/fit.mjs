@@ -74,7 +74,6 @@ async function assertFits(what) {
       .filter((one) => !one.matches(".output") && one.scrollWidth > one.clientWidth)
       .map((one) => `${one.localName}.${one.className}: ${one.scrollWidth}`),
   );
-  if (process.env.SHOTS) await tab.page.screenshot({ path: `${process.env.SHOTS}/${what}.png` });
   assert.deepEqual([what, wide], [what, []]);
 }
 

@@ -99,7 +99,8 @@ test("SQL keeps its result, which the next statement does not inherit", async ()
   await run("SELECT duration_ns FROM kernels ORDER BY 1");
   await tab.click("button", "duration_ns", page.getByRole("table", { name: "Result" }));
   await tab.click("button", "Show more");
-  await scroll(page.locator("main"), 0, 900);
+  await scroll(page.locator(".output"), 0, 900);
+  await scroll(page.locator("main"), 0, 200);
   await assertKeptEveryWay();
   await run("SELECT duration_ns FROM kernels ORDER BY 1 LIMIT 2");
   assert.deepEqual(await tab.table("Result"), [{ duration_ns: "20000" }, { duration_ns: "22000" }]);

@@ -59,7 +59,7 @@ const { clock } = list.page.context();
 const session = await eventually(() => json("sessions")[0].session);
 await clock.install();
 const overview = await list.another(`${hub}#/overview?session=${session}`);
-const timeline = await list.another(`${hub}#/timeline?session=${session}&whole=1`);
+const timeline = await list.another(`${hub}#/timeline?session=${session}`);
 const tabs = [list, overview, timeline];
 
 async function allShow(state, kernels) {

@@ -119,3 +119,11 @@ test("a click in a live overview counts", async () => {
   await page.locator("tr.detail").waitFor();
   await eventually(() => tabulated(count));
 });
+
+test("a comparison is made again when its run ends", async () => {
+  await tab.go("compare", { session: "live", base: "newer" });
+  assert.match(await tab.text(), /running/);
+  for (const gate of [...GATES, "end"]) writeFileSync(gate, "");
+  await eventually(async () => assert.doesNotMatch(await tab.text(), /running/));
+  assert.match(await tab.text(".verdict"), /live.* 7 kernels/);
+});

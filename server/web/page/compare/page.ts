@@ -3,6 +3,7 @@ import { type Session, listSessions } from "../api/sessions";
 import { type Fields, type Result, numberIn, textIn } from "../api/tables";
 import { type Child, fill, h } from "../dom";
 import { count, counted, duration, printable, sentence } from "../format";
+import { keepUp, redraw } from "../live";
 import { type Route, href } from "../route";
 import type { Page } from "../shell/page";
 import { containing } from "../widgets/columns";
@@ -141,10 +142,20 @@ function comparison(result: Result, route: Route): Child {
   );
 }
 
-function loadComparison(base: string, candidate: string, route: Route): HTMLElement {
+/** Compares again when the new session ends, since one that is running gets no verdict. */
+function loadComparison(base: string, candidate: Session, route: Route): HTMLElement {
   const place = h("div", { class: "loaded" });
-  void load(place, "Comparing", route.signal, async () =>
-    comparison(await tablesWithProgress("Diff", { base, candidate }, route.signal, place), route),
+  const request = { base, candidate: candidate.id };
+  const compare = async () =>
+    comparison(await tablesWithProgress("Diff", request, route.signal, place), route);
+  let { state } = candidate;
+  void load(place, "Comparing", route.signal, compare).then(() =>
+    keepUp(candidate, route.signal, 1000, async (now) => {
+      if (now.state === state) return;
+      const contents = await compare();
+      await redraw(() => fill(place, contents));
+      state = now.state;
+    }),
   );
   return place;
 }
@@ -199,7 +210,7 @@ export const comparePage: Page = async (context) => {
       ),
     ),
     base
-      ? loadComparison(base, candidate.id, route)
+      ? loadComparison(base, candidate, route)
       : h(
           "div",
           { class: "card" },
