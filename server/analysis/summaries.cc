@@ -26,7 +26,7 @@ const std::map<std::string, SummaryKind>& summary_kinds() {
       {"launch_losses", {kSlice, {"captures", "last_kernels"}}},
       {"idle_causes", {kSlice, of_gaps({"first_work"})}},
       {"stream_idle_causes", {kSlice, of_gaps({})}},
-      {"gap_evidence", {kSlice, of_gaps({"first_work", "start_ups"})}},
+      {"gap_evidence", {kSlice, of_gaps({"first_work", "start_ups", "judged_parts"})}},
       {"kernel_evidence", {kSlice, {"pauses", "first_work", "start_ups"}}},
       {"call_evidence", {kSlice, {"windows", "start_ups", "crowded_patterns"}}},
       {"step_extents", {kSlice, {"step_rules", "step_marks"}}},

@@ -15,7 +15,7 @@ WITH paused AS (
   ASOF LEFT JOIN paused p ON p.host IS NOT DISTINCT FROM g.host AND p.rank IS NOT DISTINCT FROM g.rank
     AND p.device IS NOT DISTINCT FROM g.device AND g.start_ns >= p.end_ns
 ), pieces AS (
-  -- In a small session a cell is one gap. In a large one, its idle time is taken to be evenly spread.
+  -- In a small session a cell is one gap, or lies within one part. In a large one, its idle time is taken to be evenly spread.
   SELECT g.host, g.rank, g.device, start_ns, idle_ns, short_ns, part_ns, start_ns - paused_ns - first_ns AS from_ns,
          end_ns - paused_ns - first_ns AS to_ns,
          unnest(range(floor(from_ns / part_ns)::BIGINT, ceil(to_ns / part_ns)::BIGINT)) AS part

@@ -131,9 +131,9 @@ class Ranges : public PlainAnswers {
     builder_.add_range({kOrigin + start, duration}, {1, 5}, &names_.emplace_back(text), nullptr,
                        &nvtx_, depth);
   }
-  void kernel(int64_t launched) {
+  void kernel(int64_t launched, int64_t duration = 3) {
     builder_.add_api_call({kOrigin + launched, 2}, {1, 5}, &launch_, launched, 0);
-    builder_.add_kernel({{kOrigin + launched + 500, 3}, {1, 0, 1, 7}, launched}, launch_, {});
+    builder_.add_kernel({{kOrigin + launched + 500, duration}, {1, 0, 1, 7}, launched}, launch_, {});
   }
   v1::Batch take() { return builder_.take(); }
   // As a segment.
@@ -191,6 +191,17 @@ TEST_F(Ranges, WithIdsAreGroupedOnceThereAreManyInAnySegments) {
   EXPECT_THAT(totals(),
               ElementsAre("1200 request *", "1200 job * done", "600 layer 0", "600 layer 1"));
   EXPECT_THAT(totals("range: 'request 77'"), ElementsAre("1 request *"));
+}
+
+using Gaps = Ranges;
+
+TEST_F(Gaps, AreSummedWithinThePartsThatTheRuleJudges) {
+  for (int64_t at = 0; at < 100'000'000; at += at % 23'000'000 < 70'000 ? 1'700'000 : 70'000)
+    kernel(at, 20'000 + at % 17'000'000 / 600);
+  send();
+  const Answers plain = answer(plain_report());
+  ASSERT_THAT(plain.at("rules").DebugString(), testing::HasSubstr("gpu_time_util"));
+  expect_same(plain, answer(derived_report(), kSmallSlices));
 }
 
 // One stray record can make a session count from 1970.

@@ -63,6 +63,9 @@ void weigh_gaps(Slice& slice, const Gpu& gpu, const std::vector<Idle>& parts, Su
         &cells = summary["idle_cells"];
   const Stretches start_up = slice.given("start_ups", gpu.process, gpu.device);
   const Stretches pauses = slice.given("pauses", gpu.process, gpu.device);
+  // These move as a session grows, so no summary that is kept may depend on them.
+  std::optional<Stretches> judged;
+  if (slice.session().is_exact) judged = slice.given("judged_parts", gpu.process, gpu.device);
   LaunchStretches stretches(summary, gpu, slice.own().from);
   // A cell's gaps are taken to be evenly spread over it, so one that is long beside it has its own.
   const int64_t span = gpu.entries.back().start - gpu.entries.front().start;
@@ -84,8 +87,11 @@ void weigh_gaps(Slice& slice, const Gpu& gpu, const std::vector<Idle>& parts, Su
                     {1, part.length, part.is_loading ? part.length : 0, part.length, part.from});
     }
     if (part.cause == words::kQueued) continue;
-    const int64_t own_cell = slice.cell_of(part.from, kCellsOfASlice);
-    const bool is_alone = part.length > span / static_cast<int64_t>(kCellsOfASlice);
+    const Stretch* around = judged ? judged->at(part.from) : nullptr;
+    const int64_t own_cell =
+        around != nullptr ? around->from : slice.cell_of(part.from, kCellsOfASlice);
+    const bool is_alone = judged ? around == nullptr || end > around->to
+                                 : part.length > span / static_cast<int64_t>(kCellsOfASlice);
     if (own_cell != cell || is_alone || !pauses.during({last_end, part.from}).empty())
       cell_key = part.from;
     cell = is_alone ? kNone : own_cell;
