@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <future>
 
 #include "common/cuda/kernel_names.h"
 #include "common/records/batch_codec.h"
@@ -128,6 +129,23 @@ v1::Batch gap_notice(uint64_t first, uint64_t last) {
       "collector, or were damaged on a disk.",
       first, last));
   return batch;
+}
+
+struct ReadBatch {
+  uint64_t sequence;
+  std::future<v1::Batch> decoded;
+};
+
+std::optional<ReadBatch> read_batch(RecordLogReader& reader, bool has_spare_core) {
+  constexpr size_t kBytesWorthAThread = 32 << 10;
+  std::optional<v1::EncodedBatch> encoded = reader.next_batch();
+  if (!encoded) return std::nullopt;
+  const uint64_t sequence = encoded->sequence();
+  // With both policies, it gets a thread if one can be had.
+  const std::launch policy = has_spare_core && encoded->zstd().size() >= kBytesWorthAThread
+                                 ? std::launch::async | std::launch::deferred
+                                 : std::launch::deferred;
+  return ReadBatch{sequence, std::async(policy, decode_batch, std::move(*encoded))};
 }
 
 }  // namespace
@@ -261,14 +279,16 @@ int64_t Loader::load(const internal::SourceData& source,
   for (int number = 0; number < source.journal_size(); ++number) {
     const internal::JournalFile& file = source.journal(number);
     RecordLogReader reader = RecordLogReader::mending(file.path(), file.bytes());
-    while (const auto encoded = reader.next_batch()) {
-      const uint64_t sequence = encoded->sequence();
+    auto following = read_batch(reader, has_spare_core_);
+    while (following) {
+      auto [sequence, decoded] = std::move(*following);
+      following = read_batch(reader, has_spare_core_);
       ++batches;
       if (sequence <= previous) continue;
       if (sequence > previous + 1)
         add_facts(source, previous + 1, gap_notice(previous + 1, sequence - 1));
       previous = sequence;
-      v1::Batch batch = decode_batch(*encoded);
+      v1::Batch batch = decoded.get();
       add_records(source, number, batch);
       add_facts(source, sequence, batch);
       if (on_batch) on_batch(sequence, batch);

@@ -35,6 +35,8 @@ class Loader {
   // go there, and only dictionaries and facts go into the tables.
   Loader(Database& database, int64_t first_id, TakeRecords take_records = {});
 
+  // From now on, each large batch is decoded on another thread, which ends before load() does.
+  void use_spare_core() { has_spare_core_ = true; }
   // `on_batch` sees each batch too. Returns how many the files hold, sealed ones included.
   int64_t load(const internal::SourceData& source,
                const std::function<void(uint64_t sequence, v1::Batch&)>& on_batch = {});
@@ -52,6 +54,7 @@ class Loader {
 
   Database& database_;
   int64_t next_id_;
+  bool has_spare_core_ = false;
   const TakeRecords take_records_;
   std::map<std::string, std::unique_ptr<Appender>, std::less<>> appenders_;
   std::unordered_map<std::string, int64_t> names_;

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "common/os/error.h"
+#include "common/records/batch_codec.h"
 #include "common/schema/views.h"
 #include "server/engine/kernel_kinds.h"
 #include "server/engine/loader.h"
@@ -93,7 +94,9 @@ std::string stored_rows(const std::string& table, const std::vector<internal::Ta
 
 std::vector<internal::TableFile> open_snapshot(Database& database, HeldRecords& records,
                                                const internal::QueryJob& job) {
+  reuse_memory_between_batches();
   Loader loader(database, kFirstJournalId, records.taker());
+  loader.use_spare_core();
   for (const internal::SourceData& source : job.sources()) loader.load(source);
   loader.finish();
   records.replace_journal_tables();
