@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "server/base/nearly_sorted.h"
 #include "server/engine/derive/words.h"
 
 namespace kernwire::engine::derive {
@@ -32,15 +33,8 @@ class Filler {
 // A segment's tables are sorted by start, so that most of this is merging a few runs.
 template <typename Row>
 void put_in_order(std::vector<Row>& rows) {
-  constexpr int kMostMerges = 4;
   const auto in_order = [](const Row& a, const Row& b) { return comes_before(a, b); };
-  auto sorted = std::ranges::is_sorted_until(rows, {}, &Row::start);
-  for (int merges = 0; sorted != rows.end(); ++merges) {
-    if (merges == kMostMerges) return std::stable_sort(rows.begin(), rows.end(), in_order);
-    const auto next = std::ranges::is_sorted_until(sorted, rows.end(), {}, &Row::start);
-    std::ranges::inplace_merge(rows.begin(), sorted, next, {}, &Row::start);
-    sorted = next;
-  }
+  server::sort_nearly_sorted(rows, [](const Row& a, const Row& b) { return a.start < b.start; });
   for (auto first = rows.begin(); first != rows.end();) {
     auto last = first + 1;
     while (last != rows.end() && last->start == first->start) ++last;
