@@ -87,16 +87,24 @@ bool has_next(JsonStream& json, char closer, bool is_first) {
   return !json.accept(closer);
 }
 
-// Parses on this thread while another takes in what was parsed before.
+std::vector<KinetoEvent> events_of(const JsonStream::Batch& batch) {
+  std::vector<KinetoEvent> events;
+  events.reserve(batch.objects);
+  for (const JsonValue& object : batch.values.front()) {
+    if (!object.empty()) events.push_back(kineto_event_of(object));
+  }
+  return events;
+}
+
+// Parses on this thread while another takes in what was parsed before. The step between the two
+// goes to the thread that has time for it.
 void read_faultless_events(JsonStream& json, ChromeEvents& events, TaskQueue& adding) {
   while (std::shared_ptr batch = json.more_objects()) {
-    std::vector<KinetoEvent> parsed;
-    parsed.reserve(batch->objects);
-    for (const JsonValue& object : batch->values.front()) {
-      if (!object.empty()) parsed.push_back(kineto_event_of(object));
-    }
-    adding.add([&events, batch, parsed = std::move(parsed)] {
-      for (const KinetoEvent& event : parsed) events.add(event);
+    std::optional<std::vector<KinetoEvent>> found;
+    if (adding.is_behind()) found = events_of(*batch);
+    adding.add([&events, batch, found = std::move(found)]() mutable {
+      if (!found) found = events_of(*batch);
+      for (const KinetoEvent& event : *found) events.add(event);
     });
   }
   adding.wait_for_all();

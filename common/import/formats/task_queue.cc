@@ -57,6 +57,11 @@ void TaskQueue::add(std::function<void()> task) {
   changed_.notify_one();
 }
 
+bool TaskQueue::is_behind() {
+  const std::lock_guard lock(mutex_);
+  return tasks_.size() >= kMostTasks / 2;
+}
+
 void TaskQueue::wait_for_all() {
   std::unique_lock lock(mutex_);
   wait_for_at_most(0, lock);

@@ -9,7 +9,7 @@
 namespace kernwire::readers {
 
 // Runs tasks in order on one other thread, or at once where no thread can be had. After a task has
-// thrown, no other runs, and both methods throw the same. For one caller at a time.
+// thrown, no other runs, and add() and wait_for_all() throw the same. For one caller at a time.
 class TaskQueue {
  public:
   TaskQueue() = default;
@@ -20,6 +20,8 @@ class TaskQueue {
   // Waits while several are waiting already.
   void add(std::function<void()> task);
   void wait_for_all();
+  // Whether it has enough tasks to stay busy for a while.
+  bool is_behind();
 
  private:
   void work();
