@@ -35,25 +35,37 @@ class RangeSorter {
     int64_t start;
     int64_t end;
     const Name* name;
-    const Name* kind;
-    uint64_t track;
-    uint64_t order;
+    uint32_t kind;
+    uint32_t track;
 
     bool operator<(const Entry& other) const {
-      return std::tie(track, start, other.end, order) <
-             std::tie(other.track, other.start, end, other.order);
+      return std::tie(track, start, other.end) < std::tie(other.track, other.start, end);
     }
   };
   using Track = std::tuple<int64_t, int64_t, const Name*>;  // process, thread, domain
+
+  // Gives each distinct value a number.
+  template <typename Value>
+  struct Numbers {
+    uint32_t of(const Value& value) {
+      if (last < values.size() && values[last] == value) return last;
+      const auto [entry, is_new] = numbers.try_emplace(value, values.size());
+      if (is_new) values.push_back(value);
+      return last = entry->second;
+    }
+
+    std::map<Value, uint32_t> numbers;
+    std::vector<Value> values;
+    uint32_t last = 0;
+  };
 
   void spill();
   void merge(const std::function<void(const Entry&)>& consume);
 
   size_t ranges_in_memory_;
-  std::map<Track, uint64_t> track_numbers_;
-  std::vector<Track> tracks_;
+  Numbers<Track> tracks_;
+  Numbers<const Name*> kinds_;
   std::vector<Entry> entries_;
-  uint64_t added_ = 0;
   std::unique_ptr<ScratchFile> scratch_;
   std::vector<ScratchFile::Piece> runs_;
 };

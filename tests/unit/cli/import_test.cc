@@ -340,5 +340,21 @@ TEST(RangeSorter, FindsDepthsInAnyOrderInMemoryOrOnDisk) {
   }
 }
 
+TEST(RangeSorter, PutsRangesWithTheSameTimesInsideTheEarlierOnes) {
+  std::deque<Name> depths;
+  RangeSorter sorter(3);
+  for (int depth = 0; depth < 20; ++depth) {
+    const Name* name = &depths.emplace_back(std::to_string(depth));
+    for (const int64_t start : {50, 10}) sorter.add({{start, 5}, {1, 1}, name, nullptr, name});
+  }
+  size_t seen = 0;
+  sorter.drain([&](const Range& range, int64_t depth) {
+    EXPECT_EQ(range.name->text(), std::to_string(depth));
+    EXPECT_EQ(range.kind, range.name);
+    ++seen;
+  });
+  EXPECT_EQ(seen, 40);
+}
+
 }  // namespace
 }  // namespace kernwire::readers
