@@ -31,8 +31,8 @@ void check_account(const std::string& user) {
   }
 }
 
-// The agent's own account can read its memory and its credential. Another may still be able to
-// read the token that it was given.
+// A program that runs as the agent's own user can read the agent's memory and credential. One that
+// runs as another user may still be able to read the token file.
 bool can_read_token(const std::string& user, const std::string& token_file) {
   if (user.empty()) return true;
   const Account account = Account::look_up(user);
@@ -127,8 +127,9 @@ int run(int argc, char** argv) {
   policy.programs_can_read_token = can_read_token(settings.user, token_file);
   settings.state =
       fs::absolute(state.empty() ? default_state_directory(settings.environment) : fs::path(state));
-  // One for each collector and name, so that nothing is delivered to the wrong place. A lone
-  // address counts as it was typed, since folders on disk are named after that.
+  // Each collector and agent name has its own spool folder, so that nothing is delivered to the
+  // wrong place. A single address is used as it was typed, since existing folders are named after
+  // that spelling.
   if (server.find(',') != std::string::npos) server = settings.collector.address();
   settings.spool = fs::absolute(spool.empty() ? default_spool_directory(settings.environment) /
                                                     short_digest(server + " " + settings.name)

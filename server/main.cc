@@ -106,11 +106,13 @@ void follow_local_settings(const Settings& settings, CollectorLimits& in_force,
   try {
     limits = read_limits(settings.local_settings);
   } catch (const Error&) {
-    // Every command gives the fault. Until it is mended the limits stay, but nothing is deleted.
+    // Every command reports the mistake in the file. Until it is mended, the old limits stay, but
+    // nothing is deleted.
     limits = in_force;
     limits.keep_for_ns = limits.keep_bytes = 0;
   }
-  // The rest is about the user's own store. A temporary one gives its room back when it goes.
+  // The other limits are for the user's own store. A temporary store frees its space when it is
+  // removed.
   if (settings.temporary_for != 0) limits = {.query = limits.query, .min_free_bytes = 0};
   if (std::exchange(in_force, limits) == limits) return;
   collector.queries().set_limits(limits.query);

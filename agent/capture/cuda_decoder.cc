@@ -151,7 +151,7 @@ void CudaDecoder::add(const probe::MetricRecord& metric, const NameTable& names)
   if (samples_) samples_->add_metric(metric, names.text(metric.name));
 }
 
-// The probe measures only while it is recording, so no window need be asked.
+// The probe measures only while it is recording, so the windows need not be checked.
 void CudaDecoder::add(const probe::MeasuredRecord& kernel, const NameTable& names) {
   if (!samples_) return;
   GpuWork work = work_of(kernel.gpu);
@@ -234,7 +234,8 @@ void CudaDecoder::add(const probe::ApiCallRecord& call, const NameTable& names) 
                                  nonzero_or_null(call.correlation), call.result);
 }
 
-// Its callback tells of it at once, and its call's record later. Either may be missing.
+// A failed launch is reported twice: at once by its callback, and later by its call's record.
+// Either report may be missing.
 void CudaDecoder::count_failure(uint32_t correlation, const CudaError& error) {
   if (failures_told_once_.erase(correlation) > 0) return;
   observed_.failed_launches.count_one(error);

@@ -69,8 +69,8 @@ bool ProbeMemory::probe_has_it_mapped() const {
   return flock(memfd_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-// Those that this turn can read, and the next. To sort a whole backlog at each turn would slow the
-// agent just when it is behind.
+// Returns only the chunks that this turn and the next can read. Sorting a whole backlog at each
+// turn would slow the agent just when it is behind.
 std::vector<ProbeMemory::Found> ProbeMemory::find_chunks(bool of_control) const {
   std::vector<Found> found;
   uint32_t known_writer = kControlWriter;
@@ -115,7 +115,8 @@ bool ProbeMemory::read_chunks(const std::vector<Found>& chunks,
     // A writer always holds a chunk, so more writers than chunks means that the memory is corrupt.
     if (cursors_.size() > region_.chunk_count) return false;
     Cursor& cursor = cursors_[chunk.writer];
-    // Its predecessor was claimed behind our scan, and the next one will find it.
+    // The writer's previous chunk was claimed after our scan had passed it. The next scan will find
+    // it.
     if (chunk.sequence != cursor.sequence) continue;
     if (turn >= kChunksPerTurn && chunk.writer != kControlWriter) {
       more = true;

@@ -5,7 +5,8 @@
 namespace kernwire::agent {
 namespace {
 
-// Past these, the oldest is given up, so that a program that never ends ranges can't grow us.
+// Beyond these limits the oldest range is dropped, so that a program that never ends its ranges
+// can't use up our memory.
 constexpr size_t kMaxUnpairedRanges = 1 << 19;
 constexpr size_t kMaxDepth = 1 << 17;
 
@@ -74,7 +75,7 @@ void RangeTracker::pop(uint32_t writer, uint32_t serial, int64_t time) {
       return end_top(stack.ranges, time);
     }
   }
-  // Records were dropped: this one's push, or the pops of the ranges inside it.
+  // Records were dropped: either this range's push, or the pops of the ranges inside it.
   for (Stack& stack : stacks) {
     if (std::ranges::find(stack.ranges, serial, &Pushed::serial) == stack.ranges.end()) continue;
     while (stack.ranges.back().serial != serial) end_top(stack.ranges, kNull);

@@ -89,7 +89,8 @@ bool Recorder::wants(const Place& place) const {
   return run_.ranks().empty() || place.may_be_among(RankList::parse(run_.ranks()));
 }
 
-// What a process's place shows of those that started it, and of their other children.
+// Corrects the ranks of the process's parent and siblings, from what its own place in the job
+// shows.
 void Recorder::renumber_relatives(int64_t pid, const Place& place) {
   const auto renumber = [this](Known& known, const Place& right) {
     known.set_place(right);
@@ -110,7 +111,7 @@ void Recorder::renumber_relatives(int64_t pid, const Place& place) {
     right.first = place.first;
     renumber(sibling, right);
   }
-  // The program has started ranks of its own, so it is a launcher and none of them.
+  // The program has started ranks of its own, so it is a launcher and not a rank.
   if (known_.empty() || !place.rank || place.rank == program_place_.rank) return;
   Known& program = known_.front();
   if (program.fact.has_rank() && program.observed.pid != pid && !program.observed.probe_loaded)
@@ -222,7 +223,7 @@ int64_t Recorder::number_device(const std::string& uuid, int64_t ordinal,
 }
 
 void Recorder::on_answer_missed(int64_t pid) {
-  // One that was killed meanwhile has lost nothing.
+  // A process that was killed meanwhile has lost nothing.
   if (command_line_of(static_cast<pid_t>(pid)).empty()) return;
   outbox_.add_note(missed_process_note(pid));
   missed_a_process_ = true;
@@ -311,7 +312,8 @@ void Recorder::trim_memory() {
 }
 
 void Recorder::set_recording(bool recording) {
-  // Capture edges that are still in memory came first.
+  // Drain first, since capture ranges that began or ended earlier may still be in the probe's
+  // memory.
   drain();
   recording_ = recording;
   for (auto& [process, live] : live_) live.traced->set_recording(recording);

@@ -147,7 +147,8 @@ void TracedProcess::consume(const ProbeMemory::Piece& piece) {
   for (std::string_view bytes = piece.records; !bytes.empty();) {
     const size_t size = dispatch(piece, names, bytes);
     if (size == 0) {
-      // There is no finding the next record. The smallest size gives the most that can be lost.
+      // The next record can't be found. Dividing by the smallest record size gives an upper bound
+      // on the loss.
       outbox_.count_loss(observed_.process, "corrupt",
                          static_cast<int64_t>((bytes.size() + 15) / sizeof(NvtxRecord)));
       observed_.lost_records = true;
@@ -171,7 +172,7 @@ size_t TracedProcess::dispatch(const ProbeMemory::Piece& piece, NameTable& names
     case Kind::kMetric:
       return decode<MetricRecord>(cuda_, names, bytes);
     case Kind::kMeasured:
-      // The first is what makes this a counter run.
+      // The first measured kernel changes the process's notes: it shows that this is a counter run.
       status_changed_ = status_changed_ || observed_.kernels == 0;
       return decode<MeasuredRecord>(cuda_, names, bytes);
     case Kind::kMemcpy:

@@ -32,7 +32,7 @@ Windows::Windows(Outbox& outbox, int64_t process, int64_t start, bool recording,
     : outbox_(outbox), always_open_(recording && !has_capture_ranges) {
   window_.set_process(process);
   if (has_capture_ranges) calls_.resize(kRememberedCalls);
-  // Open since always: a record is never dropped for seeming older than its process.
+  // Open from time 0, so that a record is never dropped because it seems older than its process.
   recording_.set_open(recording, 0);
   capture_.set_open(!has_capture_ranges, 0);
   both_.set_open(always_open_, 0);

@@ -40,7 +40,7 @@ void plan_name(const std::string& typed, const MetricNames& chip, CounterPlan& p
 
 }  // namespace
 
-// CUPTI says so itself only from 13.1 on, and plans these with any others.
+// CUPTI flags these metrics only from 13.1 on, and accepts a plan that mixes them with others.
 bool is_device_wide(const std::string& metric) {
   constexpr std::string_view kUnits[] = {"pcie", "nvlrx", "nvltx", "ctc"};
   const size_t unit_end = metric.find("__");
@@ -98,7 +98,7 @@ std::string MetricNames::complete(const std::string& typed) const {
 
 void MetricNames::refuse(const std::string& typed, const std::string& stem,
                          std::vector<std::string> metrics) const {
-  // First, so that they win a tie.
+  // These go first, so that they win a tie.
   std::vector<std::string> known;
   for (const CounterSet& set : counter_sets()) known.push_back(set.name);
   for (const CounterRecipe& recipe : counter_recipes()) known.push_back(recipe.name);

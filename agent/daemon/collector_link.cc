@@ -31,7 +31,7 @@ void CollectorLink::report_gpus(const v1::Agent& host) {
   report_changed_.notify_all();
 }
 
-// Health is no reason to fail.
+// A failed health report must not end the link, so errors are ignored.
 void CollectorLink::send_reports(const Connection& connection) {
   for (;;) {
     std::unique_lock lock(mutex_);
@@ -57,7 +57,8 @@ void CollectorLink::attend() {
   const internal::Endpoint& collector =
       credential_.obtain([this](const Connection& used) { return new_call(used, 60s); });
   const Connection connection(collector);
-  // Each time, since the address may have come or changed while we were away.
+  // Looked up each time, since the host may have got an address, or a new one, while we were
+  // disconnected.
   v1::Agent attending = agent_;
   if (const std::string address = address_for_peers(collector.address()); !address.empty())
     attending.mutable_labels()->insert({kMasterAddressLabel, address});

@@ -16,7 +16,8 @@ namespace {
 
 constexpr size_t kSecretBytes = 24;
 
-// By the collector's authority, which stays when its address or the shared token changes.
+// The file is named after the collector's certificate authority, which stays the same when its
+// address or the shared token changes.
 fs::path file_name(const std::string& token, const std::string& name) {
   constexpr size_t kDigestBytes = 8;
   const std::string digest = Sha256().add(Token::parse(token).authority_der).add(name).finish();
@@ -39,7 +40,7 @@ Token read_saved(const fs::path& path) {
   }
 }
 
-// Whether the host then has a token of its own. With no secret, this only asks.
+// Returns whether the host has a token of its own afterwards. With no secret, this only asks.
 bool call_enrol(const internal::Endpoint& collector, const Credential::NewCall& new_call,
                 const std::string& name, const std::string& secret = {}) {
   v1::Enrolment enrolment;

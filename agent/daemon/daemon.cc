@@ -154,7 +154,8 @@ asio::awaitable<void> Daemon::follow(internal::Plan plan) {
   if (plan.assigned() ? !delivered : recovery_is_due_) recover_spools();
 }
 
-// For what a full or absent collector did not take, and for runs that an earlier daemon started.
+// Delivers the spools that a full or unreachable collector did not take, and those of runs that an
+// earlier daemon started.
 asio::awaitable<void> Daemon::keep_recovering() {
   for (asio::steady_timer timer(loop_);;) {
     timer.expires_after(kRecoveryPeriod);

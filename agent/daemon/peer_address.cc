@@ -45,8 +45,8 @@ Addresses own_addresses() {
   return found;
 }
 
-// The address that this host would send from, to each address of `host`. To an address of its own,
-// that is the same one. Connecting a datagram socket only looks up the route.
+// For each address of `host`, the address that this host would send from. If `host` is this host,
+// that is the same address. Connecting a datagram socket only looks up the route.
 Addresses sources_towards(const std::string& host) {
   constexpr const char* kAnyPort = "9";
   const addrinfo wanted{.ai_socktype = SOCK_DGRAM};
@@ -77,7 +77,7 @@ std::string host_of(const std::string& address) {
 std::string address_for_peers(const std::string& collectors) {
   const Addresses own = own_addresses();
   if (own.size() <= 1) return own.empty() ? "" : own.front();
-  // A cluster gives the host's name to its address on the network that is meant for jobs.
+  // In a cluster, the host's name resolves to its address on the network that is meant for jobs.
   for (const std::string& host : {host_name(), host_of(split(collectors, ',').front())}) {
     const auto best = std::ranges::find_first_of(own, sources_towards(host));
     if (best != own.end()) return *best;

@@ -36,7 +36,8 @@ void catch_up_with_collector(Spool& spool, const internal::Endpoint& collector) 
   *request.mutable_header() = spool.header();
   try {
     const v1::UploadReply reply = open_upload(collector)->exchange(request);
-    // An end with the wrong number could not be taken back, so that waits for a later recovery.
+    // An end with the wrong sequence number can't be taken back. So if the collector has trouble,
+    // leave the spool for a later recovery.
     if (!reply.trouble().empty()) throw Error(ErrorCode::kUnavailable, reply.trouble());
     const bool awaits_more = reply.has_sealed();
     if (awaits_more) spool.number_after(reply.received());

@@ -22,7 +22,7 @@ constexpr const char* kLockFile = "lock";
 Spool::Spool(const fs::path& root, v1::SourceHeader header, uint64_t max_bytes)
     : header_(std::move(header)), max_bytes_(max_bytes) {
   if (root.empty()) return;
-  // Locked before it gets its name, so that nobody takes it for a dead agent's.
+  // The folder is locked before it gets its real name, so that nobody takes it for a dead agent's.
   const fs::path unnamed = root / ("new-" + header_.source());
   try {
     make_directories(unnamed);
@@ -47,7 +47,8 @@ std::unique_ptr<Spool> Spool::adopt(const fs::path& directory) {
     spool->remove_files();
     return nullptr;
   }
-  // An earlier release's spool has the values, and may yet be saved as a recording.
+  // A spool from an earlier release still has the --env values, and may yet be saved as a
+  // recording.
   withhold_env(*spool->header_.mutable_run());
   if (!spool->entries_.empty()) {
     const auto last = spool->read_entry(spool->entries_.back());

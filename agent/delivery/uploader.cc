@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::system_clock;
 
-// Instructions come in replies, so this is also how late one can be.
+// Instructions arrive in replies, so this is also the longest that an instruction is delayed.
 constexpr auto kHeartbeat = 200ms;
 // The user is waiting for a pool to make the last batch safe.
 constexpr auto kHeartbeatAtEnd = 50ms;
@@ -18,7 +18,8 @@ constexpr size_t kRequestBytes = 1 << 20;
 // Shorter at first, since a host is busiest while its job starts, and that spoils a reading.
 constexpr int64_t kFirstClockPeriod = 125 * kMillisecond;
 constexpr int64_t kClockPeriod = 2 * kSecond;
-// The first few wake sleeping threads, which takes longer one way than the other.
+// The first few round trips wake sleeping threads, which takes longer in one direction than in the
+// other.
 constexpr int kClockTrips = 12;
 constexpr int64_t kClockPatience = 20 * kMillisecond;
 constexpr auto kLongestBackoff = 2000ms;
@@ -79,7 +80,8 @@ void Uploader::take_reply(const v1::UploadReply& reply, bool opening) {
     set_state(State::kDelayed, reply.trouble());
     tell_of_delay(reply.trouble());
   } else if (!opening || !accepted_) {
-    // An opening that leads nowhere, as on a full disk, must not count as progress for ever.
+    // A reconnection alone is not progress. On a full disk, it could succeed again and again while
+    // nothing is stored.
     set_state(State::kUploading);
   }
   spool_.release_through(reply.safe_to_delete(), reply.has_sealed() ? reply.sealed() : UINT64_MAX);

@@ -106,7 +106,7 @@ std::optional<v1::Note> hidden_program_note(const SpawnOptions& program) {
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string name = base_name(words[i]);
     std::error_code ignored;
-    // Such as /data/docker, which is no tool.
+    // A folder such as /data/docker is not a tool.
     if (name != words[i] && fs::is_directory(fs::path(program.cwd) / words[i], ignored)) continue;
     const std::string next = i + 1 < words.size() ? words[i + 1] : "";
     if (kLaunchers.contains(name)) {

@@ -161,7 +161,7 @@ std::string tracing_instead(const CounterEvidence& counters) {
                      counted(earlier, "earlier launch", "earlier launches"));
 }
 
-// One wording for all of a job's processes, so that reports show it once.
+// Worded the same for all of a job's processes, so that reports show it once.
 v1::Note counter_run_note(const ProcessEvidence& observed) {
   const v1::CounterRequest& request = *observed.counters.request;
   const auto count = launches_to_measure(request);
@@ -252,7 +252,8 @@ std::vector<v1::Note> diagnose_process_counters(const ProcessEvidence& observed)
   const CounterEvidence& counters = observed.counters;
   std::vector<v1::Note> notes;
   if (counters.request == nullptr) return notes;
-  // Not before then, since a process that gives up on counters has a true timeline after all.
+  // The note waits until now, since a process that gives up on counters has a true timeline after
+  // all.
   if (counters.replaces_trace() &&
       (observed.kernels > 0 || (observed.ended && counters.passes > 0))) {
     notes.push_back(counter_run_note(observed));

@@ -26,7 +26,7 @@ constexpr const char* kGetCupti =
     "Install the CUPTI that matches the program's CUDA (the toolkit's cuda-cupti package, or "
     "`pip install nvidia-cuda-cupti-cu12`), or name one with --cupti.";
 
-// By the loader's own words. Null if no limit is to blame.
+// The limit to blame, judged from the loader's error message. Null if there is none.
 const char* limit_behind(std::string_view fault) {
   const auto says = [fault](const char* words) { return fault.find(words) != fault.npos; };
   if (says("Too many open files")) return "ulimit -n";

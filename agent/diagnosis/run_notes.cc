@@ -98,7 +98,7 @@ class RunNotes {
     if (std::abs(step) >= kLeastClockStep) add(clock_stepped_note(step));
   }
 
-  // One wording for all of a job's tasks, so that reports show it once.
+  // Worded the same for all of a job's tasks, so that reports show it once.
   void about_skipped_ranks() {
     const v1::RunSpec& run = evidence_.run;
     if (any(&ProcessEvidence::probe_loaded) || run.has_job()) {

@@ -59,7 +59,7 @@ StartFailure missing_interpreter(const fs::path& path) {
                              shown, trim(line)));
 }
 
-// What a shell would have understood, and no program is called.
+// A hint for a program name that is really shell syntax, such as KEY=VALUE or a whole command.
 std::string shell_habit_in(const std::string& name) {
   const size_t at = name.find_first_of(" =/");
   if (at != std::string::npos && name[at] == '=') return " To set a variable, use --env KEY=VALUE.";

@@ -29,12 +29,12 @@ std::pair<UniqueFd, int> use_name(const std::string& name, decltype(connect) ope
   return {std::move(fd), error};
 }
 
-// Under MPS this process holds the context of all clients, ours among them.
+// Under MPS, the server process holds the context of all its clients, including ours.
 bool is_mps_server(pid_t pid) {
   return read_file(fmt::format("/proc/{}/comm", pid)).value_or("").starts_with("nvidia-cuda-mps");
 }
 
-// Another user's may be hidden from /proc.
+// Another user's process may be hidden from /proc.
 bool exists(pid_t pid) {
   return pid > 0 && (kill(pid, 0) == 0 || errno == EPERM);
 }
@@ -42,7 +42,7 @@ bool exists(pid_t pid) {
 }  // namespace
 
 bool has_host_pids() {
-  struct stat space{};
+  struct stat space {};
   return stat("/proc/self/ns/pid", &space) == 0 && space.st_ino == kFirstPidNamespace;
 }
 
@@ -77,7 +77,8 @@ std::optional<int64_t> Neighbours::count_strangers(const std::vector<pid_t>& pid
       return !is_of_the_job(pid) && !is_mps_server(pid) && exists(pid);
     });
   }
-  // In a container the numbers may be the host's or ours, so only their count is sure.
+  // In a container, these pids may be the host's or our namespace's, so only their count can be
+  // trusted.
   const int64_t ours =
       std::ranges::count_if(pids, [this](pid_t pid) { return is_of_the_job(pid); });
   const int64_t others = std::ssize(pids) - std::max(ours, known);

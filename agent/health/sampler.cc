@@ -65,7 +65,8 @@ void HealthSampler::record(HealthReading& reading) {
   if (const auto strangers = reading.pids ? neighbours_.count_strangers(*reading.pids, gpu.users,
                                                                         !recorder_.skipped_a_rank())
                                           : std::nullopt) {
-    // Twice running, since a process of ours may have begun or ended since the reading.
+    // The lower of the last two counts, since one of our processes may have begun or ended since
+    // the reading.
     reading.values["other_processes"] =
         static_cast<double>(std::min(*strangers, std::exchange(gpu.strangers, *strangers)));
   }

@@ -27,7 +27,7 @@ const std::map<std::string, std::string> kProducts = {
     {"b200", "GB100"},    {"gb200", "GB100"},   {"rtx3090", "GA102"}, {"rtx4080", "AD103"},
     {"rtx4090", "AD102"}, {"rtx5080", "GB203"}, {"rtx5090", "GB202"}};
 
-// Whose counters stand for a chip that can't be asked, in a message.
+// If the real chip can't be asked, error messages are about this one.
 constexpr const char* kTypicalChip = "GH100";
 
 void answer(const Words& fields) {
@@ -123,8 +123,8 @@ void plan(const ProfilerLibrary& cupti, const std::string& chip, const Words& na
   print_plan(planned);
 }
 
-// One chip that has the counters is enough, since the program may use only some of a mixed set.
-// With none known, misspelt names can still be found.
+// It is enough for one chip to have the counters, since the program may use only some GPUs of a
+// mixed set. Even if no chip is known, misspelt names can be found.
 void check(const ProfilerLibrary& cupti, const Words& names) {
   agent::refuse_device_wide(names);
   const VisibleChips visible = visible_chips(cupti);

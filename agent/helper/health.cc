@@ -82,7 +82,7 @@ class Reading {
     if (unsigned value = 0; get(function, which..., &value)) add(metric, value / divisor);
   }
 
-  // Only the second form leaves out what the driver reserves, as nvidia-smi does.
+  // Only the second version of this call leaves out what the driver reserves, as nvidia-smi does.
   void add_memory() {
     Memory memory{};
     if (MemoryV2 newer; get("nvmlDeviceGetMemoryInfo_v2", &newer)) {
@@ -108,7 +108,8 @@ class Reading {
     add("throttled_by_setting", any_of(kClockSettings));
   }
 
-  // The first form, because driver 535 changed the size of the later ones' structure.
+  // Uses the first version of the call, because driver 535 changed the size of the later versions'
+  // structure.
   void add_processes() {
     std::vector<ProcessV1> processes(kMostProcesses);
     unsigned count = kMostProcesses;
@@ -140,7 +141,7 @@ bool read_wanted(std::string& unread, std::vector<std::string>& uuids) {
 }  // namespace
 
 int watch_health(int64_t period_ns) {
-  // A call that hangs would never see stdin close.
+  // If an NVML call hangs, we would never see stdin close.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const Library nvml("libnvidia-ml.so.1");
   if (const int result = nvml.call("nvmlInit_v2"); result != 0) {
@@ -168,7 +169,7 @@ int watch_health(int64_t period_ns) {
       if (std::fflush(stdout) != 0) return 0;
     }
     if (period_ns == 0) return 0;
-    // From the end, so that a slow driver is never kept busy.
+    // The period counts from the end of a reading, so that a slow driver is never kept busy.
     due = monotonic_ns() + period_ns;
   }
 }

@@ -28,7 +28,7 @@ struct PhysicalGpu {
   int minor = 0;
 };
 
-// From NVML, so whatever CUDA_VISIBLE_DEVICES says.
+// From NVML, so CUDA_VISIBLE_DEVICES has no effect on it.
 std::vector<PhysicalGpu> physical_gpus() {
   const Library nvml("libnvidia-ml.so.1");
   unsigned count = 0;

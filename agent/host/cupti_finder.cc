@@ -125,7 +125,7 @@ class Search {
         overrides_{library_path_of(environment)},
         oldest_wanted_(oldest_wanted) {}
 
-  // These two give true once there is no need to look further.
+  // These two return true once there is no need to look further.
   bool try_library(const fs::path& library) {
     std::error_code error;
     if (!tried_.insert(fs::canonical(library, error)).second) return false;

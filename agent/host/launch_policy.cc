@@ -12,7 +12,8 @@
 namespace kernwire::agent {
 namespace {
 
-// The collector sets each of these once for a run on several agents, so a repeat is a user's.
+// For a run on several agents, the collector sets each of its variables once. A repeated one must
+// be the user's.
 bool sets_own_variables(const v1::RunSpec& run) {
   std::set<std::string> expected;
   if (run.job().tasks() > 0) {

@@ -108,7 +108,8 @@ const char* ActivityCopier::api_name(const CUpti_Activity& record) {
     size_t count = 0;
     while (count < found.size() &&
            (result = cupti_.get_next_record(buffer, valid_bytes, &record)) == CUPTI_SUCCESS) {
-      // Two lines for each record, since a kernel's takes four and a call's under one.
+      // Prefetches two cache lines for each record: a kernel's record takes four, and a call's less
+      // than one.
       __builtin_prefetch(reinterpret_cast<const char*>(record) + kPrefetchBytes);
       __builtin_prefetch(reinterpret_cast<const char*>(record) + kPrefetchBytes + 64);
       found[count++] = {record, api_name(*record)};

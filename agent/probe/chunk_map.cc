@@ -10,7 +10,7 @@ namespace kernwire::probe {
 namespace {
 
 constexpr size_t kSegmentBytes = ChunkMap::kSegmentChunks * kChunkBytes;
-// Under `ulimit -v`, segments after the first may fill one part in this many of the limit.
+// Under `ulimit -v`, the segments after the first may together take the limit divided by this.
 constexpr size_t kPartsOfLimit = 64;
 
 bool may_map(size_t total_bytes) {

@@ -29,10 +29,11 @@ int steady_gettimeofday(timeval* time, void*) {
   return 0;
 }
 
-// CUPTI works a deadline out from the steady clock, and libc compares it with the system's.
+// CUPTI computes a deadline from the steady clock that we gave it, but libc compares it with the
+// system's clock.
 timespec on_system_clock(const timespec& deadline) {
   constexpr int64_t kYearSeconds = int64_t{365} * 24 * 3600;
-  // Any other is by the monotonic clock, or means never.
+  // A deadline this far off is on the monotonic clock, or means "never".
   if (std::abs(deadline.tv_sec - now_ns() / kSecond) > kYearSeconds) return deadline;
   return as_timespec(deadline.tv_sec * kSecond + deadline.tv_nsec + system_clock_lead());
 }

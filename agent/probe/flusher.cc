@@ -109,8 +109,8 @@ void Flusher::force_flush() {
   if (!returned) taken_over("a forced flush did not return our buffers");
 }
 
-// While CUPTI holds none of our buffers, a traced call must make it ask for one. This counts only
-// once such a call has been seen to leave a record.
+// Detects a takeover. While CUPTI holds none of our buffers, a traced call must make it ask for
+// one. The test is trusted only after such a call has once been seen to leave a record.
 void Flusher::check_that_calls_reach_us() {
   if (!may_flush() || !watches_for_takeover_) return;
   const uint64_t loans = pool_.loans();

@@ -10,7 +10,7 @@
 namespace kernwire::probe {
 namespace {
 
-// The oldest buffers have what the others wait for.
+// Only the oldest buffers are read, since they hold the work that the rest is waiting for.
 constexpr size_t kMostBuffers = 16;
 constexpr size_t kMostRows = 64;
 constexpr size_t kLongestName = 4096;
@@ -53,7 +53,7 @@ std::string read_name(const char* name) {
   std::string text(kLongestName, '\0');
   const size_t to_page_end = kSmallestPage - reinterpret_cast<uintptr_t>(name) % kSmallestPage;
   const iovec to{text.data(), text.size()};
-  // A read may stop between these two, and not within one.
+  // Split at the page's end, since a partial read can stop between two iovecs but not within one.
   const std::array<iovec, 2> from = {{{const_cast<char*>(name), to_page_end},
                                       {const_cast<char*>(name) + to_page_end, kSmallestPage}}};
   process_vm_readv(getpid(), &to, 1, from.data(), from.size(), 0);

@@ -20,7 +20,7 @@ void on_program_exit(int status, void*) {
   link->header().clock_step = system_clock_lead() - link->header().system_clock_lead;
 }
 
-// It has no base if there is no agent, or if this process can't be recorded.
+// The result has no base if there is no agent, or if this process can't be recorded.
 Region join(AgentSocket& socket) {
   const int memory = socket.register_process();
   if (memory < 0) return {};

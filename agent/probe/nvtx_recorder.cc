@@ -57,7 +57,7 @@ struct ThreadState {
   }
 
   Link& link;
-  int& error = errno;  // to find it is a call into libc
+  int& error = errno;  // cached, since finding errno is a call into libc
   Writer writer;
   QuickClock<> clock;
   std::vector<RangeStack> stacks;

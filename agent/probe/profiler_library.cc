@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kLoadFlags = RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE;
 
-// CUPTI asks for these by bare name, and a wheel's copy does not look beside itself.
+// CUPTI loads these libraries by bare name, and a wheel's CUPTI does not look in its own folder.
 void load_companions(const std::string& cupti) {
   std::array<char, PATH_MAX> resolved{};
   if (realpath(cupti.c_str(), resolved.data()) == nullptr) return;
@@ -38,7 +38,7 @@ void require_support(const calls::DeviceSupported& device) {
         {device.wsl, "this version of WSL"}}) {
     if (support == calls::kUnsupported) what = text;
   }
-  // With no verdict that we know, the calls that follow will give one.
+  // If we don't know this verdict, go on: the calls that follow will show whether counters work.
   if (device.overall != calls::kUnsupported && device.overall != calls::kDisabled) return;
   throw ProfilerFailure(CUPTI_ERROR_NOT_SUPPORTED, "CUPTI has no counters for " + what);
 }
@@ -75,7 +75,7 @@ std::vector<std::string> ProfilerLibrary::chips() const {
 
 std::string ProfilerLibrary::chip_of(CUdevice device) const {
   (*this)(calls::Initialize{});
-  // Only advice: if it fails, a later call that matters will too.
+  // This check is only advice. If it fails, a later call that matters will fail too.
   calls::DeviceSupported support{.device = device};
   if (attempt(support) == CUPTI_SUCCESS) require_support(support);
   const char* chip = (*this)(calls::GetChipName{.device = static_cast<size_t>(device)}).chip;

@@ -33,7 +33,7 @@ sigset_t handled_signals() {
   sigset_t handled;
   sigemptyset(&handled);
   for (int number = 1; number < NSIG; ++number) {
-    struct sigaction action{};
+    struct sigaction action {};
     if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_DFL &&
         action.sa_handler != SIG_IGN) {
       sigaddset(&handled, number);
@@ -52,7 +52,7 @@ int create_own_thread(pthread_t* thread, const pthread_attr_t* attributes, void*
   if (attributes != nullptr || !address_space_is_limited()) {
     return pthread_create(thread, attributes, body, argument);
   }
-  // Otherwise it would follow `ulimit -s`. This is what glibc gives where that is unlimited.
+  // By default the size would follow `ulimit -s`. This is what glibc uses when that is unlimited.
   constexpr size_t kStackBytes = 2 << 20;
   pthread_attr_t small;
   pthread_attr_init(&small);

@@ -27,8 +27,8 @@ struct StateNotification {
 
 constexpr int64_t kTracingPatience = 5 * kSecond;
 
-// Never destroyed, and CUPTI is never finalised: both crash programs at exit. It is the first
-// instrument itself, to hear when the driver has started and when CUPTI has died.
+// Never destroyed, and CUPTI is never finalised: both crash programs at exit. The tracer is also
+// the first instrument, so that it hears when the driver has started and when CUPTI has died.
 class Tracer final : public Tracing, private Instrument {
  public:
   Tracer(Link& link, const CuptiApi& cupti, std::string cupti_path);
@@ -154,13 +154,13 @@ void Tracer::begin() {
   dispatcher_.begin(subscriber,
                     [this](CUptiResult result) { succeeded(result, "cuptiEnableCallback"); });
   subscribed_ = true;
-  // The agent starts recording and then reads this, so one of us sees the other.
+  // We set this and then read `recording`. The agent does the reverse, so one of us sees the other.
   link_.header().is_dormant = 1;
   start_if_wanted();
   std::atexit([] { with_tracer([](Tracer& active) { active.flush_at_exit(); }); });
 }
 
-// CUPTI's clock is ours, except under WSL. It may change which it reads while the driver starts.
+// CUPTI uses our clock, except under WSL. It may switch clocks while the driver starts.
 void Tracer::report_clock() {
   uint64_t cupti_time = 0;
   if (cupti_.get_timestamp(&cupti_time) != CUPTI_SUCCESS) return;
@@ -175,7 +175,7 @@ void Tracer::enable_kinds() {
     succeeded(cupti_.enable(kind), "cuptiActivityEnable(" + std::to_string(kind) + ")");
   }
   if (level == kStandardTrace) switch_off_trivial_calls(cupti_);
-  // This spares only the polls that find work unfinished. The agent leaves out the others.
+  // This drops only the polls that find work unfinished. The agent drops the other polls.
   if (cupti_.enable_all_sync_records != nullptr) cupti_.enable_all_sync_records(0);
 }
 
@@ -215,7 +215,8 @@ std::optional<uint32_t> Tracer::stream_id(CUstream stream) const {
 void Tracer::on_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t valid_bytes) {
   if (buffer == nullptr) return;
   if (!pool_.is_lent(buffer)) return flusher_.taken_over("CUPTI handed us another client's buffer");
-  // Another thread may copy a buffer meanwhile, so it reports too until one report is written.
+  // Every thread reports the clock until one report has been written, so that no buffer is copied
+  // before it.
   if (!clock_reported_) report_clock();
   clock_reported_ = true;
   copier_.copy_buffer(buffer, valid_bytes, flusher_.forcing());
@@ -231,7 +232,7 @@ std::vector<WantedCallback> Tracer::callbacks() const {
 
 void Tracer::on_callback(Callback callback, const void* data) {
   if (callback.domain == CUPTI_CB_DOMAIN_RESOURCE) {
-    // Our own thread has kept still until now, and recording may have been started meanwhile.
+    // Our own thread has made no calls until now, and recording may have been started meanwhile.
     if (!driver_is_ready_.exchange(true)) start_if_wanted();
     flusher_.driver_is_ready();
   } else {

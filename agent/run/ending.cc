@@ -16,7 +16,7 @@ constexpr int64_t kFlushPatience = 2 * kSecond;
 constexpr int64_t kTermToKill = 5 * kSecond;
 // A process stuck in the driver can outlast SIGKILL.
 constexpr int64_t kKillPatience = 10 * kSecond;
-// For a process left behind to begin using CUDA, once others have been recorded.
+// How long a leftover process has to begin using CUDA, once other processes have been recorded.
 constexpr int64_t kLeftoverGrace = 2 * kSecond;
 // A signal to the whole job can end the program before it reaches us.
 constexpr int64_t kSignalPatience = 300 * kMillisecond;
@@ -63,7 +63,8 @@ void Ending::pass_signal(int number, bool deliver) {
 bool Ending::waits_for_leftovers(int64_t now) {
   if (recorder_.has_live_probes()) last_probe_seen_ = now;
   if (stop_signal_ != 0) return now - *exited_at_ < kLeftoverGrace;
-  // With nothing recorded yet, what was left behind is what the user came for.
+  // If nothing has been recorded yet, the leftover processes are probably what the user wants to
+  // profile.
   return !recorder_.any_probe_loaded() || now - last_probe_seen_ < kLeftoverGrace;
 }
 

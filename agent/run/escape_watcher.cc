@@ -58,7 +58,8 @@ void EscapeWatcher::read_last_words() {
   }
 }
 
-// Without the entry library, a process can't tell us. Nor can we see whether it has started CUDA.
+// A process with no descriptor left can't load the entry library, and so can't report that itself.
+// Nor can we see whether it has started CUDA.
 void EscapeWatcher::look_at_limits(pid_t pid, const fs::path& proc) {
   if (!has_no_descriptor_left(pid, proc)) return;
   const std::string maps = read_file(proc / "maps").value_or("");

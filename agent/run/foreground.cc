@@ -169,7 +169,8 @@ Supervisor::Supervisor(const internal::Plan& plan, Parent& parent, SignalQueue& 
       on_control(control);
       starts_to_confirm_.push_back(done);
     });
-    // Our next request confirms it, and `kernwire start` must not return before tracing is on.
+    // Our next request confirms the instruction, and `kernwire start` must not return before
+    // tracing is on. So wait here.
     if (control.action() == v1::RunControl::START) {
       when_done.wait_until(std::chrono::system_clock::now() + kStartPatience);
     }
@@ -237,11 +238,13 @@ bool Supervisor::start_program(const std::string& refusal) {
   return true;
 }
 
-// The program has inherited what it should. From here on, we are no part of its job.
+// Call it once the program has inherited what it should. From here on, the agent is not part of the
+// program's job.
 void Supervisor::step_aside() {
-  // A signal to the job's process group, SIGKILL too, then leaves us to save the records.
-  // A group of our own would not do: from within the job's session, our child's exit can orphan
-  // the job's group, and the kernel then sends SIGHUP there if any member is stopped.
+  // With our own session, we survive a signal to the job's process group, even SIGKILL, and can
+  // save the records. Our own process group would not be enough: inside the job's session, our
+  // child's exit can orphan the job's group, and the kernel then sends that group SIGHUP if any
+  // member is stopped.
   setsid();
   const UniqueFd null(open("/dev/null", O_RDWR | O_CLOEXEC));
   dup2(null.get(), STDIN_FILENO);
@@ -374,7 +377,8 @@ asio::awaitable<void> Supervisor::watch_parent() {
 
 void Supervisor::collect_last_output() {
   if (!output_) return;
-  // The relay ends when the last writer has gone, which a process left running prevents.
+  // The relay ends when its last writer has gone. A process that is left running prevents that, so
+  // the wait has a deadline.
   const int64_t deadline = monotonic_ns() + kRelayPatience;
   while (relay_running_ && monotonic_ns() < deadline) {
     signals_.next(10);

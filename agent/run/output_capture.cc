@@ -31,7 +31,7 @@ OutputCapture::OutputCapture(const fs::path& helper, const fs::path& directory,
   std::vector<UniqueFd> relay_ends;
   for (size_t stream = 0; stream < 2; ++stream) {
     Pipe pipe = make_pipe();
-    // Or the program could not open /dev/stderr.
+    // Without this, the program could not open /dev/stderr.
     if (account && fchown(pipe.write.get(), account->uid, account->gid) != 0) {
       throw_errno("cannot give the output pipe to " + account->name);
     }

@@ -30,7 +30,7 @@ void tell_user(const std::string& message) {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
 }
 
-// False at the end of either.
+// False once either descriptor has closed.
 bool copy_some(int from, int to) {
   std::array<char, 65536> buffer{};
   const ssize_t got = TEMP_FAILURE_RETRY(read(from, buffer.data(), buffer.size()));
@@ -54,7 +54,7 @@ std::string output_of_login_shell(const Environment& environment) {
                        .environment = environment,
                        .stdio = {input.read.get(), output.get(), null.get()},
                        .new_session = true};
-  // These take -l only as their one argument.
+  // These shells accept -l only as their sole argument.
   if (shell.ends_with("csh")) {
     options.argv.resize(2);
     write_all(input.write.get(), command + "\n", "the shell's input");

@@ -53,8 +53,8 @@ struct Command::Tree {
     std::optional<int> failure_status;
   };
 
-  // Finds the command that the words name, and gives it the rest of them if it takes that.
-  // Returns how many are left for CLI11.
+  // Finds the command that the words name. If that command takes a program, it gets the remaining
+  // words. Returns how many words are left for CLI11.
   int split(std::span<char*> words, CLI::App*& command) {
     command = &root;
     for (size_t i = 1; i < words.size(); ++i) {

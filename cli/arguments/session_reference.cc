@@ -23,8 +23,9 @@ std::optional<v1::Session> find_session(Client& client, const std::string& text)
   }
 }
 
-// A session called "saxpy" is meant even beside a program of that name. An imported one that is
-// named after the file is not, since the file may have changed.
+// The argument "saxpy" means the session of that name, even if a program called saxpy is in the
+// folder. But if the session was imported and named after that file, the file is meant, since it
+// may have changed.
 bool names_a_session(Client& client, const std::string& text) {
   if (text == "last") return true;
   try {
@@ -63,7 +64,7 @@ OpenSessions::OpenSessions(const Settings& settings, std::vector<std::string> ar
   for (std::string& reference : references_)
     (is_file(reference) ? files : sessions).push_back(&reference);
   if (!files.empty()) {
-    // First, since reading a file makes a new `last`.
+    // Resolve these first, since importing a file changes what `last` means.
     for (std::string* session : sessions) *session = named_.get_session(*session).id();
     if (!named_.is_local()) {
       check_local_settings(local_);

@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int64_t kPatience = 30 * kSecond;
-// Another that was starting or stopping may have had the store for a moment.
+// Another collector that was starting or stopping may have held the store for a moment.
 constexpr int kAttempts = 3;
 constexpr uintmax_t kLongestLog = 1 << 20;
 constexpr const char* kLogFile = "collector.log";
@@ -88,7 +88,8 @@ std::string LocalCollector::holder_on_this_host() const {
 }
 
 void LocalCollector::ensure_running() {
-  // A run's legacy log is made in a temporary store, and must not be lost to a slip in the file.
+  // A run's legacy log is made in a temporary store, and a mistake in the settings file must not
+  // prevent it.
   if (!settings_.has_temporary_store()) check_local_settings(settings_);
   const int64_t deadline = monotonic_ns() + kPatience;
   std::error_code missing;
@@ -122,7 +123,7 @@ void LocalCollector::revive() {
 
 bool LocalCollector::wait_until_stopped(const std::string& holder) const {
   const int64_t deadline = monotonic_ns() + kPatience;
-  // A run in progress starts another at once.
+  // Wait for this holder only, since a run in progress starts a new collector at once.
   while (holder_on_this_host() == holder && !holder.empty()) {
     if (monotonic_ns() > deadline) return false;
     std::this_thread::sleep_for(2ms);

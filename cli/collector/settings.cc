@@ -35,7 +35,7 @@ Settings Settings::with_temporary_store(const fs::path& store) const {
 
 fs::path Settings::local_store() const {
   if (has_temporary_store()) return temporary_store_;
-  // One spelling, since the socket's name comes from it.
+  // Always the same spelling of the path, since the socket's name is derived from it.
   const fs::path store = folder("XDG_DATA_HOME", ".local/share") / "store";
   std::error_code error;
   const fs::path canonical = fs::weakly_canonical(store, error);

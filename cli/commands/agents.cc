@@ -36,7 +36,8 @@ Table gpus_of(const v1::AgentList& list) {
   return table;
 }
 
-// A host is as busy as its GPUs' mean, as hot as the hottest, and throttled if any is.
+// A host's utilization is the mean of its GPUs', and its temperature is the hottest GPU's. It is
+// throttled if any GPU is.
 Cell health_of_host(const v1::Agent& agent, const std::string& metric) {
   std::vector<double> values;
   for (const v1::Gpu& gpu : agent.gpus()) {

@@ -79,7 +79,7 @@ int show_plan(const Settings& settings, const CountersOptions& options) {
   }
   if (!is_for_people(options.format)) return print_listing(table, options.format), 0;
 
-  // One metric to a line, and none where the counter is its own.
+  // One metric on each line. None is listed for a counter that is itself a metric.
   Table shown{"plan", {"counter", "worked_out_from"}};
   bool is_derived = false;
   for (const Row& row : table.rows) {

@@ -51,7 +51,7 @@ class Doctor {
   }
 
  private:
-  // The first finding of a check holds.
+  // If a check is added twice, its first finding is kept.
   void add(const std::string& check, const std::string& status, const std::string& detail) {
     findings_.try_emplace(check, status, detail);
   }
@@ -102,7 +102,7 @@ class Doctor {
     }
   }
 
-  // Never a failure, since tracing does not need them.
+  // At worst a warning, since tracing does not need counters.
   void test_counters(const Settings& settings) {
     if (findings_["trace"].first != "ok") {
       return add("counters", "unknown", "the test did not get this far");

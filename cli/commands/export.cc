@@ -26,7 +26,7 @@ using Request = v1::ExportRequest;
 struct ExportFormat {
   std::string_view name;
   Request::Form form;
-  std::string_view extension;  // that implies it
+  std::string_view extension;  // the extension that implies this format
   bool is_text;
   std::unique_ptr<Exporter> (*make)(Output&);
 
@@ -146,14 +146,14 @@ std::unique_ptr<Exporter> make_exporter(const ExportOptions& options, const Expo
   return make_legacy_writer(legacy_sink(output, is_csv), is_csv, config);
 }
 
-// The same for rank-0.json and rank-12.json.
+// Gives the same result for rank-0.json and rank-12.json.
 std::string name_without_digits(const fs::path& path) {
   std::string name = path.filename();
   std::erase_if(name, [](unsigned char c) { return std::isdigit(c) != 0; });
   return name;
 }
 
-// Whoever reads the folder would take these for a part of the export.
+// Warns of other files in the folder, which a reader would take for part of the export.
 void warn_of_strangers(const std::vector<fs::path>& written) {
   const std::string kind = name_without_digits(written.front());
   std::set<fs::path> others;
@@ -169,11 +169,11 @@ void warn_of_strangers(const std::vector<fs::path>& written) {
                   counted(std::ssize(others), "file"), others.begin()->filename().native()));
 }
 
-// Each recording is named for its session, and so replaces no other.
+// Recordings are left alone: each is named after its session, so it replaces no other.
 void remove_earlier_export(const Settings& settings, const ExportOptions& options,
                            const ExportFormat& format, const std::vector<fs::path>& written) {
   if (format.form == Request::RECORDING || written.empty()) return;
-  // Logs go by the first one's path, as those of `run` do.
+  // Legacy logs are listed under the first log's path, as those of `run` are.
   const fs::path place = format.form == Request::LAUNCHES
                              ? written.front()
                              : written.front().parent_path() / format.name;

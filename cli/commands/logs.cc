@@ -20,7 +20,7 @@ size_t harmless_control(std::string_view text) {
   return end != std::string::npos && text[end] == 'm' ? end + 1 : 0;
 }
 
-// The output may be another user's, so it gets no further control of a terminal.
+// The output may be another user's, so any other control sequence is escaped.
 std::string tamed(std::string_view output) {
   std::string safe;
   while (!output.empty()) {

@@ -13,7 +13,7 @@
 namespace kernwire::cli {
 namespace {
 
-// Of each section of the default report, as JSON or CSV.
+// How many rows each section of the default report has in JSON or CSV.
 constexpr int64_t kRowsForPrograms = 10;
 
 struct ReportOptions {

@@ -28,7 +28,7 @@ int rerun(const Settings& settings, const RerunOptions& options) {
                   "session " + session.id() +
                       " is a job of several tasks. Start it again with its launcher.");
     }
-    // Or it would join the session that it repeats.
+    // Otherwise the new run would join the session that it repeats.
     request.mutable_run()->clear_job();
     if (request.agents().empty() && request.run().ssh().empty() && !client.is_local() &&
         host != host_name()) {

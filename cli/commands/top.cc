@@ -61,7 +61,7 @@ class LiveView {
       status_ = "Out of date: " + printable(error.what());
       client_.disconnect();
     }
-    // However dear a reading is, it keeps the collector busy for at most a quarter of the time.
+    // However slow a reading is, we keep the collector busy for at most a quarter of the time.
     next_read_ = read_began_ + std::max(interval_, 4 * (monotonic_ns() - read_began_));
     draw();
   }
@@ -105,7 +105,8 @@ int top(const Settings& settings, const TopOptions& options) {
   }
   const bool is_live = !options.once && options.format == Format::kTable &&
                        isatty(STDOUT_FILENO) != 0 && settings.environment().get("TERM") != "dumb";
-  // gRPC's threads must begin with the signals blocked. This one blocks them only with the screen.
+  // gRPC's threads must start with the signals blocked. This thread blocks them again only while it
+  // has the screen.
   SignalQueue early({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH});
   Client client(settings);
   ActivityReader reader(client, options.session, options.window);

@@ -83,7 +83,7 @@ struct Launches {
 
 using Sizes = std::array<Field, 3>;
 
-// A column of the log, which for a size is one for each axis.
+// A column of the log. A grid or block size is several columns, one for each axis.
 struct LogColumn {
   std::string name;
   // Empty where it does not apply.
@@ -100,8 +100,9 @@ std::string size_text(const Sizes& sizes, size_t axes, int row, bool is_csv) {
   return fmt::to_string(fmt::join(values, is_csv ? "," : ", "));
 }
 
-// A metric that was asked for with no suffix is stored with its kind's usual one, and a set may
-// have brought others. A count has the last of these too, so the order matters.
+// A metric that was asked for with no suffix is stored with the usual suffix for its kind, and a
+// set may have added other suffixes. A count can have the last suffix below too, so the order
+// matters.
 size_t place_of(const std::string& counter, const std::vector<std::string>& metrics) {
   for (const char* suffix : {"", ".sum", ".ratio", ".avg.pct_of_peak_sustained_elapsed"}) {
     const auto found = std::ranges::find(metrics, counter + suffix, lower_case);
@@ -180,7 +181,7 @@ class LegacyExporter final : public Exporter {
     if (const auto id = Field(context, "context").integer(0))
       lines += fmt::format("# CUDA_CONTEXT {}\n", *id);
     if (is_csv_) lines += "# CUDA_PROFILE_CSV 1\n";
-    // It has no use, but old scripts skip a fixed number of lines.
+    // This line has no meaning today, but old scripts skip a fixed number of lines.
     if (config_) lines += fmt::format("# TIMESTAMPFACTOR {:x}\n", origin_);
     return lines;
   }

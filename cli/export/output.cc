@@ -43,7 +43,8 @@ class Output::File {
   // A stream, which has no name to take.
   File(UniqueFd fd, fs::path description) : path_(std::move(description)), fd_(std::move(fd)) {}
 
-  // Waits in `folder`, with no name where the file system allows, and else with a hidden one.
+  // Until commit, the file is in `folder` with no name, or with a hidden one if the file system
+  // needs a name.
   File(fs::path path, const fs::path& folder)
       : path_(std::move(path)),
         hidden_(folder / (".kernwire-" + new_session_id() + ".partial")),
@@ -52,7 +53,7 @@ class Output::File {
     if (!is_unnamed_)
       fd_.reset(open(hidden_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
     if (!fd_) fail();
-    // What was private stays so.
+    // A file that was private stays private.
     struct stat old {};
     if (stat(path_.c_str(), &old) == 0) fchmod(fd_.get(), old.st_mode & 0777);
   }

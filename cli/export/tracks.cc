@@ -10,7 +10,7 @@ void Tracks::begin_process(int64_t number) {
   groups_.clear();
 }
 
-// Viewers merge what has one id, and ids repeat between hosts and after an exec.
+// Viewers merge tracks that have the same id, and ids repeat between hosts and after an exec.
 int32_t Tracks::claim_id(std::optional<int64_t> wanted, std::unordered_set<int64_t>& taken) {
   if (wanted && *wanted > 0 && *wanted <= INT32_MAX && taken.insert(*wanted).second)
     return static_cast<int32_t>(*wanted);

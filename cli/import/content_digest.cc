@@ -101,7 +101,7 @@ std::string content_digest(const std::vector<fs::path>& files, std::string_view 
   };
   const auto threads = std::min<size_t>(std::thread::hardware_concurrency(), kMostThreads);
   std::vector<std::future<void>> others;
-  // With no thread to be had, one runs in get().
+  // If no thread can be started, the work runs in get() instead.
   while (others.size() + 1 < threads)
     others.push_back(std::async(std::launch::async | std::launch::deferred, work, nullptr));
   ProgressBar bar("Checking", total);

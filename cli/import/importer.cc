@@ -52,7 +52,7 @@ class NumberedFiles {
       *argument.add_files() = add_file(path);
       return argument;
     }
-    open_file(path, O_RDONLY);  // for the cause, if it can't be read
+    open_file(path, O_RDONLY);  // throws with the cause, if it can't be read
     argument.set_folder(path.native());
     for (const fs::path& entry : list_directory(path)) {
       if (fs::is_regular_file(entry, unreadable)) *argument.add_files() = add_file(entry);
@@ -180,8 +180,8 @@ class OwnReader final : public readers::ReaderProcess {
   bool is_storing_ = false;
 };
 
-// Empty if a file can be read only once. The reader counts as one of the files, so that a session
-// is reused only by the reader that made it.
+// Empty if a file can be read only once. The reader's own program is hashed with the files, so that
+// a session is reused only by the reader that made it.
 std::string lasting_seed(Client& client, const NumberedFiles& files,
                          const internal::ReaderChoice& choice) {
   std::vector<fs::path> paths = {OwnReader::program()};

@@ -18,7 +18,8 @@ namespace {
 
 // Enough for a warning on each of a configuration's options, before the header.
 constexpr size_t kHeadBytes = 256 << 10;
-// A file from further in the future is not being written by a run on another host.
+// A file whose time is further in the future than this can't be from a run on another host whose
+// clock is a little ahead.
 constexpr int64_t kClockTolerance = 60 * kSecond;
 
 std::string expand(const std::string& pattern, int64_t context, int64_t pid) {
@@ -39,7 +40,7 @@ bool holds_context(const std::string& pattern) {
   return expand(pattern, 0, 0) != expand(pattern, 1, 0);
 }
 
-// A script or a program that quotes a log is none, so it must begin as one does.
+// A file counts as a log only if it begins like one, since a script or a program may quote a log.
 bool is_log(const fs::path& path) {
   std::string head;
   read_in_pieces(path, kHeadBytes, [&head](std::string_view piece) { head += piece; });
@@ -58,7 +59,7 @@ bool is_same_file(const fs::path& path, int fd) {
          named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }
 
-// Such as /dev/stdout, which a second opening would write over from its start.
+// For a path such as /dev/stdout. Opening it again would overwrite the stream from its start.
 UniqueFd own_stream_at(const fs::path& path) {
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
     if (is_same_file(path, fd)) return UniqueFd(fcntl(fd, F_DUPFD_CLOEXEC, 0));
@@ -160,7 +161,8 @@ void LogFiles::close() {
     // A full disk may show only now.
     if (fdatasync(file_.get()) != 0 && errno != EINVAL)
       throw_errno("cannot write " + path_.string());
-    // The next run compares this with its own clock, from which a file server's may differ.
+    // Set the file's time ourselves. The next run compares it with its own clock, and a file
+    // server's clock may differ.
     const int64_t now = realtime_ns();
     const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {now / kSecond, now % kSecond}}};
     futimens(file_.get(), times.data());

@@ -18,7 +18,7 @@ namespace {
 constexpr const char* kDefaultLog = "cuda_profile_%d.log";
 constexpr int64_t kEveryLaunch = -1;
 
-// In pairs, of which the first is the later name and wins.
+// In pairs. The first of each pair is the newer name, and wins.
 const std::vector<std::string> kNames = {
     "COMPUTE_PROFILE",     "CUDA_PROFILE",     "COMPUTE_PROFILE_LOG",    "CUDA_PROFILE_LOG",
     "COMPUTE_PROFILE_CSV", "CUDA_PROFILE_CSV", "COMPUTE_PROFILE_CONFIG", "CUDA_PROFILE_CONFIG"};

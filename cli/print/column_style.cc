@@ -16,7 +16,7 @@ namespace {
 
 constexpr double kLargestWhole = 1e18;
 
-// Of the tables that are no report's sections.
+// Headings for the tables that are not report sections.
 const std::map<std::string, std::string> kHeadings = {{"share", "Time %"},
                                                       {"label", "Kernel"},
                                                       {"pid", "PID"},

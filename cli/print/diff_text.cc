@@ -36,7 +36,7 @@ class DiffText {
     out_.line("New:  " + describe_side(table, "new_"));
   }
 
-  // But for the one that the verdict has given as its reason.
+  // Prints the notes, except the one that the verdict has already given as its reason.
   void notes(const Table& table, const std::string& reason) {
     for (const Row& row : table.rows) {
       v1::Note note;

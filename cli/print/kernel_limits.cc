@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kLongestLabel = 48;
 constexpr size_t kExplainedAtAGlance = 3;
 
-// Null if the row has no better way.
+// What would raise the row's occupancy. Null if nothing would.
 Cell remedy(const Table& table, const Row& row) {
   if (const auto* better = std::get_if<double>(&table.at(row, "better_occupancy"))) {
     return fmt::format("{} threads: {:.0f}%", table.text(row, "better_block_size"), 100 * *better);

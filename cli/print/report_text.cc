@@ -160,7 +160,7 @@ const Printers kPrinters = {
     {"roofline", print_roofline},
     {"transfers", print_transfers}};
 
-// These say themselves what they leave out.
+// These print for themselves how many rows they leave out.
 const Printers kCondensers = {{"ranges", print_large_branches}, {"steps", print_odd_steps}};
 
 }  // namespace

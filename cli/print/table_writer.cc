@@ -89,7 +89,8 @@ class MarkdownWriter final : public TableWriter {
   Sink sink_;
 };
 
-// Writes a column's cells quickly: each of its texts is spelt once, and an integer is its digits.
+// Writes a column's cells quickly: each distinct text is formatted only once, and an integer needs
+// no escaping.
 class SpeltColumn {
  public:
   using Spell = std::function<std::string(const Cell&)>;

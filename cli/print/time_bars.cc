@@ -14,7 +14,8 @@ namespace {
 constexpr size_t kBarCells = 30;
 constexpr size_t kMostBars = 2;
 
-// Compute, communication, copies and idle. Time in several counts under the first.
+// Compute, communication, copies and idle. Time that falls under several counts under the first of
+// them.
 struct TimeShares {
   void add(const Table& table, const Row& row) {
     parts[0] += static_cast<double>(table.number(row, "compute_ns"));

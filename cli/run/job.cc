@@ -20,7 +20,8 @@ std::optional<FoundJob> innermost_job(const Ancestry& ancestry, const Words& arg
   for (const Launch& launch : launches_of(ancestry)) {
     if (!job) job = job_of_launch(ancestry, launch, argv);
   }
-  // A launcher's only task has nobody there to join, but may meet the tasks of other launchers.
+  // A launcher's only task has no other task of that launcher to join, but may join the tasks of
+  // other launchers.
   if (!job || job->tasks == 1) {
     const auto met = job_at_rendezvous(ancestry, argv);
     return met ? met : job;
@@ -50,7 +51,7 @@ std::optional<v1::Job> find_job(const Environment& environment, const Words& arg
   return job;
 }
 
-// The jobs around ours count too: their other hosts may share our home, and so the local store.
+// Outer jobs count too: their other hosts may share our home folder, and so our local store.
 bool may_span_hosts(const Environment& environment, const Words& argv) {
   const Ancestry ancestry = Ancestry::of(getpid(), environment);
   const auto spans = [](const std::optional<FoundJob>& job) { return job && job->may_span_hosts; };
@@ -60,7 +61,7 @@ bool may_span_hosts(const Environment& environment, const Words& argv) {
          });
 }
 
-// By number, since compute nodes often can't look a user's name up.
+// Uses the user's number, since compute nodes often can't look up a user's name.
 std::string session_id_of(const v1::Job& job) {
   if (job.key_recurs() && job.tasks() == 1) return new_session_id();
   return session_id_from(Sha256().add(fmt::format("{} {}", geteuid(), job.key())).finish());

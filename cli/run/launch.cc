@@ -44,7 +44,8 @@ std::vector<v1::Note> notes_in(const Table& table) {
   return notes;
 }
 
-// Exactly one of a job's tasks is the last to end, and finds nothing running after it.
+// True for exactly one of a job's tasks: the last to end, which finds that nothing is still
+// running.
 bool ends_its_job(Client& client, const RunResult& result, const v1::Job& job) {
   for (const int64_t deadline = monotonic_ns() + kPatienceForLateTasks;;
        std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
@@ -182,7 +183,8 @@ class Summary {
   Table counters_;
 };
 
-// Before the run, which would itself be `last`, and so that a slip costs no run.
+// Looked up before the run, since the run would itself become `last`, and so that a mistyped name
+// does not waste a run.
 std::unique_ptr<Base> find_base(const Settings& settings, const LaunchOptions& options) {
   if (options.compare.empty()) return nullptr;
   if (options.detach || options.quiet || !options.output.empty()) {
@@ -204,7 +206,7 @@ std::unique_ptr<Base> find_base(const Settings& settings, const LaunchOptions& o
   }
 }
 
-// Before the program starts, and so that no reader takes an earlier run's id for this one's.
+// Call it before the program starts, so that no reader takes an earlier run's id for this run's.
 void clear_id_file(const fs::path& path) {
   if (path.empty()) return;
   const fs::file_status status = fs::symlink_status(path);

@@ -18,7 +18,7 @@ std::string first_set(const Environment& environment, std::initializer_list<cons
   return {};
 }
 
-// `salt` is what differs between jobs with one id. It may be a secret, and so is not for showing.
+// `salt` tells apart jobs that have the same id. It may be a secret, so it must not be shown.
 FoundJob salted(const std::string& id, const std::string& salt) {
   return {.key = id + (salt.empty() ? "" : ":" + short_digest(salt)), .key_recurs = salt.empty()};
 }
@@ -39,9 +39,9 @@ std::optional<FoundJob> slurm_job(const Environment& environment) {
   const std::string step = slurm_step_of(environment);
   if (step.empty()) return std::nullopt;
   const auto restarts = number_in(environment, "SLURM_RESTART_COUNT", 1);
-  // A cluster that is built again counts its jobs from 1, and many have the same name. Each srun
-  // listens on a port of the kernel's choice, and Slurm gives the start time from 23.02 on. The
-  // parts of a heterogeneous step differ in both.
+  // A rebuilt cluster counts its jobs from 1 again, and many clusters have the same name. So the
+  // salt is srun's port, which the kernel chooses, and the start time, which Slurm gives from 23.02
+  // on. A heterogeneous step gets no salt, since its parts differ in both.
   const std::string salt =
       is_heterogeneous_step(environment)
           ? ""
@@ -68,8 +68,8 @@ std::string hydra_address(pid_t proxy) {
   return address.empty() ? "" : address + ":" + value_of("--pgid");
 }
 
-// With no id, all that we know to be of one job is what one daemon has started, in one way. Nothing
-// if a script has only copied the numbers of a Slurm step.
+// Without a job id, we can only group the processes that one daemon has started in the same way.
+// Empty if a script has only copied the numbers of a Slurm step.
 std::optional<FoundJob> job_of_one_daemon(const Ancestry& ancestry, const Launch& launch,
                                           const std::vector<std::string>& argv) {
   const bool is_of_slurm = std::ranges::any_of(launches_of(ancestry), [&](const Launch& other) {
@@ -114,8 +114,8 @@ FoundJob torchrun_job(const Environment& environment) {
   const bool is_on_one_host = environment.get("LOCAL_WORLD_SIZE") == environment.get("WORLD_SIZE");
   FoundJob job = job_at_master(environment, "torchrun:" + environment.get("TORCHELASTIC_RUN_ID"),
                                is_on_one_host);
-  // Each host counts only the restarts that its own workers caused. Among several, it is the
-  // collector that tells one attempt from the next.
+  // Each host counts only the restarts that its own workers caused. So with several hosts, the
+  // collector has to tell one attempt from the next.
   if (const auto restarts = number_in(environment, "TORCHELASTIC_RESTART_COUNT", 1);
       restarts && is_on_one_host) {
     job.key += fmt::format(":{}", *restarts);

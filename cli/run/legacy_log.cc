@@ -79,7 +79,8 @@ class LogExport {
     request.set_launch(plan_.source());
     client.export_session(request, [&](const v1::ExportPart& part) { writer->add(part); });
 
-    // A log with no rows serves only to replace an earlier run's. Here it could be in the way.
+    // A log with no rows is only useful to replace an earlier run's log. In these cases it could
+    // get in the way.
     const bool never_started = session.exit_code() >= kExitNotAsAsked && session.exit_code() < 128;
     if (!has_gpu_work &&
         (never_started || plan_.run().has_job() || LogFiles::holds_pid(log.path())))
@@ -198,7 +199,7 @@ void RunLog::leave_stand_in(const RunResult& started) {
 }
 
 bool RunLog::write(const RunResult& result) {
-  // Any second message lets it go.
+  // Any second message makes the stand-in exit.
   if (stand_in_) send_message(stand_in_.get(), internal::Plan());
   try {
     internal::Plan plan = plan_of(settings_, run_, result);

@@ -21,8 +21,8 @@ namespace kernwire::cli {
 namespace {
 
 constexpr int kWatchMilliseconds = 1000;
-// For the agent, after a signal that found no program running. It may wait 2 s for what the
-// program left behind, flush for 2 s and deliver for 5 s.
+// How long we wait for the agent after a signal that found no program running. It may wait 2 s for
+// leftover processes, flush for 2 s and deliver for 5 s.
 constexpr int64_t kPatienceAfterSignal = 12 * kSecond;
 
 class LocalRun {
@@ -66,7 +66,7 @@ class LocalRun {
   RunResult result_;
   std::optional<pid_t> program_;  // 0 while it is being started
   std::optional<int> status_;
-  std::optional<int> stop_signal_;  // one that found no program to pass it to
+  std::optional<int> stop_signal_;  // a signal that came with no program to pass it to
   int64_t give_up_at_ = INT64_MAX;
   bool left_agent_ = false;
   bool tried_collector_ = false;
@@ -90,7 +90,7 @@ void LocalRun::record_to(const fs::path& output) {
   plan_.set_spool_root(plan_.detached() ? spool_folder("output") : fs::path());
 }
 
-// Nobody asked for this place, so no fault of it may stop the program.
+// The user did not ask for a recording here, so a failure to write one must not stop the program.
 void LocalRun::record_in_working_folder() {
   const std::string name =
       "kernwire-" + plan_.session() + (plan_.run().has_job() ? "/" : ".kernwire");
@@ -120,7 +120,8 @@ void LocalRun::prepare() {
     return record_in_working_folder();
   }
   const internal::Endpoint endpoint = settings_.collector();
-  // With no home and no /tmp. In a container, that is small, the program's, and gone at its end.
+  // With no home and no /tmp, the store would be in /dev/shm. In a container that is small, is
+  // needed by the program, and vanishes when the container ends.
   if (endpoint.address().empty() &&
       settings_.local_store().native().starts_with("/dev/shm/kernwire-"))
     return record_in_working_folder();
@@ -141,7 +142,8 @@ void LocalRun::prepare() {
   plan_.set_spool_root(spool_folder(short_digest(endpoint.address() + endpoint.socket_path())));
 }
 
-// What earlier runs left when they were killed, agent and all. It goes on without us.
+// Delivers what earlier runs left behind when they were killed with their agents. The recovery goes
+// on after we exit.
 void LocalRun::recover_orphans() {
   if (!plan_.recording().empty() || list_directory(plan_.spool_root()).empty()) return;
   internal::Plan plan;

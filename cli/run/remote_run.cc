@@ -82,7 +82,8 @@ v1::Session follow_output(Client& client, const std::string& session,
       trouble = error.what();
       client.disconnect();
     }
-    // No dial takes this long, so the line was up in between.
+    // No connection attempt takes this long, so we were connected in between, and this is a new
+    // outage.
     if (lost_at == 0 || monotonic_ns() - began > kReconnectPatience / 2) {
       lost_at = monotonic_ns();
       say(trouble + " The run is not cancelled; waiting for a minute.");

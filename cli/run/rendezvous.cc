@@ -32,14 +32,15 @@ std::string this_host() {
   return host_name() + ":" + short_digest(boot_id() + network.native());
 }
 
-// With or without a port.
+// Whether the address, with or without a port, is one that every host has.
 bool is_of_any_host(const std::string& address) {
   const std::string host = address.starts_with("::") ? "::" : address.substr(0, address.find(':'));
   return host == "localhost" || host == "0.0.0.0" || host == "::" || address.starts_with("127.") ||
          address.starts_with("[::");
 }
 
-// The flags after the first of these programs or modules, with - for _. Nothing if there is none.
+// The flags that follow the first of these programs or modules, with each _ turned into -. Empty if
+// the command has none of them.
 std::optional<Flags> flags_of(const Words& argv, std::initializer_list<std::string_view> programs) {
   auto word = std::ranges::find_if(argv, [&](const std::string& each) {
     return std::ranges::count(programs, fs::path(each).filename().native()) > 0;

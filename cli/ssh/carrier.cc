@@ -16,7 +16,8 @@ namespace {
 // The far side speaks five times a second.
 constexpr timeval kLongestSilence{60, 0};
 constexpr int64_t kShortestRetryDelay = 250 * kMillisecond;
-// After the end: with a collector that is away or in trouble, and with one that is at work.
+// How long to wait after the source's end: for a collector that is unreachable or in trouble, and
+// for one that answers but stores nothing more.
 constexpr int64_t kPatienceAfterEnd = 3 * kSecond;
 constexpr int64_t kPatienceWithoutAdvance = 60 * kSecond;
 
@@ -107,7 +108,7 @@ void Carrier::note_progress(const v1::UploadRequest& request) {
   if (!latest_.trouble().empty()) {
     result_.failure = latest_.trouble();
   } else if (!request.batches().empty() || latest_.received() > latest_.safe_to_delete()) {
-    // Not any answer, since a collector with a full disk still answers heartbeats.
+    // Not every answer counts, since a collector with a full disk still answers heartbeats.
     at_work_at_ = monotonic_ns();
     result_.failure = kStalledUpload;
   }
@@ -117,7 +118,8 @@ v1::UploadReply Carrier::pass_on(v1::UploadRequest& request) {
   // The far side opens anew when trouble lasts, so that another collector is tried.
   if (request.has_header()) channel_.reset();
   if (!channel_) open_channel();
-  // After an outage the far side is ahead. Asked once to go back, it sends what it still has.
+  // After an outage, the remote agent is ahead of the collector. We ask it once to rewind, and it
+  // resends what it still has.
   if (!request.batches().empty() && request.batches(0).sequence() > latest_.received() + 1 &&
       !std::exchange(asked_to_rewind_, true)) {
     request.clear_batches();
@@ -140,7 +142,8 @@ v1::UploadReply Carrier::answer(v1::UploadRequest& request) {
     channel_.reset();
     result_.failure = error.what();
     result_.removed = error.code() == ErrorCode::kNotFound && plan_.recording().empty();
-    // The program's output waits while we dial, so most of the time goes to that.
+    // The program's output is held up while we dial, so the retries are spaced to leave most of the
+    // time for output.
     const int64_t now = monotonic_ns();
     retry_at_ = result_.removed || !plan_.recording().empty() ? INT64_MAX
                 : has_other                                   ? now
@@ -176,8 +179,8 @@ Carrier::Result Carrier::run() {
     if (ended_at == 0) ended_at = now;
     if (reply.safe_to_delete() >= seen_) {
       result_.delivered = !result_.removed;
-      // It closes the link once it has removed its spool. While it reads the clock it heeds no
-      // reply.
+      // The remote agent closes the link once it has removed its spool. It ignores replies while it
+      // measures the clock, so keep answering.
       while (receive_message(link_, request) && monotonic_ns() - now < kPatienceAfterEnd)
         send_message(link_, reply);
       break;

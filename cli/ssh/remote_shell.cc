@@ -26,9 +26,9 @@ RemoteShell::RemoteShell(const std::string& destination, const std::string& scri
   block_write_signals();
   auto [ours, theirs] = make_socket_pair();
   if (options.outlives_us) held_errors_.reset(memfd_create("ssh", MFD_CLOEXEC));
-  // The command is one word, so it means the same to any login shell.
-  // As a master, our ssh would carry the user's later connections, and take them along when we end
-  // it. With ControlMaster=no it still uses a master that is there.
+  // The remote command is one word, so it means the same in any login shell. As a control master,
+  // our ssh would carry the user's later connections, and end them when we end it. With
+  // ControlMaster=no it still uses an existing master.
   SpawnOptions ssh{.argv = {"ssh", "-T", "-o", "RemoteCommand=none", "-o", "ControlMaster=no", "--",
                             destination, "sh"},
                    .environment = environment,

@@ -12,7 +12,7 @@ namespace kernwire::cli {
 namespace {
 
 constexpr int kBarWidth = 10;
-// The session's three, and a blank line and a heading for each table.
+// Three lines for the session, and a blank line and a heading for each table.
 constexpr size_t kFixedLines = 7;
 
 std::string rate(const Table& table, const Row& row) {

@@ -28,7 +28,7 @@ void require_valid_key(bool condition) {
   if (!condition) throw Error(ErrorCode::kInvalid, "an agent's sealing key is not an X25519 key.");
 }
 
-// With the source in it, the variables open for no other run.
+// The key depends on the source, so the variables can't be decrypted for any other run.
 std::string cipher_key(const std::string& secret, const std::string& sender,
                        const std::string& receiver, const std::string& source) {
   return Sha256().add(secret).add(sender).add(receiver).add(source).finish();

@@ -258,7 +258,7 @@ std::optional<double> CounterRecipe::evaluate(const Lookup& value_of) const {
   for (const Term* term : usable) {
     double product = term->factor;
     for (const std::string& metric : term->metrics) {
-      // A share of no sectors may be undefined, and its product with them is still 0.
+      // A share of zero sectors may be undefined, but zero sectors times that share is still 0.
       if (product != 0) product *= *value_of(metric);
     }
     sum += product;

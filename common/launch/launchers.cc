@@ -16,16 +16,17 @@ std::optional<int64_t> slurm_tasks(const Environment& environment) {
   return tasks ? tasks : number_in(environment, "SLURM_NTASKS", 1);
 }
 
-// Those that say a rank outright. The probe must report every variable that is read here.
+// The launchers that state a rank directly. The probe must report every variable that is read here.
 std::vector<Launch> numbering_launches(const Ancestry& ancestry) {
   const Environment& environment = ancestry.environment();
   std::vector<Launch> launches;
-  // `marks` are its rank, and then what changes when it starts a job inside another.
+  // The first of `marks` is the launcher's rank variable. The others change when it starts a job
+  // inside another.
   const auto look_for = [&](Launcher launcher, std::initializer_list<std::string_view> marks,
                             std::optional<int64_t> size) {
     const auto rank = number_in(environment, *marks.begin());
     if (!rank) return;
-    // A size that does not hold the rank was left by another launcher.
+    // A size that is not above the rank was left by another launcher.
     if (size <= rank) size.reset();
     launches.push_back({launcher, ancestry.depth_of(marks), rank, size});
   };
@@ -45,7 +46,7 @@ std::vector<Launch> numbering_launches(const Ancestry& ancestry) {
   return launches;
 }
 
-// It has started just this one task, and so its rank of 0 tells no processes apart.
+// Whether the launcher started only this task, so that its rank of 0 tells no processes apart.
 bool is_lone(const Launch& launch) {
   if (launch.launcher == kSlurm) return launch.size.value_or(1) == 1;
   return launch.size == 1 && (launch.launcher == kOpenMpi || launch.launcher == kPmi);
@@ -55,7 +56,8 @@ bool is_inside(const Launch& a, const Launch& b) {
   return std::tuple(a.depth, is_lone(a), a.launcher) < std::tuple(b.depth, is_lone(b), b.launcher);
 }
 
-// Scripts often copy a launcher's own numbers into LOCAL_RANK and NODE_RANK, to choose a GPU.
+// Whether LOCAL_RANK and NODE_RANK are a new numbering inside `outer`. Often they are not: scripts
+// copy the launcher's own numbers into them, to choose a GPU.
 bool numbers_anew(const Environment& environment, const Launch& outer) {
   if (is_lone(outer)) return true;
   const auto node = number_in(environment, "NODE_RANK");
@@ -112,7 +114,8 @@ Place Place::of(const Ancestry& ancestry) {
   } else {
     place.rank = launches.front().rank;
     place.first = launches.front().first;
-    // PMIx gives no size, and a script may copy only the rank. Then the launcher behind it has it.
+    // PMIx gives no size, and a script may copy only the rank. Then the size comes from the next
+    // launcher out.
     for (const Launch& launch : launches) {
       if (launch.rank != place.rank || (&launch != &launches.front() && is_lone(launch))) break;
       place.world_size = launch.size;

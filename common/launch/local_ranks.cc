@@ -22,7 +22,8 @@ std::optional<Family> family_of(pid_t parent) {
   for (const pid_t child : Children().of(parent)) {
     const auto environment = first_environment_of(child);
     const auto local = environment ? number_in(*environment, "LOCAL_RANK") : std::nullopt;
-    // A shell or a launcher is no rank. Lightning starts the Python that it runs in.
+    // A shell or a launcher is not a rank. Lightning starts its ranks with the Python that it runs
+    // in.
     if (!local || executable_of(child) != executable) continue;
     highest = std::max(highest, *local);
     (*local == 0 ? of_zero : of_others).insert(command_line_of(child));

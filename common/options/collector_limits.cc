@@ -9,7 +9,7 @@
 
 namespace kernwire {
 
-// Taken for seconds, minutes or bytes, such a limit would empty the store at once.
+// Read as seconds, minutes or bytes by mistake, a retention limit would empty the store at once.
 CLI::Option* require_clear_unit(CLI::Option* option, std::vector<std::string> unclear,
                                 const char* examples) {
   return option->check([unclear = std::move(unclear), examples](const std::string& text) {

@@ -63,7 +63,7 @@ class ConfigFile {
     } else {
       values.push_back(text_of(name, node));
     }
-    // It reads as "nobody", and would mean the default.
+    // An empty list looks like "allow nobody", but would mean the default.
     if (values.empty() && name.starts_with("allow-"))
       refuse(key.source(), "an empty list for " + name + ". Fill it, or remove the line.");
     CLI::Option* option = app_.get_option("--" + name);

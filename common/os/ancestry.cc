@@ -7,7 +7,7 @@
 namespace kernwire {
 
 Ancestry Ancestry::of(pid_t pid, Environment now, const Ancestry& known) {
-  // Pids are used again, so a walk among ending processes could go round.
+  // Pids are reused, so a walk up through processes that are ending could loop.
   constexpr int kMostAncestors = 100;
   std::vector<Level> levels = {{pid, std::move(now)}};
   for (int step = 0; pid > 0 && step < kMostAncestors; ++step, pid = parent_of(pid)) {

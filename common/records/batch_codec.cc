@@ -199,7 +199,7 @@ v1::Batch decode_batch(const v1::EncodedBatch& encoded) {
     if (count_records(batch) > kMaxBatchRecords) {
       refuse(fmt::format("it has more than {} records", format_count(kMaxBatchRecords)));
     }
-    // Before these, since what is new may change what the rest has to hold.
+    // Checked before the rest, since a new field may change what the other fields must hold.
     refuse_unknown_fields(batch, fmt::format("batch {}", encoded.sequence()));
     check_dictionaries(batch);
     for (const TableView& table : record_tables(batch)) check_table(table, batch);

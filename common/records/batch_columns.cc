@@ -34,7 +34,8 @@ const Message& part_of(const Message& message, const FieldDescriptor* field) {
 
 const google::protobuf::RepeatedField<int64_t>& values_of(const Message& message,
                                                           const FieldDescriptor* field) {
-  // Its successor gives no array, but makes a virtual call for each value.
+  // GetRepeatedField is deprecated, but its replacement gives no array and makes a virtual call for
+  // each value.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   return message.GetReflection()->GetRepeatedField<int64_t>(message, field);

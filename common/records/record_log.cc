@@ -63,7 +63,7 @@ bool parse_mended(const std::string& payload, uint32_t crc, v1::LogEntry& entry)
       });
 }
 
-// Anything else reads as empty.
+// Anything that is not a regular file reads as empty.
 UniqueFd open_regular_file(const fs::path& path) {
   UniqueFd file = open_file(path, O_RDONLY | O_NONBLOCK);
   struct stat status {};

@@ -59,7 +59,8 @@ struct Dial {
   bool has_failed() const { return state == GRPC_CHANNEL_TRANSIENT_FAILURE; }
 };
 
-// The first that is ready. If none is, one whose first call will tell why.
+// Returns the first address that is ready. If none is, returns one whose first call will give the
+// reason.
 Dial dial_any(const std::vector<std::string>& addresses, const Token& token) {
   // It starts at random, which spreads a fleet over a pool.
   static std::atomic<size_t> rotation = std::random_device()();
@@ -77,7 +78,7 @@ Dial dial_any(const std::vector<std::string>& addresses, const Token& token) {
     }
     for (Dial& dial : dials) {
       if (dial.has_failed()) continue;
-      // A channel gets on only while a thread waits for it.
+      // A channel makes progress in connecting only while a thread waits for it.
       if (const auto state = dial.channel->GetState(true); state != GRPC_CHANNEL_READY)
         dial.channel->WaitForStateChange(state, std::chrono::system_clock::now() + kDialTick);
       dial.state = dial.channel->GetState(false);
@@ -87,7 +88,8 @@ Dial dial_any(const std::vector<std::string>& addresses, const Token& token) {
     }
   } while (monotonic_ns() < deadline &&
            (dials.size() < addresses.size() || !std::ranges::all_of(dials, &Dial::has_failed)));
-  // One that is just slow may yet answer. Always the same, so that a log need not repeat itself.
+  // Prefer an address that is only slow, since it may yet answer. Always pick the same one, so that
+  // the error stays the same and is logged once.
   return std::ranges::min(
       dials, {}, [](const Dial& dial) { return std::pair(dial.has_failed(), dial.index); });
 }
@@ -200,7 +202,7 @@ v1::UploadReply UploadStream::exchange(const v1::UploadRequest& request) {
     return reply;
   }
   const grpc::Status status = std::exchange(stream_, nullptr)->Finish();
-  // What is malformed in another protocol may be right in ours.
+  // A collector with another protocol may reject a request that is valid in ours.
   if (status.error_code() == grpc::INVALID_ARGUMENT) Connection::check_protocol(*context_);
   connection_.check(status);
   throw Error(ErrorCode::kUnavailable, "the collector ended the upload early.");

@@ -28,7 +28,7 @@ std::string start() {
   [[maybe_unused]] static const auto* const volatile keeper =
       new std::shared_ptr(grpc::CreateChannel("unix:/", grpc::InsecureChannelCredentials()));
   try {
-    // If one more fits, so did those.
+    // If one more thread can start, gRPC's threads could start too.
     std::thread([] {}).join();
     return {};
   } catch (const std::exception& error) {

@@ -12,7 +12,7 @@ std::deque<NoteKind>& declared() {
   return kinds;
 }
 
-// A newer Kernwire's note may be unknown here, and then nothing holds of it.
+// A newer Kernwire's note may be unknown here. Then every test of it is false.
 template <typename Test>
 bool holds_of_kind(const v1::Note& note, const Test& test) {
   return std::ranges::any_of(all(), [&](const NoteKind& kind) {

@@ -74,8 +74,8 @@ class Select {
     return fmt::format("{}{}", stored_.column(column.name) != nullptr ? "t." : "", column.name);
   }
 
-  // In Trino, every key has `session`, so that a filter on it reaches each list of files. It would
-  // not pass a LEFT JOIN with USING.
+  // In Trino, every join key includes `session`, so that a filter on it reaches each list of files.
+  // Such a filter would not pass through a LEFT JOIN with USING.
   std::string on(std::string_view other, std::initializer_list<std::string_view> keys) const {
     if (!is_trino_) return fmt::format("USING ({})", fmt::join(keys, ", "));
     std::string sql = fmt::format("ON {}.session = t.session", other);

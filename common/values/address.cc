@@ -26,7 +26,7 @@ std::string normalise_addresses(const std::string& list) {
   for (const std::string& piece : split(list, ',')) {
     if (!trim(piece).empty()) addresses.insert(normalise_address(std::string(trim(piece))));
   }
-  if (addresses.empty()) return normalise_address(list);  // which refuses it
+  if (addresses.empty()) return normalise_address(list);  // this throws the usual error
   return fmt::format("{}", fmt::join(addresses, ","));
 }
 

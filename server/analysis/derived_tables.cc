@@ -56,7 +56,8 @@ Names declared_uses(const std::string& sql) {
   return names;
 }
 
-// The others assume one session, and may change. One too many costs only time.
+// The shared tables that users may query, and that this SQL mentions. The other shared tables
+// assume one session, and may change. A false match costs only time.
 Names public_tables_in(const std::string& sql) {
   Names names;
   for (const char* name : {"counted_work", "gpu_work", "range_label", "step_work", "steps"}) {
@@ -110,11 +111,12 @@ class Plan {
       for (const std::string& name : uses_of(statement)) make(name);
       statements_.push_back(statement);
     }
-    // The engine makes a table once, however often it comes.
+    // A table made under a condition may have been skipped, so later statements define it again.
+    // The engine still makes it only once.
     if (!condition_.empty()) made_ = certain;
   }
 
-  // Has these summaries kept, and makes tables only of those that the others need.
+  // Keeps these summaries, and makes a table only of those that other summaries need.
   void keep(const std::set<std::string>& summaries) {
     wanted_ = summaries;
     for (const std::string& name : summaries) {

@@ -13,7 +13,7 @@ namespace {
 
 using Statements = std::vector<internal::Statement>;
 
-// From the stored tables, which are quick to read. So of the filters, only the window narrows them.
+// Reads the stored tables, which are quick. So the time window is the only filter that applies.
 std::string slice_times(const Section& section, const v1::ReportFilter& filter) {
   std::vector<std::string> selects;
   selects.reserve(section.sliced_tables.size());
@@ -29,7 +29,7 @@ internal::Statement statement_of(const Section& section, const v1::ReportRequest
                                  uint32_t limit) {
   internal::Statement statement;
   statement.set_name(section.name);
-  // A request can say "all" only with the greatest limit, where 0 means the usual rows.
+  // In a request, 0 means the usual number of rows, so "all" is sent as the greatest limit.
   statement.set_limit(section.is_never_cut || limit == UINT32_MAX ? Section::kAll : limit);
   statement.set_sql(worst_first(section, statement.limit()));
   statement.set_by_column(request.by_column());

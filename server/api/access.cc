@@ -140,7 +140,7 @@ v1::CreatedToken Access::create_token(const v1::TokenInfo& wanted) const {
 
 v1::TokenInfo Access::add_token(v1::TokenInfo wanted, const std::string& secret) const {
   wanted.set_id(new_session_id());
-  // With no name, it is a user of its own, and so owns nobody else's sessions.
+  // A token with no user name gets a user of its own, so that it owns nobody else's sessions.
   if (wanted.user().empty()) wanted.set_user(wanted.role() + "-" + wanted.id());
   wanted.set_created_at_ns(realtime_ns());
   records_.add_token(wanted, sha256_hex(hex(secret)));

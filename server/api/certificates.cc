@@ -20,7 +20,7 @@ using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
 using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
 using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
 
-// Both ends are fixed, so that no host's wrong clock can lock it out.
+// Both validity dates are fixed, so that a wrong clock can't lock a host out.
 constexpr const char* kNotBefore = "19700101000000Z";
 constexpr const char* kNoExpiry = "99991231235959Z";
 

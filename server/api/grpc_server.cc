@@ -62,7 +62,7 @@ class OpenCalls {
       try {
         entry.call->reauthorise();
       } catch (const Error& error) {
-        // It has had one period in which to end with the reason.
+        // The call has had one period to notice and end itself with the reason.
         if (error.code() == ErrorCode::kUnauthenticated && std::exchange(entry.was_refused, true))
           context->TryCancel();
       }
@@ -121,7 +121,7 @@ class GrpcServer::Implementation final : public v1::Collector::Service {
     builder.SetResourceQuota(grpc::ResourceQuota().Resize(kMaxBufferedBytes));
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsOfAConnection);
     builder.SetMaxReceiveMessageSize(kMaxRpcMessageBytes);
-    // Or a second collector would share the port without a word.
+    // Otherwise a second collector could silently share the port.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                                kKeepaliveMilliseconds / 2);
@@ -272,7 +272,8 @@ GrpcServer::~GrpcServer() {
   if (auto* health = implementation_->server->GetHealthCheckService()) health->Shutdown();
   implementation_->server->Shutdown(std::chrono::system_clock::now() +
                                     std::chrono::milliseconds(200));
-  // gRPC has waited for the handlers, with locks that TSan can't see. This count it can see.
+  // gRPC has already waited for the handlers, but with locks that TSan can't see. TSan can see this
+  // count.
   while (implementation_->calls > 0) std::this_thread::yield();
 }
 

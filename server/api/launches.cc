@@ -189,7 +189,7 @@ v1::Session Collector::launch(const Call& call, const v1::LaunchRequest& request
   std::exception_ptr failure;
   bool all_assigned = true;
   try {
-    // Nothing is started that the log does not show.
+    // Audited first, so that nothing starts that the audit log does not show.
     audit(call, "launch", made->session, describe_launch(request, agents));
     log_line(fmt::format("session {}: {} launches on {}", made->session, call.caller.user,
                          some_of(agents)));

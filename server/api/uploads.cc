@@ -53,8 +53,9 @@ void authorise_source(Catalogue& catalogue, const Caller& caller, const SessionR
   if (session != nullptr) require_owner(caller, *session, "add to it");
 }
 
-// The batches of an export share no numbers with the source's own, or with another export's. So
-// where those are here, it can add nothing, which is only right if it has nothing to add.
+// An export's batches are numbered differently from the source's own batches, and from another
+// export's. So if we hold the source in another packing, this upload can't be merged. Returns true
+// if it has nothing to add anyway, and otherwise throws.
 bool repeats_other_packing(const Store::Intake& intake, const v1::SourceHeader& header) {
   const v1::SourceHeader& known = *intake.source.header;
   if (known.repacking().id() == header.repacking().id()) return false;
@@ -68,7 +69,7 @@ bool repeats_other_packing(const Store::Intake& intake, const v1::SourceHeader& 
                           intake.source.session));
 }
 
-// Whoever waits for the source's records is told as well as their sender.
+// An error goes to the sender, and also to whoever is waiting for the source's records.
 void check_fields(const v1::UploadRequest& request, LiveSources& live, const std::string& source) {
   try {
     refuse_unknown_fields(request, "the upload");
@@ -157,7 +158,7 @@ void Collector::upload_source(const Call& call, v1::UploadRequest request,
   int64_t came_at = realtime_ns();
   Store::Intake intake = admit_upload(call, request);
   const SourceRecord& source = intake.source;
-  // What we say that we have, the sender of a file skips.
+  // A sender of a file skips what we say that we have, so that must be safe first.
   if (request.from_recording()) wait_until_safe(call, intake);
   const bool is_repeat = repeats_other_packing(intake, request.header());
   std::optional<LiveSources::Line> line;
@@ -166,7 +167,7 @@ void Collector::upload_source(const Call& call, v1::UploadRequest request,
   if (!source.launch.empty() && !gates_.pass(source.launch, call.abandoned))
     throw Error(ErrorCode::kNotFound,
                 "the launch was called off, since not every agent took it up.");
-  // What was posted before a restart of ours is gone.
+  // Instructions that were queued before we restarted have been lost.
   if (has_peers && intake.journal->received() > 0) cancel_if_a_peer_failed(source);
   reply.set_session(source.session);
 
@@ -194,13 +195,14 @@ void Collector::upload_source(const Call& call, v1::UploadRequest request,
     if (source.end && line) line->end();
     if (source.end && !had_ended && has_peers && source.end->not_started())
       cancel_if_a_peer_failed(source);
-    // Moving the two times inwards adds our own clock's error to that of the agent's reading.
+    // Moving the two times towards each other adds our own clock's error to the error that the
+    // agent computes.
     const ClockKnot lead = store_.clock_lead();
     reply.set_collector_received_ns(came_at + lead.correction + lead.error);
     reply.set_collector_time_ns(realtime_ns() + lead.correction - lead.error);
     emit(reply);
     reply.Clear();
-    request = {};  // or an idle stream would keep its largest request's memory
+    request = {};  // otherwise an idle stream keeps its largest request's memory
     if (!read(request)) return;
     came_at = realtime_ns();
     check_fields(request, live_, source.id);

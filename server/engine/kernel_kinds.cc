@@ -40,7 +40,8 @@ void define_kernel_kinds(Database& database) {
                   sql_text(kCommunicationLookalikes)));
 }
 
-// Both are asked of every kernel, so they are constants in the usual session, which has neither.
+// Both macros are evaluated for every kernel. The usual session has no collective arguments and no
+// tag, and then they are constants.
 void define_marked_kernels(Database& database, const internal::QueryJob& job) {
   std::string tagged = "false";
   for (const v1::Session& session : job.sessions()) {

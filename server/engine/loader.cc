@@ -78,7 +78,8 @@ void add_fields(Appender& table, const Message& message, int first_field,
   table.end_row();
 }
 
-// Most columns have the same value all through a batch, and are then only that one value.
+// Most columns have the same value all through a batch. Such a column is returned as that one
+// value.
 Column values_of(const ColumnView& column, int rows) {
   if (column.values->empty()) return {kNull};
   const bool has_deltas = column.role == ColumnRole::kTime || column.role == ColumnRole::kDelta;

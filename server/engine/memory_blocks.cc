@@ -25,7 +25,7 @@ struct Event {
   bool is_free;
 };
 
-// Of the events of one slot at one time. They have no order, so what counts is their balance.
+// The events of one slot at one time. They have no order, so only their balance counts.
 struct Instant {
   explicit Instant(std::span<const Event> events) : time(events.front().time) {
     int64_t fewest = kNone, most = kNone;

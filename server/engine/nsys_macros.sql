@@ -2,7 +2,7 @@
 
 CREATE MACRO nsys_tenths(value) AS value::DOUBLE::DECIMAL(38, 1);
 CREATE MACRO nsys_megabytes(bytes) AS round(bytes / 1000)::DECIMAL(30, 0) * 0.001;
--- Quicker, and wide enough for the size of one record.
+-- A quicker form of nsys_megabytes(), wide enough for the size of one record.
 CREATE MACRO nsys_record_megabytes(bytes) AS round(bytes / 1000)::BIGINT::DECIMAL(16, 0) * 0.001;
 CREATE MACRO nsys_percent(part) AS nsys_tenths(100 * share_of(part));
 CREATE MACRO nsys_stddev(value) AS coalesce(stddev_samp(value), 0);

@@ -1,7 +1,7 @@
 -- Theoretical occupancy. NVIDIA's cuda_occupancy.h is the reference, and a test holds this to it. That
 -- header knows only the GPUs of the toolkit that it came with, and can't be told how much shared memory
 -- the driver configured. As SQL, this also costs nothing for each row of a query that leaves it out.
--- All is in doubles, so that no input overflows and no use of a resource is no limit.
+-- Everything is in doubles, so that no input overflows, and a resource that a kernel does not use sets no limit.
 
 -- What one SM of each GPU holds. A limit that the source leaves out is that of the architecture.
 CREATE TABLE snapshot.sms AS

@@ -12,7 +12,7 @@ LEFT JOIN (SELECT session, map(list(key ORDER BY key), list(value ORDER BY key))
 CREATE VIEW snapshot.ranks AS
 SELECT source, process, arg_max(rank, version) AS rank FROM stored.processes GROUP BY source, process;
 
--- Time whose records retention has taken must not read as idle.
+-- Windows are cut where retention has deleted records, so that this time does not read as idle.
 CREATE VIEW windows AS
 SELECT session, process, greatest(w.start_ns, kept_from_ns) AS start_ns,
        max(end_ns) - greatest(w.start_ns, kept_from_ns) AS duration_ns
@@ -20,8 +20,8 @@ FROM stored.windows w JOIN snapshot.sources USING (source)
 GROUP BY session, process, w.start_ns, kept_from_ns
 HAVING coalesce(max(end_ns) > kept_from_ns, true);
 
--- DuckDB takes an inner join of two files for their product, and would then hash every kernel instead of these few
--- rows. The OFFSET keeps a filter from making this one inner.
+-- DuckDB estimates an inner join of two files as their product, and would then hash every kernel instead of these
+-- few rows. So this is a LEFT JOIN, and the OFFSET keeps a filter from turning it into an inner one.
 CREATE VIEW snapshot.shapes AS
 FROM stored.shapes LEFT JOIN stored.kernel_names USING (kernel_name) OFFSET 0;
 

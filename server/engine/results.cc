@@ -8,7 +8,8 @@
 namespace kernwire::engine {
 namespace {
 
-// Of the query's memory limit. At the default, a slice has about 262,144 rows.
+// How much of the query's memory limit to allow for each row. At the default limit, a slice has
+// about 262,144 rows.
 constexpr uint64_t kBytesForEachRow = 16384;
 constexpr uint64_t kMostRowsInSlice = 262'144;
 constexpr uint64_t kSamplesPerSlice = 64;

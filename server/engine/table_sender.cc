@@ -23,7 +23,7 @@ Conversion conversion_of(duckdb_type type) {
       return {v1::Column::BOOLEAN, ""};
     case DUCKDB_TYPE_DOUBLE:
       return {v1::Column::REAL, ""};
-    case DUCKDB_TYPE_FLOAT:  // or 0.1 would gain digits
+    case DUCKDB_TYPE_FLOAT:  // otherwise 0.1 would gain digits
       return {v1::Column::REAL, "::VARCHAR::DOUBLE"};
     case DUCKDB_TYPE_TINYINT:
     case DUCKDB_TYPE_SMALLINT:

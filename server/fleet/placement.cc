@@ -125,9 +125,11 @@ Members choose_agents(const Members& members, const v1::LaunchRequest& request,
 
 v1::RunSpec run_for_rank(const v1::LaunchRequest& request, const Members& chosen, size_t rank) {
   v1::RunSpec run = request.run();
-  // Agents take these as our word that the first variables are ours.
+  // An agent takes a job with several tasks as our word that we set the run's first variables. So a
+  // request must not set `tasks` itself.
   if (run.has_job()) run.mutable_job()->clear_tasks();
-  // With `--count all` a script must not depend on how many were idle.
+  // With `--count all`, even a single agent gets these variables, so that a script does not depend
+  // on how many agents were idle.
   if (chosen.size() == 1 && request.count() == 0) return run;
   run.mutable_job()->set_task(static_cast<int64_t>(rank));
   run.mutable_job()->set_tasks(std::ssize(chosen));

@@ -15,7 +15,8 @@ namespace kernwire::server {
 namespace {
 
 constexpr int64_t kSweepPause = 2 * kSecond;
-// A session that has been silent for less may be behind a broken link, with its program running.
+// A session that has been silent for less than this may be behind a broken link, with its program
+// still running.
 constexpr int64_t kPresumedDeadAfter = 24 * 3600 * kSecond;
 constexpr int64_t kUsageLifetime = 10 * kSecond;
 // Someone who is refused will remove a session and try again at once.
@@ -95,7 +96,7 @@ void Retention::remove(const SessionUsage& session, const char* reason) {
   store_.catalogue().access().add_audit_entry(entry);
 }
 
-// Oldest first, be it a session that is over or a segment of one that is not.
+// Deletes the oldest first, whether that is a session that has ended or a segment of a running one.
 void Retention::sweep(int64_t now_ns) {
   if (!store_.upkeep().is_caretaker()) return;
   const Upkeep::Usage usage = store_.upkeep().usage(true);
@@ -114,7 +115,8 @@ void Retention::sweep(int64_t now_ns) {
     const bool too_old = policy_.keep_for_ns > 0 && now_ns - time > policy_.keep_for_ns;
     if (!too_old && (policy_.keep_bytes == 0 || total <= policy_.keep_bytes)) return;
     if (const auto* segment = std::get_if<SegmentUsage>(&candidate)) {
-      // Compaction has replaced it, and a later one must not go first.
+      // If this fails, compaction has replaced the segment. Stop, so that newer data is not deleted
+      // before it.
       if (!store_.upkeep().expire_segment(*segment)) return;
       expired_bytes_ += segment->bytes;
       total -= segment->bytes;

@@ -37,7 +37,7 @@ std::pair<AwsKeys, WebIdentity> look_up_in(const AwsProfile& profile) {
   if (!identity.token_file.empty()) return {{}, identity};
   const AwsKeys keys{settings["aws_access_key_id"], settings["aws_secret_access_key"],
                      settings["aws_session_token"]};
-  // Beside a role, the keys are only those with which to take it on.
+  // If a role is set, the keys serve only to assume that role.
   if (identity.role.empty() && !keys.access_key.empty() && !keys.secret_key.empty())
     return {keys, {}};
   for (const char* other : {"role_arn", "credential_process", "sso_session", "sso_start_url"}) {
@@ -104,7 +104,7 @@ AwsKeyRing::Lease AwsKeyRing::exchange(const WebIdentity& identity) {
   };
   const AwsKeys keys{field("AccessKeyId"), field("SecretAccessKey"), field("SessionToken")};
   if (!reply.is_success() || keys.access_key.empty() || keys.secret_key.empty()) {
-    // Not its message, which may quote the token.
+    // STS's own message is left out, since it may quote the token.
     const std::string cause =
         reply.status == 0
             ? reply.failure

@@ -28,7 +28,7 @@ bool refuses_keys(const std::string& code) {
          code == "SignatureDoesNotMatch";
 }
 
-// CoreWeave's word for it, and Alibaba's.
+// The error codes that CoreWeave and Alibaba use for this.
 bool refuses_path_style(const std::string& code) {
   return code == "PathStyleRequestNotAllowed" || code == "SecondLevelDomainForbidden";
 }
@@ -41,7 +41,7 @@ std::string right_region(const HttpClient::Reply& reply, const Xml& answer,
   return is_misdirected && theirs != ours && RE2::FullMatch(theirs, R"([\w-]{1,64})") ? theirs : "";
 }
 
-// Anyone who can reach /readyz may read it.
+// Removes the keys, since anyone who can reach /readyz may read the text.
 std::string without_keys(std::string text, const AwsKeys& keys) {
   for (const std::string& secret : {keys.session_token, keys.secret_key, keys.access_key}) {
     if (!secret.empty()) RE2::GlobalReplace(&text, RE2::QuoteMeta(secret), "…");

@@ -35,7 +35,7 @@ void Caretaker::tend() {
     // First, so that no manifest names a file that has gone.
     write_manifests();
   } catch (const Error& error) {
-    // But a bucket that is full takes none until we have made room.
+    // A full bucket takes no manifest until we have made room, so delete anyway.
     if (error.code() == ErrorCode::kUnavailable) delete_retired_files();
     throw;
   }
@@ -98,7 +98,8 @@ void Caretaker::write_manifests() {
         "DELETE FROM stale_manifests WHERE position = ANY (string_to_array(?, ' ')::BIGINT[]) "
         "RETURNING 1",
         stale[i].text(1));
-    // Another caretaker has been at it too, and ours may have replaced a newer one.
+    // Another caretaker has also worked on this session, and our manifest may have replaced a newer
+    // one. So mark it stale again.
     if (done.size() < split(stale[i].text(1), ' ').size())
       db_.insert("stale_manifests (session)", {{session}});
   });
@@ -121,7 +122,7 @@ void Caretaker::delete_retired_files() {
   }
 }
 
-// Whatever is not laid out as ours is left alone.
+// Objects whose keys do not follow our layout are left alone.
 void Caretaker::look_for_orphans() {
   static const RE2 kSegment(R"([a-z_]+/session=[0-9a-z]{8}/\d{1,18}\.(parquet|kernwire))");
   static const RE2 kManifest(manifest_key("([0-9a-z]{8})"));

@@ -66,7 +66,8 @@ ClockKnot Membership::clock_lead() const {
   return lead;
 }
 
-// As an agent measures ours. A reading that waited in a queue gives way to an older, better one.
+// Measures the catalogue's clock, as an agent measures ours. An older reading is kept if it is
+// better than a new one that waited in a queue.
 void Membership::measure_clock() {
   for (int trip = 0; trip < kClockTrips; ++trip) {
     const int64_t sent = realtime_ns();

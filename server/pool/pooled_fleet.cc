@@ -73,7 +73,7 @@ void PooledFleet::announce_all() {
   announced_for_ = generation;
 }
 
-// One for an agent that has just left goes back.
+// An assignment for an agent that has just left is put back.
 void PooledFleet::pick_up_assignments() {
   const auto read = [](const Row& row) {
     std::pair<std::string, v1::Assignment> assigned(row.text(0), {});

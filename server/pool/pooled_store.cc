@@ -61,14 +61,14 @@ void PooledStore::require_listed(const SegmentFile& file) {
               "the collector's --grace.");
 }
 
-// An object never changes, but one that was damaged may be restored.
 void PooledStore::drop_journal(const std::string& source_id, const std::string& reason) {
   if (auto journal = journals_.extract(source_id))
     journal.mapped()->close({ErrorCode::kUnavailable, reason});
   remove_quietly(journal_directory(source_id));
 }
 
-// Never as removed, which would empty the agent's spool: the catalogue says that when it redials.
+// The journals are never closed as "removed", which would make the agent empty its spool. If the
+// session was removed, the agent learns that from the catalogue when it redials.
 void PooledStore::close_journals(const std::string&, const std::vector<SourceRecord>& sources) {
   const std::lock_guard lock(mutex_);
   for (const SourceRecord& source : sources) drop_journal(source.id, removal_error().what());
@@ -88,7 +88,7 @@ void PooledStore::distrust(Journal& journal, const std::string& reason) {
 std::shared_ptr<Journal> PooledStore::journal_of(const SourceRecord& source) {
   const std::lock_guard lock(mutex_);
   const auto open = journals_.find(source.id);
-  // With another key, it was removed and added again through another collector.
+  // If the key differs, the source was removed and added again through another collector.
   if (open != journals_.end() && open->second->source().key == source.key) {
     open->second->catch_up(source);
     return open->second;
@@ -136,7 +136,8 @@ void PooledStore::remove_session(const std::string& id) {
 }
 
 void PooledStore::remove_staged(const std::string& creator) {
-  // Or we might close the journals of an import that has just begun the same sources again.
+  // Without the lock, we might close the journals of an import that has just begun the same sources
+  // again.
   const std::lock_guard lock(admitting_);
   const std::vector<SourceRecord> sources = catalogue().staged_sources(creator);
   catalogue().remove_staged(creator);
@@ -151,7 +152,7 @@ bool PooledStore::expire_segment(const SegmentUsage& segment) {
   return !catalogue().expire_segment(segment.source, segment.segment).empty();
 }
 
-// Of one moment, so that two collectors would choose the same to delete.
+// Read from one snapshot, so that two collectors would choose the same data to delete.
 Upkeep::Usage PooledStore::usage(bool with_segments) {
   Usage usage;
   database().at_one_moment([&] {

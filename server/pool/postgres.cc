@@ -97,7 +97,7 @@ void Postgres::attempt(const Work& work) {
     const std::lock_guard lock(mutex_);
     in_use_.erase(std::this_thread::get_id());
     if (!connection) {
-      // The others have most likely gone the same way, and each would cost a timeout.
+      // The idle connections have most likely been lost too, and each would cost a timeout.
       idle_.clear();
       ++losses_;
     } else if (losses == losses_) {
@@ -153,7 +153,7 @@ void Postgres::transaction(const std::string& subject, const std::function<void(
 }
 
 void Postgres::at_one_moment(const std::function<void()>& work) {
-  // Once, since callers gather rows as they go.
+  // Only one attempt, since callers gather rows as they go and can't start again.
   within("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", 1, work);
 }
 

@@ -25,7 +25,7 @@ constexpr const char* kSettings =
     "SET idle_in_transaction_session_timeout = '10s'; SET statement_timeout = '25s';"
     "SET client_min_messages = error; SET bytea_output = hex;"
     "SET default_transaction_isolation = 'read committed';"
-    // Agents delete what we say is stored.
+    // Commits must be durable, since agents delete what we say is stored.
     "SELECT set_config('synchronous_commit', 'on', false) "
     "WHERE current_setting('synchronous_commit') = 'off'";
 // For hashtextextended(), and EXECUTE FUNCTION in triggers.
@@ -71,7 +71,7 @@ const Libpq& pq() {
 
 using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
-// Our statements have no question mark but their parameters.
+// In our statements, every question mark is a parameter.
 std::string with_dollars(std::string_view sql) {
   std::string text;
   int next = 1;
@@ -123,7 +123,8 @@ Value value_at(const PGresult* result, int row, int column) {
                             "look in pg_stat_activity for what holds it up.",
                             message));
   }
-  // Connection, stalled transaction, resources, operator, and system.
+  // The SQLSTATE classes for a lost connection, a stalled transaction, lack of resources, an
+  // operator's action and a system error.
   for (const char* kind : {"08", "25", "53", "57", "58"}) {
     if (code.starts_with(kind)) throw PostgresConnection::Lost(message);
   }
@@ -132,7 +133,8 @@ Value value_at(const PGresult* result, int row, int column) {
 
 }  // namespace
 
-// libpq ranks a variable last, but would rank a parameter of ours above the service file.
+// Uses an environment variable, which libpq ranks last. A connection parameter would override the
+// user's service file.
 void PostgresConnection::prefer_writable_servers() {
   setenv("PGTARGETSESSIONATTRS", "read-write", 0);  // NOLINT(concurrency-mt-unsafe)
 }
@@ -160,7 +162,7 @@ std::string PostgresConnection::describe(const std::string& url) {
 
 PostgresConnection::PostgresConnection(const std::string& url)
     : connection_(nullptr, pq().PQfinish) {
-  // The URL overrides those before it.
+  // The URL, passed as dbname, overrides the keywords before it.
   const std::array<const char*, 5> keywords = {"connect_timeout", "fallback_application_name",
                                                "dbname", "client_encoding", nullptr};
   const std::array<const char*, 5> values = {"5", "kernwire", url.c_str(), "UTF8", nullptr};
@@ -205,7 +207,7 @@ void PostgresConnection::read_results(bool was_sent,
                                       const std::function<void(const SqlDatabase::Row&)>& on_row) {
   if (!was_sent) fail();
   const int64_t deadline = monotonic_ns() + kPatience;
-  // All of them first, so that the connection is idle whatever is thrown.
+  // Read all results first, so that the connection is idle whatever is thrown.
   std::vector<Result> results;
   for (;;) {
     wait_for_answer(deadline);

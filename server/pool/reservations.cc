@@ -20,7 +20,7 @@ void use_reservation(SqlDatabase& db, int64_t segment) {
 }
 
 void give_up_reservation(SqlDatabase& db, const Segment& segment) {
-  // This waits for such a commit.
+  // This waits for any commit of the segment that is still in progress.
   db.run("DELETE FROM reservations WHERE segment = ?", segment.id);
   std::vector<std::string> keys;
   keys.reserve(segment.files.size());

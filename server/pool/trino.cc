@@ -15,8 +15,8 @@ using Value = SqlDatabase::Value;
 using Rows = std::vector<SqlDatabase::Values>;
 
 constexpr int64_t kLongestStandingLife = 60 * kSecond;
-// A standing snapshot comes into force this long after it is whole. So no query sees the change in
-// the middle, while Trino's clock is no further ahead of the catalogue's.
+// A standing snapshot takes effect this long after it is complete. So no query sees it change
+// midway, provided that Trino's clock is less than this far ahead of the catalogue's.
 constexpr int64_t kNotice = 2 * kSecond;
 // How long a snapshot that nobody ends stays in force, and keeps its files.
 constexpr int64_t kSpare = 3600 * kSecond;
@@ -87,7 +87,8 @@ Trino::Trino(const TrinoOptions& options, Store& store, const LiveSources& live,
       store_(store),
       live_(live),
       standing_life_ns_(std::clamp(grace_ns, kNotice, kLongestStandingLife)),
-      renewing_(kSecond, [this] { renew_standing_snapshot(); }, kRestsPerRenewal) {}
+      renewing_(
+          kSecond, [this] { renew_standing_snapshot(); }, kRestsPerRenewal) {}
 
 int64_t Trino::write_snapshot(const std::string& reader, int64_t from_ns, int64_t life_ns,
                               const std::vector<std::string>& session_ids) {
@@ -119,7 +120,7 @@ void Trino::renew_standing_snapshot() {
   });
 }
 
-// Without them, any reader's SQL could read private sessions, and write to the bucket.
+// Without the access rules, any reader's SQL could read private sessions, and write to the bucket.
 void Trino::require_access_rules(const std::string& user, const std::function<void()>& check) {
   try {
     client_.run(user, "SELECT 1 FROM kernwire.stored.names LIMIT 0", check, [](const auto&) {});

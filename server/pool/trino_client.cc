@@ -204,7 +204,8 @@ void TrinoClient::run(const std::string& user, const std::string& sql,
   for (HttpClient::Request request{"POST", url_.base + "/v1/statement", headers, sql};;
        request = {"GET", next, headers}) {
     const rapidjson::Document page = fetch_page(request, check);
-    // Only its path, since behind a proxy Trino may not know its address, and we send a password.
+    // Use only its path. Behind a proxy, Trino may not know its own address, and we send a
+    // password.
     const std::string uri = string_of(at(page, "/nextUri"));
     const size_t path = uri.find("/v1/statement/");
     next = path == std::string::npos ? "" : url_.base + uri.substr(path);

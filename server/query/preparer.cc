@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kLargeSessionBytes = 4 << 20;
 // With this many segments to catch up on, the default report's summaries go first.
 constexpr int64_t kSegmentsBehind = 4;
-// What is kept may be deleted as fast, where a pool's cache is small.
+// A limit, since in a pool with a small cache, summaries may be deleted as fast as they are made.
 constexpr int kMostRounds = 4;
 
 }  // namespace
@@ -59,7 +59,7 @@ bool Preparer::prepare(const std::string& session, int64_t new_segments) {
   int64_t bytes = 0;
   for (const SegmentFile& file : snapshot.segment_files) bytes += file.bytes.value_or(0);
   if (bytes < kLargeSessionBytes) return false;
-  // No summary of those could be kept.
+  // Summaries of journals can't be kept, so leave the journals out.
   snapshot.journals.clear();
   EngineProcess::give_way_to_others();
   v1::ReportRequest default_report;
@@ -67,7 +67,7 @@ bool Preparer::prepare(const std::string& session, int64_t new_segments) {
   const bool is_behind = new_segments >= kSegmentsBehind;
   const auto plan = preparation_for(is_behind ? report_statements(default_report)
                                               : std::vector<internal::Statement>());
-  // A round that keeps summaries leaves the next to merge them.
+  // After a round that kept summaries, another round is needed to merge them.
   return queries_.prepare(snapshot, plan, [this] { return stopping_.load(); }) || is_behind;
 }
 

@@ -204,7 +204,8 @@ void QueryRunner::run_plan(const Snapshot& snapshot, const std::vector<internal:
   query.mutable_statements()->Add(plan.begin(), plan.end());
   internal::DerivationSettings& settings = *query.mutable_derivation();
   settings.set_folder(store_.summary_folder(""));
-  // All that SQL tells a summary is in its footprint, so only the engine's code is left.
+  // A summary's footprint covers everything that it gets from SQL. So the version only has to cover
+  // the engine's code.
   settings.set_version(std::hash<std::string>()(stamp_of_file(EngineProcess::program())));
   settings.set_slice_records(sizes_.slice_records);
   settings.set_most_exact_records(sizes_.most_exact_records);

@@ -32,7 +32,8 @@ v1::SourceHeader public_header(const SessionRecord& session, const v1::SourceHea
   return header;
 }
 
-// A name stands for the newest session that has it, so a part must not take its whole's.
+// A name refers to the newest session that has it, so a partial export must not take the whole
+// session's name.
 std::string name_of_part(const std::string& whole) {
   constexpr size_t kLongestStem = 1000;  // leaves room within the limit of a name
   return whole.empty() ? "" : valid_utf8(whole.substr(0, kLongestStem)) + "-part";
@@ -43,7 +44,8 @@ std::string name_of_part(const std::string& whole) {
 void add_source_frames(internal::ExportJob& job, const Snapshot& snapshot) {
   const SessionRecord& session = snapshot.sessions.front();
   const std::string packing = new_source_id();
-  // A part of a session is a new one, or a collector that has either would ignore the other.
+  // A part of a session gets a new identity. Otherwise, a collector that has the part would ignore
+  // the whole, and the reverse.
   const v1::ExportRequest& request = job.request();
   const bool is_part = request.has_from_ns() || request.has_until_ns() ||
                        !request.ranks().empty() || !request.launch().empty();

@@ -11,7 +11,8 @@
 namespace kernwire::server {
 namespace {
 
-// With its segment; or with its unit's first source, its start and the logarithm of its length.
+// A summary's file name ends with its segment. Or it ends with its unit's first source, its start
+// and the logarithm of its length.
 const RE2 kOfPiece(R"([a-z_]+\.(\d+))");
 const RE2 kOfSlices(R"([a-z_]+\.(\d+)\.([0-9a-f]+)\.(\d+))");
 

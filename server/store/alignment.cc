@@ -25,7 +25,8 @@ Alignment::Alignment(const SessionRecord& session, std::map<int64_t, ClockTrack>
     if (source.clock && source.clock != kUnmeasured)
       join(source, *source.clock, evidence_of(source));
   }
-  // A task that never reached us can still take its host's track, once the others have made one.
+  // A task that never reached us can still use its host's track, once the other tasks have made
+  // one.
   for (const bool measured : {true, false}) {
     for (const SourceRecord& source : session.sources) {
       const ClockEvidence& own = evidence_of(source);

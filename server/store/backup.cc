@@ -48,7 +48,7 @@ void copy_listed_files(const fs::path& backup, const fs::path& staging) {
     if (!line.starts_with(copy_durably(backup / name, staging / name)))
       refuse(backup, "has a damaged " + name.string() + ". Copy it again, or use another backup.");
   }
-  // It is listed last, so a list that was cut short fails here.
+  // The catalogue is listed last, so a list that was cut short fails here.
   if (!fs::exists(staging / kCatalogue)) refuse(backup, "has a damaged SHA256SUMS. Copy it again.");
 }
 
@@ -100,7 +100,8 @@ void restore_backup(const fs::path& backup, const fs::path& directory) {
   const std::shared_ptr<void> tidy(nullptr, [&](void*) { remove_quietly(staging); });
   copy_listed_files(backup, staging);
   remove_env_from_store(*open_sqlite(staging / kCatalogue), staging);
-  // A collector refuses a folder that has records and no catalogue, so that moves last.
+  // The catalogue moves last. A collector refuses a folder that has records and no catalogue, so it
+  // never starts on a partial restore.
   for (const char* part : {"segments", "journal", "tls", "catalogue.sqlite-wal", kCatalogue}) {
     if (fs::exists(staging / part)) fs::rename(staging / part, directory / part);
     sync_path(directory);

@@ -127,7 +127,7 @@ std::vector<SourceRecord> Catalogue::staged_sources(const std::string& creator) 
   return db_.select(read_source, kSelectSources + "WHERE creator = ?", creator);
 }
 
-// Not as removed sources, since an agent may yet deliver them.
+// They are not recorded as removed sources, since an agent may yet deliver them.
 void Catalogue::remove_staged(const std::string& creator) {
   admitting([&] {
     db_.run(

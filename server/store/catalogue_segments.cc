@@ -9,7 +9,8 @@ using Row = SqlDatabase::Row;
 const std::string kSelectFiles =
     "SELECT source, segment, last_sequence, table_name, key, bytes, checksum FROM segment_files ";
 const std::string kFileOrder = " ORDER BY source, last_sequence, table_name";
-// What says who ran where, and what went wrong, lasts as long as its session.
+// The tables that say who ran where and what went wrong never expire: they last as long as their
+// session.
 const std::string kExpirable =
     " until_ns IS NOT NULL AND table_name NOT IN ('processes', 'devices', 'windows', 'labels', "
     "'losses', 'notes', 'gaps') ";

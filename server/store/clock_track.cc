@@ -5,9 +5,10 @@
 namespace kernwire::server {
 namespace {
 
-// What we allow for where nothing was measured. Quartz keeps within it, even without NTP.
+// The drift that we allow for where nothing was measured. Quartz clocks keep within it, even
+// without NTP.
 constexpr double kUnseenDrift = 50e-6;
-// A steeper change is a clock that was set, and says nothing of the time after it.
+// A steeper change means that the clock was set, and says nothing about its drift afterwards.
 constexpr double kSteepestDrift = 5000e-6;
 constexpr int64_t kFarPoorer = 4;
 constexpr size_t kMostReadingsPerKnot = 128;
@@ -19,7 +20,7 @@ int64_t unseen_drift(int64_t a, int64_t b, double rate = kUnseenDrift) {
 bool makes_needless(const ClockKnot& good, const ClockKnot& poor) {
   const int64_t carried = good.error + unseen_drift(good.time, poor.time);
   if (good.time == poor.time) return good.error <= poor.error;
-  // A far poorer one goes even if the clock drifts faster than we allow for.
+  // A far poorer reading is dropped even if the clock drifts faster than we allow for.
   if (kFarPoorer * carried < poor.error) return could_be_one_clock(good, poor);
   return carried < poor.error &&
          std::abs(good.correction - poor.correction) <= carried + poor.error;
@@ -81,7 +82,8 @@ void add_fewest_knots(ClockTrack& track, std::span<const ClockKnot> readings) {
   }
 }
 
-// Goes on beyond the first of `inwards`, at the drift that the nearest telling knot shows.
+// Extrapolates beyond the knot at `inwards`. The drift comes from the nearest knot whose correction
+// differs from it by more than their errors.
 template <typename Iterator>
 ClockKnot beyond(Iterator inwards, const Iterator& end, int64_t time) {
   const ClockKnot edge = *inwards;

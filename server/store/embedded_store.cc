@@ -16,9 +16,9 @@ constexpr const char* kEverySession = "";
 
 }  // namespace
 
-// A snapshot holds the era of each of its sessions in which it was taken, and each era holds the
-// next. So a deletion runs only when every snapshot that could see its files has gone, and a reader
-// who stalls holds up no other session's.
+// A snapshot holds the current era of each of its sessions, and each era holds the next. So a
+// deletion runs only when every snapshot that could see its files has gone, and a stalled reader
+// delays no other session's deletions.
 struct EmbeddedStore::Era {
   ~Era() {
     // One by one, since a long query can leave a chain too long to destroy by recursion.
@@ -32,7 +32,8 @@ struct EmbeddedStore::Era {
 EmbeddedStore::EmbeddedStore(const fs::path& folder)
     : StoreLock(fs::absolute(folder)), Store(folder, {.keeps_journals = true, .has_peers = false}) {
   const fs::path file = directory() / "catalogue.sqlite";
-  // Recovery deletes whatever the catalogue does not list, which with a new one is everything.
+  // Recovery deletes whatever the catalogue does not list. With a new catalogue, it would delete
+  // everything.
   std::error_code missing;
   if ((fs::file_size(file, missing) == 0 || missing) &&
       !(list_directory(directory() / "segments").empty() &&

@@ -17,14 +17,15 @@ namespace {
 // These bound what a query must decode, and the memory that sealing takes.
 constexpr int64_t kSealRecords = 1'000'000;
 constexpr uint64_t kSealBytes = 16 << 20;
-// A short run's summary, which a user is waiting for, reads its journal as quickly as a segment. So
-// sealing leaves the cores to that.
+// Up to this size, the summary that a user is waiting for reads a journal as quickly as a segment.
+// So sealing waits, and leaves the cores to the summary.
 constexpr int64_t kMostRecordsOfShortRun = 100'000;
 constexpr int64_t kSealDelayAfterShortRun = kSecond;
 constexpr size_t kMostClockReadings = 1024;
 constexpr int64_t kLargestClockOffset = int64_t{1} << 60;
 
-// A batch may unpack to a hundred megabytes, so however many uploads there are, few unpack at once.
+// A batch may unpack to a hundred megabytes. So only a few unpack at once, however many uploads
+// there are.
 std::shared_ptr<void> turn_to_unpack() {
   static std::counting_semaphore<> turns(std::clamp(std::thread::hardware_concurrency(), 2U, 16U));
   turns.acquire();
@@ -205,7 +206,7 @@ void Journal::catch_up(const SourceRecord& source) {
   contents_.received = std::max(contents_.received, contents_.sealed);
   if (!sealed_end(source)) return;
   contents_.end = source.end;
-  // Nothing comes after an end, so all that is here is safe or void.
+  // Nothing comes after an end, so every batch here is either sealed already or not needed.
   contents_.sealed = contents_.received;
 }
 

@@ -30,8 +30,9 @@ bool is_same_job(const SessionRecord& session, const v1::SourceHeader& header, i
   });
 }
 
-// A job's id follows from its key, so another collector may have given it to another session. All
-// of an export's sources begin at their session's origin, and so agree on the new id.
+// A job's session id is derived from its key, so this collector may have an unrelated session with
+// the same id. The export then gets a new id. All of its sources have the same origin, and so agree
+// on it.
 std::string id_for_export(Catalogue& catalogue, const SessionRecord& session) {
   const auto namesake = catalogue.find_session(session.id);
   if (!namesake || namesake->origin_ns == session.origin_ns) return session.id;
@@ -164,7 +165,8 @@ Store::Intake Store::open_source(
 
 std::vector<std::pair<std::string, std::shared_ptr<Journal>>> Store::journals() {
   const std::lock_guard lock(mutex_);
-  // One that is all sealed, and has no upload holding it, is made again when it is needed.
+  // Drops the journals that are fully sealed and that no upload holds. They are made again when
+  // needed.
   std::erase_if(journals_, [this](const auto& entry) {
     if (entry.second.use_count() > 1 || !entry.second->files().empty()) return false;
     rmdir(journal_directory(entry.first).c_str());
@@ -181,7 +183,7 @@ void Store::hurry_sealing(const SessionRecord& session) {
   }
 }
 
-// The tasks on a host share a track, so whoever lengthens it must have seen all of it.
+// The tasks on a host share a track, so whoever extends it must have seen all of it.
 Snapshot Store::settle_clock(const SourceRecord& source) {
   std::map<int64_t, ClockEvidence> evidence;
   {

@@ -61,8 +61,8 @@ StoreLock::~StoreLock() {
 // By the file server's clock, which stamps both files.
 bool StoreLock::is_stale(const fs::path& path) const {
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat now{};
-  struct stat then{};
+  struct stat now {};
+  struct stat then {};
   return futimens(lock_.get(), nullptr) == 0 && fstat(lock_.get(), &now) == 0 &&
          fstat(file.get(), &then) == 0 && now.st_mtime - then.st_mtime > kLeaseSeconds;
 }
@@ -72,7 +72,7 @@ void StoreLock::take_lease() {
   const fs::path turn = lease_.string() + ".turn";
   constexpr int kAttempts = 100;
   for (int attempt = 1; mkdir(turn.c_str(), 0700) != 0 && errno == EEXIST; ++attempt) {
-    if (attempt == kAttempts) break;  // its maker died in that instant
+    if (attempt == kAttempts) break;  // its creator died while holding it
     usleep(20'000);
   }
   const std::shared_ptr<void> leave(nullptr, [&turn](void*) { rmdir(turn.c_str()); });

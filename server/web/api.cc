@@ -165,7 +165,7 @@ std::string Api::sign_in(const http::Request& request) {
   if (credentials.token().empty()) {
     authorization = codes_->spend(credentials.code());
   } else if (access_.is_local()) {
-    // It would take any header for its owner's.
+    // The local collector takes every caller for its owner, so it would accept any token.
     throw Error(ErrorCode::kUnauthenticated,
                 "the local collector has no tokens. Run `kernwire ui` for a link.");
   } else {

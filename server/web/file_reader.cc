@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kWatchPeriod = 50 * kMillisecond;
 constexpr int64_t kLongestPatience = 24 * 3600 * kSecond;
 
-// A query's time for each GiB that is begun.
+// One query timeout for each GiB, rounded up.
 int64_t patience_for(const v1::ImportManifest& manifest, const QueryLimits& limits) {
   uint64_t bytes = 0;
   for (const v1::ImportManifest::File& file : manifest.files()) bytes += file.bytes();

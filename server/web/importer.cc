@@ -89,7 +89,7 @@ void check(const v1::ImportManifest& manifest, const fs::path& folder) {
     throw Error(ErrorCode::kInvalid, "the page takes at most " + format_size(kMaxBytes) +
                                          " at once. Use `kernwire import`, which has no limit.");
   }
-  // Half, so that the journals of running programs never want for room.
+  // At most half of the free space, so that the journals of running programs never run out of room.
   if (total > fs::space(folder).available / 2) {
     throw Error(ErrorCode::kExhausted,
                 "the collector's disk has no room for a copy of these files. Use `kernwire "

@@ -101,7 +101,7 @@ class Site::Implementation {
         [this](http::Request& request) { return answer(request); });
   }
 
-  // Those that it has stay open, since pages may be using them.
+  // Ports that it serves already stay open, since pages may be using them.
   int local_port(uint32_t wanted) {
     const std::lock_guard lock(listening_);
     for (const http::Server& server : servers_) {

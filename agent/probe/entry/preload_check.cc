@@ -24,7 +24,7 @@ class File {
     if (fd_ >= 0) close(fd_);
   }
 
-  // What the file lacks reads as zeros.
+  // Bytes past the end of the file read as zeros.
   template <typename Value>
   Value read(uint64_t offset) const {
     Value value{};
@@ -36,7 +36,7 @@ class File {
   int fd_;
 };
 
-// All zeros if no segment is such.
+// All zeros if no segment matches.
 template <typename Wanted>
 Elf64_Phdr find_segment(const File& file, const Elf64_Ehdr& elf, Wanted is_wanted) {
   for (size_t i = 0; i < elf.e_phnum; ++i) {
@@ -46,8 +46,8 @@ Elf64_Phdr find_segment(const File& file, const Elf64_Ehdr& elf, Wanted is_wante
   return {};
 }
 
-// Whether its dynamic symbols and libraries are known to name no sanitizer's runtime. Those insist
-// on coming first, or on having built all code themselves.
+// True if its dynamic symbols and libraries are known to name no sanitizer's runtime. Such a
+// runtime refuses to be loaded second, or needs all code to be built with it.
 bool has_no_sanitizer(const File& file, const Elf64_Ehdr& elf) {
   constexpr uint64_t kMostEntries = 1024;
   constexpr uint64_t kMostNameBytes = 16 << 20;
@@ -87,20 +87,21 @@ bool is_suitable_elf(const File& file, const FileId& loader) {
       find_segment(file, elf, [](const Elf64_Phdr& each) { return each.p_type == PT_INTERP; });
   auto path = file.read<Head>(interpreter.p_offset);
   path.back() = '\0';
-  // By its identity, since a container has another libc under the same name.
+  // The loader is compared by file identity, since a container has another libc under the same
+  // name.
   return interpreter.p_type == PT_INTERP && loader != FileId() &&
          FileId::of(path.data()) == loader && has_no_sanitizer(file, elf);
 }
 
 bool is_regular_file(const char* path) {
-  struct stat status{};
+  struct stat status {};
   return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 }  // namespace
 
 FileId FileId::of(const char* path) {
-  struct stat status{};
+  struct stat status {};
   return stat(path, &status) == 0 ? FileId{status.st_dev, status.st_ino} : FileId();
 }
 

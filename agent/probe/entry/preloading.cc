@@ -51,7 +51,7 @@ void remove_variable(size_t index, bool is_on_first_stack) {
   libc();
   preloaded_path = self;
   loader = FileId::of(kLoaderPath);
-  // What NVTX will do. The first time is slow, so it had better be now.
+  // NVTX will dlopen this library too. The first dlopen is slow, so do it now.
   if (void* library = dlopen(self, RTLD_LAZY)) {
     [[maybe_unused]] const void* function = dlsym(library, "InitializeInjectionNvtx2");
   }

@@ -37,7 +37,8 @@ class LaunchWatch final : public Instrument {
  private:
   Link& link_;
   const CuptiApi& cupti_;
-  // Where no record of a call would show a failure, or counters have the callbacks on anyway.
+  // Keeps the callbacks always on: when no call records exist to show a failure, or when counters
+  // have the callbacks on anyway.
   const bool never_rests_;
   std::atomic<int64_t> launches_left_ = kLaunchesWatched;
 };

@@ -16,7 +16,8 @@
 --   incomplete   text
 --   command      name
 --
--- The session in one row. The last two are of all of it, and read the stored tables since every run waits for this.
+-- The session in one row. `has_counters` and `has_timeline` describe the whole session, whatever the filters. They
+-- read the stored tables, which is quick, since every run waits for this.
 SELECT
   session, name, state, command, duration_ns, exit_code,
   (SELECT count(*) FROM processes) AS processes,

@@ -103,7 +103,8 @@ std::optional<Fit> best_fit(const Calls& ours, const Calls& theirs) {
   return best;
 }
 
-// Whether the lag is that of a clock. Another group may keep the same rhythm, a little later.
+// Whether the lag can be explained by clock offset. Another group may keep the same rhythm, a
+// little later.
 bool is_lag_of_clock(const Fit& fit, const Member& us, const Member& them, bool may_be_groups) {
   if (fit.ends_together) return true;
   if (std::abs(fit.lag) <= kSameClockNs) return !may_be_groups || fit.is_only_fit;

@@ -29,7 +29,7 @@ Clocks::Clocks(const std::vector<Member>& members, const Meetings& ended_togethe
     }
   }
   for (auto& [pair, readings] : pairs) {
-    // A clock that is closer than the ends can tell is left alone.
+    // If the clocks differ by less than the calls' ends can measure, leave them alone.
     const int64_t lag = median(std::move(readings.lags));
     join(pair.first, pair.second, std::abs(lag) > median(std::move(readings.tolerances)) ? lag : 0);
   }

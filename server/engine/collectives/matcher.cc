@@ -61,8 +61,9 @@ class Matcher {
   }
 
   void add_exchanges(const Channel& channel, const Clocks& clocks) {
-    // Kernels with no direction that all members ran at once are a collective. Two may be a send
-    // and a receive, and a rhythm proves nothing of those, since a send need not wait.
+    // Kernels with no direction that all members ran at once are a collective. If there are only
+    // two, they may be a send and a receive. A common rhythm proves nothing about those, since a
+    // send need not wait.
     const auto is_collective = [&channel](const Meeting& meeting) {
       return meeting.size() > 2 && meeting.size() == channel.lists.size() &&
              meeting.front()->meaning == Meaning::kExchange;

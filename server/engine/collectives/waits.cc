@@ -69,7 +69,7 @@ void judge_by_starts(const Meeting& meeting, const Offsets& offsets) {
   Calls arrivals = meeting;
   std::ranges::sort(arrivals, {},
                     [&](const Call* call) { return std::pair(start(call), -call->end); });
-  // Of several sends and receives that end at once, nothing tells which belong together.
+  // When several sends and receives end at once, nothing shows which belong together.
   const bool can_blame = meeting.size() == 2 || !meeting.front()->is_pairwise;
   std::map<Call*, std::vector<int64_t>> waits_for;
   for (Call* call : arrivals) {

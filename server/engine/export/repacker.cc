@@ -140,7 +140,7 @@ int64_t Repacker::entry_index(google::protobuf::RepeatedPtrField<Entry>& entries
   });
 }
 
-// Moves `column` past the stored columns that make up one of a batch.
+// Reads one batch column's value, and moves `column` past the stored columns that hold it.
 int64_t Repacker::take_value(ColumnRole role, const StoredRow& row, idx_t& column) {
   using enum ColumnRole;
   if (role == kLane) return entry_index(*batch_.mutable_lanes(), row, column);

@@ -44,7 +44,7 @@ Selection::Selection(const internal::ExportJob& job)
       database_(job.snapshot().memory_bytes()),
       files_(open_snapshot(database_, unsealed_, job.snapshot())),
       sources_(job.snapshot().sources().begin(), job.snapshot().sources().end()) {
-  // The first would keep all that is read, up to the memory limit.
+  // The external file cache would keep all that is read, up to the memory limit.
   database_.execute("SET enable_external_file_cache = false; SET parquet_metadata_cache = true");
   if (!request_.ranks().empty()) choose_ranks();
   if (!is_whole()) narrow("source IN (SELECT source FROM snapshot.sources)", files_);
@@ -74,7 +74,7 @@ void Selection::choose_ranks() {
       fmt::format("DELETE FROM snapshot.sources WHERE source NOT IN ({})", fmt::join(keys, ", ")));
 }
 
-// `end` is NULL for what has none.
+// `end` is NULL for a row that has no end.
 std::string Selection::overlaps_window(const std::string& start, const std::string& end) const {
   std::string sql = "true";
   if (request_.has_until_ns()) sql += fmt::format(" AND {} < {}", start, request_.until_ns());

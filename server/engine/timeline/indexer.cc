@@ -80,7 +80,7 @@ struct Run {
 // By process, place, lane and topic.
 using Runs = std::map<std::array<int64_t, 4>, Run>;
 
-// The least shift at which the table fits its share of the index.
+// The smallest shift at which the table fits its share of the index.
 int finest_shift(const Runs& runs) {
   size_t records = 0;
   for (const auto& [key, run] : runs) records += run.entries.size();
@@ -116,7 +116,7 @@ class Indexer {
             : fmt::format("WHERE process = {0} AND {1} >= {2} AND {1} < {3}", slice.process(),
                           table.time, slice.from_ns(), slice.until_ns());
     Runs runs;
-    // Nested ranges are in another run at almost every row.
+    // With nested ranges, almost every row is in a different run from the one before.
     std::array<Runs::value_type*, 16> recent{};
     const auto add_rows = [&](std::span<const duckdb_vector> vectors, idx_t rows) {
       std::array<const int64_t*, 8> values{};
@@ -299,7 +299,7 @@ void write_timeline_index(Database& database, const fs::path& directory) {
 
 void serve_index_jobs(int socket) {
   Database database(kMemoryBytes);
-  // The cache goes by name, and files in different folders share theirs.
+  // The cache is keyed by file name, and files in different folders have the same names.
   database.execute("SET enable_external_file_cache = false");
   define_kernel_kinds(database);
   pollfd waiting{socket, POLLIN, 0};

@@ -17,12 +17,14 @@ constexpr size_t kMostKernels = 1 << 16;
 constexpr int64_t kPatience = 60 * kSecond;
 constexpr int64_t kPatienceWithCommunication = 5 * kSecond;
 constexpr int64_t kLeastPatience = kSecond / 10;
-// After an unanswered question, we ask none for this many times as long as it took.
+// If the agent does not answer about a kernel, we stop asking for this many times as long as we
+// waited.
 constexpr int64_t kRestFromAsking = 20;
 
 std::atomic<bool> abandoned = false;
 
-// If CUPTI has died, the thread that is measuring will never hear of its call's exit.
+// If CUPTI has died, the measuring thread never gets its exit callback, and so never reopens the
+// gate.
 bool close_unless_abandoned(GpuGate& gate) {
   while (!gate.close(kLeastPatience)) {
     if (abandoned) return false;
@@ -35,7 +37,8 @@ CUresult result_of(const CUpti_CallbackData& data) {
   return result != nullptr ? *result : CUDA_SUCCESS;
 }
 
-// These run before the destructors of all that CUPTI has set up so far.
+// An exit handler that is added now runs before the destructors of all that CUPTI has set up so
+// far.
 void abandon_at_exit(std::atomic<bool>& arranged) {
   if (!arranged.exchange(true)) std::atexit([] { abandoned = true; });
 }
@@ -113,7 +116,8 @@ void LaunchMeter::on_callback(Callback callback, const void* data) {
 void LaunchMeter::on_capture(CallRole role, const CUpti_CallbackData& data) {
   if (data.callbackSite == CUPTI_API_ENTER) {
     if (role != CallRole::kBeginCapture) return;
-    // take_gpu() does the same the other way round, so one of the two sees the other.
+    // We count the capture and then check gpus_taken_. take_gpu() does the reverse, so one of the
+    // two sees the other.
     ++captures_;
     const timespec pause = {0, kSecond / 1000};
     while (gpus_taken_ > 0 && !abandoned) nanosleep(&pause, nullptr);
@@ -212,7 +216,8 @@ void LaunchMeter::enter_launch(const WatchedCall& watched, const CUpti_CallbackD
     fate = choose(call, is_green);
   }
   if (is_green) return count(fate);
-  // The first other launch finds out whether counters work, before a trace would miss any more.
+  // The first launch outside a green context tests whether counters work. If they don't, tracing
+  // then starts before more kernels are missed.
   State untried = State::kUntried;
   const bool is_first = state_.compare_exchange_strong(untried, State::kMeasuring);
   if (fate == kMeasured) {
@@ -228,7 +233,8 @@ void LaunchMeter::enter_launch(const WatchedCall& watched, const CUpti_CallbackD
 // kMeasured if the GPU is now idle and ours alone.
 LaunchFate LaunchMeter::take_gpu(CUcontext context, Call& call) {
   Gpu& gpu = *call.gpu;
-  // It shrinks, so that work which never ends does not hold up every launch for as long.
+  // The wait gets shorter after each timeout, so that work which never ends does not hold up every
+  // launch for the full time.
   const int64_t longest = saw_communication_ ? kPatienceWithCommunication : kPatience;
   const int64_t patience = std::max(kLeastPatience, longest >> std::min(2 * gpu.timeouts, 30));
   if (!close_unless_abandoned(gpu.gate)) return kMeasuringFailed;
@@ -267,7 +273,7 @@ LaunchFate LaunchMeter::begin(CUcontext context, bool measure, Call& call) {
     if (schedule == nullptr) return kOutsideCount;
     gpu.profiler.start(*schedule);
   } catch (const ProfilerFailure& failure) {
-    // What has never worked is not going to.
+    // If counters have never worked, give up at the first failure.
     on_failure(gpu, failure, measured_ == 0 ? kMostFailuresInARow : 1);
     return kMeasuringFailed;
   }
@@ -309,7 +315,8 @@ void LaunchMeter::leave(const WatchedCall& watched, const CUpti_CallbackData& da
       gpu.failures_in_a_row = 0;
       abandon_at_exit(exit_arranged);
     } else {
-      // The program's own fault. Whatever CUPTI made of it must not pass for the next launch.
+      // The program's own launch failed. Whatever CUPTI measured must not be taken for the next
+      // launch's values.
       gpu.profiler.detach();
     }
   } catch (const ProfilerFailure& failure) {

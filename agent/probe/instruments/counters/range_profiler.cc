@@ -8,7 +8,8 @@
 namespace kernwire::probe {
 namespace {
 
-// More than the one that we expect, so that others are seen and not silently dropped.
+// We expect one range. Room for more lets us notice extra ones, which CUPTI would otherwise drop
+// silently.
 constexpr uint32_t kRanges = 8;
 
 // CUPTI does not promise that its host side can be set up from several threads at once.

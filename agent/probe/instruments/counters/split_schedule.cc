@@ -5,8 +5,8 @@
 namespace kernwire::probe {
 namespace {
 
-// A pass either reads the hardware's counters or instruments the kernel, and each has its own
-// count.
+// A pass either reads the hardware's counters or instruments the kernel. Each kind of pass has its
+// own metric for counting instructions.
 constexpr const char* kInstructionCounts[] = {"smsp__inst_executed.sum",
                                               "smsp__sass_inst_executed.sum"};
 // Each try takes milliseconds, and a list may have a thousand metrics.
