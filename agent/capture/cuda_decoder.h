@@ -13,7 +13,7 @@
 
 namespace kernwire::agent {
 
-// The physical index of the GPU with this UUID, which the process knows by this ordinal.
+// Gives the host's physical index of the GPU that a process knows by this UUID and ordinal.
 using DeviceNumbering = std::function<int64_t(const std::string& uuid, int64_t ordinal)>;
 
 // Turns one process's CUPTI records into rows: checks their times, names their enumerations and

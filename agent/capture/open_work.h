@@ -16,7 +16,8 @@ class OpenWorkLister {
 
   OpenWorkLister(Outbox& outbox, int64_t process) : outbox_(outbox), process_(process) {}
 
-  // One row of the probe's list of GPU work, or that list's end. `device` is the host's number.
+  // Adds one row of the probe's list of unfinished GPU work, or the mark that ends the list.
+  // `device` is the GPU's number on the host.
   void add(const probe::OpenWorkRecord& record, const std::string& name, int64_t device);
   bool is_due(int64_t now) const { return now >= next_at_; }
   // Lists these ranges, and the GPU work too if `with_gpu_work`.

@@ -14,10 +14,11 @@ class PollFilter {
  public:
   using Keep = std::function<void()>;
 
-  // `keep` is called, now or later, unless it was a poll.
+  // Calls `keep`, now or later, unless the record turns out to be a poll.
   void add_sync(uint32_t correlation, Keep keep);
   void add_call(uint32_t correlation, bool is_poll);
-  // Keeps those whose call has not come in good time: a poll returns at once, and a wait may not.
+  // Keeps the records whose call has still not been seen after a long wait. They are taken for
+  // waits, since a poll returns at once.
   void settle(bool process_ended);
 
  private:

@@ -19,7 +19,7 @@ class ProbeMemory {
     uint32_t writer;
     uint32_t thread;
     std::string_view records;
-    bool last;  // of this writer
+    bool last;  // this is the writer's last piece
   };
 
   // Throws Error.
@@ -34,7 +34,8 @@ class ProbeMemory {
   probe::Header& header() const { return region_.header(); }
   size_t size() const { return probe::Region::size_for(region_.chunk_count); }
 
-  // Hands over new bytes, each writer's in order, and a bounded amount. True if more is waiting.
+  // Passes a bounded amount of new bytes to `consume`, in order for each writer. True if more is
+  // waiting.
   bool drain(const std::function<void(const Piece&)>& consume);
   // Gives back the pages that a past backlog touched.
   void trim();

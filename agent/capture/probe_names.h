@@ -15,7 +15,8 @@ class ProbeName : public Name {
  public:
   using Name::Name;
 
-  // Without the version that CUPTI appends to runtime calls: cudaMalloc_v3020 is cudaMalloc.
+  // The name without the version that CUPTI appends to runtime calls: cudaMalloc_v3020 becomes
+  // cudaMalloc.
   const Name& as_api_call() const;
   enum class ApiRole { kOther, kLaunch, kGraphLaunch, kBeginCapture, kPoll, kAllocation };
   ApiRole api_role() const;

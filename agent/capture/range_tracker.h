@@ -59,7 +59,7 @@ class RangeTracker {
   std::unordered_map<uint32_t, std::vector<Stack>> stacks_;
   std::pair<uint32_t, std::vector<Stack>*> last_used_{0, nullptr};
   std::map<uint64_t, Event> started_;
-  std::map<uint64_t, int64_t> ended_early_;  // on a thread that we read before the starting one
+  std::map<uint64_t, int64_t> ended_early_;  // ends that were read before their start
 };
 
 }  // namespace kernwire::agent

@@ -25,7 +25,7 @@ class Recorder {
   // The program that we started is listed even if no probe ever loads in it.
   void add_program(int64_t pid, const std::vector<std::string>& argv,
                    const Environment& environment, int64_t start);
-  // The same for a process that we saw running without the probe. Returns its ordinal.
+  // Lists a process that we saw running without the probe. Returns its ordinal.
   int64_t add_unprobed(int64_t pid, const std::vector<std::string>& argv);
 
   struct Registration {
@@ -33,7 +33,7 @@ class Recorder {
     UniqueFd memory;  // not open if the process can't be recorded
   };
   Registration register_probe(const ProbeRequest& request);
-  // The probe had stopped waiting for its memory.
+  // Call when a probe gave up waiting before we could send it its shared memory.
   void on_answer_missed(int64_t pid);
   void on_probe_gave_up(int64_t process, const std::string& why);
   // `pid` is the agent of a run inside this one.
@@ -46,7 +46,7 @@ class Recorder {
   bool drain();
   void trim_memory();
   void set_recording(bool recording);
-  // Whether processes have yet to switch tracing on for that.
+  // Whether any process, or every process, has yet to switch tracing on after set_recording(true).
   bool any_is_starting() const;
   bool all_are_starting() const;
   void request_flush();

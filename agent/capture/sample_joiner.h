@@ -25,7 +25,7 @@ class SampleJoiner {
 
   void add_metric(const probe::MetricRecord& record, const std::string& metric);
   void add_launch(const probe::MeasuredRecord& record, Launch launch);
-  // Stores what there is of the samples that still lack parts.
+  // Stores the samples that still lack parts, with the values that they have.
   void finish();
 
  private:

@@ -27,7 +27,7 @@ class TracedProcess {
   void finish(int64_t time);
 
   void set_recording(bool recording);
-  // Whether recording has been asked for, and waits for the probe to switch tracing on.
+  // True while recording has been asked for but the probe has not yet switched tracing on.
   bool is_starting() const { return is_starting_; }
   bool is_recorded_at(int64_t time) const { return windows_.keeps_host_event({time, 0}); }
   void request_flush();
@@ -37,7 +37,7 @@ class TracedProcess {
   bool take_status_changed() { return std::exchange(status_changed_, false); }
 
  private:
-  // If a start is waiting for that.
+  // Opens the recording window, if a start is waiting for the probe.
   void open_window(int64_t time);
   void consume(const ProbeMemory::Piece& piece);
   // The record's size, or 0 if it is malformed.

@@ -10,7 +10,7 @@
 
 namespace kernwire::agent {
 
-// Stretches of time that open and close in order. Only the latest many are remembered.
+// Time intervals that open and close in order. Only a limited number of the latest are remembered.
 class Intervals {
  public:
   static constexpr int64_t kForever = std::numeric_limits<int64_t>::max();
@@ -18,7 +18,8 @@ class Intervals {
   bool is_open() const { return !spans_.empty() && spans_.back().second == kForever; }
   bool ever_opened() const { return !spans_.empty(); }
   void set_open(bool open, int64_t time);
-  // A span that has no end reaches for ever. One with no start matches any interval at all.
+  // A span with no end is taken to last for ever. A span with no start overlaps if any interval was
+  // ever opened.
   bool overlaps(Span span) const;
 
  private:

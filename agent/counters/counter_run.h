@@ -29,7 +29,8 @@ class CounterRun {
   CounterRun(const v1::RunSpec& run, const Inspector& inspector, const fs::path& program);
   ~CounterRun();
 
-  // Why the counters seem out of reach, or nothing. Each process finds out for itself.
+  // Why counters seem unavailable, or empty. This is only a forecast: each process tries for
+  // itself.
   const std::string& obstacle() const { return obstacle_; }
   const std::deque<Counter>& counters() const { return counters_; }
 

@@ -9,12 +9,12 @@ namespace kernwire::agent {
 struct PlannedCounter {
   std::string name;  // as it is stored; see recipe_for()
   std::vector<std::string> metrics;
-  bool was_named = true;  // and not only a member of a set
+  bool was_named = true;  // the user named it, and not just a set that has it
 };
 
 class CounterPlan {
  public:
-  // A counter that is there already gains the metrics that it lacks.
+  // If the plan has this counter already, adds only the metrics that it lacks.
   void add(const PlannedCounter& counter);
   const std::vector<PlannedCounter>& counters() const { return counters_; }
   // Each once.
@@ -24,7 +24,7 @@ class CounterPlan {
   std::vector<PlannedCounter> counters_;
 };
 
-// The metrics that can be had. By itself, this takes every one on trust.
+// The metrics that a chip offers. This base class accepts every name without checking.
 class MetricNames {
  public:
   virtual ~MetricNames() = default;
@@ -43,13 +43,13 @@ class MetricNames {
 
 // Whether it is a PCIe, NVLink or C2C metric, in any letter case.
 bool is_device_wide(const std::string& metric);
-// Throws UsageError if one of them is.
+// Throws UsageError if any of the names is a device-wide metric.
 void refuse_device_wide(const std::vector<std::string>& names);
 
-// As suggestion(), or else the shortest name that has what was typed in it.
+// Like suggestion(), but with no near miss it offers the shortest name that contains `typed`.
 std::string nearest_counter(const std::string& typed, const std::vector<std::string>& known);
 
-// Throws UsageError, naming what can't be had.
+// Throws UsageError, naming the counter that the chip can't give.
 CounterPlan plan_counters(const std::vector<std::string>& names, const MetricNames& chip);
 
 }  // namespace kernwire::agent

@@ -17,11 +17,11 @@ namespace kernwire::agent {
 // open port. It redials for as long as it lives, on a thread of its own.
 class CollectorLink {
  public:
-  // All are called on that thread.
+  // All are called on the link's thread.
   struct Listener {
     std::function<void(const internal::Endpoint&)> on_connected;  // with this host's own token
     std::function<void(const v1::Assignment&)> on_assignment;
-    std::function<void(const Error&)> on_refused;  // for good, so there is no more redialling
+    std::function<void(const Error&)> on_refused;  // the refusal is final: redialling stops
   };
 
   CollectorLink(Credential credential, v1::Agent agent, Listener listener);

@@ -16,8 +16,8 @@ class Connection;
 
 namespace kernwire::agent {
 
-// The token with which this host serves. Hosts may share the token that they are given, so each
-// exchanges it once for one that serves its own name alone, and keeps that in `folder`.
+// This host's own agent token. Many hosts may be given the same token, so each exchanges it once
+// for a token that is valid only for its own name, and keeps that in `folder`.
 class Credential {
  public:
   // Gives the context for one call, by which the owner can cancel it.
@@ -26,9 +26,10 @@ class Credential {
   // `given` has the token that the agent was started with.
   Credential(internal::Endpoint given, std::string name, const fs::path& folder);
 
-  // The collector with that token. It enrols the host if need be. Throws Error.
+  // Returns the collector's endpoint with this host's own token, and enrols the host first if it
+  // has none. Throws Error.
   const internal::Endpoint& obtain(const NewCall& new_call);
-  // What to add when the collector refuses that token. It may be empty.
+  // Advice to add to the error when the collector refuses this host's own token. It may be empty.
   std::string advice() const;
 
  private:
@@ -39,8 +40,9 @@ class Credential {
   const internal::Endpoint given_;
   const std::string name_;
   const fs::path saved_;
-  // Made before the collector hears of it, and renamed once it has. So a lost reply costs nothing,
-  // and a credential that was revoked is never offered again.
+  // A new credential is written here before the collector hears of it, and is renamed once the
+  // collector has accepted it. So a lost reply costs nothing, and a revoked credential is never
+  // offered again.
   const fs::path proposed_ = fs::path(saved_).replace_extension(".proposed");
   internal::Endpoint own_;
 };

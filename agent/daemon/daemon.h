@@ -10,8 +10,8 @@
 namespace kernwire::agent {
 
 struct DaemonSettings {
-  internal::Endpoint collector;  // with the token that it was given
-  fs::path state;                // where this host's own is kept
+  internal::Endpoint collector;  // with the token that the agent was started with
+  fs::path state;                // the folder that keeps this host's own token
   std::string name;
   std::map<std::string, std::string> labels;
   std::string user;

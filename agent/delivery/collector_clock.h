@@ -8,11 +8,12 @@
 
 namespace kernwire::agent {
 
-// A job's times are brought to the collector's clock. Ours is steady, so a jump between two
-// readings means that the collector's was set. Following it would tear the job's timeline apart.
+// Tracks the collector's clock, to which a job's times are aligned. Our own clock is steady, so a
+// jump between two readings means that somebody set the collector's. Following the jump would tear
+// the job's timeline apart.
 class CollectorClock {
  public:
-  // Takes a reading, and leaves every jump so far out of it.
+  // Adds a reading, after subtracting every jump that has been seen so far.
   void add(v1::ClockSample reading) {
     reading.set_collector_offset_ns(reading.collector_offset_ns() - jumped_);
     const int64_t change = reading.collector_offset_ns() - latest_.collector_offset_ns();

@@ -19,34 +19,37 @@ class Spool {
  public:
   static constexpr uint64_t kDefaultBytes = uint64_t{4} << 30;
 
-  // Never throws for want of a disk. `root` may be empty.
+  // Does not throw if the disk is missing or full. `root` may be empty.
   Spool(const fs::path& root, v1::SourceHeader header, uint64_t max_bytes);
   // Takes over the folder of a dead agent. Null if its agent lives, or it holds nothing.
   static std::unique_ptr<Spool> adopt(const fs::path& directory);
 
-  // Makes this file, and writes each batch straight to it, to stay. Call it first. Throws Error.
+  // Creates a recording at `path` and writes each batch straight to it, where it stays. Call it
+  // before any append(). Throws Error.
   void record_to(const fs::path& path);
-  // Syncs that file. Returns why it is not whole, if it is not.
+  // Syncs the recording. Returns why it is incomplete, or empty if it is whole.
   std::string finish_recording();
 
   const v1::SourceHeader& header() const { return header_; }
   // Empty if there is none.
   const fs::path& directory() const { return directory_; }
 
-  // Numbers and keeps the batch. False if it is full; an essential batch is always kept.
+  // Numbers and keeps the batch. False if the spool is full, but an essential batch is always kept.
   bool append(const v1::Batch& batch, bool essential);
   // The batches after `sequence`, to about `max_bytes`. Waits up to `patience` for the first.
   std::vector<v1::EncodedBatch> read_after(uint64_t sequence, size_t max_bytes,
                                            std::chrono::milliseconds patience = {});
-  // The collector has these. Those after `keep_after` stay as spares until their room is needed.
+  // Call when the collector has the batches up to `sequence`. Those after `keep_after` stay as
+  // spare copies until their room is needed.
   void release_through(uint64_t sequence, uint64_t keep_after = UINT64_MAX);
-  // For a spool that lost its newest batches after they were sent.
+  // Numbers new batches from after `sequence`. This is for a spool that lost its newest batches
+  // after it had sent them.
   void number_after(uint64_t sequence);
   // From now on, keeps nothing: the session has been removed.
   void discard();
 
   bool has_end() const;
-  // But for spares.
+  // Spare copies do not count.
   bool empty() const;
   // Writes all that is left as a recording. Throws Error.
   void save_as(const fs::path& path);

@@ -16,20 +16,23 @@ namespace kernwire::agent {
 
 // In nanoseconds.
 struct UploadPatience {
-  // How long finish() waits with no answer, or with none that is free of trouble.
+  // How long finish() waits for a reply that reports no trouble: while uploading, after the
+  // connection was lost, and if the collector was never reached.
   int64_t while_uploading = 20 * kSecond;
   int64_t after_loss = 5 * kSecond;
   int64_t if_never_reached = 2 * kSecond;
-  // And with answers that take nothing more and make nothing more safe.
+  // How long finish() waits while replies come, but the collector receives nothing new and makes
+  // nothing more safe.
   int64_t without_advance = 60 * kSecond;
-  // Unbroken trouble for this long ends a connection, since another collector may have none.
+  // If the collector reports trouble for this long without a break, we reconnect, since another
+  // collector may be healthy.
   int64_t with_trouble = 15 * kSecond;
 };
 
 // Sends a spool to the collector from a thread of its own, reconnecting for as long as it lives.
 class Uploader {
  public:
-  // All are called on that thread.
+  // All are called on the uploader's thread.
   struct Listener {
     std::function<void(bool connected, const std::string& session)> on_first_attempt =
         [](bool, const std::string&) {};
@@ -52,7 +55,7 @@ class Uploader {
   std::string failure() const;
   bool session_removed() const;
   bool refused() const;
-  // The one that the collector put the source in. Until it answers, the header's.
+  // The session that the collector put the source in. Until it answers, the one in the header.
   std::string session() const;
   // The best recent measurement of the collector's clock. Its other fields are unset.
   v1::ClockSample collector_clock() const;
@@ -84,7 +87,7 @@ class Uploader {
   bool hurry_ = false;
   int64_t last_progress_ = 0;
   int64_t last_advance_ = 0;
-  // The highest yet, so that sending the same again after a reconnect is no advance.
+  // The highest values seen so far, so that resending after a reconnect does not count as progress.
   uint64_t received_ = 0;
   uint64_t safe_ = 0;
   CollectorClock clock_;

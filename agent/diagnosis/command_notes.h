@@ -24,7 +24,7 @@ v1::Note missing_library_note(const MissingLibraries& missing);
 // the probe from the real program.
 std::optional<v1::Note> hidden_program_note(const SpawnOptions& program);
 
-// For a run that has kernels: whether it may have had tasks on other hosts too.
+// For a run that has kernels: a note if its launcher may also have started tasks on other hosts.
 std::optional<v1::Note> partial_launcher_note(const SpawnOptions& program);
 
 }  // namespace kernwire::agent

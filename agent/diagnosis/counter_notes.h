@@ -10,7 +10,7 @@
 
 namespace kernwire::agent {
 
-// Of each kernel. Empty for all.
+// How many launches of each kernel to measure. Empty for all.
 std::optional<uint64_t> launches_to_measure(const v1::CounterRequest& request);
 
 v1::Note refused_counters_note(const std::string& reason);

@@ -34,7 +34,7 @@ struct CudaError {
   auto operator<=>(const CudaError&) const = default;
 
   int64_t code = 0;
-  bool is_of_runtime = false;  // else of the driver
+  bool is_of_runtime = false;  // false for an error of the driver API
 };
 
 struct FailedLaunches {
@@ -52,7 +52,7 @@ struct FailedLaunches {
   }
 
   int64_t count = 0;
-  std::map<CudaError, Sample> by_error;  // with the kernels that are known
+  std::map<CudaError, Sample> by_error;  // with the kernels' names, where known
 };
 
 struct CuptiFailure {
@@ -68,7 +68,7 @@ struct VisibleGpu {
 };
 
 struct CounterEvidence {
-  // Whether its kernels are samples for counters, in place of a trace.
+  // Whether the process's kernels are only the launches that were measured, and not a full trace.
   bool replaces_trace() const { return request != nullptr && !traced_instead; }
 
   const v1::CounterRequest* request = nullptr;  // null in an ordinary run
@@ -78,25 +78,25 @@ struct CounterEvidence {
   Sample communicating;
   Sample missing;  // counters that were asked for by name, and had no value
   probe::Sharing sharing = probe::Sharing::kNone;  // why kernels were not replayed
-  int64_t parts = 0;                               // the launches that a sample then takes
-  Sample partial_samples;                          // by kernel
-  Sample needing_replay;                           // counters
+  int64_t parts = 0;       // how many launches a sample takes without replay
+  Sample partial_samples;  // by kernel
+  Sample needing_replay;   // counters
   bool named_one_needs_replay = false;
   std::optional<CuptiFailure> failure;
   bool traced_instead = false;
   std::string replaying;
 };
 
-// What one process gave us, and all the evidence of why it gave no more.
+// What was recorded of one process, and the evidence that explains whatever is missing.
 struct ProcessEvidence {
   int64_t process = 0;
   int64_t pid = 0;
   bool probe_loaded = false;
   std::string unrecordable;  // why its probe gave up, with the fix
-  int64_t clock_step = 0;    // as it saw the system's clock
+  int64_t clock_step = 0;    // how far it saw the system's clock being set
   bool ended = false;
   bool left_running = false;  // the run ended first
-  std::optional<int> signal;  // that ended it, where we were its parent
+  std::optional<int> signal;  // the signal that ended it, if we were its parent
 
   bool cuda_initialised = false;
   bool has_context = false;
@@ -116,7 +116,7 @@ struct ProcessEvidence {
   std::string taken_over;
   std::optional<std::string> refused_rival;  // the library that CUPTI turned away
 
-  AllocationCalls allocation_calls;  // in pauses too
+  AllocationCalls allocation_calls;  // includes calls made while paused
 
   // These count only what was kept.
   int64_t kernels = 0;
@@ -124,7 +124,7 @@ struct ProcessEvidence {
   int64_t nvtx_events = 0;
   int64_t launches = 0;  // calls that launched kernels
   FailedLaunches failed_launches;
-  bool captures_graphs = false;  // so some launches only add a node
+  bool captures_graphs = false;  // if so, some launches only add a graph node
   bool lost_records = false;
   int64_t invalid_times = 0;
   Sample unfinished_work;
@@ -138,7 +138,7 @@ struct ProcessEvidence {
 
   CounterEvidence counters;
 
-  bool pytorch_labelled = false;  // recorded or not
+  bool pytorch_labelled = false;  // whether or not the labels were recorded
   std::string pytorch_failure;
 };
 

@@ -8,11 +8,12 @@
 
 namespace kernwire::agent {
 
-// What one process's evidence shows so far. A later call only adds to an earlier one.
+// The notes that one process's evidence supports so far. A later call returns these and perhaps
+// more.
 std::vector<v1::Note> diagnose_process(const ProcessEvidence& observed);
 
-// For a process whose variables ask for a legacy log that the run does not write, since they were
-// set after it began with `initial`.
+// A note for a process whose variables ask for a legacy log that the run will not write. That
+// happens when they were set inside the run, and are not in its `initial` environment.
 std::optional<v1::Note> unmet_log_note(const v1::RunSpec& run, const Environment& initial,
                                        const Environment& environment);
 

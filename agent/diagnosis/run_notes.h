@@ -10,8 +10,8 @@
 namespace kernwire::agent {
 
 struct RunEnd {
-  // Whether the program ended because the run was asked to stop. One that answers a signal with a
-  // status of its own may have failed.
+  // Whether the program ended because the run was asked to stop. A program that catches the signal
+  // and exits with its own status does not count, since it may have failed.
   bool was_stopped() const {
     return !timed_out && (ended_by_cancel || (cancelled && !exit_code) ||
                           (stop_signal != 0 && exit_code == 128 + stop_signal));
@@ -20,9 +20,9 @@ struct RunEnd {
   std::optional<int> exit_code;
   bool timed_out = false;
   bool cancelled = false;
-  bool ended_by_cancel = false;  // and not before it
+  bool ended_by_cancel = false;  // false if it had ended before the cancel
   int stop_signal = 0;
-  bool process_missed = false;  // and another note says why
+  bool process_missed = false;  // one went unrecorded, and another note says why
   int64_t largest_clock_step = 0;
   std::vector<pid_t> left_running;
   bool ranks_skipped = false;

@@ -4,8 +4,8 @@
 
 namespace kernwire::agent {
 
-// The health of all of a daemon's GPUs. Each round has a helper of its own, because a GPU can't be
-// reset while NVML is open. It never waits.
+// Reads the health of all of a daemon's GPUs, and never blocks. Each round starts a new helper
+// process, because a GPU can't be reset while NVML is open.
 class HostWatch {
  public:
   HostWatch(const Inspector& inspector, v1::Agent host)

@@ -10,17 +10,18 @@
 namespace kernwire::agent {
 
 struct HealthReading {
-  // Empty for a line that is no reading.
+  // Empty if the line is not a reading.
   static std::optional<HealthReading> parse(std::string_view line);
 
   std::string uuid;
   int64_t time = 0;
-  std::map<std::string, double> values;    // named as in the table `samples`
-  std::optional<std::vector<pid_t>> pids;  // with a context on it, perhaps as the host numbers them
+  std::map<std::string, double> values;  // named as in the table `samples`
+  // The processes with a context on the GPU; in a container, these may be the host's pids.
+  std::optional<std::vector<pid_t>> pids;
 };
 
-// Has a kernwire-helper read NVML, which can hang or crash. Nothing here ever waits for it. Use it
-// on the thread that reaps children.
+// Reads NVML through a kernwire-helper, since NVML can hang or crash. Nothing here waits for the
+// helper. Use it on the thread that reaps children.
 class HealthMonitor {
  public:
   // With a period of 0, it reads each GPU once and ends.
@@ -28,7 +29,7 @@ class HealthMonitor {
   HealthMonitor(const HealthMonitor&) = delete;
   ~HealthMonitor() { stop(); }
 
-  // In place of those that it watched before.
+  // Replaces the list of GPUs to watch.
   void watch(const std::vector<std::string>& uuids);
   std::vector<HealthReading> take_readings();
   // A helper that is stuck in the driver may outlast this. has_ended() tells.

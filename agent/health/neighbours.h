@@ -12,8 +12,8 @@ namespace kernwire::agent {
 // Whether our pids are those of the host, which the GPU driver reports.
 bool has_host_pids();
 
-// Tasks find each other by names of abstract sockets, which go with their process and carry no
-// data.
+// Tasks find each other by the names of abstract sockets. The sockets carry no data, and vanish
+// when their process ends.
 class Neighbours {
  public:
   // `job` is the same for all tasks of a job on this host, and empty for a run that is alone.

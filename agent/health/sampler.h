@@ -19,12 +19,12 @@ class HealthSampler {
   // Call it often. `now` is monotonic.
   void tick(int64_t now);
   void stop() { monitor_.reset(); }
-  // Our child, which is none of the program's; or 0.
+  // The helper's pid, or 0. It is our child, but not one of the program's processes.
   pid_t helper() const { return monitor_ ? monitor_->pid() : 0; }
 
  private:
   struct Gpu {
-    LaneKey lane;  // of the first process to use it, so that it has one set of curves
+    LaneKey lane;  // that of the GPU's first user, so that the GPU has only one set of curves
     int64_t users = 0;
     bool is_recorded = false;
     std::optional<UniqueFd> claim;

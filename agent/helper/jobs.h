@@ -15,8 +15,8 @@ int check_driver();
 // `usable` and its version, or `unusable` and why.
 int check_cupti(const std::string& path);
 
-// Each line of stdin lists the UUIDs to watch from then on. In each period, or just once if that is
-// 0: UUID, TIME and METRIC=VALUE… for each. Or `failed` and why.
+// Each line of stdin lists the UUIDs to watch from then on. Once a period, it prints UUID, TIME and
+// METRIC=VALUE… for each GPU, or `failed` and why. With a period of 0 it does that only once.
 int watch_health(int64_t period_ns);
 
 // `question` is `check`, about the GPUs that the program `subject` will see, or `plan` or `search`,
@@ -31,7 +31,8 @@ int answer_about_counters(const std::string& question, const std::string& subjec
 // kernel launch.
 int self_test(const std::string& spool);
 
-// Copies each pipe to its file until every writer has gone. `descriptors` are those pairs.
+// Copies each pipe to its file until every writer has gone. `descriptors` holds pairs of a pipe and
+// a file.
 int relay_output(const std::vector<int>& descriptors);
 
 }  // namespace kernwire::helper

@@ -14,7 +14,7 @@ class Inspector;
 struct CuptiChoice {
   std::string path;  // empty if none can be used
   int64_t version = 0;
-  std::vector<std::string> rejected;  // "PATH: why", for each that came before it
+  std::vector<std::string> rejected;  // "PATH: why" for each one tried before it
   std::vector<std::string> searched;  // folders
 };
 
@@ -23,8 +23,8 @@ struct CuptiChoice {
 // of the `python3` on the PATH. The first that passes its check wins. Not thread-safe.
 class CuptiFinder {
  public:
-  // `for_counters` passes over those that are too old for counters, if a newer one passes too.
-  // The host's toolkits are under `root`.
+  // With `for_counters`, it skips libraries that are too old for counters, if a newer one works. It
+  // looks for the host's toolkits under `root`.
   explicit CuptiFinder(const Inspector& inspector, bool for_counters = false, fs::path root = "/")
       : inspector_(inspector), for_counters_(for_counters), root_(std::move(root)) {}
 

@@ -28,7 +28,7 @@ class Inspector {
   Inspector(fs::path helper, Environment environment, std::optional<Account> account,
             std::string cwd = {});
 
-  // The program's, as it starts.
+  // The environment that the program starts with.
   const Environment& environment() const { return options_.environment; }
 
   // As nvidia-smi numbers them. Empty without NVML.
@@ -44,7 +44,7 @@ class Inspector {
   // The folders from which that Python imports.
   std::vector<std::string> python_folders(const fs::path& python,
                                           const std::vector<std::string>& overrides) const;
-  // For a job of the helper that the caller runs itself.
+  // The options to spawn the helper with, for a caller that runs it itself.
   SpawnOptions helper_job(const std::vector<std::string>& arguments) const;
 
  private:

@@ -10,7 +10,7 @@ namespace kernwire::agent {
 
 // What this host lets a collector's users do. An empty list limits nothing.
 struct LaunchPolicy {
-  // These two go into the agent's description, from which launch_refusal() decides.
+  // These two go into the agent's description, which launch_refusal() reads.
   std::vector<std::string> users;
   bool programs_can_read_token = true;
 
@@ -20,11 +20,11 @@ struct LaunchPolicy {
 
   // Throws UsageError.
   void check() const;
-  // Gives the run this host's settings. Returns why it may not run, if it may not.
+  // Applies this host's settings to the run. Returns why it is refused, or empty if it may run.
   std::string apply(v1::RunSpec& run) const;
 };
 
-// Why a run is not started that has this field, from find_unknown_field().
+// The message that refuses a run with an unknown field. `field` is from find_unknown_field().
 std::string unknown_option_refusal(const std::string& field, const std::string& host);
 
 }  // namespace kernwire::agent

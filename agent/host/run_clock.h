@@ -11,7 +11,7 @@ int64_t run_time_ns();
 // How far the system's clock has been set forward since then.
 int64_t system_clock_lead();
 
-// Smaller changes of that lead are not worth a word.
+// Smaller changes of system_clock_lead() are not reported.
 constexpr int64_t kLeastClockStep = 10'000'000;
 
 class ClockStepWatch {

@@ -18,7 +18,8 @@ class AgentSocket {
 
   // Tells the agent why this process can't be recorded, with the fix.
   void give_up(std::string_view why) const;
-  // The socket only tells us of the agent's end, which is not worth one of the program's last few.
+  // Closes the socket if the program is nearly out of descriptors. We use it only to notice that
+  // the agent has gone, which is not worth one of the last few.
   void close_if_descriptors_are_scarce();
 
   // True only when the agent is known to be gone.
@@ -38,7 +39,8 @@ class AgentSocket {
 // nothing if it did not answer.
 std::optional<std::string> ask_for_cupti();
 
-// The agent demangles and matches names, so that we need not. Empty if it did not answer.
+// Asks whether to measure this kernel. The agent demangles and matches the name, so that the probe
+// need not. Empty if the agent did not answer.
 std::optional<KernelChoice> ask_about_kernel(std::string_view name);
 
 }  // namespace kernwire::probe

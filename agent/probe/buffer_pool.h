@@ -16,18 +16,19 @@ class BufferPool {
 
   BufferPool();
 
-  // Allocates when the pool is empty, since declining crashes CUPTI before 12.9.
+  // Allocates when the pool is empty, since CUPTI before 12.9 crashes if it gets no buffer.
   uint8_t* lend();
   // False for a buffer of another CUPTI client, which we must not touch.
   bool is_lent(const uint8_t* buffer) const;
   void take_back(uint8_t* buffer);
 
-  // How many were ever lent, and whether any of the first `count` is still out.
+  // Loans are numbered from 0. These give the number of loans so far, and whether CUPTI still has
+  // any of the first `count`.
   uint64_t loans() const;
   bool any_outstanding(uint64_t count) const;
-  // Whether CUPTI has written to any such.
+  // Whether CUPTI has written to any of the first `count` loans that it still has.
   bool any_holds_records(uint64_t count) const;
-  // Copies the oldest buffer that is still out of loans `first` to `count` - 1, and returns its
+  // Among loans `first` to `count` - 1, copies the oldest buffer that CUPTI still has. Returns that
   // loan's number.
   std::optional<uint64_t> copy_lent(uint64_t first, uint64_t count,
                                     std::vector<uint8_t>& copy) const;

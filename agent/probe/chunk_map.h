@@ -15,7 +15,8 @@ class ChunkMap {
  public:
   static constexpr uint32_t kSegmentChunks = 32;
 
-  // The headers and the first segment. It has no base if that fails, and `fault` says why.
+  // Maps the headers and the first segment. On failure the result has no base, and `fault` says
+  // why.
   static Region map_first_segment(int fd, std::string& fault);
 
   explicit ChunkMap(const Region& first);
@@ -26,12 +27,12 @@ class ChunkMap {
 
   // Maps the chunk's segment, once all before it are mapped. False if the program can't spare it.
   bool reach(uint32_t index);
-  // Of a chunk that has been reached.
+  // Call reach() for this chunk first.
   char* data(uint32_t index) const {
     return segments_[index / kSegmentChunks].load() + index % kSegmentChunks * kChunkBytes;
   }
 
-  // Puts private memory in the place of all of it, in a forked child.
+  // For a forked child: replaces all the shared mappings with private memory.
   void disown() const;
 
  private:

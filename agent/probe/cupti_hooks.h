@@ -1,4 +1,4 @@
-// The few calls of CUPTI's, and to CUPTI, that the probe redirects. Call these from
+// The probe redirects a few calls that CUPTI makes, or that others make to CUPTI. Call these from
 // InitializeInjection.
 #pragma once
 
@@ -13,7 +13,7 @@ namespace kernwire::probe {
 void give_cupti_the_steady_clock(const std::string& cupti_path);
 
 // Makes the threads that CUPTI starts block every signal. They exist only because of us, and a
-// program that waits for a signal would be killed by it there.
+// signal that the program means to wait for would kill it if one of them received it.
 void keep_signals_from_cupti_threads(const std::string& cupti_path);
 
 // Tells the agent when one of the program's own libraries asks for CUPTI and is refused, as

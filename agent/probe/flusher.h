@@ -20,12 +20,15 @@ class Flusher {
 
   // False if the process may not have another thread.
   bool start();
-  // Until cuInit has finished, a call from a second thread can crash the driver, so we make none.
+  // Until this is called, the thread makes no calls: before cuInit has finished, a call from a
+  // second thread can crash the driver.
   void driver_is_ready();
   void tracing_began() { tracing_ = true; }
-  // Not while counters are collected, since the profiler API may switch records off.
+  // Switch this off while counters are collected, since the profiler API may itself stop the
+  // records.
   void watch_for_takeover(bool on) { watches_for_takeover_ = on; }
-  // On the calling thread, which may be in an API callback but in no other kind.
+  // Flushes on the calling thread. That may be inside a CUPTI API callback, but no other kind of
+  // callback.
   void flush_finished_work();
   // Takes over the count of records that CUPTI has dropped.
   void count_dropped(CUcontext context, uint32_t stream);
@@ -33,7 +36,7 @@ class Flusher {
   void finish();
   // No more calls into CUPTI.
   void abandon() { abandoned_ = true; }
-  // Reports it once, and stops flushing buffers that are now another client's.
+  // Call when another client has taken CUPTI over. Reports that once, and stops flushing.
   void taken_over(const char* evidence);
 
   bool forcing() const { return forcing_; }

@@ -29,7 +29,7 @@
 namespace kernwire::probe {
 
 constexpr const char* kSocketVariable = "KERNWIRE_PROBE_SOCKET";
-// After the socket's path, it names the folder for last_word.h.
+// Appended to the socket's path, this names the folder that last_word.h uses.
 constexpr const char* kLastWordsSuffix = "-missed";
 constexpr const char* kPytorchDomain = "pytorch";
 // Raise it with any change here: during an upgrade, a new probe may meet an old agent.
@@ -77,9 +77,10 @@ enum class Sharing : uint8_t {
 enum TraceLevel : uint32_t { kStandardTrace, kKernelsOnly, kEveryCall };
 
 struct CounterOrder {
-  uint64_t launch_skip;  // these two count each kernel's launches apart
+  uint64_t launch_skip;  // both count each kernel's launches separately
   uint64_t launch_count;
-  std::array<char, 256 << 10> metrics;  // as capture_nvtx; none in an ordinary trace
+  // Names, laid out as in capture_nvtx; none in an ordinary trace.
+  std::array<char, 256 << 10> metrics;
 };
 
 struct Header {
@@ -103,11 +104,13 @@ struct Header {
   // Written by the probe.
   std::atomic<uint32_t> chunks_touched;  // no chunk from this index on has been used
   std::atomic<uint32_t> flushes_done;    // the last flush_requests that was served
-  std::atomic<uint32_t> is_dormant;      // it has CUPTI, and has not switched tracing on
+  std::atomic<uint32_t> is_dormant;      // the probe has CUPTI, but tracing is not on yet
   std::atomic<uint32_t> starts_done;     // the last `starts` that it has acted on
-  std::atomic<uint32_t> lacked_memory;   // to start with; a record of that would need some
-  std::atomic<int64_t> clock_step;       // of the system's clock, from registration to exit
-  std::atomic<uint32_t> exit_status;     // kExited and the argument of exit()
+  // The probe had no memory to start; a flag, since a record would need memory.
+  std::atomic<uint32_t> lacked_memory;
+  // How far the system's clock was set between registration and exit.
+  std::atomic<int64_t> clock_step;
+  std::atomic<uint32_t> exit_status;  // kExited, combined with the argument of exit()
   std::array<std::atomic<uint64_t>, kLossCauses> lost;
   std::array<std::atomic<uint64_t>, kLaunchFates> launches;
 };
@@ -127,7 +130,7 @@ struct alignas(64) ChunkHeader {
 static_assert(std::atomic<uint64_t>::is_always_lock_free);
 static_assert(sizeof(Header) % alignof(ChunkHeader) == 0);
 
-// Finds the parts of a mapping. The chunk count is each side's own copy.
+// Locates the parts of a mapping. Each side keeps its own copy of the chunk count.
 struct Region {
   static size_t data_offset(size_t chunks) {
     const size_t headers = sizeof(Header) + chunks * sizeof(ChunkHeader);
@@ -221,7 +224,8 @@ struct KernelRecord {
   uint32_t local_bytes_per_thread;
 };
 
-// The first launch of a sample in parts also lists the metrics for which it has no value.
+// When a sample is split into parts, its first launch also lists the metrics that it has no value
+// for.
 enum class MetricState : uint8_t { kRead, kAwaited, kNeedsReplay };
 
 // One value of a measured launch. They all come before its MeasuredRecord.
@@ -240,7 +244,7 @@ struct MeasuredRecord {
   uint32_t sample;  // numbered from 0
   uint32_t part;    // of that sample, from 0
   uint32_t parts;   // 0 unless the metrics are split over launches, to avoid a replay
-  GpuFields gpu;    // starts, by the steady clock, when the launch was passed on; has no end
+  GpuFields gpu;    // starts when we passed the launch on, by the steady clock; it has no end
   std::array<uint32_t, 3> grid;
   std::array<uint32_t, 3> block;
   uint32_t dynamic_shared_bytes;
@@ -357,7 +361,7 @@ struct WholeRangeRecord {
 
 struct LabelRecord {
   Kind kind = Kind::kLabel;
-  uint8_t is_stream;  // else a thread
+  uint8_t is_stream;  // otherwise it names a thread
   NameId name;
   uint32_t id;
 };
@@ -413,7 +417,7 @@ enum class Status : uint8_t {
   kCountersFailed,  // value: CUPTI's result; text: what failed
   kTracingInstead,  // counters have been given up, before any was collected
   kReplaying,       // text: the kernel; none once it has been measured
-  kNoThread,        // so CUDA is not traced; value: 1 under `ulimit -v`
+  kNoThread,        // no thread could start, so CUDA is not traced; value: 1 under `ulimit -v`
   kNotReplaying,    // value: the Sharing that forbids it
   kSplit,           // value: the parts of a sample from now on
   kRivalRefused,    // text: the library that asked for CUPTI while we had it

@@ -37,7 +37,7 @@ class Link {
   // Once true, it stays so, and nothing more is written.
   bool agent_gone();
 
-  // Rare records, through the control writer. `fill` gets the id of `text`.
+  // Writes a rare record through the control writer. `fill` gets the id of `text`.
   template <typename Fill>
   void write_control(std::string_view text, Fill fill) {
     const std::lock_guard lock(control_mutex_);

@@ -3,7 +3,8 @@
 
 namespace kernwire::probe {
 
-// Stands beside NVTX's own modules for its payload extension. Its ids are that extension's slots.
+// The module number that we use for NVTX's payload extension, beside NVTX's own modules. Its
+// function ids are that extension's slots.
 constexpr unsigned kPayloadModule = 0;
 
 }  // namespace kernwire::probe

@@ -49,7 +49,7 @@ struct GetAvailability {
   CUcontext context;
   size_t image_size;
   uint8_t* image;
-  // Past our size. Set for a library from 13.1 on that reads it anyway.
+  // Lies beyond the size that we declare. It is set because CUPTI from 13.1 on reads it anyway.
   bool allow_device_counters = true;
 };
 

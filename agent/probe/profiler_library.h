@@ -12,7 +12,8 @@
 
 namespace kernwire::probe {
 
-// Why counters can't be had. Our own findings borrow the result that fits them.
+// Why counters can't be collected. A failure that we detect ourselves uses the nearest CUPTI result
+// code.
 struct ProfilerFailure : std::runtime_error {
   ProfilerFailure(CUptiResult result, const std::string& text)
       : std::runtime_error(text), result(result) {}
@@ -40,7 +41,7 @@ class ProfilerLibrary {
     return call;
   }
 
-  // All that it knows. This needs no GPU.
+  // Every chip that this CUPTI knows. This needs no GPU.
   std::vector<std::string> chips() const;
   // Of a GPU that can be profiled. The driver must have been initialised.
   std::string chip_of(CUdevice device) const;

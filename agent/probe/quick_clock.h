@@ -11,14 +11,18 @@ namespace kernwire::probe {
 struct ProcessorCounter {
   static int64_t nanoseconds() { return now_ns(); }
 #ifdef __x86_64__
-  static uint64_t ticks() { return __builtin_ia32_rdtsc(); }
+  static uint64_t ticks() {
+    return __builtin_ia32_rdtsc();
+  }
 #else
-  static uint64_t ticks() { return 0; }  // so no rate is ever believed
+  static uint64_t ticks() {
+    return 0;
+  }  // so the true clock is always used
 #endif
 };
 
-// One thread's view of the steady clock, at under half its cost: for 100 µs after each true
-// reading, it goes by the processor's counter. It goes back only where the true clock steps back.
+// A thread's faster copy of the steady clock, at under half the cost. For 100 µs after each true
+// reading, it extrapolates from the processor's counter. It goes back only if the true clock does.
 template <typename Source = ProcessorCounter>
 class QuickClock {
  public:
@@ -56,7 +60,7 @@ class QuickClock {
     return last_ = last_ - time > kLargestErrorNs ? time : std::max(last_, time);
   }
 
-  // A step of the clock spoils one measurement, so a rate is believed when two in a row agree.
+  // A step of the clock spoils one measurement, so a rate is used only when two in a row agree.
   void measure_rate() {
     const double rate =
         static_cast<double>(anchor_.time - rate_since_.time) /

@@ -13,8 +13,8 @@ struct RangeName {
   bool captures = false;  // it opens a capture range
 };
 
-// One thread's latest names. Most come from one address again and again, and to compare one with
-// its copy is quicker than to measure it, hash it and look it up.
+// One thread's most recent range names. Most come from the same address again and again, and
+// comparing the text with our copy is quicker than measuring, hashing and looking it up.
 class RecentNames {
  public:
   // Null unless `text` is here. The program may have written other text to the same address.

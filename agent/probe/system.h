@@ -18,7 +18,7 @@ constexpr int64_t kSecond = 1'000'000'000;
 
 uint32_t current_thread_id();
 
-// The path of a loaded library whose file name begins so, or nothing.
+// The path of a loaded library whose file name starts with `name_prefix`, or empty.
 std::string loaded_library(std::string_view name_prefix);
 
 // The names in a NUL-separated list that an empty one ends.
@@ -28,7 +28,8 @@ inline std::vector<std::string> listed_names(const char* list) {
   return names;
 }
 
-// Makes a pending pthread_cancel wait, since it would unwind into our catch, and so abort.
+// Defers pthread_cancel while it lives. A cancellation would unwind into our catch block, and abort
+// the program.
 class Uncancellable {
  public:
   Uncancellable() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
@@ -52,8 +53,8 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
-// Those that would run the program's code, which may call NVTX, in the middle of ours. A fault's
-// signal can't wait, and is not among them.
+// The signals whose handlers could run the program's code, which may call NVTX, in the middle of
+// ours. Signals for faults can't be delayed, so they are left out.
 sigset_t handled_signals();
 
 // As pthread_create, for a thread that exists only because of us. It takes none of the program's
@@ -63,12 +64,14 @@ int create_own_thread(pthread_t* thread, const pthread_attr_t* attributes, void*
 
 bool address_space_is_limited();
 
-// glibc reserves 64 MiB of address space for each new thread that allocates, ours and CUPTI's too.
-// Under a limit at which that counts, this has all new threads use the arenas that there are.
+// glibc reserves 64 MiB of address space for each new thread that allocates, including ours and
+// CUPTI's. If the limit is low enough for that to matter, this makes new threads share the existing
+// arenas.
 void share_malloc_arenas_if_space_is_short();
 
-// No exception, and no change to errno, reaches the program. Each system call that `work` may make
-// must be Uncancellable itself: on NVTX's path, that would cost more than the record does.
+// Runs `work` so that no exception, and no change to errno, reaches the program. It does not defer
+// cancellation, which would cost more than an NVTX record does. So `work` must hold an
+// Uncancellable around each system call.
 template <typename Work>
 void guarded_lightly(Work&& work, int& error = errno) noexcept {
   const int saved = error;

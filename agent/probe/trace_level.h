@@ -53,8 +53,8 @@ constexpr auto kTrivialDriverCalls = std::to_array<CUpti_CallbackId>({
     795,  // cuCtxGetDevice_v2
 });
 
-// Call it after enabling the kinds, which would undo it. A refusal, or a CUPTI that is too old,
-// costs only time, since the copier leaves these calls out too.
+// Call it after enabling the activity kinds, since enabling them undoes it. If CUPTI refuses or is
+// too old, that costs only time, because the copier also leaves these calls out.
 inline void switch_off_trivial_calls(const CuptiApi& cupti) {
   if (cupti.enable_runtime_call == nullptr || cupti.enable_driver_call == nullptr) return;
   for (const CUpti_CallbackId id : kTrivialRuntimeCalls) cupti.enable_runtime_call(id, 0);

@@ -10,7 +10,7 @@ namespace kernwire::probe {
 
 class Link;
 
-// An address times this has well-spread high bits.
+// Multiplying an address by this spreads it well over the high bits.
 constexpr uint64_t kKeyMixer = 0x9E3779B97F4A7C15;
 
 constexpr size_t kPrefetchBytes = 1024;
@@ -28,8 +28,8 @@ class Writer {
  public:
   Writer(Link& link, uint32_t id);
 
-  // Call before the name() calls of each record, so that the ids of one record hold together.
-  // True if the ids that name() has given are no longer valid.
+  // Call before each record's name() calls, so that all the ids in one record stay valid. True if
+  // the ids that name() gave earlier are no longer valid.
   bool begin_record() {
     record_spoilt_ = false;
     if (!names_are_full_) [[likely]]
@@ -44,7 +44,7 @@ class Writer {
     return slot.key == text.key ? slot.id : define(slot, text);
   }
 
-  // For text that stays at one address for good, which is then read only once.
+  // For text that never moves or changes. It is read only once.
   NameId name_at(const char* text) {
     if (text == nullptr) return 0;
     const uint64_t key = reinterpret_cast<uintptr_t>(text) * kKeyMixer;
@@ -52,13 +52,13 @@ class Writer {
     return slot.key == key ? slot.id : define(slot, {text, key});
   }
 
-  // Drops and counts the record if there is no room for it, or was none for its names.
+  // Drops and counts the record if there is no room for it, or if there was no room for its names.
   template <typename Record>
   void write(const Record& record) {
     static_assert(sizeof record % 8 == 0);
     if (record_spoilt_ || !make_room(sizeof record)) [[unlikely]]
       return drop();
-    // The agent's core read this memory last, so it is slow to come.
+    // The agent's core read this memory last, so it is not in our cache.
     __builtin_prefetch(data_ + used_ + kPrefetchBytes, 1);
     std::memcpy(data_ + used_, &record, sizeof record);
     commit(sizeof record);
@@ -103,7 +103,7 @@ class Writer {
   std::unique_ptr<Slot[]> slots_;
   size_t name_count_ = 0;
   size_t name_bytes_ = 0;
-  bool names_are_full_ = false;  // so that one more record's might not fit
+  bool names_are_full_ = false;  // the next record's names might not fit
   bool record_spoilt_ = false;
 };
 

@@ -37,7 +37,7 @@ class Ending {
 
   // True once the run is over.
   bool tick();
-  // What was still running then.
+  // The processes that were still running when the run ended.
   const std::vector<pid_t>& left_running() const { return left_running_; }
 
  private:

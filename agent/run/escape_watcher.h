@@ -6,8 +6,9 @@
 
 namespace kernwire::agent {
 
-// Names the processes of a run that use CUDA or NVTX and have no probe. Most that can't load it say
-// so themselves. For the others it samples, so it can miss one that lives only briefly.
+// Finds the processes of a run that use CUDA or NVTX but have no probe. Most processes that can't
+// load the probe report that themselves. The others are found by polling, which can miss a
+// short-lived one.
 class EscapeWatcher {
  public:
   EscapeWatcher(Recorder& recorder, Outbox& outbox, fs::path entry, fs::path last_words)

@@ -4,7 +4,8 @@
 
 namespace kernwire::agent {
 
-// Inside another run, we take the program's records away from that run's agent. This tells it so.
+// If this run is inside another, we take the program's records away from the outer run's agent.
+// This tells that agent.
 void tell_outer_run(const Environment& inherited);
 
 }  // namespace kernwire::agent

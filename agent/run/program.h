@@ -6,7 +6,7 @@
 
 namespace kernwire::agent {
 
-// All but the probe and the standard streams. Throws Error.
+// Sets everything except the probe and the standard streams. Throws Error.
 SpawnOptions program_options(const internal::Plan& plan, const fs::path& helper);
 
 // Makes CUDA and NVTX load the probe, and the probe find us.

@@ -17,7 +17,8 @@ class App;
 
 namespace kernwire::cli {
 
-// A name without dashes declares a positional argument.
+// One command or subcommand. In the methods below, a name without dashes declares a positional
+// argument.
 class Command {
  public:
   // Returns the exit status.
@@ -43,7 +44,8 @@ class Command {
   void text(const std::string& name, std::string& value, const std::string& type,
             const std::string& description);
   void required(const std::string& name, std::string& value, const std::string& description);
-  // A repeatable flag, or one or more positional arguments. There may be none of a [NAME].
+  // A repeatable flag, or one or more positional arguments. A name in brackets, as in [NAME], makes
+  // them optional.
   void texts(const std::string& name, std::vector<std::string>& values, const std::string& type,
              const std::string& description);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& allowed,
@@ -56,10 +58,10 @@ class Command {
   // The optional SESSION argument, and --format.
   void session(std::string& reference);
   void format(Format& value);
-  // Everything from the first word that is not one of our flags, untouched.
+  // Takes every word from the first that is not one of our flags, unchanged.
   void rest(std::vector<std::string>& words);
 
-  // Our own failures, bad usage too, exit with this in place of 1 and 2.
+  // Makes the command's own failures, including bad usage, exit with `status` instead of 1 or 2.
   void fail_with(int status);
   void on_run(Action action);
 

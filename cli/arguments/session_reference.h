@@ -9,16 +9,16 @@
 
 namespace kernwire::cli {
 
-// A command's SESSION arguments, and the one collector that can answer for them all.
+// Resolves a command's SESSION arguments, and picks one collector that can answer for them all.
 //
-// An argument may name a profile file or a folder of them. That is read into the local collector,
-// once for the same contents, and never goes to a shared one. If other arguments are a shared
-// collector's sessions, a temporary collector takes the files and a copy of those sessions.
+// An argument may name a profile file or a folder of them. Files are imported into the local
+// collector, only once for the same contents, and never go to a shared one. If other arguments name
+// a shared collector's sessions, a temporary collector gets the files and a copy of those sessions.
 // Everything throws Error.
 class OpenSessions {
  public:
   struct Options {
-    bool says_notes;    // of the files
+    bool says_notes;    // print the notes of imported files
     bool expects_more;  // add() will be called
   };
 
@@ -28,12 +28,13 @@ class OpenSessions {
   Client& client() { return own_ ? *own_ : named_; }
   // What to call each argument in a request to client().
   const std::vector<std::string>& references() const { return references_; }
-  // Whether files have kept client() from being the shared collector that the user named.
+  // True if the user named a shared collector, but file arguments made client() a local one.
   bool is_kept_here() const { return own_.has_value(); }
 
-  // The same for one more session of the named collector, such as a run that has ended since.
+  // Adds one more session of the named collector, such as a run that has ended since. Returns what
+  // to call it in a request to client().
   std::string add(const std::string& session);
-  // The next call dials anew.
+  // The next call opens a new connection.
   void disconnect();
 
  private:

@@ -15,8 +15,8 @@ class UploadChannel;
 namespace kernwire::cli {
 
 // The collector's API, without gRPC's headers. It connects on first use, and starts the local
-// collector if it must. Given several addresses, it takes a call that is safe to repeat to the
-// next if one is unavailable. Everything throws Error. Not thread-safe.
+// collector if it must. If one of several addresses is unavailable, a call that is safe to repeat
+// is tried at the next. Everything throws Error. Not thread-safe.
 class Client {
  public:
   explicit Client(const Settings& settings);
@@ -24,9 +24,9 @@ class Client {
   ~Client();
 
   bool is_local() const { return endpoint_.address().empty(); }
-  // The one in use, of several. Empty for the local collector.
+  // The address in use, if there are several. Empty for the local collector.
   std::string address();
-  // The next call dials anew.
+  // The next call opens a new connection.
   void disconnect();
 
   v1::Session launch(const v1::LaunchRequest& request);
@@ -70,19 +70,21 @@ class Client {
 
  private:
   std::shared_ptr<const Connection> connection();
-  // Calls `attempt` with a connection, and after kUnavailable with the next while `may_repeat`.
+  // Calls `attempt` with a connection. After kUnavailable it tries the next address, as long as
+  // `may_repeat` is true.
   void fail_over(const bool& may_repeat, const std::function<void(const Connection&)>& attempt);
   template <typename Method, typename Request>
   auto call(Method method, const Request& request, bool may_repeat = true);
   template <typename Method, typename Request, typename Consume>
   void stream(Method method, const Request& request, const Consume& consume);
-  // A large session may have summaries to make first.
+  // Shows progress, since the collector may first have to make a large session's summaries.
   template <typename Method, typename Request, typename Consume>
   void stream_with_progress(Method method, Request request, const Consume& consume);
 
   const Settings& settings_;
   internal::Endpoint endpoint_;
-  // Shared, since what consumes a stream may make a call that replaces it.
+  // A shared pointer, since a stream's consumer may make another call, which can replace the
+  // connection.
   std::shared_ptr<const Connection> connection_;
 };
 

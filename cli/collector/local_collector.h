@@ -15,13 +15,14 @@ class LocalCollector {
   explicit LocalCollector(const Settings& settings);
 
   bool is_listening() const;
-  // Starts it unless it runs, and waits until it listens. Throws Error, with its own words.
+  // Starts it if it is not running, and waits until it listens. Throws Error with the collector's
+  // own message.
   void ensure_running();
   // Starts it unless it runs, and does not wait or throw.
   void revive();
   // The pid of the local collector that has the store, or nothing.
   std::string holder_on_this_host() const;
-  // Waits until that one has gone. False if it takes too long.
+  // Waits until `holder` has exited. False if that takes too long.
   bool wait_until_stopped(const std::string& holder) const;
 
  private:

@@ -21,7 +21,7 @@ class Settings {
 
   // --server, else KERNWIRE_SERVER, else the saved login, else the local collector.
   internal::Endpoint collector() const;
-  // False if that is the local one only for want of another.
+  // False if collector() is the local one only because nothing named another.
   bool names_a_collector() const;
   fs::path local_store() const;
   // The folder in which WrittenFiles keeps its lists.

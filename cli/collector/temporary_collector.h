@@ -4,8 +4,9 @@
 
 namespace kernwire::cli {
 
-// A local collector with an empty store of its own, for what must not stay in the user's. It starts
-// on demand. It and its store go with this object, or with this process however that ends.
+// A local collector with its own empty store, for data that must not stay in the user's store. It
+// starts on demand. The collector and its store are removed with this object, or when this process
+// ends in any way.
 class TemporaryCollector {
  public:
   explicit TemporaryCollector(const Settings& settings);

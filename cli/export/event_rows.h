@@ -23,7 +23,7 @@ class EventRows {
   const Field address_, held_bytes_, reserved_bytes_;
   const Field occupancy_, estimated_occupancy_;
   const std::array<Field, 3> grid_, block_;
-  // Those that are copied as they are, with their names as arguments.
+  // The columns that are copied unchanged into an event's arguments, each with its argument's name.
   std::vector<std::pair<std::string_view, Field>> arguments_;
   std::string made_name_;
 };

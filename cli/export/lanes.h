@@ -14,7 +14,7 @@ class Lanes {
  public:
   explicit Lanes(bool may_nest) : may_nest_(may_nest) {}
 
-  // Call it in order of start, and of equal starts with the longest first.
+  // Call it in order of start time. Among slices with the same start, the longest must come first.
   size_t place(int64_t start, int64_t end) {
     while (!open_ends_.empty() && open_ends_.back() <= start) open_ends_.pop_back();
     if (open_ends_.empty() || (may_nest_ && end <= open_ends_.back())) {

@@ -10,7 +10,7 @@
 namespace kernwire::cli {
 
 struct LegacySink {
-  // What follows is the next context's log, of the process with this pid.
+  // Starts the log of the next context, which belongs to the process with this pid.
   std::function<void(std::optional<int64_t> pid)> begin_log;
   std::function<void(std::string_view text)> write;
 };

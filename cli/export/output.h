@@ -9,8 +9,8 @@
 
 namespace kernwire::cli {
 
-// One file, or a folder of them. Nothing has its name before commit(), so a failure or a kill
-// leaves what was there before. Everything throws Error.
+// Where an export writes: one file, or a folder of them. Files get their final names only in
+// commit(), so a failure or a kill leaves what was there before. Everything throws Error.
 class Output {
  public:
   // A file whose name ends in .gz is compressed. "-", a pipe or a device is written as it comes.
@@ -23,7 +23,7 @@ class Output {
   void write(std::string_view bytes);
   void commit();
 
-  // Of the files in a folder.
+  // The paths of the files that were written into a folder.
   std::vector<fs::path> paths() const;
   size_t files() const { return files_.size(); }
   int64_t bytes() const { return bytes_; }

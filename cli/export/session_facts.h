@@ -19,7 +19,7 @@ class SessionFacts {
   // Passes over other tables.
   void add(const v1::ExportPart& part);
 
-  // Viewers refuse negative times, so they all move by this if there are any.
+  // Viewers refuse negative times. If there are any, every time is shifted by this much.
   int64_t shift_ns() const { return shift_ns_; }
   const Process& process(int64_t number) { return processes_[number]; }
   // For a file that holds the processes of one rank, or else all.
@@ -31,7 +31,7 @@ class SessionFacts {
   void add_processes(const v1::ExportPart& part);
   void add_devices(const v1::ExportPart& part);
   void add_names(const v1::ExportPart& part, std::string_view id_column,
-                 std::map<int64_t, std::string> Process::* names);
+                 std::map<int64_t, std::string> Process::*names);
 
   int64_t origin_ns_ = 0;
   int64_t shift_ns_ = 0;

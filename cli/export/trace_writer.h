@@ -22,7 +22,7 @@ struct TraceInfo {
   std::vector<Device> devices;
 };
 
-// Slices on one track nest, or do not touch.
+// Two slices on one track either nest or do not overlap.
 struct Track {
   uint64_t id = 0;  // from 1 within a file
   int32_t pid = 0;  // of its group
@@ -48,7 +48,7 @@ struct Event {
   // A launch call begins the flows numbered first_flow and on, one for each piece of its work.
   uint64_t first_flow = 0;
   uint64_t flows = 0;
-  // That work ends one of them.
+  // Each piece of that work ends one flow.
   struct Arrow {
     uint64_t flow;
     const Track* track;

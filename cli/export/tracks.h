@@ -21,7 +21,7 @@ class Tracks {
 
   Tracks(SessionFacts& facts, TraceWriter& writer) : facts_(facts), writer_(writer) {}
 
-  // The tracks of the process before it come to an end.
+  // Ends the previous process's tracks.
   void begin_process(int64_t number);
   // See Lanes::place().
   const Track& place(const Place& place, int64_t start, int64_t end);

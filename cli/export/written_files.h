@@ -8,16 +8,19 @@
 
 namespace kernwire::cli {
 
-// The files that exports of one kind have left in one place, so that the next can remove those that
-// it does not write again. A name or a content proves nothing, since other tools write the same. So
-// they are listed, with their sizes and times, beside the user's local store.
+// Remembers which files the exports of one kind wrote to one place, so that the next export can
+// remove those that it does not write again. A file's name or contents can't prove that it is ours,
+// since other tools write the same. So the files are listed, with their sizes and times, beside the
+// user's local store.
 class WrittenFiles {
  public:
-  // `place` is a path in the folder that stands for the kind, such as that of the first file.
+  // `place` is a path inside the export's folder that identifies the kind of export, such as its
+  // first file.
   WrittenFiles(const Settings& settings, const fs::path& place);
 
-  // Lists `written`. Removes each file listed before that is still as it was written, and of whose
-  // path and time of writing `is_outdated` is true. Returns how many. A failure is only reported.
+  // Adds `written` to the list. Removes each file from the earlier list that is unchanged and for
+  // which `is_outdated(path, time written)` is true. Returns how many it removed. A failure is
+  // printed, not thrown.
   int64_t replace_with(const std::vector<fs::path>& written,
                        const std::function<bool(const fs::path&, int64_t)>& is_outdated) const;
 

@@ -10,7 +10,7 @@ namespace kernwire::cli {
 struct ImportRequest {
   std::vector<std::string> paths;  // files and folders
   std::string name;                // by default, the first path's
-  bool once = false;               // reuse the session that the same contents made before
+  bool once = false;               // reuse an earlier import of the same contents
   bool says_notes = true;
   bool is_private = false;
 };

@@ -14,7 +14,8 @@ class NsysExport {
 
   // An empty file, which the caller fills with the report.
   UniqueFd make_report() const;
-  // If nsys made no database, it throws Error with the reason, which advice can follow directly.
+  // If nsys made no database, throws Error. The message ends so that advice can be appended
+  // directly.
   UniqueFd run() const;
 
  private:

@@ -14,19 +14,19 @@ namespace kernwire::cli {
 std::string literal_pattern(const fs::path& path);
 
 // The files that one run's legacy logs go to. They are written in place, as the old driver wrote
-// them, so links, pipes and permissions stay. No log is lost to another: those that have one path
-// follow each other there. Everything throws Error.
+// them, so links, pipes and permissions are kept. Logs that have the same path are appended to each
+// other, so none is overwritten. Everything throws Error.
 class LogFiles {
  public:
   // In `pattern`, %d is the context's number, %p the pid and %% a percent sign. A log that was
-  // written after `began_ns` is another run's or task's, and is kept. So is a file that is no log,
-  // beside which we write under a name with `session` in it.
+  // written after `began_ns` belongs to another run or task, and is kept. A file that is not a log
+  // is kept too, and we write beside it under a name that contains `session`.
   LogFiles(std::string pattern, int64_t began_ns, std::string session);
 
-  // Whether the first log could be written now.
+  // Throws Error if the first log could not be written now.
   static void check(const std::string& pattern);
   static bool holds_pid(const std::string& pattern);
-  // So that nobody takes an earlier run's first log for one that is still to come.
+  // Removes an earlier run's first log, so that nobody mistakes it for this run's.
   static void remove_earlier(const std::string& pattern);
 
   void begin_log(std::optional<int64_t> pid);
@@ -45,7 +45,8 @@ class LogFiles {
   const std::string pattern_;
   const int64_t began_ns_;
   const std::string session_;
-  // Both by the path of context 0. Every run writes that one, so it is never left over.
+  // Both are keyed by the path of context 0's log. Every run writes that log, so it is never left
+  // over.
   std::map<std::string, int64_t> next_context_;
   std::map<std::string, std::vector<fs::path>> further_logs_;
   std::vector<fs::path> paths_;

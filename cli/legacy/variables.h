@@ -14,9 +14,9 @@ struct LegacyChoices {
   bool is_strict = false;
 };
 
-// Adds what the variables or the file ask for: the log, counters, and a capture range. The run's
-// own variables come before the environment's. It says what it can't use, and throws only for
-// --legacy-config or --strict.
+// Adds to the run what the variables or the configuration file ask for: the log, counters, and a
+// capture range. The run's --env variables override the environment's. What it can't use is printed
+// as a warning, and throws only with --legacy-config or --strict.
 void add_legacy_log(v1::RunSpec& run, const Environment& environment, const LegacyChoices& choices);
 
 bool asks_for_legacy_log(const Environment& environment);

@@ -11,7 +11,8 @@ class ColumnStyle {
   ColumnStyle(const Table& table, std::string column, size_t longest_text);
 
   const std::string& heading() const { return heading_; }
-  // A Decimal is how a number with its unit keeps a number's alignment.
+  // The cell with its unit. A number comes back as a Decimal, so that it is still aligned as a
+  // number.
   Cell with_unit(const Cell& cell) const;
 
  private:
@@ -21,8 +22,8 @@ class ColumnStyle {
   Unit unit_;
 };
 
-// Those of its section's header, less the optional ones that have no value. Without such a list,
-// all that people need.
+// The columns that the section's header lists, without the optional ones that have no value. If
+// there is no such list, every column that people need.
 Words shown_columns(const Table& table);
 Words without(Words columns, const Words& unwanted);
 

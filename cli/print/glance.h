@@ -16,7 +16,8 @@ class Glance {
 
  private:
   Narrative& out_;
-  // What to offer in place of the usual, if nothing but a section with its own offers was shown.
+  // The sections that finish() suggests instead of the usual ones. Set if the last section shown
+  // has `see_also`.
   Words see_also_;
 };
 

@@ -5,12 +5,12 @@
 
 namespace kernwire::cli {
 
-// A table of the section `counters`, and words for its first `explained` kernels.
+// Prints the section `counters` as a table, and explains its first `explained` kernels in words.
 void print_counters(Narrative& out, const Table& counters, size_t explained);
-// The same, with words for only a few.
+// The same, but explains only the first few kernels.
 void print_counters_at_a_glance(Narrative& out, const Table& counters);
-// Says the notes without which some section would mislead: that its kernels are a sample, or why
-// it has no counters.
+// Prints the notes that a reader needs to avoid being misled: that the kernels are only a sample,
+// or why there are no counters.
 void say_counter_notes(const Table& notes, bool wants_counters);
 
 void print_occupancy(Narrative& out, Table occupancy);

@@ -10,7 +10,8 @@ class NamedSections {
   NamedSections(Narrative& out, Words asked, bool may_condense)
       : out_(out), asked_(std::move(asked)), may_condense_(may_condense) {}
 
-  // What to request: these, after the notes that may explain them.
+  // The sections to request: `notes`, which may explain the others, and then those that were asked
+  // for.
   Words needed() const;
   void add(const v1::TablePart& part);
   // To be called after the last part.

@@ -16,7 +16,7 @@ class Narrative {
   Narrative(Format format, bool colour, Sink sink)
       : format_(format), colour_(colour), sink_(std::move(sink)) {}
 
-  // Rows past `limit` are left out, and said to be. 0 is no limit.
+  // Leaves out the rows past `limit`, and says so. 0 is no limit.
   void section(const Table& table, size_t limit = 0);
   // With units and plain headings. `columns` picks some, and none means all that people need.
   void table(const Table& table, const std::vector<std::string>& columns = {},
@@ -29,7 +29,7 @@ class Narrative {
   void blank_line();
   void title(const std::string& words);
   void title(const Table& table);
-  // Of a numbered list. The first paragraph goes on from the lead.
+  // One item of a numbered list. Its first paragraph continues the line that `lead` begins.
   void item(int number, const std::string& lead, const Words& paragraphs);
 
  private:
@@ -50,7 +50,7 @@ std::string describe_overview(const Table& overview);
 // As ISO 8601 has it.
 std::string utc_time(int64_t nanoseconds);
 
-// Prints on stdout in any format. A narrative is for a table whose columns have units.
+// Prints on stdout in any format. In the formats for people, the columns get their units.
 void print_listing(const Table& table, Format format, const std::vector<std::string>& shown = {});
 
 }  // namespace kernwire::cli

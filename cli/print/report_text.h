@@ -14,7 +14,7 @@ void print_rows_left_out(Narrative& out, const Table& table);
 // Says that advice leaves start-up out, where that is much of the time.
 void print_start_up(Narrative& out, const Table& start_up);
 
-// Why the table may have no rows.
+// A sentence that says why the table may be empty.
 std::string explain_empty_section(const Table& table);
 
 }  // namespace kernwire::cli

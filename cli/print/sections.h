@@ -6,7 +6,8 @@
 
 namespace kernwire::cli {
 
-// A newer collector may have more, and those are printed as plain tables.
+// The sections that this CLI was built with. A newer collector may have more, which are printed as
+// plain tables.
 const SectionList& known_sections();
 
 // For --help: each section's name, and what it answers.

@@ -16,13 +16,13 @@ inline bool is_null(const v1::Column& column, int row) {
   return !column.nulls().empty() && column.nulls()[row] != 0;
 }
 
-// Of the column's `texts`.
+// The cell for one entry of the column's `texts`.
 Cell text_cell(const v1::Column& column, int index);
 Cell cell_at(const v1::Column& column, int row);
 
 std::vector<Row> rows_of(const v1::TablePart& part);
 
-// Adds the rows to the last table, or to a new one if the part begins that.
+// Adds the part's rows to the last table, or starts a new table if the part begins one.
 void add_part(std::vector<Table>& tables, const v1::TablePart& part);
 // The same for a report, whose tables are sections.
 void add_section_part(std::vector<Table>& tables, const v1::TablePart& part);

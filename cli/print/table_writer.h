@@ -32,8 +32,8 @@ std::unique_ptr<TableWriter> make_table_writer(Format format,
                                                const std::vector<std::string>& columns, Sink sink);
 void write_table(Format format, const Table& table, const Sink& sink);
 
-// Writes tables as they come. Named ones are for programs: in JSON an object of the tables, and in
-// CSV each under a line with its name.
+// Writes several tables as they come. For programs, each has its name: JSON is an object with a key
+// for each table, and in CSV a line with the name comes before each.
 class TablesWriter {
  public:
   TablesWriter(Format format, bool has_names, Sink sink)

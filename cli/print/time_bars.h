@@ -4,7 +4,8 @@
 
 namespace kernwire::cli {
 
-// Where the GPUs' time went: a bar for each of a few, or else for all together and the most idle.
+// Shows where the GPUs' time went. A few GPUs get a bar each. Many get one bar for all of them, and
+// one for the most idle.
 void print_time_bars(Narrative& out, const Table& utilization);
 
 }  // namespace kernwire::cli

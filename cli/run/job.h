@@ -17,7 +17,7 @@ std::optional<v1::Job> find_job(const Environment& environment,
 // Whether the job's tasks may be on other hosts, where our local collector can't serve them.
 bool may_span_hosts(const Environment& environment, const std::vector<std::string>& argv);
 
-// The same in each task, with no word between them.
+// Every task of a job computes the same id, without talking to the others.
 std::string session_id_of(const v1::Job& job);
 
 }  // namespace kernwire::cli

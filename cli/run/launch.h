@@ -22,7 +22,7 @@ struct LaunchOptions {
   bool strict = false;
   bool quiet = false;
   std::string id_file;
-  std::string compare;  // a session, whose difference replaces the summary
+  std::string compare;  // the session to compare with, instead of printing the summary
   std::string output;   // a recording, or a folder for one
   std::function<void(const RunResult&)> on_started;  // must not throw
 };
@@ -32,10 +32,10 @@ struct RunResult {
   std::string source;
   std::string launch;  // for a run on agents, which has a source on each
   int exit_code = 0;
-  bool detached = false;       // it goes on
+  bool detached = false;       // the program is still running
   bool stored = false;         // the collector has it, and can report on it
-  fs::path recording;          // where it went instead
-  bool shares_folder = false;  // with the recordings of its job's other tasks
+  fs::path recording;          // the file that it went to, if it is not stored
+  bool shares_folder = false;  // that folder also has the recordings of the job's other tasks
   // What the agent told us. A stored session has these too.
   std::vector<v1::Note> notes;
 };
@@ -48,7 +48,7 @@ RunResult run_where_asked(const Settings& settings, const v1::LaunchRequest& req
 int launch(const Settings& settings, const v1::LaunchRequest& request,
            const LaunchOptions& options);
 
-// Once the session exists. A failure is only said, since the program is running.
+// Call it once the session exists. A failure is printed, not thrown, since the program is running.
 void announce_start(const LaunchOptions& options, const RunResult& result);
 
 }  // namespace kernwire::cli

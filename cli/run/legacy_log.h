@@ -10,7 +10,7 @@ namespace kernwire::cli {
 // ran, and nothing that goes wrong with it can reach the program.
 class RunLog {
  public:
-  // Before the run. Warns if the log has no place, and throws for that only under --strict.
+  // Construct it before the run. Warns if the log can't be written, or under --strict throws.
   RunLog(const Settings& settings, const v1::RunSpec& run, const LaunchOptions& options);
 
   // Starts a process that writes the log if we exit, or are killed, before write().

@@ -4,8 +4,9 @@
 
 namespace kernwire::cli {
 
-// Runs the program on this host, under a foreground agent. Whatever fails on our side, it runs to
-// its end and the result has its own status. A self-test's output is kept, as a detached run's is.
+// Runs the program on this host, under a foreground agent. Whatever fails in Kernwire, the program
+// runs to its end and the result has the program's status. A self-test's output is kept, like a
+// detached run's.
 RunResult run_locally(const Settings& settings, const v1::RunSpec& run,
                       const LaunchOptions& options);
 

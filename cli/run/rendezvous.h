@@ -1,5 +1,5 @@
-// Jobs that are known by the address at which their processes meet, as PyTorch's are. Only one job
-// at a time can listen there, but the next one may well do so too.
+// Jobs that are identified by their rendezvous address, as PyTorch's are. Only one job at a time
+// can listen there, but a later job may use the same address.
 #pragma once
 
 #include <optional>
@@ -15,8 +15,8 @@ namespace kernwire::cli {
 FoundJob job_at_master(const Environment& environment, const std::string& prefix,
                        bool is_on_one_host);
 
-// For a run that no launcher has started as one of several: either its program starts one node's
-// ranks, or a script or a pod's specification has made it a rank.
+// For a run that was not started by a launcher as one of several tasks. Either its program starts
+// one node's ranks, or a script or a pod's specification has made the run a rank.
 std::optional<FoundJob> job_at_rendezvous(const Ancestry& ancestry,
                                           const std::vector<std::string>& argv);
 

@@ -5,7 +5,7 @@
 
 namespace kernwire::cli {
 
-// Each is empty if there is room, and otherwise names the limit and what to raise it to.
+// Each returns empty if there is room. Otherwise it names the limit and what to raise it to.
 std::string shortage_for_recording();
 std::string shortage_for_upload(bool starts_collector);
 

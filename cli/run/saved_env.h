@@ -9,11 +9,12 @@
 
 namespace kernwire::cli {
 
-// Once the session exists. A failure is only said, since the program is running.
+// Call it once the session exists. A failure is printed, not thrown, since the program is running.
 void save_env(const Settings& settings, const v1::LaunchRequest& request, const RunResult& started);
 
-// Puts the withheld values back into a session's launch, and then those that `rerun --env` has
-// given, each as KEY=VALUE, or as KEY for our own value. Throws Error if one is still missing.
+// Puts the saved --env values back into a session's launch. Then applies `given`, from `rerun
+// --env`: each is KEY=VALUE, or KEY alone to take the value from our environment. Throws Error if a
+// value is still missing.
 void restore_env(const Settings& settings, const std::string& session,
                  const std::vector<std::string>& given, v1::LaunchRequest& launch);
 

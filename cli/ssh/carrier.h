@@ -8,9 +8,9 @@
 
 namespace kernwire::cli {
 
-// Stands in for the collector at our end of an ssh link. It passes one source's batches on, under
-// a header of our own making, so the far side can reach nothing else. While the collector is away
-// it acknowledges nothing, and the far side's spool keeps the batches.
+// Stands in for the collector at our end of an ssh link. It passes one source's batches on under a
+// header that we make ourselves, so the remote host can reach nothing else. While the collector is
+// unreachable it acknowledges nothing, and the remote spool keeps the batches.
 class Carrier {
  public:
   struct Listener {
@@ -55,7 +55,7 @@ class Carrier {
   uint64_t seen_ = 0;
   v1::UploadReply latest_;  // the collector's
   bool asked_to_rewind_ = false;
-  uint64_t received_ = 0;  // the highest yet, as is the next
+  uint64_t received_ = 0;  // this and safe_ are the highest seen so far
   uint64_t safe_ = 0;
   int64_t advanced_at_ = 0;
   int64_t at_work_at_ = 0;

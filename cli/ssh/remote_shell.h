@@ -12,9 +12,9 @@ namespace kernwire::cli {
 class RemoteShell {
  public:
   struct Options {
-    // Watched while we wait, in place of ssh itself, which then outlives a Ctrl-C.
+    // If set, we handle signals ourselves while we wait, and a Ctrl-C does not end ssh.
     SignalQueue* signals = nullptr;
-    bool outlives_us = false;  // so it may not hold our stderr open
+    bool outlives_us = false;  // if so, ssh must not hold our stderr open
   };
 
   // Everything throws Error.
@@ -23,7 +23,7 @@ class RemoteShell {
   RemoteShell(const RemoteShell&) = delete;
   ~RemoteShell();
 
-  // What the script says next. Whatever start-up files print is passed over.
+  // The script's next `say`. Anything that start-up files print is skipped.
   std::string hear();
   void send(std::string_view bytes);
   void receive(uint64_t bytes, const std::function<void(std::string_view)>& consume);

@@ -10,7 +10,7 @@ struct Activity {
   bool is_running() const { return session.text(session.rows.at(0), "state") == "running"; }
 
   Table session, gpus, kernels, open_now;
-  bool has_ended = false;  // an interrupted one may not have: its agent can return
+  bool has_ended = false;  // an interrupted session may not have ended, since its agent can return
 };
 
 // Reads the latest stretch, or the last that has GPU work once the session has ended. Only the

@@ -7,7 +7,7 @@
 
 namespace kernwire {
 
-// True of cudaMalloc, cuMemCreate, cudaHostAlloc and their like.
+// True for cudaMalloc, cuMemCreate, cudaHostAlloc and similar calls.
 bool allocates_memory(std::string_view call);
 
 // One process's allocation calls, added in any order.

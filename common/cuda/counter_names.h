@@ -10,7 +10,7 @@
 
 namespace kernwire {
 
-// The counter that marks a sample whose metrics were split over launches, and counts those.
+// The name of the counter that says over how many launches a sample's metrics were split.
 constexpr const char* kLaunchesCombined = "launches_combined";
 
 // Every counter run collects it, as the kernels' time.
@@ -52,7 +52,8 @@ const std::vector<CounterRecipe>& counter_recipes();
 // Names are in lower case. These give null for any other name.
 const CounterSet* find_counter_set(std::string_view name);
 const CounterRecipe* find_counter_recipe(std::string_view name);
-// The known recipe, or else that of a metric which stands for itself.
+// The recipe with this name. Any other name is taken as a CUPTI metric, whose recipe is the metric
+// itself.
 CounterRecipe recipe_for(const std::string& name);
 
 std::vector<std::string> legacy_counter_names();

@@ -2,8 +2,8 @@
 
 namespace kernwire {
 
-// The label whose value is MASTER_ADDR, in a launch that has this agent first. An agent sets it to
-// its own address, unless --label has set it.
+// When this agent is the first of a launch, this label's value becomes MASTER_ADDR. An agent sets
+// it to its own address, unless --label has set it.
 constexpr const char* kMasterAddressLabel = "master_addr";
 
 }  // namespace kernwire

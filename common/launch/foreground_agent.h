@@ -26,8 +26,8 @@ class ForegroundAgent {
   pid_t pid_ = 0;
 };
 
-// Where, from its working directory, such an agent saves what it could not deliver. A job's tasks
-// share that directory, and one import takes a whole folder.
+// Where a foreground agent saves what it could not deliver, relative to its working directory. A
+// job's tasks share that directory, so they save into one folder that a single import can take.
 inline fs::path undelivered_recording(const std::string& session, const std::string& source,
                                       bool in_job) {
   return "kernwire-" + session + (in_job ? "/" + source : "") + ".kernwire";

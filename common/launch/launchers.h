@@ -9,8 +9,9 @@
 
 namespace kernwire {
 
-// Where two set their variables in one step, the earlier here is the inner one. srun and MPI pass
-// on the RANK of whoever called them, and MPI starts its daemons through Slurm.
+// If two launchers' variables appear at the same level of the ancestry, the one listed first here
+// is the inner one. srun and MPI pass on the RANK of whoever called them, and MPI starts its
+// daemons through Slurm.
 enum class Launcher {
   kTorchrun,
   kDeepSpeed,
@@ -29,7 +30,7 @@ struct Launch {
   std::optional<int64_t> rank;  // unknown only under kLocalRank
   std::optional<int64_t> size;
   // Lightning's first process on a node starts the others, and may have used CUDA before it knew
-  // its own rank. This is that process and that rank.
+  // its own rank. This holds that process's pid and its true rank.
   struct First {
     pid_t pid;
     int64_t rank;
@@ -50,12 +51,13 @@ struct Place {
   std::optional<int64_t> rank;
   std::optional<int64_t> world_size;
   std::optional<Launch::First> first;
-  // Its NODE_RANK, if Lightning may yet give it another rank, which is then no lower.
+  // Set to its NODE_RANK if Lightning may still give it another rank. That rank will be at least
+  // this.
   std::optional<int64_t> open_from;
 };
 
-// "JOB.STEP". A batch script has no step, and a shell from `srun --pty` or `salloc` runs many
-// commands in one, so for them it is empty.
+// "JOB.STEP". It is empty for a batch script, which has no step, and for a shell from `srun --pty`
+// or `salloc`, which runs many commands in one step.
 std::string slurm_step_of(const Environment& environment);
 
 // A variable's value, if that is a whole number of at least `least`.

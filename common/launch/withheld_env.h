@@ -8,7 +8,8 @@
 
 namespace kernwire {
 
-// Stored with their values: they bear on performance or identify a job, and hold no secrets.
+// These variables are stored with their values: they affect performance or identify a job, and hold
+// no secrets.
 inline constexpr std::array kKeptVariables = {
     "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",   "CUDA_DEVICE_MAX_CONNECTIONS",
     "CUDA_LAUNCH_BLOCKING", "CUDA_MODULE_LOADING", "NCCL_ALGO",

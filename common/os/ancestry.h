@@ -10,8 +10,9 @@
 
 namespace kernwire {
 
-// A process's environment, and those that it came from. One environment holds the variables of
-// every launcher above it, and can't tell which came last. Where each of them appeared can.
+// A process's environment and those of its ancestors. One environment holds the variables of every
+// launcher above it, and can't show which launcher came last. The level at which each variable
+// first appears does show that.
 class Ancestry {
  public:
   struct Level {
@@ -23,15 +24,16 @@ class Ancestry {
   // Nearest first. Not empty.
   explicit Ancestry(std::vector<Level> levels) : levels_(std::move(levels)) {}
 
-  // `now`, then what the process began with, then the same of each ancestor that we may read. On
-  // reaching the process of `known`, it goes on with that.
+  // The levels are `now`, then the environment that the process started with, then the same for
+  // each ancestor that we may read. If the walk reaches the process of `known`, it takes the rest
+  // from `known`.
   static Ancestry of(pid_t pid, Environment now, const Ancestry& known = {});
 
   const Environment& environment() const { return levels_.front().environment; }
   const std::vector<Level>& levels() const { return levels_; }
 
-  // The nearest level at which one of these variables was set, changed or unset. What came from
-  // beyond our sight, as from another host, counts as set at the last level.
+  // The nearest level at which one of these variables was set, changed or unset. A variable that
+  // was set where we can't see, such as on another host, counts as set at the last level.
   size_t depth_of(std::initializer_list<std::string_view> names) const;
 
  private:

@@ -46,7 +46,8 @@ void sync_path(const fs::path& path);
 void write_file_atomically(const fs::path& path, std::string_view data, mode_t mode = 0600);
 // Makes the folder and its parents for the owner alone, with their entries synced.
 void make_directories(const fs::path& path);
-// The same, for a folder in a place that others can write: refuses one that is not ours alone.
+// The same, for a folder in a place that others can write to. It refuses a folder that others own
+// or can use.
 void make_private_directory(const fs::path& path);
 
 // Empty if the file can't be read. For small files.

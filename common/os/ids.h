@@ -8,7 +8,7 @@ namespace kernwire {
 std::string random_bytes(size_t count);
 
 std::string new_session_id();
-// From the first eight of these random bytes.
+// Makes a session id from the first eight of these random bytes.
 std::string session_id_from(std::string_view bytes);
 std::string new_source_id();
 

@@ -10,7 +10,7 @@ namespace kernwire {
 
 struct CaughtSignal {
   int number;
-  bool from_terminal;  // so it went to the whole foreground process group
+  bool from_terminal;  // if so, the whole foreground process group got it
 };
 
 // Takes signals through a descriptor. Make it before any thread starts. Signals are blocked
@@ -31,7 +31,7 @@ class SignalQueue {
   UniqueFd fd_;
 };
 
-// One that asks us to end, and waits in a SignalQueue. It stays there.
+// A signal that asks us to end, if one is waiting in a SignalQueue. It stays in the queue.
 std::optional<int> pending_stop_signal();
 
 // Makes writes to a closed pipe, or past a file size limit, fail instead of ending the process.

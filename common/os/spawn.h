@@ -68,7 +68,7 @@ Pipe make_pipe();
 // Opens /dev/null on any of descriptors 0 to 2 that is closed, so that none of ours lands there.
 void reserve_standard_fds();
 
-// As far as we may. Children inherit it.
+// Raises it as far as we may. Children inherit it.
 void raise_open_file_limit();
 
 }  // namespace kernwire

@@ -4,8 +4,8 @@
 
 namespace kernwire {
 
-// As spawn(). But where a limit leaves no descriptor or process to do that with, the program takes
-// this process's place.
+// Like spawn(). But if a limit leaves no descriptor or process for spawning, this process execs the
+// program instead.
 pid_t spawn_or_become(const SpawnOptions& options);
 
 }  // namespace kernwire

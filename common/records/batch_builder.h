@@ -117,7 +117,7 @@ class BatchBuilder {
                  const Name* kind, int64_t depth);
   void add_mark(int64_t time, ThreadKey thread, const Name* name, const Name* domain);
   void add_allocation(int64_t time, const LaneKey& lane, const Allocation& allocation);
-  // In these two, `work` is the kernel's.
+  // In these two, `work` describes the kernel.
   void add_collective(const GpuWork& work, const Collective& collective);
   void add_counter(const GpuWork& work, int64_t launch, const Name& kernel,
                    const LaunchShape& shape, Measurement counter);

@@ -13,8 +13,8 @@ constexpr int64_t kMaxBatchRecords = 1 << 20;
 constexpr int64_t kMaxBatchEntries = 1 << 19;
 constexpr size_t kMaxNameBytes = 64 << 10;
 
-// For a process that handles one batch after another. By default, malloc gives each batch's memory
-// back to the kernel, and the next one pays for its pages again.
+// Call it in a process that handles one batch after another. By default, malloc returns each
+// batch's memory to the kernel, and the next batch has to fault its pages in again.
 void reuse_memory_between_batches();
 
 v1::EncodedBatch encode_batch(const v1::Batch& batch, uint64_t sequence);
@@ -22,9 +22,9 @@ v1::EncodedBatch encode_batch(const v1::Batch& batch, uint64_t sequence);
 // Checks every limit, length and index, so that the result is safe to use without further checks.
 // Throws Error, naming the fault.
 v1::Batch decode_batch(const v1::EncodedBatch& encoded);
-// Of a batch that decode_batch accepts.
+// The uncompressed size of a batch that decode_batch() accepts.
 int64_t unpacked_bytes(const v1::EncodedBatch& encoded);
-// False too for a batch whose writer gave it none.
+// Also false if the batch's writer gave it no checksum.
 bool passes_own_checksum(const v1::EncodedBatch& encoded);
 
 }  // namespace kernwire

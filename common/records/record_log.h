@@ -41,13 +41,14 @@ class RecordLogReader {
  public:
   static constexpr uint64_t kWholeFile = std::numeric_limits<uint64_t>::max();
 
-  // Reads no further than `limit` bytes. Throws Error if this is no record log that we can read.
+  // Reads no further than `limit` bytes. Throws Error if the file is not a record log that we can
+  // read.
   explicit RecordLogReader(const fs::path& path, uint64_t limit = kWholeFile);
   // For a regular file that is open already. `name` stands for it in errors.
   RecordLogReader(UniqueFd file, const fs::path& name);
 
-  // For a file that we wrote, and that only a disk can have changed: it puts right one changed
-  // byte in each entry, as it reads.
+  // A reader that repairs one changed byte in each entry as it reads. Use it only for a file that
+  // we wrote, and that only a disk fault can have changed.
   static RecordLogReader mending(const fs::path& path, uint64_t limit = kWholeFile);
 
   // The next whole entry, passing over damage. Empty at the end.

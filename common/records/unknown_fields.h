@@ -17,13 +17,13 @@ namespace kernwire {
 // Batch". A field whose number is reserved is known: it was retired on purpose.
 std::optional<std::string> find_unknown_field(const google::protobuf::Message& message);
 
-// Its code is kPrecondition, on which senders keep what they sent, and try again.
+// Its code is kPrecondition, which makes a sender keep its batches and try again.
 class UnknownFieldError : public Error {
  public:
   explicit UnknownFieldError(const std::string& cause)
       : Error(ErrorCode::kPrecondition, cause + " Upgrade Kernwire."), cause_(cause) {}
 
-  // The message for a sender, who must learn that it is the collector that is behind.
+  // The message to give a sender. It says that the collector is the one that needs the upgrade.
   std::string from_collector() const {
     return cause_.what() +
            std::string(" Upgrade the collector; for the local one, run `kernwire shutdown`.");

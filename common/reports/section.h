@@ -40,10 +40,10 @@ struct Section {
     bool is_optional = false;  // not shown if no row has a value
   };
 
-  // A number of rows.
+  // As a number of rows, this means all of them.
   static constexpr uint32_t kAll = 0;
 
-  // Null if people are not shown it.
+  // Null if that column is not shown to people.
   const Column* column(std::string_view column_name) const;
 
   std::string name;

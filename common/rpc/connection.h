@@ -19,22 +19,22 @@ namespace kernwire {
 
 constexpr int kMaxRpcMessageBytes = kMaxBatchBytes + (8 << 20);
 constexpr int kKeepaliveMilliseconds = 10'000;
-// Both ends of a call state this in their metadata. A new field needs no new number, since a peer
-// refuses the fields that it does not know. Peers that state none dropped them instead.
+// Both ends of a call put their protocol number in this metadata. A new field needs no new number,
+// since a peer refuses fields that it does not know. Older peers, which state no number, dropped
+// such fields instead.
 constexpr const char* kProtocolKey = "kernwire-protocol";
 constexpr const char* kProtocol = "2";
 
 // A client of one collector. It does not reconnect: after kUnavailable, make a new one.
 class Connection {
  public:
-  // Of several addresses it takes the first to answer, beginning after the one that this process
-  // took last, and blocks for up to 3 s. Throws Error if the token is malformed, or no local
-  // collector listens.
+  // Connects to the first address that answers, starting after the one that this process used last.
+  // Blocks for up to 3 s. Throws Error if the token is malformed, or no local collector listens.
   explicit Connection(const internal::Endpoint& endpoint);
 
-  // The one in use. Empty for the local collector.
+  // The address in use. Empty for the local collector.
   const std::string& address() const { return address_; }
-  // How many others a new Connection might reach. None if no address answered this one.
+  // How many other addresses a new Connection might reach. 0 if no address answered this one.
   size_t alternatives() const { return alternatives_; }
 
   v1::Collector::Stub& stub() const { return *stub_; }
@@ -44,7 +44,7 @@ class Connection {
   void check(const grpc::Status& status) const;
   // Throws Error unless the collector speaks our protocol. The call must have had a reply.
   static void check_protocol(const grpc::ClientContext& call);
-  // WhoAmI, with that check.
+  // Calls WhoAmI, and checks the protocol.
   v1::Identity identify() const;
 
   template <typename Request, typename Reply>

@@ -7,7 +7,7 @@
 
 namespace kernwire {
 
-// Why a sender gave up on a collector that named no trouble.
+// The message for a sender that gives up on a collector that reported no trouble.
 constexpr const char* kStalledUpload =
     "the collector answers, but has stored nothing for a minute.";
 

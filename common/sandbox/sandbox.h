@@ -15,8 +15,9 @@ void limit_memory(uint64_t bytes);
 // socket. Where the kernel has Landlock, they can read only `readable`. Throws Error.
 void enter_sandbox(const std::vector<std::string>& readable);
 
-// Stricter, and needs no Landlock. From here on they can only compute, start threads, and use the
-// descriptors that they have or are sent. False where the kernel can't enforce that.
+// A stricter sandbox, which needs no Landlock. From here on, this thread and those it starts can
+// only compute, start threads, and use the descriptors that they have or are sent. False if the
+// kernel can't enforce that.
 [[nodiscard]] bool keep_only_descriptors();
 
 }  // namespace kernwire

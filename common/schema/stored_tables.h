@@ -26,7 +26,7 @@ struct StoredColumn {
 };
 
 // A repeated field of a record's message. A lane, a thread or a duration is stored as several
-// columns, of which `column` has only the name.
+// columns, and then only the name in `column` is set.
 struct RecordField {
   StoredColumn column;
   const google::protobuf::FieldDescriptor* group = nullptr;  // such as `gpu`, if it is inside one

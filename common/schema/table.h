@@ -21,11 +21,11 @@ struct Column {
   std::string_view sql;  // if it is computed: an expression that both DuckDB and Trino take
 };
 
-// The columns that a report's filters test. A table with a time, but with no kernel or no
-// correlation, has no rows under --kernel or --range.
+// The columns that a report's filters test. If a table has a time but no kernel column, --kernel
+// leaves it no rows. The same goes for `correlation` and --range.
 struct FilterKeys {
   std::string_view process;
-  std::string_view rank;  // only for GPU work, which decides which processes the filters keep
+  std::string_view rank;  // set only for GPU work, which decides which processes the filters keep
   std::string_view device;
   std::string_view time;
   std::string_view kernel;
@@ -57,9 +57,11 @@ struct Table {
   std::string_view stored_as;   // the field of Batch, if it is named differently
   // For facts: of the rows that agree in these columns, only the last is shown.
   std::vector<std::string_view> key;
-  // Then its view is in server/engine/public_tables.sql and deploy/trino/tables.sql.
+  // If set, the table's view is written by hand in server/engine/public_tables.sql and
+  // deploy/trino/tables.sql.
   bool is_irregular = false;
-  // With none, reports see every row, unless server/analysis/filter/narrow.sql has a view for it.
+  // Without keys, reports see every row, unless server/analysis/filter/narrow.sql has a view for
+  // the table.
   std::optional<FilterKeys> filter;
   std::optional<Drawing> timeline;
 

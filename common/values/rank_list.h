@@ -18,7 +18,7 @@ class RankList {
   // Throws UsageError.
   static RankList parse(std::string_view text);
 
-  // Joins the range to the last one if it goes on from there.
+  // Extends the last range if the new one continues it.
   void add(int64_t first, int64_t last);
   bool contains(int64_t rank) const;
   const std::vector<Range>& ranges() const { return ranges_; }

@@ -8,10 +8,11 @@
 
 namespace kernwire::server {
 
-// The set-up after which every statement sees only what the filter lets through. Throws Error.
+// Set-up statements, after which every statement sees only what the filter lets through. Throws
+// Error.
 std::vector<internal::Statement> filter_statements(const v1::ReportFilter& filter);
 
-// The set-up after which the steps are those that this name or pattern marks. None if it is empty.
+// Set-up statements that make this name or pattern mark the steps. None if `step` is empty.
 std::vector<internal::Statement> step_statements(const std::string& step);
 // The same, and it fails unless every session has such steps.
 std::vector<internal::Statement> common_step_statements(const std::string& step);

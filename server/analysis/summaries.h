@@ -11,15 +11,15 @@ struct SummaryKind {
   enum Scope : uint8_t {
     kPiece,        // each segment alone
     kSlice,        // each slice of time, in the same pass as whatever else the query needs
-    kCostlySlice,  // the same, but not before it is sure to be read
-    kRareSlice,    // the same as kSlice, but not before it is asked for
+    kCostlySlice,  // as kSlice, but made only once it is certain to be read
+    kRareSlice,    // as kSlice, but never made in advance
   };
 
   Scope scope;
   std::vector<std::string> givens;  // files in givens/
 };
 
-// By name. All but `census` need that too.
+// By name. Every summary but `census` also needs `census`.
 const std::map<std::string, SummaryKind>& summary_kinds();
 
 }  // namespace kernwire::server

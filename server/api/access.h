@@ -30,7 +30,8 @@ struct Caller {
   bool is_admin() const { return role == "admin"; }
   // For Catalogue::Filter. An admin sees private sessions too.
   std::string viewer() const { return is_admin() ? "" : user; }
-  // What a source is bound to. Agents share user names, so theirs is the token.
+  // The identity that a source is bound to. Agents share user names, so an agent's identity is its
+  // token.
   std::string identity() const { return role == "agent" ? "token:" + token_id : "user:" + user; }
 };
 
@@ -48,8 +49,8 @@ class Access {
   v1::CreatedToken create_token(const v1::TokenInfo& wanted) const;
   v1::CreatedToken create_token(const std::string& role, const std::string& user,
                                 const std::string& name = {}) const;
-  // Makes the token for one agent's name, from the secret that its host chose. Empty if that has
-  // been done already. Throws Error if the name is taken. Call it in the transaction "agent names".
+  // Makes the token for one agent's name, from the secret that its host chose. Empty if that token
+  // exists already. Throws Error if the name is taken. Call it in the transaction "agent names".
   std::optional<v1::TokenInfo> enrol(const Caller& caller, const v1::Enrolment& enrolment) const;
   // False if there is none of that id.
   bool revoke_token(const std::string& id) const;
@@ -67,7 +68,8 @@ class Access {
   AccessRecords& records_;
   std::optional<std::string> authority_der_;
   std::string local_user_;
-  // Every message of every stream is checked, and must not wait for the catalogue's disk.
+  // Guards the tokens in memory. Every message of every stream is checked, and must not wait for
+  // the catalogue's disk.
   mutable std::mutex mutex_;
   mutable std::map<std::string, v1::TokenInfo> known_tokens_;  // by hash
   mutable uint64_t revocations_ = 0;

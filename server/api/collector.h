@@ -30,7 +30,8 @@ struct Call {
 template <typename Reply>
 using Emit = std::function<void(const Reply&)>;
 
-// A lone collector's own, or those through which a pool's collectors see each other.
+// The state of agents and live runs: a lone collector's own, or the versions that a pool's
+// collectors share.
 struct FleetParts {
   std::shared_ptr<Fleet> fleet = std::make_shared<Fleet>();
   std::shared_ptr<LiveSources> live = std::make_shared<LiveSources>();
@@ -83,7 +84,7 @@ class Collector {
   void export_session(const Call& call, const v1::ExportRequest& request,
                       const Emit<v1::ExportPart>& emit);
 
-  // ui.cc. The web site gives the function, before any call is served.
+  // ui.cc. The web site sets the link maker before any call is served.
   using LinkMaker = std::function<v1::UiLink(const Call&, uint32_t port, const std::string& id)>;
   void set_link_maker(LinkMaker make_link) { make_link_ = std::move(make_link); }
   v1::UiLink open_ui(const Call& call, const v1::UiRequest& request);
@@ -121,7 +122,8 @@ class Collector {
   void cancel_if_a_peer_failed(const SourceRecord& source);
   void audit(const Call& call, const std::string& action, const std::string& session,
              const std::string& detail);
-  // For what has been done already, and must be possible on a full disk.
+  // For an action that has been done already, and must be possible on a full disk. A failure to
+  // audit it is only logged.
   void audit_if_possible(const Call& call, const std::string& action, const SessionRecord& session);
 
   Store& store_;

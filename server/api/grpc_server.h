@@ -25,7 +25,7 @@ class GrpcServer {
   int port() const;
   // Takes over a connected, non-blocking socket whose peer has been checked.
   void adopt(UniqueFd socket);
-  // For how long no call has been in progress.
+  // How long it has been since a call was in progress.
   int64_t idle_ns() const;
 
  private:

@@ -5,14 +5,15 @@
 
 namespace kernwire::server {
 
-// Throws Error if the run has an entry that is no KEY=VALUE, or still lacks withheld values.
+// Throws Error if the run has an entry that is not KEY=VALUE, or still lacks withheld values.
 void check_env(const v1::RunSpec& run);
 
-// What a session keeps of its launch. If that lacks values, its `id` becomes `first_source`, under
-// which the user's own machine has them.
+// Reduces a launch to what its session keeps. If that withholds --env values, its `id` becomes
+// `first_source`, the key under which the user's own machine saved them.
 void prepare_to_store(v1::LaunchRequest& launch, const std::string& first_source);
 
-// Throws Error for an agent of the protocol before, which a pool's other collector may have seated.
+// Throws Error for an agent that speaks the previous protocol. Another collector of the pool may
+// have accepted one.
 void require_sealing_key(const v1::Agent& agent);
 
 }  // namespace kernwire::server

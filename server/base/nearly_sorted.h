@@ -21,7 +21,8 @@ void sort_nearly_sorted(std::vector<Item>& items, Less less) {
   for (auto end = items.begin(); end != items.end();) {
     runs.push_back(end);
     end = std::is_sorted_until(end, items.end(), less);
-    // As a binary counter carries, so that the two always hold equally many of the first runs.
+    // Merges in the pattern of a binary counter's carries, so that both sides of a merge always
+    // hold equally many of the original runs.
     for (size_t carry = ++count; carry % 2 == 0; carry /= 2) merge_last_two(end);
   }
   while (runs.size() > 1) merge_last_two(items.end());

@@ -7,13 +7,13 @@
 
 namespace kernwire::server {
 
-// A number of places, of which no user gets all. Thread-safe.
+// A limited number of slots, of which one user can never take all. Thread-safe.
 class UserSlots {
  public:
   UserSlots(int64_t in_all, int64_t for_each_user)
       : in_all_(in_all), for_each_user_(for_each_user) {}
 
-  // The place is held while the result lives. Null if there is none for this user.
+  // The slot is held while the result lives. Null if none is free for this user.
   std::shared_ptr<void> take(const std::string& user) {
     const std::lock_guard lock(mutex_);
     if (taken_ >= in_all_ || by_user_[user] >= for_each_user_) return nullptr;

@@ -50,7 +50,7 @@ class IntegerColumn {
   const uint64_t* validity_;
 };
 
-// Those that we may run on, up to a limit.
+// The number of cores that we may run on, up to a limit.
 uint64_t usable_cores();
 
 // An in-memory database that loads no extension and spills to no disk. It starts no thread until
@@ -72,7 +72,7 @@ class Database {
     std::string name;
     duckdb_type type;
   };
-  // The columns that it would give. Refuses anything but one SELECT.
+  // The columns that the statement would give. Refuses anything but one SELECT.
   std::vector<Column> describe_select(const std::string& sql);
   // For our own SQL: the result in DuckDB's own form, a chunk at a time. Returns the columns.
   std::vector<Column> stream(

@@ -6,7 +6,8 @@
 
 namespace kernwire::engine {
 
-// Each throws Error, and takes over the process. Only sealing without an index can be done again.
+// Each job throws Error, and takes over the process. Only a sealing without an index can be
+// followed by another in the same process.
 internal::SealOutcome seal(const internal::SealJob& job);
 void merge(const internal::MergeJob& job);
 void recode(const internal::RecodeJob& job);

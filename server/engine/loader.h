@@ -25,8 +25,8 @@ inline bool is_symbol(std::string_view name) {
 // tables out, and a query reads them beside the segments, so both see the same rows.
 class Loader {
  public:
-  // A batch's rows of one table, as Appender::add_columns() takes them. The second is the time,
-  // and has a value for each row.
+  // A batch's rows of one table, as Appender::add_columns() takes them. The second column is the
+  // time, and has a value for each row.
   using Columns = std::vector<std::vector<int64_t>>;
   // `file` counts the source's journal files from 0.
   using TakeRecords = std::function<void(std::string_view table, int64_t file, Columns columns)>;

@@ -14,8 +14,8 @@ class Results {
   Results(Database& database, uint64_t memory_bytes, TableSink emit)
       : database_(database), memory_bytes_(memory_bytes), emit_(std::move(emit)) {}
 
-  // To be asked once of each statement, in order. False if its condition does not hold, or if it is
-  // set-up that has been done under another.
+  // Whether to run the statement. Ask once for each statement, in order. False if its condition
+  // does not hold, or if it is set-up that has already run under another condition.
   bool is_due(const internal::Statement& statement);
   void send(const internal::Statement& statement);
 

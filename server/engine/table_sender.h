@@ -20,7 +20,7 @@ class TableSender {
   // `has_seen_all` is false if the result was not read to its end.
   void finish(bool has_seen_all);
 
-  // Those past the limit too.
+  // Includes the rows past the limit.
   uint64_t rows_seen() const { return rows_seen_; }
 
  private:

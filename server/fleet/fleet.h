@@ -40,20 +40,21 @@ class Fleet {
 
   // By name.
   virtual std::vector<Member> members() const { return seated(); }
-  // Those of them that attend this collector.
+  // The agents that are connected to this collector itself.
   std::vector<Member> seated() const;
-  // Takes the health of the GPUs that the agent attended with. Throws Error unless it attends now,
-  // with this token.
+  // Updates the health of the GPUs that the agent listed when it connected. Throws Error unless it
+  // is connected now, with this token.
   void set_health(const Member& report);
   // False if the agent has gone.
   virtual bool assign(const std::string& name, const v1::Assignment& assignment);
-  // Meanwhile nobody else chooses agents.
+  // Runs `work` while nobody else can choose agents.
   virtual void choosing(const std::function<void()>& work);
 
  protected:
   static Error name_taken(const std::string& name);
   bool is_seated(const std::string& name) const;
-  // For telling others. The first throws to refuse the seat, and the last throws nothing.
+  // Hooks for telling other collectors. on_seated() throws to refuse the agent, and on_left() must
+  // not throw.
   virtual void on_seated(const Member&) {}
   virtual void on_changed(const Member&) {}
   virtual void on_left(const std::string&) {}

@@ -17,7 +17,8 @@ class LaunchGates {
  public:
   // No launch waits longer for its agents.
   static constexpr int64_t kLongestWait = 45 * kSecond;
-  // From then on anyone calls it off. An agent that has come waits for a minute.
+  // After this long, any collector may call the launch off. It is under the minute that an agent
+  // waits for its answer.
   static constexpr int64_t kLatestArrival = kLongestWait + 5 * kSecond;
 
   explicit LaunchGates(Store& store) : store_(store) {}
@@ -26,7 +27,8 @@ class LaunchGates {
   // the agents that it was waiting for.
   bool wait_for_all(const std::string& launch, const std::function<bool()>& give_up,
                     std::vector<std::string>& absent);
-  // The same, for anyone but the launcher, who may have died.
+  // Like wait_for_all(), for any caller but the launcher. It has its own deadline, since the
+  // launcher may have died.
   bool pass(const std::string& launch, const std::function<bool()>& abandoned);
 
  private:

@@ -38,19 +38,20 @@ class LiveSources {
 
   virtual ~LiveSources() = default;
 
-  // Our own start counts as a dropped line.
+  // A collector that has just started treats every source as if its line had just dropped.
   virtual bool is_live(const SourceRecord& source) const;
   // Those that have been on the line lately, or are expected.
   virtual std::vector<std::string> sources() const;
-  // Those that are on this collector's line now, or that it has just refused, each with its
-  // trouble.
+  // The sources that are uploading to this collector now, or that it has just refused, each with
+  // its trouble.
   std::map<std::string, std::string> on_line() const;
   // A launch is on its way to these sources' agents.
   virtual void expect(const std::vector<std::string>& sources);
-  // Waits until their agents have it. Returns the sources that can't be reached.
+  // Sends the instruction, and waits until the sources' agents have it. Returns the sources that
+  // can't be reached.
   virtual std::vector<std::string> send(const std::vector<std::string>& sources,
                                         const v1::RunControl& control);
-  // Does not wait, and holds it for as long as it takes.
+  // Queues the instruction without waiting. It stays queued until the agent takes it.
   virtual void post(const std::string& source, const v1::RunControl& control);
 
   // Why its records are delayed; empty when they are not.
@@ -61,7 +62,7 @@ class LiveSources {
   static bool had_agent(const SourceRecord& source) {
     return !source.header || !source.header->from_recording();
   }
-  // An instruction's way, a step at a time. The first gives its number.
+  // The separate steps of sending an instruction. queue() returns the number that the others take.
   uint64_t queue(const std::string& source, const v1::RunControl& control);
   bool is_queued(const std::string& source, uint64_t number) const;
   void unqueue(const std::string& source, uint64_t number);

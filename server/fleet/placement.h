@@ -5,8 +5,9 @@
 
 namespace kernwire::server {
 
-// For each of the request's names, that agent; for each LABEL=VALUE, idle ones that let `user`
-// launch. They are in the order of their ranks. Throws Error, saying who there is.
+// Picks the agents for a launch, in the order of their ranks. A name picks that agent, and
+// LABEL=VALUE picks idle agents that let `user` launch. Throws Error, which says which agents there
+// are.
 std::vector<Fleet::Member> choose_agents(const std::vector<Fleet::Member>& members,
                                          const v1::LaunchRequest& request, const std::string& user,
                                          bool is_admin);

@@ -35,7 +35,7 @@ class Retention {
   void require_room(const std::string& user);
   void count_stored(const std::string& user, int64_t bytes);
 
-  // It does this by itself too, every few seconds.
+  // This also runs by itself every few seconds.
   void sweep(int64_t now_ns);
   int64_t expired_bytes() const { return expired_bytes_; }
 
@@ -51,7 +51,7 @@ class Retention {
 
   std::mutex mutex_;
   std::map<std::string, int64_t> bytes_by_user_;
-  int64_t fresh_until_ = 0;  // the figures age from then on
+  int64_t fresh_until_ = 0;  // bytes_by_user_ starts to age at this time
 
   std::optional<Periodic> sweeping_;
 };

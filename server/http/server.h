@@ -44,7 +44,7 @@ struct ServerOptions {
   std::string key_file;
   // At the limit, a new connection displaces the one that has waited longest for its client.
   size_t max_connections = 256;
-  // For a request's head, and for each 64 KiB of a body or a response.
+  // How long to wait for a request's head, and for each 64 KiB of a body or a response.
   int64_t patience_ns = 30 * kSecond;
 };
 

@@ -25,7 +25,8 @@ class Stream {
   size_t read(std::span<char> buffer, int64_t deadline);
   size_t write(std::string_view data, int64_t deadline);
   bool is_closed() const;
-  // To close with bytes unread would reset the connection, and lose the reply on its way.
+  // Ends our side, and discards what the peer still sends. Closing with bytes unread would reset
+  // the connection, and lose the reply on its way.
   void finish(int64_t deadline);
 
  private:

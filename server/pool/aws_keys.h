@@ -38,7 +38,7 @@ class AwsKeyRing {
   // Throws Error if the source has no keys. Sends nothing.
   AwsKeyRing(AwsKeySource source, const std::string& ca_file);
 
-  // While renewing fails, the last ones. Throws Error if those have expired or were refused.
+  // If renewing fails, returns the last keys. Throws Error if those have expired or were refused.
   AwsKeys current();
   // The store has refused these, so they are renewed before their time.
   void note_refusal(const AwsKeys& keys);

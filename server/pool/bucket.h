@@ -45,7 +45,7 @@ class Bucket {
   std::atomic<bool> uses_second_url_ = false;
   AwsKeyRing keys_;
   HttpClient http_;
-  // Apart, since a bucket that is full or read-only still gives its objects.
+  // Tracked separately, since a bucket that is full or read-only can still be read.
   Outage writing_;
   Outage reading_;
   Outage tidying_;  // listing and deleting

@@ -9,8 +9,8 @@
 
 namespace kernwire::server {
 
-// Segments in a bucket, read through copies in a local folder. That never holds more than its
-// size: the copies that were used longest ago make room, unless they are open.
+// Segments in a bucket, read through copies in a local cache folder. The cache never exceeds its
+// size: the least recently used copies that are not open are deleted to make room.
 class BucketStore final : public SegmentStore {
  public:
   // Empties the folder.

@@ -5,9 +5,9 @@
 
 namespace kernwire::server {
 
-// A pool's upkeep, which falls to its eldest collector: it writes manifests, clears up after dead
-// collectors, and deletes the files that the catalogue does not list. Each step is safe if two do
-// it at once.
+// A pool's upkeep, which its eldest collector does: it writes manifests, clears up after dead
+// collectors, and deletes the files that the catalogue does not list. Each step is safe if two
+// collectors do it at once.
 class Caretaker {
  public:
   Caretaker(PooledStore& store, int64_t grace_ns) : store_(store), grace_ns_(grace_ns) {}
@@ -28,10 +28,11 @@ class Caretaker {
   std::atomic<bool> stopping_ = false;
   std::atomic<int64_t> next_search_at_ = 0;
   bool awaits_upgrades_ = true;  // of the other collectors
-  // Periodic's own would start anew whenever the failure has cost us the upkeep for a while.
+  // Our own back-off. Periodic's would be reset whenever the failure makes another collector the
+  // caretaker for a while.
   Backoff search_retries_{2 * kSecond, 600 * kSecond};
   Periodic tending_{kSecond, [this] { tend(); }, 1};
-  // Apart, since listing a large bucket takes minutes.
+  // On a separate thread, since listing a large bucket takes minutes.
   Periodic searching_{kSecond, [this] { look_for_orphans(); }, 1};
 };
 

@@ -20,7 +20,8 @@ class Compactor {
   void note_sealed(const SourceRecord& source, const Segment& segment, int64_t records);
   // Returns at once.
   void consider(const std::string& source_id);
-  // The sources that have ended and that their collector may not have lived to merge. Throws Error.
+  // Considers the sources that have ended, in case their collector died before it could merge them.
+  // Throws Error.
   void consider_leftovers();
 
  private:

@@ -8,7 +8,8 @@
 
 namespace kernwire::server {
 
-// Keeps this collector among its pool's living, and reads the catalogue's clock. Thread-safe.
+// Sends the heartbeats that show the pool that this collector is alive, and reads the catalogue's
+// clock. Thread-safe.
 class Membership {
  public:
   // SQL that is true of a row of `collectors` whose agents can be reached.
@@ -20,15 +21,16 @@ class Membership {
 
   // New at each start.
   const std::string& id() const { return id_; }
-  // Goes up when we join again, after the others have given us up and dropped all that was ours.
+  // Goes up each time we rejoin, after the others took us for dead and dropped our rows.
   int64_t generation() const { return generation_; }
-  // Of those with no trouble, the one that joined first. For a moment two may think so.
+  // Whether we joined first among the collectors that have no trouble. For a moment, two may both
+  // think so.
   bool is_eldest() const { return is_eldest_; }
   // Whether another collector was alive and had no trouble, at our last heartbeat.
   bool has_sound_peer() const { return has_sound_peer_; }
   // The catalogue has not answered for a while, though no call may have failed yet.
   bool is_overdue() const;
-  // Of the catalogue's clock, which is the pool's.
+  // How far the catalogue's clock, which is the pool's, is ahead of ours.
   ClockKnot clock_lead() const;
 
  private:

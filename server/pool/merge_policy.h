@@ -14,8 +14,9 @@ struct SegmentSize {
   int64_t last_sealed_at_ns = 0;
 };
 
-// Which neighbours among a source's segments to merge next; none if it is not worth it. While the
-// source goes on, small ones merge with their like, so that a record is rewritten only a few times.
+// Which neighbouring segments of a source to merge next; none if it is not worth it. While the
+// source is running, small segments merge only with others of similar size, so that a record is
+// rewritten only a few times.
 std::span<const SegmentSize> choose_merge(std::span<const SegmentSize> segments, bool has_ended,
                                           int64_t longest_ns);
 

@@ -5,14 +5,15 @@
 
 namespace kernwire::server {
 
-// Copies the embedded store in this folder to a new pool, with its tokens, and leaves it as it is
-// but for sealing. After a failure the pool has no session, and this can be run again. Throws
-// Error.
+// Copies the embedded store in this folder, with its tokens, to a new pool. The store is left as it
+// is, except that its journals get sealed. After a failure the pool has no session, and this can be
+// run again. Throws Error.
 void move_store_to_pool(const fs::path& data, const PoolOptions& options);
 
 // Throws Error if the folder has an embedded store that a pool would leave behind.
 void require_store_moved(const fs::path& data);
-// Call when an embedded store is used, since the pool will lack whatever it gets now.
+// Forgets that the store was moved to a pool. Call it when the embedded store is used again, since
+// the pool will lack whatever is added now.
 void forget_move(const fs::path& data);
 
 }  // namespace kernwire::server

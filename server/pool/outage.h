@@ -37,7 +37,7 @@ class Outage {
     if (!std::exchange(trouble_, "").empty()) log_line(service_ + " is back");
   }
 
-  // Empty unless the last attempt failed, and within this time.
+  // The cause, if the last attempt failed within `within_ns`. Otherwise empty.
   std::string trouble(int64_t within_ns = 60 * kSecond) const {
     const std::lock_guard lock(mutex_);
     return monotonic_ns() - failed_at_ < within_ns ? trouble_ : "";

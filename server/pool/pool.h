@@ -7,7 +7,8 @@
 
 namespace kernwire::server {
 
-// This collector's part in a pool: all that it has besides or in place of a lone collector's.
+// Everything that a collector in a pool has in addition to, or instead of, a lone collector's
+// parts.
 class Pool {
  public:
   // Joins it. Only `data`/pool is used. Throws Error.

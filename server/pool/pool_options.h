@@ -14,7 +14,8 @@ struct PoolOptions {
   int64_t cache_bytes = int64_t{10} << 30;
   // How long a file stays after the catalogue has unlisted it.
   int64_t grace_ns = 15 * 60 * kSecond;
-  // The most time that compaction puts in one segment, which retention takes whole.
+  // The longest span of time that compaction puts in one segment, since retention deletes whole
+  // segments.
   int64_t longest_segment_ns = 3600 * kSecond;
   TrinoOptions trino;
 

@@ -10,7 +10,7 @@ namespace kernwire::server {
 // removal itself fails, that is only logged.
 bool remove_env_from_pool(SqlDatabase& db);
 
-// From the store that `data` still has, if it was moved to the pool.
+// Removes them from the embedded store that `data` still has, if that was moved to the pool.
 void remove_env_from_moved_store(const fs::path& data);
 
 }  // namespace kernwire::server

@@ -6,8 +6,9 @@
 
 namespace kernwire::server {
 
-// Every collector's agents, through the catalogue. A launch for an agent that attends another waits
-// there until that one, or whichever the agent fails over to, picks it up.
+// The agents of every collector, shared through the catalogue. A launch for an agent that is
+// connected to another collector waits in the catalogue. That collector, or whichever one the agent
+// fails over to, picks it up.
 class PooledFleet final : public Fleet {
  public:
   PooledFleet(SqlDatabase& db, const Membership& membership) : db_(db), membership_(membership) {}
@@ -20,7 +21,7 @@ class PooledFleet final : public Fleet {
   void on_seated(const Member& member) override;
   void on_changed(const Member& member) override;
   void on_left(const std::string& name) override;
-  // False if it attends another collector that is alive.
+  // False if the agent is connected to another collector that is alive.
   bool announce(const Member& member);
   void announce_all();
   void pick_up_assignments();
@@ -28,7 +29,8 @@ class PooledFleet final : public Fleet {
   SqlDatabase& db_;
   const Membership& membership_;
   std::mutex announcing_;
-  // The membership's generation for which the catalogue knows just who is seated here.
+  // The membership generation in which we last told the catalogue exactly which agents are
+  // connected here.
   std::atomic<int64_t> announced_for_ = membership_.generation();
   Periodic polling_{100 * kMillisecond, [this] {
                       if (announced_for_ != membership_.generation()) announce_all();

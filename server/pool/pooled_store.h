@@ -53,13 +53,15 @@ class PooledStore final : private StoreLock, public Store, public SealingSteps, 
  private:
   std::string catalogue_trouble() const;
   void require_listed(const SegmentFile& file) override;
-  // Not the journals' own, which sealing needs while another collector holds admission up.
+  // A mutex of its own. Sealing needs the journals' mutex, and must go on while another collector
+  // holds admission up.
   std::mutex& admission_mutex() override { return admitting_; }
   void clear_way_for(const SourceRecord& source) override;
   std::shared_ptr<Journal> journal_of(const SourceRecord& source) override;
   void close_journals(const std::string& session,
                       const std::vector<SourceRecord>& sources) override;
-  // With the mutex held. Its upload ends, and the agent begins again from what is sealed.
+  // Call it with the mutex held. The source's upload ends, and its agent resends everything that is
+  // not sealed.
   void drop_journal(const std::string& source_id, const std::string& reason);
   void forget_oldest_file(Journal& journal);
 

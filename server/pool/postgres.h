@@ -44,7 +44,7 @@ class Postgres final : public SqlDatabase {
   Outage outage_;
   std::mutex mutex_;
   std::condition_variable one_is_free_;
-  // Connections that were in use when another was lost are not kept.
+  // Counts lost connections. One that was in use when another was lost is closed, and not reused.
   std::atomic<int64_t> losses_ = 0;
   std::vector<std::unique_ptr<PostgresConnection>> idle_;
   std::map<std::thread::id, PostgresConnection*> in_use_;

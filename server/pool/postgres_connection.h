@@ -30,13 +30,13 @@ class PostgresConnection {
   // It sets a variable, so call it before there are threads.
   static void prefer_writable_servers();
 
-  // "HOST:PORT/DATABASE", with no secret in it. Throws Error if that is no URL of a database.
+  // "HOST:PORT/DATABASE", with no secret in it. Throws Error if `url` is not a database's URL.
   static std::string describe(const std::string& url);
 
   // Throws Error if the server is too old.
   explicit PostgresConnection(const std::string& url);
 
-  // Of an idle one: false if the server has closed it.
+  // For an idle connection: false if the server has closed it.
   bool is_open() const;
   void script(const std::string& sql);
   void execute(std::string_view sql, const SqlDatabase::Values& parameters,

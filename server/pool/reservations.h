@@ -1,6 +1,6 @@
-// A segment's files go up under a reservation, which listing them uses up. So a file whose segment
-// is neither reserved nor listed never will be, and can be deleted however slow its writer is.
-// Everything throws Error.
+// A collector reserves a segment before it uploads the segment's files. Adding the files to the
+// catalogue ends the reservation. A file whose segment is neither reserved nor in the catalogue can
+// never be added, so it can be deleted however slow its writer is. Everything throws Error.
 #pragma once
 
 #include "server/store/catalogue.h"
@@ -10,9 +10,10 @@ namespace kernwire::server {
 int64_t reserve_segment_for(SqlDatabase& db, const std::string& collector);
 // In the transaction that lists the segment. Throws if the reservation has been ended.
 void use_reservation(SqlDatabase& db, int64_t segment);
-// Retires the files, unless a commit whose answer was lost has listed them after all.
+// Retires the segment's files, unless they are in the catalogue after all. That happens if a commit
+// succeeded but its answer was lost.
 void give_up_reservation(SqlDatabase& db, const Segment& segment);
-// Retires those of these keys that are of a segment which is neither reserved nor listed.
+// Retires each of these files whose segment is neither reserved nor in the catalogue.
 void retire_orphans(SqlDatabase& db, const std::vector<std::string>& segment_keys);
 
 }  // namespace kernwire::server

@@ -12,8 +12,8 @@ struct TrinoOptions {
   std::string ca_file;
   std::string password;
 
-  // Takes the password from its file, or else from TRINO_PASSWORD. Throws Error unless there is
-  // one, and the URL is of HTTPS and holds none.
+  // Takes the password from its file, or else from TRINO_PASSWORD. Throws Error if there is no
+  // password, if the URL is not HTTPS, or if the URL contains a password.
   void complete_from(const Environment& environment);
 };
 

@@ -7,7 +7,7 @@ namespace kernwire::server {
 
 using Xml = boost::property_tree::ptree;
 
-// Empty for what is no XML.
+// Empty if the text is not XML.
 inline Xml parse_xml(const std::string& text) {
   std::istringstream stream(text);
   Xml tree;

@@ -20,8 +20,7 @@ internal::SourceData source_data(const Snapshot& snapshot, const SessionRecord& 
 Error timeout_error(int64_t patience_ns);
 
 // Throws Error if the job fails, takes longer than `patience_ns`, or is `abandoned`. Time spent in
-// `on_reply` does not count, and the time of an export or a sliced result counts from its latest
-// reply.
+// `on_reply` does not count. For an export or a sliced result, each reply restarts the time.
 void run_engine(const EngineProcess& engine, const internal::EngineJob& job, int64_t patience_ns,
                 const std::function<bool()>& abandoned,
                 const std::function<void(const internal::EngineReply&)>& on_reply);

@@ -18,7 +18,7 @@ class Preparer {
 
   // Call when the session has a new segment. Returns at once.
   void prepare_soon(const std::string& session);
-  // The sessions that it is at, or has yet to come to.
+  // How many sessions are being prepared or waiting for it.
   int64_t backlog();
 
  private:

@@ -46,22 +46,24 @@ class QueryRunner {
 
   QueryLimits limits() const { return {timeout_ns_, memory_bytes_}; }
 
-  // Waits while more is unsealed than a query could hold, and sealing goes on. Throws Error.
+  // If the sessions have more unsealed records than a query could hold, waits for as long as
+  // sealing makes progress. Throws Error.
   Snapshot snapshot_of(const std::vector<std::string>& session_ids,
                        const std::function<bool()>& abandoned);
 
-  // Waits its turn. With `with_progress`, `on_part` gets that too. Throws Error.
+  // Waits for a free query slot, and then runs the statements. With `with_progress`, `on_part` also
+  // gets progress parts. Throws Error.
   void run(const std::vector<std::string>& session_ids,
            const std::vector<internal::Statement>& statements,
            const std::function<bool()>& abandoned,
            const std::function<void(const v1::TablePart&)>& on_part, const std::string& user = {},
            bool with_progress = false);
-  // The same, on a snapshot from which files may have been taken out. So it keeps no summary.
+  // Like run(), on a snapshot from which files may have been taken out. So it keeps no summary.
   void run_on(const Snapshot& snapshot, const std::vector<internal::Statement>& statements,
               const std::function<bool()>& abandoned,
               const std::function<void(const v1::TablePart&)>& on_part, const std::string& user);
-  // Runs a plan of preparation_for(), and returns whether it kept any summary. Takes no turn, and
-  // is abandoned for a query that is making the same.
+  // Runs a plan from preparation_for(), and returns whether it kept any summary. It takes no query
+  // slot, and stops if a query starts making the same summaries.
   bool prepare(const Snapshot& snapshot, const std::vector<internal::Statement>& plan,
                const std::function<bool()>& abandoned);
   // As run(), on another engine.
@@ -69,7 +71,7 @@ class QueryRunner {
                     const std::string& sql, const std::function<bool()>& abandoned,
                     const std::function<void(const v1::TablePart&)>& on_part,
                     const std::string& user);
-  // The same. `request.session` is not read.
+  // Like run(), for an export. `request.session` is not read.
   void export_session(const std::string& session_id, const v1::ExportRequest& request,
                       const std::function<bool()>& abandoned,
                       const std::function<void(const v1::ExportPart&)>& on_part,
@@ -81,7 +83,7 @@ class QueryRunner {
   std::shared_ptr<void> take_turn(UserSlots& turns, const std::string& user,
                                   const std::string& what,
                                   const std::function<bool()>& abandoned) const;
-  // Its files stay while `opened` does.
+  // The job's files stay readable for as long as `opened` lives.
   internal::QueryJob describe(const Snapshot& snapshot, bool with_output,
                               const std::function<bool()>& abandoned,
                               std::vector<LocalFile>& opened);

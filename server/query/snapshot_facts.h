@@ -6,7 +6,7 @@
 
 namespace kernwire::server {
 
-// All that an engine needs to know of a snapshot but its segments' files.
+// Everything that an engine needs to know about a snapshot, except its segments' files.
 internal::QueryJob describe_snapshot(const Snapshot& snapshot, const LiveSources& live);
 
 }  // namespace kernwire::server

@@ -11,7 +11,8 @@ namespace kernwire::server {
 bool keep_summary(const Store& store, const Snapshot& snapshot,
                   const internal::SummaryToKeep& summary);
 
-// Removes those of the segments and times that retention or compaction has taken from its session.
+// Removes the summaries of segments and times that retention or compaction has deleted from the
+// session.
 void remove_outdated_summaries(const Store& store, const Snapshot& snapshot);
 
 }  // namespace kernwire::server

@@ -20,15 +20,16 @@ class Sealer {
 
   explicit Sealer(Store& store, int64_t seal_age_ns = Journal::kDefaultSealAge,
                   OnSealed on_sealed = {});
-  // Seals the sources that have ended, and in a pool all, for a short while.
+  // For a short while, goes on sealing the sources that have ended. In a pool, it seals all
+  // sources.
   ~Sealer();
 
   int64_t sealed() const { return sealed_; }
   int64_t failures() const { return failures_; }
 
  private:
-  // A thread's engines. To start one takes as long as to seal 200,000 records, so they stay a
-  // while.
+  // A thread's engines. Starting one takes as long as sealing 200,000 records, so they are kept for
+  // a while.
   struct Engines {
     std::vector<std::unique_ptr<EngineProcess>> processes;
     bool have_grown = false;
@@ -49,7 +50,7 @@ class Sealer {
   bool out_of_time();
 
   Store& store_;
-  // Agents and queries wait for it, since the store does not keep its journals.
+  // True if the store does not keep its journals, so that agents and queries wait for sealing.
   const bool is_awaited_;
   const int64_t seal_age_ns_;
   const OnSealed on_sealed_;

@@ -20,13 +20,14 @@ class AccessRecords {
   std::vector<v1::TokenInfo> tokens();
   bool remove_token(const std::string& id);
 
-  // The id of the token that has the name. It is this one, unless another that still works has it.
+  // Gives the name to `token`, unless another working token has it. Returns the id of the token
+  // that has it now.
   std::string claim_agent_name(const std::string& name, const std::string& token);
   // Empty if none has.
   std::string token_of_agent(const std::string& name);
 
   void add_audit_entry(const v1::AuditEntry& entry);
-  // Newest first, from before `position`, which it moves. An empty user means all.
+  // Newest first, starting before `position`, which it then advances. An empty user means all.
   std::vector<v1::AuditEntry> audit_entries(const std::string& user, int64_t& position,
                                             int64_t limit);
 

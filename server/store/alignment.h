@@ -26,9 +26,10 @@ class Alignment {
 
   // Empty if its times are taken as they are.
   const ClockTrack& track(const SourceRecord& source) const;
-  // Of its times, against the session's clock. Empty if nobody knows.
+  // How far the source's times may be from the session's clock. Empty if that is unknown.
   std::optional<int64_t> error(const SourceRecord& source) const;
-  // What must be kept before a segment is sealed with this: its clock, and that clock's new knots.
+  // What must be stored before a segment of this source is sealed: its clock, and that clock's new
+  // knots.
   std::pair<int64_t, ClockTrack> to_fix(const SourceRecord& source) const;
 
  private:

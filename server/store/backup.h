@@ -7,7 +7,8 @@
 
 namespace kernwire::server {
 
-// Of one moment, while the store goes on. The list comes last. Throws Error.
+// Sends the store as it is at one moment, without stopping it. The list of checksums comes last.
+// Throws Error.
 void send_backup(Store& store, const std::function<void(const v1::FilePart&)>& emit);
 
 // Checks the backup, and copies it into a folder that holds no store. Throws Error.

@@ -25,13 +25,13 @@ struct SourceRecord {
   int64_t kernels = 0;               // the catalogue counts only sealed ones
   std::optional<v1::SourceEnd> end;  // with its time on the session's clock
   std::string launch;                // the id of the request that gave it to an agent
-  int64_t active_at_ns = 0;          // when it began or, if it has, ended, by the catalogue's clock
-  std::optional<int64_t> clock;      // whose track its segments were sealed with
+  int64_t active_at_ns = 0;  // when it began, or when it ended if it has, by the catalogue's clock
+  std::optional<int64_t> clock;         // the clock whose track its segments were sealed with
   std::optional<int64_t> kept_from_ns;  // retention took the records before this session time
   int64_t bytes = 0;
   uint64_t end_sequence = 0;  // of the batch that held `end`
 
-  // Begins the creator of a source whose import has not finished; see staged_imports.h.
+  // A source's creator starts with this while its import has not finished; see staged_imports.h.
   static constexpr std::string_view kStagedPrefix = "import:";
   bool is_staged() const { return creator.starts_with(kStagedPrefix); }
 };
@@ -93,14 +93,15 @@ class Catalogue {
 
   AccessRecords& access() { return access_; }
 
-  // Meanwhile no collector adds, takes up or removes a source or a session.
+  // Runs `work` while no collector can add, take up or remove a source or a session.
   void admitting(const std::function<void()>& work) { db_.transaction("sessions", work); }
-  // Meanwhile no collector changes which files this source has.
+  // Runs `work` while no collector can change which files this source has.
   void changing_files(int64_t source, const std::function<void()>& work);
 
   // Creates the session too, unless it exists.
   void add_sources(const SessionRecord& session, const std::vector<SourceRecord>& sources);
-  // For a source that was added without its header. One that is alone sets the session's origin.
+  // For a source that was added without its header. If it is the session's only source, this also
+  // sets the session's origin.
   void set_header(const SourceRecord& source, const v1::SourceHeader& header);
   void set_end(int64_t source, const v1::SourceEnd& end, uint64_t sequence);
   std::optional<SourceRecord> find_source(const std::string& id);
@@ -115,7 +116,7 @@ class Catalogue {
   // A session that is left with no source goes too.
   void remove_staged(const std::string& creator);
 
-  // It has staged sources too. With a host, it has only that host's.
+  // The result includes staged sources. If `host` is given, it has only that host's sources.
   std::optional<SessionRecord> find_session(const std::string& id, const std::string& host = {});
   struct Filter {
     std::string id_prefix;
@@ -133,8 +134,9 @@ class Catalogue {
   void remove_session(const std::string& id);
 
   int64_t reserve_segment_id();
-  // Lists the files, and moves the source's sealed sequence up to theirs, at once. False, with
-  // nothing done, if the source has gone or its sealed sequence is no longer the one given.
+  // In one transaction, adds the segment's files and advances the source's sealed sequence to
+  // match. Does nothing and returns false if the source has gone, or its sealed sequence is no
+  // longer the one in `source`.
   bool publish_segment(const SourceRecord& source, const Segment& segment);
   // Each source's are in the order of its batches. An empty session means all.
   std::vector<SegmentFile> segment_files(const std::string& session);
@@ -144,14 +146,15 @@ class Catalogue {
   // With a host, only those of its sources.
   std::map<int64_t, ClockTrack> clock_tracks(const std::string& session,
                                              const std::string& host = {});
-  // The same with one knot for each, which has only the greatest error.
+  // Like clock_tracks(), but each track is a single knot that holds only its greatest error.
   std::map<int64_t, ClockTrack> clock_errors(const std::string& session);
   // Binds the source to that clock, and lengthens the clock's track.
   void fix_clock(const SourceRecord& source, int64_t clock, const ClockTrack& new_knots);
 
   std::vector<SessionUsage> session_usage();
   std::vector<SegmentUsage> expirable_segments();
-  // Unlists its records and output, but not its facts. Returns the keys of those files.
+  // Removes the segment's records and output from the catalogue, but not its facts. Returns the
+  // keys of the removed files.
   std::vector<std::string> expire_segment(int64_t source, int64_t segment);
 
  private:

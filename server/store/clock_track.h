@@ -33,11 +33,11 @@ inline int64_t correction_at(const ClockTrack& track, int64_t time) {
   return correction_between(*(next - 1), *next, time);
 }
 
-// Whether one clock could have given both.
+// Whether both knots could have come from the same clock.
 bool could_be_one_clock(const ClockKnot& a, const ClockKnot& b);
 
-// Adds knots for the readings that are later than the track, and to reach from `from` to `until`.
-// What the track says of earlier times stays as it is, since segments were sealed with that.
+// Adds knots for the readings that come after the track's end, and extends the track to cover
+// `from` to `until`. Earlier times keep their corrections, since segments were sealed with those.
 void extend_track(ClockTrack& track, std::vector<ClockKnot> readings, int64_t from, int64_t until);
 
 }  // namespace kernwire::server

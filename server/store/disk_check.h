@@ -9,13 +9,12 @@ namespace kernwire::server {
 // the disk's size.
 void require_reserve(const fs::path& folder, std::optional<int64_t> min_free_bytes);
 
-// Whether a folder's disk takes writes and has its reserve, which it tries every few seconds.
-// Thread-safe.
+// Checks every few seconds that a folder's disk takes writes and has its reserve free. Thread-safe.
 class DiskCheck {
  public:
   explicit DiskCheck(fs::path folder, std::optional<int64_t> min_free_bytes = 0);
 
-  // Empty if it does. Never waits for the disk.
+  // Empty if the disk passed. Never waits for the disk.
   std::string trouble() const;
 
  private:

@@ -33,7 +33,7 @@ class EmbeddedStore final : private StoreLock, public Store, public SealingSteps
   bool publish_segment(const SourceRecord& source, Journal& journal, const Journal::File& sealed,
                        const Segment& segment) override;
   void abandon_segment(const Segment& segment) override;
-  // It may be the only copy.
+  // Does nothing, since the journal may be the only copy of its batches.
   void distrust(Journal&, const std::string&) override {}
 
  private:

@@ -1,4 +1,5 @@
-// Where indexes are. The catalogue does not list them, and any may be deleted at any time.
+// Where the timeline's indexes are kept. The catalogue does not list them, and any may be deleted
+// at any time.
 #pragma once
 
 #include <string>

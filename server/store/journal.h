@@ -51,7 +51,8 @@ class Journal {
   // Takes in what another collector has sealed of this source.
   void catch_up(const SourceRecord& source);
 
-  // For a source of a job. Those in batches are noted without this.
+  // Records a clock reading for a source of a job. Readings inside batches are recorded without
+  // this call.
   void note_clock(const v1::ClockSample& sample);
   ClockEvidence clock_evidence() const;
 

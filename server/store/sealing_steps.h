@@ -15,7 +15,7 @@ class SealingSteps {
   // Swaps the file for the segment that was made of it. False if another collector was first.
   virtual bool publish_segment(const SourceRecord& source, Journal& journal,
                                const Journal::File& sealed, const Segment& segment) = 0;
-  // In place of that, after a failure. Throws nothing.
+  // Call it instead of publish_segment() after a failure. Throws nothing.
   virtual void abandon_segment(const Segment& segment) = 0;
   // For a journal that could not be read whole.
   virtual void distrust(Journal& journal, const std::string& reason) = 0;

@@ -23,7 +23,8 @@ class SegmentStore {
   // Consumes `file`, and returns once it is durable.
   virtual void put(const fs::path& file, const std::string& key) = 0;
   virtual LocalFile open(const std::string& key) = 0;
-  // The next open() fetches it anew. False if what it gave was the file itself.
+  // Makes the next open() fetch the file again. False if open() gave the file itself, and not a
+  // copy.
   virtual bool forget_copy(const std::string& key) = 0;
   // The most bytes that can be open at once.
   virtual int64_t room() const = 0;

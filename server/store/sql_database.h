@@ -37,10 +37,11 @@ class SqlDatabase {
   virtual void script(const std::string& sql) = 0;
   virtual void execute(std::string_view sql, const Values& parameters,
                        const std::function<void(const Row&)>& on_row) = 0;
-  // All that this thread does in `work` is one transaction, during which no other of the same
-  // subject runs, in any collector. It may be nested. After a deadlock, `work` is run again.
+  // Everything that this thread does in `work` is one transaction. Meanwhile no other transaction
+  // with the same `subject` runs, in any collector. Calls may be nested. After a deadlock, `work`
+  // is run again.
   virtual void transaction(const std::string& subject, const std::function<void()>& work) = 0;
-  // All that this thread reads in `work` is of one moment.
+  // Everything that this thread reads in `work` comes from one consistent snapshot.
   virtual void at_one_moment(const std::function<void()>& work) = 0;
 
   // Since 1970, on the one clock that all who use the database share.
@@ -60,7 +61,7 @@ class SqlDatabase {
     return select([](const Row& row) { return row.integer(0); }, sql, parameters...);
   }
 
-  // In few statements, each of which ends with `clause`.
+  // Inserts many rows with each statement. Each statement ends with `clause`.
   void insert(std::string_view table, const std::vector<Values>& rows,
               std::string_view clause = {});
 };

@@ -7,8 +7,9 @@
 
 namespace kernwire::server {
 
-// Makes imports whole or absent. An import is the creator of its new sources until it has
-// finished, and such sources are in no list or snapshot. Thread-safe. Everything throws Error.
+// Makes an import appear whole or not at all. Until it has finished, the import is the creator of
+// its new sources, and such sources are in no list or snapshot. Thread-safe. Everything throws
+// Error.
 class StagedImports {
  public:
   // One import. Unless it has finished, its sources go with this object.

@@ -26,17 +26,17 @@ struct Snapshot {
 };
 
 // The catalogue, the journals and the segments, kept consistent with each other. EmbeddedStore has
-// them all in one folder, and PooledStore shares the first and the last with other collectors.
+// them all in one folder. PooledStore shares the catalogue and the segments with other collectors.
 // Thread-safe. Everything throws Error.
 class Store {
  public:
   virtual ~Store() = default;
 
   struct Traits {
-    // Then a batch is safe, and queries see it, once it is in a journal. Otherwise both wait until
-    // it is sealed, and our own disk holds nothing that needs keeping.
+    // If true, a batch is safe and queries see it as soon as it is in a journal. If false, that
+    // happens only when it is sealed, and our own disk holds nothing that needs keeping.
     bool keeps_journals;
-    // Then other collectors change the catalogue too, and may get a caller's next call.
+    // If true, other collectors change the catalogue too, and may get a caller's next call.
     bool has_peers;
   };
   bool keeps_journals() const { return traits_.keeps_journals; }
@@ -52,7 +52,7 @@ class Store {
   std::optional<LocalFile> open_intact(const SegmentFile& file);
 
   const fs::path& directory() const { return directory_; }
-  // For its summaries, which can be made again. It goes with its session.
+  // The folder for a session's summaries, which can be made again. It is removed with the session.
   fs::path summary_folder(const std::string& session) const {
     return directory_ / "cache/reports" / session;
   }
@@ -60,7 +60,7 @@ class Store {
   fs::path scratch_directory() const { return directory_ / "scratch"; }
 
   struct Intake {
-    SourceRecord source;  // it has its end once that is safe
+    SourceRecord source;  // its `end` is set only once the end is safe
     std::shared_ptr<Journal> journal;
     std::string owner;
   };
@@ -71,9 +71,10 @@ class Store {
       const std::function<void(const SessionRecord*, const SourceRecord*)>& authorise);
   // Adds the sources that agents are to take up. Returns their session, which may be a job's.
   std::string add_launch(SessionRecord session, const std::vector<SourceRecord>& sources);
-  // Does nothing once every agent has taken it up. Returns those that have not.
+  // Calls a launch off, unless every agent has taken it up. Returns the agents that have not.
   std::vector<std::string> withdraw_launch(const std::string& launch);
-  // Returns the last sequence number that it has, which may be short of the last one given.
+  // Returns the last sequence number that the store has, which may be lower than the last one
+  // given.
   virtual uint64_t append(Intake& intake,
                           const google::protobuf::RepeatedPtrField<v1::EncodedBatch>& batches) = 0;
   // Why batches are not becoming safe. Empty if they are.
@@ -95,8 +96,8 @@ class Store {
   virtual std::vector<std::pair<std::string, std::shared_ptr<Journal>>> journals();
   // Makes all that the session has so far due for sealing.
   void hurry_sealing(const SessionRecord& session);
-  // Fixes the source's clock for good, as far as its journal reaches. The result has no files, and
-  // only the sources on the same host.
+  // Fixes the source's clock corrections permanently, up to the end of its journal. The result has
+  // no files, and only the sources on the same host.
   Snapshot settle_clock(const SourceRecord& source);
 
  protected:
@@ -112,10 +113,11 @@ class Store {
   std::vector<SegmentFile> shown_files(const SessionRecord& shown);
   // The journal's end, on the session's clock, goes into the catalogue.
   void record_end(const SourceRecord& source, const Journal& journal);
-  // Of a file that can't be read. Throws if that is no damage.
+  // Called for a file that can't be read. Throws if the file was replaced or removed, and so is not
+  // damaged.
   virtual void require_listed(const SegmentFile&) {}
 
-  // Held while a source is added or withdrawn, and so for the three after it.
+  // Held while a source is added or withdrawn, and so during the three methods below.
   virtual std::mutex& admission_mutex() = 0;
   // Throws to refuse a new source.
   virtual void clear_way_for(const SourceRecord& source) = 0;

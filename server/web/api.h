@@ -18,7 +18,7 @@ class Api {
   std::string issue_code(const server::Call& call) { return codes_->issue(call.authorization); }
   // Returns JSON. Throws Error.
   std::string call(const std::string& name, const http::Request& request);
-  // For how long no page that is signed in has called.
+  // How long it has been since a signed-in page made a call.
   int64_t idle_ns() const { return calls_ > 0 ? 0 : monotonic_ns() - last_active_; }
 
  private:

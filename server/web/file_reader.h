@@ -34,9 +34,10 @@ class FileReader final : private readers::ReaderProcess {
   const v1::ImportManifest& manifest_;
   const fs::path folder_;
   const int64_t patience_ns_;
-  const uint64_t least_room_;  // on the disk
+  const uint64_t least_room_;  // the disk space that must stay free
 
-  // Only the reader's own time counts against it, and not ours to store what it sends.
+  // Only the reader's own time counts against this, and not the time that we take to store what it
+  // sends.
   std::atomic<int64_t> deadline_ = INT64_MAX;
   int64_t time_left_ns_ = patience_ns_;
   std::atomic<Stop> stop_ = Stop::kNone;

@@ -14,7 +14,7 @@ struct Url {
   int port = 0;
   std::string path;  // ends in a slash
 
-  // Empty for what is no http or https URL, or has more than these parts.
+  // Empty if the text is not an http or https URL, or has more than these parts.
   static std::optional<Url> parse(const std::string& text);
   bool has_origin_of(const Url& other) const;
 };

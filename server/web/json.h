@@ -17,8 +17,8 @@ void parse_json(const std::string& text, google::protobuf::Message& message);
 std::string to_json(const google::protobuf::Message& message);
 std::string error_json(std::string_view code, std::string_view message);
 
-// The tables that `produce` emits, cut to what a page can show. With `has_one_table`, the emitter
-// stops it at the cut, by an exception.
+// The tables that `produce` emits, cut to what a page can show. With `has_one_table`, the sink
+// throws at the cut, to stop `produce`.
 using TableSink = std::function<void(const v1::TablePart&)>;
 std::string tables_json(const std::function<void(const TableSink&)>& produce, bool has_one_table);
 

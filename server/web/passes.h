@@ -8,8 +8,9 @@
 
 namespace kernwire::web {
 
-// Random secrets that each stand for a caller's own Authorization header. That header is checked
-// anew at each use, so a secret has its owner's role, and ends with their token. Thread-safe.
+// Passes are random secrets, each of which stands for a caller's Authorization header. The header
+// is checked again at each use, so a pass has its owner's role and ends with their token.
+// Thread-safe.
 class Passes {
  public:
   static constexpr size_t kSecretBytes = 16;
@@ -26,8 +27,8 @@ class Passes {
 };
 
 std::unique_ptr<Passes> passes_in_memory(int64_t lifetime_ns);
-// Good at every collector of a pool. The catalogue has each header only encrypted with its secret,
-// which it does not have. The methods throw Error.
+// Passes that work at every collector of a pool. The catalogue stores each header encrypted with
+// the pass's secret, and never stores the secret. The methods throw Error.
 std::unique_ptr<Passes> passes_in_catalogue(server::SqlDatabase& db, std::string kind,
                                             int64_t lifetime_ns);
 

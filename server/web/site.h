@@ -22,7 +22,7 @@ class Site {
        const SiteOptions& options = {}, const std::string& grpc_address = {});
   ~Site();
 
-  // For how long no page that is signed in has called.
+  // How long it has been since a signed-in page made a call.
   int64_t idle_ns() const;
 
  private:

@@ -9,8 +9,8 @@ using Strings = char* const*;
 using Spawn = int(int* result, const char* file, const posix_spawn_file_actions_t* actions,
                   const posix_spawnattr_t* attributes, Strings argv, Strings envp);
 
-// The functions that we stand in for: libc's, or those of a library that stands in for it too. One
-// that this libc lacks is null, and no program can reach our stand-in for it.
+// The real functions behind our wrappers: libc's, or those of another library that wraps them too.
+// A function that this libc lacks is null, and no program can reach our wrapper for it.
 struct Libc {
   int (*execve)(const char*, Strings, Strings);
   int (*execvpe)(const char*, Strings, Strings);

@@ -4,7 +4,7 @@
 
 namespace kernwire::probe {
 
-// Of libkernwire-entry.so, as the loader was given it.
+// The path of libkernwire-entry.so, as it was given to the loader.
 inline const char* own_path() {
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(&own_path), &library);

@@ -16,9 +16,9 @@ struct FileId {
 
 constexpr const char* kLoaderPath = "/lib64/ld-linux-x86-64.so.2";
 
-// True only for a program, or a script of one, that `loader` starts and that has no sanitizer. Any
-// other may refuse a preloaded library, complain of it, or pass it on. For a program that gains
-// privileges, the loader drops LD_PRELOAD without a word.
+// True only if `loader` is the dynamic loader of the program (or of a script's interpreter), and
+// the program has no sanitizer. Any other program may refuse a preloaded library, complain about
+// it, or pass it on. If a program gains privileges, the loader silently drops LD_PRELOAD.
 bool accepts_preloading(const char* program, const FileId& loader);
 
 }  // namespace kernwire::probe

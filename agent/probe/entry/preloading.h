@@ -15,7 +15,7 @@
 namespace kernwire::probe {
 
 struct Variable {
-  size_t index = 0;  // of the list's end, if it is not there
+  size_t index = 0;  // the list's end, if the variable is not set
   char* value = nullptr;
 };
 
@@ -27,7 +27,7 @@ struct Target {
 
   const char* file;
   bool is_searched_for = false;
-  bool may_change_folder = false;  // first, so that a relative path means another file
+  bool may_change_folder = false;  // before it starts, so a relative path may mean another file
   int descriptor = kNoDescriptor;  // of the folder that `file` is in, or of the file if that is ""
 };
 
@@ -35,7 +35,7 @@ struct Target {
 struct PreloadList {
   static constexpr const char* kPrefix = "LD_PRELOAD=";
 
-  // False if the program is to start as it would without us.
+  // False if the program is to start without our library.
   explicit operator bool() const { return ours != nullptr; }
 
   Variable theirs;

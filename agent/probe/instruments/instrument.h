@@ -21,7 +21,8 @@ struct WantedCallback : Callback {
   bool is_required = false;
 };
 
-// It lives for good. Any thread may call it, and several at once. What it throws is dropped.
+// An instrument is never destroyed. Any thread may call it, and several at once. Its exceptions are
+// caught and ignored.
 class Instrument {
  public:
   virtual ~Instrument() = default;
@@ -34,7 +35,7 @@ class Instrument {
   // Asked ten times a second. While it is false, the instrument's callbacks are off and cost
   // nothing. So it may see the entry of a call without its exit, or the reverse.
   virtual bool is_listening() const { return true; }
-  // CUPTI has recorded that one of its API calls failed. It is told even while it isn't listening.
+  // Called when CUPTI has recorded a failed API call, even while the instrument is not listening.
   virtual void on_failure_recorded() {}
   // The program is exiting, or CUPTI has died. The instrument must not call CUPTI again.
   virtual void stop() {}
@@ -47,7 +48,7 @@ class Tracing {
   virtual void start_for_capture_range() = 0;
   // Only from an API callback. It is too slow for a call that a program makes often.
   virtual void flush_finished_work() = 0;
-  // Leaves kernels out of the trace. Only while the instruments are being made.
+  // Leaves kernels out of the trace. Call it only while the instruments are being made.
   virtual void hand_over_kernels() = 0;
   // Undoes that, and starts tracing.
   virtual void take_back_kernels() = 0;
@@ -57,7 +58,7 @@ class Tracing {
   ~Tracing() = default;
 };
 
-// What these refer to lives for good.
+// The objects that these refer to are never destroyed.
 struct ProbeParts {
   Link& link;
   const CuptiApi& cupti;

@@ -9,7 +9,8 @@
 
 namespace kernwire::server {
 
-// To run over just these two sessions. Throws Error for a limit that is no share.
+// The statements to run on a snapshot of just these two sessions. Throws Error if `fail_over` is
+// not a valid limit.
 std::vector<internal::Statement> diff_statements(const std::string& base_id,
                                                  const std::string& new_id,
                                                  std::optional<double> fail_over);

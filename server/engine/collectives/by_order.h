@@ -12,10 +12,10 @@ Meetings match_by_sequence(const Channel& channel);
 // have as many calls, of the same sizes.
 Meetings match_by_position(const Channel& channel);
 
-// The same, but a member's recording may begin some calls earlier or later than another's. Their
-// lists fit where the sizes agree and the calls end in the same rhythm. A member whose list fits
-// nowhere is left out. `may_be_groups` says that the members seem to form several groups, so that
-// a common rhythm alone proves little.
+// Like match_by_position(), but a member's recording may begin some calls earlier or later than
+// another's. Two lists are lined up where the sizes agree and the calls end in the same rhythm. A
+// member whose list lines up nowhere is left out. `may_be_groups` says that the members seem to
+// form several groups, so that a common rhythm alone proves little.
 Meetings match_by_rhythm(const Channel& channel, const std::vector<Member>& members,
                          bool may_be_groups);
 

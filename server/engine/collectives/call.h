@@ -1,4 +1,4 @@
-// What the code that finds who waited for whom works on. docs/communication.md has the method.
+// The types for working out which rank waited for which. docs/communication.md has the method.
 #pragma once
 
 #include <algorithm>
@@ -69,7 +69,7 @@ inline int64_t end_tolerance(const Call& a, const Call& b) {
   return std::min(shorter, kLatencyNs) + shorter / 5;
 }
 
-// The same, where one of them need not wait for the other's end.
+// The same, for collectives in which one call need not wait for the other to end.
 inline int64_t loose_end_tolerance(const Call& a, const Call& b) {
   return std::max(end_tolerance(a, b), std::max(a.duration(), b.duration()) / 3);
 }
@@ -78,7 +78,7 @@ inline bool sizes_agree(const Call& a, const Call& b) {
   return !a.bytes || !b.bytes || *a.bytes == *b.bytes;
 }
 
-// The upper of two middle values. There must be a value.
+// With an even count, the upper of the two middle values. `values` must not be empty.
 inline int64_t median(std::vector<int64_t> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::nth_element(values.begin(), middle, values.end());

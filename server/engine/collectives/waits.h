@@ -5,12 +5,12 @@
 
 namespace kernwire::engine::collectives {
 
-// For calls that end together. The shortest came last, whatever the clocks say. With
-// `check_starts`, a call waited no longer than until the last one began, if the ends show that the
-// clocks agree.
+// For calls that end together: the shortest call is the one that came last, whatever the clocks
+// say. With `check_starts`, and if the ends show that the clocks agree, a call's wait is limited to
+// the time until the last call began.
 void judge_by_durations(const Meeting& meeting, bool check_starts);
 
-// For calls that need not end together. One waited only for those that began while it ran.
+// For calls that need not end together. A call waited only for the calls that began while it ran.
 void judge_by_starts(const Meeting& meeting, const Offsets& offsets);
 
 // A member that was kept waiting comes late to its next collective. This takes that part out of the

@@ -30,7 +30,8 @@ class StoredRow {
   idx_t row_ = 0;
 };
 
-// A snapshot whose stored tables, and so its public ones, hold only what an export asks for.
+// A snapshot whose stored tables hold only what an export asks for. The public tables are views of
+// those, so they do too.
 class Selection {
  public:
   // Throws Error if no process has one of the ranks.
@@ -39,7 +40,7 @@ class Selection {
   Database& database() { return database_; }
   const v1::ExportRequest& request() const { return request_; }
   bool is_whole() const { return processes_.empty() && !has_window(); }
-  // Those with a chosen process, in the session's order.
+  // The sources that have a chosen process, in the session's order.
   const std::vector<internal::SourceData>& sources() const { return sources_; }
   // Leaves only this source's rows, so that a query opens no other's files.
   void focus(const internal::SourceData& source);

@@ -6,8 +6,9 @@
 namespace kernwire::engine {
 
 struct Slice {
-  std::string times;         // a condition on start_ns
-  std::string correlations;  // one on correlation, which holds for the slice's rows that have one
+  std::string times;  // a condition on start_ns
+  // A condition on correlation, true for each of the slice's rows that has one.
+  std::string correlations;
 };
 
 // `rows` is SQL for a table with start_ns and correlation. The slices are in order, and rows with

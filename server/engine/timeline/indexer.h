@@ -5,8 +5,8 @@
 
 namespace kernwire::engine {
 
-// Of the segment in the schema `journal`, after define_kernel_kinds(). Throws nothing: an index
-// that is missing is made when it is first needed.
+// Indexes the segment in the schema `journal`. Call define_kernel_kinds() first. It throws nothing,
+// since a missing index is made when it is first needed.
 void write_timeline_index(Database& database, const fs::path& directory);
 
 // Answers IndexJobs on the socket, until it closes or has long been quiet.

@@ -10,14 +10,13 @@
 
 namespace kernwire::engine {
 
-// Reads the stored tables of one segment with no views, which would take longer to make than a
-// view of the timeline may. For any other job, it reads what a Loader has put in the database.
+// Reads one segment's stored tables directly, since making the SQL views would take longer than a
+// timeline request may. For any other job, it reads what a Loader has put in the database.
 class StoredRows {
  public:
   StoredRows(Database& database, const internal::IndexJob& job) : database_(database), job_(job) {}
 
-  // `select` is a statement with no FROM, and the rest follows that. A table that the segment
-  // lacks has no rows.
+  // Runs `select` FROM `table`, followed by `rest`. A table that the segment lacks has no rows.
   void read(const std::string& select, const std::string& table, const std::string& rest,
             const std::function<void(std::span<const duckdb_vector>, idx_t rows)>& on_chunk);
 

@@ -26,7 +26,7 @@ struct WatchedCall {
   CUpti_CallbackId id;
   CallRole role;
   LaunchCall (*reader)(const void*) = nullptr;
-  bool has_per_thread_stream = false;  // as its default stream
+  bool has_per_thread_stream = false;  // the call's default stream is the per-thread one
   const SharingCall* sharing = nullptr;
 };
 

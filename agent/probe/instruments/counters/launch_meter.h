@@ -35,7 +35,7 @@ class LaunchMeter final : public Instrument {
 
     const CUdevice device;
     GpuGate gate;
-    RangeProfiler profiler;  // for whoever has closed the gate
+    RangeProfiler profiler;  // used only by the thread that closed the gate
     std::atomic<int> failures_in_a_row = 0;
     std::atomic<int> timeouts = 0;
   };

@@ -13,7 +13,7 @@ namespace kernwire::probe {
 struct SharingCall {
   std::string_view name_prefix;
   Sharing sharing;
-  // For a call that does so only with some parameters. Ask once it has succeeded.
+  // Set if the call shares memory only with certain parameters. Ask after the call has succeeded.
   bool (*condition)(const void* parameters) = nullptr;
 };
 
@@ -32,7 +32,8 @@ class ReplayPermit {
   bool is_in_use() const { return replays_ > 0; }
 
   bool begin_replay() {
-    // Before the check, so that either we see a withdrawal or its author sees us.
+    // Counted before the check, so that either we see a withdrawal or the withdrawing thread sees
+    // us.
     ++replays_;
     if (cause_ == Sharing::kNone) return true;
     end_replay();

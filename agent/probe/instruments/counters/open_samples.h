@@ -35,8 +35,8 @@ class OpenSamples {
     if (parts > 1 && samples_.size() < kMostOpen) samples_[key] = {number, instructions};
   }
 
-  // The number of the sample that takes this launch, or nothing if it did other work than the
-  // first.
+  // The number of the sample that this launch joins. Empty if the launch did different work from
+  // the sample's first launch.
   std::optional<uint32_t> extend(const Key& key, double instructions, size_t parts) {
     Sample& sample = samples_.at(key);
     std::optional<uint32_t> number;

@@ -14,17 +14,18 @@ class RangeProfiler {
  public:
   RangeProfiler(const ProfilerLibrary& cupti, CUdevice device) : cupti_(cupti), device_(device) {}
 
-  // A GPU's counters serve one context at a time, so this leaves any other.
+  // A GPU's counters serve one context at a time, so this first detaches from any other context.
   void attach(CUcontext context, const std::vector<std::string>& metrics);
   void detach() noexcept;
   // Null while detached.
   CUcontext context() const { return context_; }
-  // Once it has been attached.
+  // Valid only after attach().
   const Schedule& schedule() const { return *schedule_; }
   const SplitSchedule& split_schedule();
 
-  // CUPTI measures every kernel that the context launches between these two, and replays it if the
-  // schedule has several passes. There must be one. The schedule must be one of those above.
+  // CUPTI measures every kernel that the context launches between these two calls, and replays it
+  // if the schedule has several passes. Launch exactly one. Pass schedule(), or a part of
+  // split_schedule().
   void start(const Schedule& schedule);
   std::vector<double> finish();
 

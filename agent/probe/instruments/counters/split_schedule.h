@@ -6,8 +6,9 @@
 
 namespace kernwire::probe {
 
-// A list of several passes, cut into parts of one pass each, which need no replay. Each part takes
-// a launch of its own. The first has the list's first metric. Throws ProfilerFailure.
+// Splits metrics that take several passes into parts of one pass each, so that no replay is needed.
+// Each part is collected on a separate launch. The first part has the first metric. Throws
+// ProfilerFailure.
 class SplitSchedule {
  public:
   SplitSchedule(const ProfilerLibrary& cupti, const std::string& chip, const Schedule& whole,
