@@ -35,8 +35,10 @@ inline const NoteKind& kProgramNotFound = declare({
     .severities = {kError},
     .topic = Topic::kNotStarted,
     .not_started = kAlways,
-    .cause = "It is missing, not executable, for another machine, or lacks its interpreter",
-    .fix = "The note says which. A remote program starts at home: use `--cwd`",
+    .cause = "The program is missing, is not executable, was built for another machine, or lacks "
+             "its interpreter",
+    .fix =
+        "The note says which. A remote program starts in its user's home, so you may need `--cwd`",
 });
 
 inline const NoteKind& kMissingLibrary = declare({
@@ -62,10 +64,11 @@ inline const NoteKind& kCountersUnsupported = declare({
     .severities = {kError},
     .topic = Topic::kNotStarted,
     .not_started = kOfTheRun,
-    .cause = "`--counters` has a name that the GPU lacks, or `--kernel` is no regular expression. "
-             "Of one process: the program ran, but its GPU or CUPTI gave no such counters",
-    .fix = "Take the nearest match, or search with `kernwire counters`. Of one process, see [the"
-           " causes](counters.md#when-there-are-no-counters)",
+    .cause = "`--counters` has a name that the GPU lacks, or `--kernel` is not a regular "
+             "expression. If the note is about one process, the program ran, but its GPU or CUPTI "
+             "gave no such counters",
+    .fix = "Take the nearest match, or search with `kernwire counters`. For a note about one "
+           "process, see [the causes](counters.md#when-there-are-no-counters)",
 });
 
 inline const NoteKind& kStartFailed = declare({
@@ -73,9 +76,9 @@ inline const NoteKind& kStartFailed = declare({
     .severities = {kError},
     .topic = Topic::kNotStarted,
     .not_started = kAlways,
-    .cause = "The `--cwd` folder or the agent's user can't be entered, or a [limit](#tight-limits)"
-             " allows no more processes",
-    .fix = "Correct it",
+    .cause = "The agent can't enter the `--cwd` folder or switch to the program's user, or a "
+             "[limit](#tight-limits) allows no more processes",
+    .fix = "Correct the folder, the user or the limit",
 });
 
 // There are no kernels.
@@ -108,7 +111,8 @@ inline const NoteKind& kCuptiMismatch = declare({
     .code = "cupti_mismatch",
     .severities = {kError, kWarning},
     .topic = Topic::kNoKernels,
-    .cause = "It is too new for the driver, too old for the GPU, or a release with a known fault",
+    .cause = "The libcupti is too new for the driver, too old for the GPU, or a release with a "
+             "known fault",
     .fix = "Use the one that matches the program's CUDA",
 });
 
@@ -116,8 +120,8 @@ inline const NoteKind& kCountersDenied = declare({
     .code = "counters_denied",
     .severities = {kError},
     .topic = Topic::kNoKernels,
-    .cause = "The driver lets only administrators profile, or `--counters` lacked the lock that "
-             "DCGM takes",
+    .cause = "The driver lets only administrators profile, or another tool, such as DCGM, holds "
+             "the lock that `--counters` needs",
     .fix = "[By cause](counters.md#when-there-are-no-counters)",
 });
 
@@ -126,7 +130,7 @@ inline const NoteKind& kCountersSkipped = declare({
     .severities = {kError, kWarning, kInfo},
     .topic = Topic::kNoKernels,
     .explains_legacy_log = true,
-    .cause = "`--counters` left some launches out. As an error, no launch was left to measure",
+    .cause = "`--counters` left some launches out. It is an error if no launch was left to measure",
     .fix = "[By cause](counters.md#when-there-are-no-counters)",
 });
 
@@ -134,9 +138,10 @@ inline const NoteKind& kOtherProfiler = declare({
     .code = "other_profiler",
     .severities = {kError, kWarning},
     .topic = Topic::kNoKernels,
-    .cause = "Another tool holds CUPTI or took it over in mid-run, or a second `kernwire run` "
-             "inside this one took the records. As a warning, the other profiler was refused: the "
-             "session is whole, and [its own trace](pytorch.md#torchprofiler) has no GPU work",
+    .cause =
+        "Another tool holds CUPTI or took it over in mid-run, or a second `kernwire run` inside "
+        "this one took the records. If the note is only a warning, the other profiler was refused: "
+        "the session is whole, and [its own trace](pytorch.md#torchprofiler) has no GPU work",
     .fix = "Run without Nsight, cuda-gdb, compute-sanitizer or torch.profiler, and with one "
            "`kernwire run`",
 });
@@ -156,8 +161,8 @@ inline const NoteKind& kNoKernels = declare({
     .severities = {kError, kWarning},
     .topic = Topic::kNoKernels,
     .incomplete = kOfAProcess,
-    .cause = "It launched nothing, every launch failed, all fell outside the recorded windows, or "
-             "CUPTI gave no record for them",
+    .cause = "The program launched nothing, every launch failed, every launch fell outside the "
+             "recorded windows, or CUPTI gave no record for them",
     .fix = "The note says which",
 });
 
@@ -165,8 +170,8 @@ inline const NoteKind& kProbeNotLoaded = declare({
     .code = "probe_not_loaded",
     .severities = {kError},
     .topic = Topic::kNoKernels,
-    .cause = "`sudo`, a setuid program, a cleared environment or `docker run` came between us and "
-             "the program",
+    .cause = "`sudo`, a setuid program, a cleared environment or `docker run` came between "
+             "Kernwire and the program",
     .fix = "Put `kernwire run` after that wrapper",
 });
 
@@ -202,7 +207,7 @@ inline const NoteKind& kInvalidTimes = declare({
     .code = "invalid_times",
     .severities = {kWarning},
     .topic = Topic::kMissingData,
-    .cause = "Some records had impossible times. They count, and stay out of statistics",
+    .cause = "Some records had impossible times. They are counted, but left out of statistics",
     .fix = "Leave CUPTI some free GPU memory",
 });
 
@@ -221,8 +226,8 @@ inline const NoteKind& kProcessRefused = declare({
     .topic = Topic::kMissingData,
     .incomplete = kAlways,
     .cause = "A process had no descriptor, thread or address space to spare for the probe. Or the "
-             "agent had no memory or descriptor for one more process, 4,096 were being recorded, "
-             "or it did not answer one for 15 s",
+             "agent had no memory or descriptor for one more process, was already recording 4,096, "
+             "or did not answer the process for 15 s",
     .fix = "Raise the `ulimit` that the note names, lower `--buffer-size`, or give the job a "
            "spare core",
 });
@@ -242,7 +247,8 @@ inline const NoteKind& kCountersIncomplete = declare({
     .severities = {kError, kWarning},
     .topic = Topic::kMissingData,
     .explains_legacy_log = true,
-    .cause = "Such a program ran too few launches for some counters, or they need a replay",
+    .cause = "Kernels could not be replayed, as in `counters_combined`. Some counters are missing, "
+             "because too few launches ran or because they need a replay",
     .fix = "Run more steps, or ask for fewer counters",
 });
 
@@ -286,8 +292,8 @@ inline const NoteKind& kLegacySettingLate = declare({
     .severities = {kWarning},
     .topic = Topic::kMissingData,
     .explains_legacy_log = true,
-    .cause = "The same for `CUDA_PROFILE_LOG`, `_CSV` or `_CONFIG`. The log is as the run's own "
-             "variables asked",
+    .cause = "`CUDA_PROFILE_LOG`, `CUDA_PROFILE_CSV` or `CUDA_PROFILE_CONFIG` was set inside the "
+             "run, which is too late. The log follows the variables that the run began with",
     .fix = "Set it for `kernwire run`. `%p` in the path gives each process a log",
 });
 
@@ -323,8 +329,8 @@ inline const NoteKind& kOutputLost = declare({
     .code = "output_lost",
     .severities = {kWarning},
     .topic = Topic::kMissingData,
-    .cause = "The spool's disk stayed full for over 8 MiB of output, or until 1.5 s after the "
-             "program's end",
+    .cause = "The spool's disk was full while the program wrote over 8 MiB of output, or was still "
+             "full 1.5 s after the program ended",
     .fix = "Make room there",
 });
 
@@ -340,7 +346,7 @@ inline const NoteKind& kRanksSkipped = declare({
     .code = "ranks_skipped",
     .severities = {kInfo},
     .topic = Topic::kMissingData,
-    .cause = "`--ranks` left some out",
+    .cause = "`--ranks` left some ranks out",
 });
 
 inline const NoteKind& kTasksMissing = declare({
@@ -349,7 +355,7 @@ inline const NoteKind& kTasksMissing = declare({
     .topic = Topic::kMissingData,
     .incomplete = kAlways,
     .cause = "Some of a job's tasks ran without `kernwire run`, or left recordings",
-    .fix = "Import those",
+    .fix = "Import the recordings",
 });
 
 inline const NoteKind& kClocksUnaligned = declare({
@@ -375,7 +381,7 @@ inline const NoteKind& kRecordsExpired = declare({
     .severities = {kWarning},
     .topic = Topic::kMissingData,
     .incomplete = kAlways,
-    .cause = "[Retention](operations.md#retention-and-quotas) took the start of a long session",
+    .cause = "[Retention](operations.md#retention-and-quotas) deleted the start of a long session",
     .fix = "Raise `--keep-for` or `--keep-size`",
 });
 
@@ -393,7 +399,7 @@ inline const NoteKind& kAmbiguousNumbers = declare({
     .severities = {kWarning},
     .topic = Topic::kMissingData,
     .cause = "An [edited log](import.md#text-logs-that-were-edited) has numbers such as `1,250`, "
-             "and nothing in it shows what the mark means",
+             "and nothing in it shows whether the comma marks thousands or decimals",
     .fix = "Save it with decimal points, and no marks between thousands",
 });
 
@@ -449,7 +455,8 @@ inline const NoteKind& kTruncatedFile = declare({
     .severities = {kWarning},
     .topic = Topic::kMissingData,
     .incomplete = kAlways,
-    .cause = "An [imported file](import.md#bad-files) was cut short. What is whole was kept",
+    .cause =
+        "An [imported file](import.md#bad-files) was cut short. Its complete records were kept",
     .fix = "Copy it again, or let its writer finish",
 });
 
@@ -535,7 +542,8 @@ inline const NoteKind& kProcessesMerged = declare({
     .code = "processes_merged",
     .severities = {kWarning},
     .topic = Topic::kOther,
-    .cause = "An imported trace holds several processes, and does not say whose each kernel is",
+    .cause = "An imported trace holds several processes, and does not say which process each "
+             "kernel belongs to",
 });
 
 inline const NoteKind& kEventsSkipped = declare({
@@ -571,7 +579,7 @@ inline const NoteKind& kMediansEstimated = declare({
     .severities = {kInfo},
     .topic = Topic::kOther,
     .cause = "The session is [large](reports.md#large-sessions), so medians come from histograms",
-    .fix = "For an exact one, use `kernwire query`",
+    .fix = "For an exact median, use `kernwire query`",
 });
 
 // The notes of a comparison, which the SQL of `diff` makes.
@@ -580,83 +588,85 @@ inline const NoteKind& kDiffNoKernels = declare({
     .code = "no_kernels",
     .severities = {kError},
     .topic = Topic::kComparison,
-    .cause = "A side has no timed kernel",
+    .cause = "One of the two sessions has no timed kernel",
 });
 
 inline const NoteKind& kDiffNotFinished = declare({
     .code = "not_finished",
     .severities = {kError},
     .topic = Topic::kComparison,
-    .cause = "A side is running or was interrupted",
+    .cause = "One of the two sessions is running or was interrupted",
 });
 
 inline const NoteKind& kDiffDifferentEndings = declare({
     .code = "different_endings",
     .severities = {kError},
     .topic = Topic::kComparison,
-    .cause = "The exit statuses differ, or only one side was cancelled",
+    .cause = "The exit statuses differ, or only one of the two runs was cancelled",
 });
 
 inline const NoteKind& kDiffLaunchesFailed = declare({
     .code = "launches_failed",
     .severities = {kError},
     .topic = Topic::kComparison,
-    .cause = "Some of a side's kernels were never run",
+    .cause = "Launches failed in one of the two sessions, so some of its kernels never ran",
 });
 
 inline const NoteKind& kDiffRecordsMissing = declare({
     .code = "records_missing",
     .severities = {kError},
     .topic = Topic::kComparison,
-    .cause = "A side is [incomplete](troubleshooting.md#incomplete-sessions), its last steps have "
-             "no kernels, or over 1% of its kernels have no times",
+    .cause = "One of the two sessions is [incomplete](troubleshooting.md#incomplete-sessions), its "
+             "last steps have no kernels, or over 1% of its kernels have no times",
 });
 
 inline const NoteKind& kDiffKernelGone = declare({
     .code = "kernel_gone",
     .severities = {kError, kWarning},
     .topic = Topic::kComparison,
-    .cause = "The new run lacks a kernel that had 2% of the base's kernel time, and new kernels "
-             "took on under a twentieth of that time, or old ones under a quarter. Only a warning "
-             "without `--fail-over`",
+    .cause = "A kernel that had 2% of the base's kernel time is missing from the new run, and "
+             "nothing replaced it: new kernels took over less than 5% of its time, and existing "
+             "ones less than 25%. Without `--fail-over` this is only a warning",
 });
 
 inline const NoteKind& kDiffDifferentGpus = declare({
     .code = "different_gpus",
     .severities = {kError},
     .topic = Topic::kComparison,
-    .cause = "The GPUs' number or names differ",
+    .cause = "The two runs used different numbers or models of GPUs",
 });
 
 inline const NoteKind& kDiffCounterRun = declare({
     .code = "counter_run",
     .severities = {kError, kWarning},
     .topic = Topic::kComparison,
-    .cause = "A side [measured counters](counters.md#no-true-timeline). Only a warning if both "
-             "did, and there is no `--fail-over`",
+    .cause = "One of the two runs [measured counters](counters.md#no-true-timeline). If both did, "
+             "and there is no `--fail-over`, this is only a warning",
 });
 
 inline const NoteKind& kDiffDifferentPrograms = declare({
     .code = "different_programs",
     .severities = {kError},
     .topic = Topic::kComparison,
-    .cause = "The kernels in common have under half of the time on both sides",
+    .cause = "The kernels that the runs share take less than half of the kernel time in each run",
 });
 
 inline const NoteKind& kDiffMoreIdle = declare({
     .code = "more_idle",
     .severities = {kError, kWarning},
     .topic = Topic::kComparison,
-    .cause = "There are no steps, and the new run's GPU idled for longer by a fifth of the base's "
-             "span, and 10 ms. An error from the whole span and 100 ms on",
+    .cause = "There are no steps, and the new run's GPU was idle for longer. It is a warning if "
+             "the extra idle time exceeds both 20% of the base's span and 10 ms, and an error if "
+             "it exceeds both the whole span and 100 ms",
 });
 
 inline const NoteKind& kDiffDifferentLengths = declare({
     .code = "different_lengths",
     .severities = {kError, kWarning},
     .topic = Topic::kComparison,
-    .cause = "There are no steps, and the numbers of calls differ. Only a warning, unless added "
-             "work has a share above the limit",
+    .cause =
+        "There are no steps, and the numbers of calls differ. It is only a warning, unless work "
+        "that the base lacks takes a larger share of the time than the `--fail-over` limit",
 });
 
 }  // namespace kernwire::notes
