@@ -1,15 +1,18 @@
 #include "common/records/batch_builder.h"
 
+#include <fmt/format.h>
+
 #include <bit>
 #include <utility>
 
 #include "common/records/batch_codec.h"
+#include "common/text/text.h"
 
 namespace kernwire {
 namespace {
 
 constexpr int64_t kRecordsPerBatch = 50'000;
-constexpr size_t kNameBytesPerBatch = 2 << 20;
+constexpr size_t kTextBytesPerBatch = 2 << 20;
 
 int64_t delta(int64_t& previous, int64_t value) {
   // Unsigned, since ids from a file can be far enough apart to overflow.
@@ -46,7 +49,7 @@ int64_t BatchBuilder::index_of(const Name* name) {
   if (entry == current_.names.end()) {
     std::string& stored = *current_.batch.add_names() = text;
     entry = current_.names.emplace(stored, current_.batch.names_size() - 1).first;
-    current_.name_bytes += text.size();
+    current_.text_bytes += text.size();
   }
   name->batch_ = batch_number_;
   return name->index_ = entry->second;
@@ -149,7 +152,7 @@ void BatchBuilder::add_sync(const GpuWork& work, const Name* kind, int64_t event
 }
 
 void BatchBuilder::add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
-                                int64_t result) {
+                                int64_t result, int64_t stack) {
   ++records_;
   v1::ApiCalls& table = *current_.batch.mutable_api_calls();
   table.add_start_delta(delta(current_.api_call.time, span.start));
@@ -158,6 +161,10 @@ void BatchBuilder::add_api_call(Span span, ThreadKey thread, const Name* name, i
   table.add_name(index_of(name));
   table.add_correlation_delta(delta(current_.api_call.correlation, correlation));
   table.add_result(result);
+  // The column stays empty until a call has a stack.
+  if (stack == kNull && table.stack().empty()) return;
+  table.mutable_stack()->Resize(table.result_size() - 1, kNull);
+  table.add_stack(stack);
 }
 
 void BatchBuilder::add_range(Span span, ThreadKey thread, const Name* name, const Name* domain,
@@ -229,8 +236,43 @@ void BatchBuilder::add_sample(int64_t time, const LaneKey& lane, Measurement sam
   table.add_value_bits(std::bit_cast<int64_t>(sample.value));
 }
 
+void BatchBuilder::add_cpu_sample(int64_t time, ThreadKey thread, const CpuSample& sample) {
+  ++records_;
+  v1::CpuSamples& table = *current_.batch.mutable_cpu_samples();
+  table.add_time_delta(delta(current_.cpu_sample.time, time));
+  table.add_thread(index_of(thread));
+  table.add_stack(sample.stack);
+  table.add_state(index_of(sample.state));
+  table.add_period_ns(sample.period);
+}
+
+void BatchBuilder::add_symbol(int64_t process, int64_t number, const Frame& frame) {
+  const auto stored = [](std::string_view text) {
+    return valid_utf8(text.substr(0, kMaxNameBytes));
+  };
+  v1::Symbol& symbol = *current_.batch.add_symbols();
+  symbol.set_process(process);
+  symbol.set_frame(number);
+  symbol.set_language(frame.is_python ? "python" : "native");
+  if (!frame.function.empty()) symbol.set_function(stored(frame.function));
+  if (!frame.file.empty()) symbol.set_file(stored(frame.file));
+  set_known(symbol, &v1::Symbol::set_line, frame.line);
+  if (!frame.library.empty()) symbol.set_library(stored(frame.library));
+  current_.text_bytes += symbol.ByteSizeLong();
+}
+
+void BatchBuilder::add_stack(int64_t process, int64_t number, std::span<const int64_t> frames,
+                             int64_t forward_stack) {
+  v1::Stack& stack = *current_.batch.add_stacks();
+  stack.set_process(process);
+  stack.set_stack(number);
+  stack.set_frames(fmt::to_string(fmt::join(frames, ",")));
+  set_known(stack, &v1::Stack::set_forward_stack, forward_stack);
+  current_.text_bytes += stack.ByteSizeLong();
+}
+
 bool BatchBuilder::full() const {
-  return records_ >= kRecordsPerBatch || current_.name_bytes >= kNameBytesPerBatch;
+  return records_ >= kRecordsPerBatch || current_.text_bytes >= kTextBytesPerBatch;
 }
 
 v1::Batch BatchBuilder::take() {

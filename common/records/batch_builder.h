@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -102,6 +103,21 @@ struct Measurement {
   double value = 0;  // NaN for "not recorded"
 };
 
+// A place in a program's code. Empty text stands for "not known".
+struct Frame {
+  bool is_python = false;
+  std::string_view function;
+  std::string_view file;
+  int64_t line = kNull;
+  std::string_view library;
+};
+
+struct CpuSample {
+  int64_t stack = kNull;
+  const Name* state = nullptr;
+  int64_t period = kNull;
+};
+
 // Collects records into a batch that decodes alone. Not thread-safe.
 class BatchBuilder {
  public:
@@ -112,7 +128,7 @@ class BatchBuilder {
   void add_memset(const GpuWork& work, int64_t bytes, const Name* memory_kind = nullptr);
   void add_sync(const GpuWork& work, const Name* kind, int64_t event, WaitedEvent waited = {});
   void add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
-                    int64_t result);
+                    int64_t result, int64_t stack = kNull);
   void add_range(Span span, ThreadKey thread, const Name* name, const Name* domain,
                  const Name* kind, int64_t depth);
   void add_mark(int64_t time, ThreadKey thread, const Name* name, const Name* domain);
@@ -122,6 +138,11 @@ class BatchBuilder {
   void add_counter(const GpuWork& work, int64_t launch, const Name& kernel,
                    const LaunchShape& shape, Measurement counter);
   void add_sample(int64_t time, const LaneKey& lane, Measurement sample);
+  void add_cpu_sample(int64_t time, ThreadKey thread, const CpuSample& sample);
+  // These two add facts, once for a whole source. StackTable gives out the numbers.
+  void add_symbol(int64_t process, int64_t number, const Frame& frame);
+  void add_stack(int64_t process, int64_t number, std::span<const int64_t> frames,
+                 int64_t forward_stack);
 
   int64_t records() const { return records_; }
   // Take the batch once this is true, and it stays well within the limits.
@@ -163,13 +184,13 @@ class BatchBuilder {
   struct Current {
     v1::Batch batch;
     std::unordered_map<std::string_view, int64_t> names;  // the keys point into `batch`
-    size_t name_bytes = 0;
+    size_t text_bytes = 0;
     Dictionary<ShapeKey> shapes;
     Dictionary<int64_t> spellings;
     Dictionary<LaneKey> lanes;
     Dictionary<ThreadKey> threads;
     Previous kernel, memcpy, memset, sync, api_call, range, mark, allocation, collective, counter,
-        sample;
+        sample, cpu_sample;
     int64_t previous_launch = 0;
   };
 

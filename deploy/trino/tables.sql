@@ -410,6 +410,31 @@ SELECT session, process, id AS thread, name FROM snapshot.labels WHERE kind = 't
 CREATE OR REPLACE VIEW public.streams AS
 SELECT session, process, id AS stream, name FROM snapshot.labels WHERE kind = 'stream';
 
+CREATE OR REPLACE VIEW snapshot.stacks AS
+SELECT session, process, stack, max_by(frames, version) AS frames,
+       max_by(forward_stack, version) AS forward_stack
+FROM listed.stacks JOIN snapshot.sources USING (session, source)
+GROUP BY session, process, stack;
+
+CREATE OR REPLACE VIEW snapshot.symbols AS
+SELECT session, process, frame, max_by(language, version) AS language,
+       max_by("function", version) AS "function", max_by(file, version) AS file,
+       max_by(line, version) AS line, max_by(library, version) AS library
+FROM listed.symbols JOIN snapshot.sources USING (session, source)
+GROUP BY session, process, frame;
+
+CREATE OR REPLACE VIEW public.stacks AS
+SELECT session, process, stack, forward_stack FROM snapshot.stacks;
+
+CREATE OR REPLACE VIEW public.frames AS
+SELECT t.session, t.process, t.stack, n.place - 1 AS depth, s.language, s."function", s.file,
+       s.line, s.library
+FROM snapshot.stacks t
+CROSS JOIN UNNEST(split(t.frames, ',')) WITH ORDINALITY AS n (frame, place)
+LEFT JOIN snapshot.symbols s
+    ON s.session = t.session AND s.process = t.process AND s.frame = try_cast(n.frame AS BIGINT)
+WHERE t.frames <> '';
+
 CREATE OR REPLACE VIEW public.losses AS
 SELECT session, process, cause, max(records) AS records
 FROM listed.losses JOIN snapshot.sources USING (session, source)

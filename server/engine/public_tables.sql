@@ -57,6 +57,24 @@ SELECT session, process, id AS thread, name FROM snapshot.labels WHERE kind = 't
 CREATE VIEW streams AS
 SELECT session, process, id AS stream, name FROM snapshot.labels WHERE kind = 'stream';
 
+CREATE VIEW snapshot.stacks AS
+SELECT session, process, stack, arg_max(frames, version) AS frames, arg_max_null(forward_stack, version) AS forward_stack
+FROM stored.stacks JOIN snapshot.sources USING (source)
+GROUP BY session, process, stack;
+
+CREATE VIEW snapshot.symbols AS
+SELECT DISTINCT ON (session, process, frame) session, process, frame, language, function, file, line, library
+FROM stored.symbols JOIN snapshot.sources USING (source) ORDER BY version DESC;
+
+CREATE VIEW stacks AS SELECT session, process, stack, forward_stack FROM snapshot.stacks;
+
+-- A frame whose symbol was in a lost batch keeps its place, with NULL in the other columns.
+CREATE VIEW frames AS
+SELECT session, process, stack, depth, language, function, file, line, library
+FROM (SELECT session, process, stack, unnest(range(len(numbers))) AS depth, TRY_CAST(unnest(numbers) AS BIGINT) AS frame
+      FROM (SELECT *, string_split(frames, ',') AS numbers FROM snapshot.stacks WHERE frames <> ''))
+LEFT JOIN snapshot.symbols USING (session, process, frame);
+
 CREATE VIEW losses AS
 SELECT session, process, cause, max(records) AS records
 FROM stored.losses JOIN snapshot.sources USING (source)

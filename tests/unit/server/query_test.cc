@@ -44,11 +44,12 @@ TEST_F(Query, DescribesAndSummarises) {
   EXPECT_THAT(rows("DESCRIBE kernels"), Contains(testing::StartsWith("duration_ns|BIGINT|")));
   EXPECT_THAT(rows("SUMMARIZE SELECT start_ns FROM kernels"),
               ElementsAre(testing::StartsWith("start_ns|BIGINT|0|200|")));
-  EXPECT_THAT(rows("SHOW TABLES"),
-              ElementsAre("allocations", "api_calls", "clock_samples", "collectives", "counters",
-                          "devices", "kernels", "losses", "marks", "memcpys", "memsets",
-                          "missing_batches", "notes", "processes", "ranges", "samples", "sessions",
-                          "streams", "syncs", "threads", "windows"));
+  EXPECT_THAT(
+      rows("SHOW TABLES"),
+      ElementsAre("allocations", "api_calls", "clock_samples", "collectives", "counters",
+                  "cpu_samples", "devices", "frames", "kernels", "losses", "marks", "memcpys",
+                  "memsets", "missing_batches", "notes", "processes", "ranges", "samples",
+                  "sessions", "stacks", "streams", "syncs", "threads", "windows"));
 }
 
 TEST_F(Query, RefusesToReadWhatIsNoTableOfRecords) {
