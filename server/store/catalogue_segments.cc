@@ -13,7 +13,7 @@ const std::string kFileOrder = " ORDER BY source, last_sequence, table_name";
 // session.
 const std::string kExpirable =
     " until_ns IS NOT NULL AND table_name NOT IN ('processes', 'devices', 'windows', 'labels', "
-    "'losses', 'notes', 'gaps') ";
+    "'losses', 'notes', 'gaps', 'symbols', 'stacks') ";
 
 SegmentFile read_file_row(const Row& row) {
   return {row.integer(0),        row.integer(1), static_cast<uint64_t>(row.integer(2)),
