@@ -39,6 +39,8 @@ const std::map<std::string, SummaryKind>& summary_kinds() {
       {"nsys_range_times", {kSlice, {"crowded_patterns", "last_range_end"}}},
       {"projections", {kSlice, {"crowded_patterns", "last_range_end"}}},
       {"comparison", {kSlice, {"compared_patterns", "step_rules", "steps"}}},
+      {"stack_times", {kSlice}},
+      {"sampled_stacks", {kSlice}},
       {"chosen_work", {kSlice}},
       {"chosen_host_records", {kSlice}},
 

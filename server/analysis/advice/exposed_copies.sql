@@ -2,7 +2,7 @@
 -- uses: counted, derived.kernel_evidence, steady_totals, time_text
 WITH exposed AS (
   SELECT host, rank, device, sum(number) AS number, sum(bytes)::BIGINT AS bytes, sum(exposed_ns) AS exposed_ns,
-         arg_max(start_ns, max_ns) AS start_ns
+         arg_max(start_ns, (max_ns, -start_ns)) AS start_ns
   FROM derived.exposed_copies GROUP BY ALL
 )
 SELECT e.rank, least(exposed_ns, busy_ns - kernels_ns) AS saving_ns, e.start_ns,

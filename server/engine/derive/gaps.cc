@@ -83,6 +83,7 @@ void GapJudge::explain(const Work& work, int64_t gap, std::vector<Idle>& parts) 
     later.cause = words::kStreamWait;
   }
   later.process = process_;
+  later.launch = found;
   later.is_in_graph =
       work.is_in_graph || (found != nullptr && launch.longest->name->call.mentions_graph);
   later.lacks_work = lacks_work;
@@ -90,6 +91,7 @@ void GapJudge::explain(const Work& work, int64_t gap, std::vector<Idle>& parts) 
   if (launched > from) {
     Idle hosts = {from, launched - from, words::kHostLate};
     hosts.process = process_;
+    hosts.launch = found;
     hosts.is_in_graph = later.is_in_graph;
     hosts.latency = later.cause == words::kLatency ? delay : 0;
     hosts.is_loading = is_loading(launch.thread, {from, launched});
@@ -151,6 +153,26 @@ const std::vector<std::vector<Idle>>& idle_of(Slice& slice) {
     }
     return all;
   });
+}
+
+std::vector<IdleSample> samples_in(Slice& slice, const std::vector<Idle>& parts) {
+  std::vector<IdleSample> found;
+  if (parts.empty()) return found;
+  for (const int64_t process : slice.processes()) {
+    const Slice::Rows<CpuSample> samples =
+        slice.touching<CpuSample>(process, Spans({parts.front().from, slice.own().to}));
+    if (samples.empty()) continue;
+    for (const Idle& part : parts) {
+      if (part.process != process || part.launch == nullptr || part.launch->thread == kNone ||
+          (part.cause != words::kHostLate && part.cause != words::kSync))
+        continue;
+      for (auto sample = std::ranges::lower_bound(samples, part.from, {}, &Timed::start);
+           sample != samples.end() && (*sample)->start < part.from + part.length; ++sample) {
+        if ((*sample)->thread == part.launch->thread) found.push_back({&part, *sample});
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace kernwire::engine::derive

@@ -17,8 +17,9 @@ struct Idle {
   // What followed a late launch. It is a part of its own, but a host that was ahead would have
   // hidden it too.
   int64_t latency = 0;
-  int64_t blocked = kNone;  // the length of the wait that the host was in when the gap began
-  int64_t process = kNone;  // whose work ended it; kNone for a pause
+  int64_t blocked = kNone;         // the length of the wait that the host was in when the gap began
+  int64_t process = kNone;         // whose work ended it; kNone for a pause
+  const Launch* launch = nullptr;  // of that work, if its call was recorded
   bool is_in_graph = false;
   bool is_loading = false;
   bool lacks_work = false;  // the GPU may have run work that has no record
@@ -51,5 +52,13 @@ class GapJudge {
 
 // For each of gpus_of(), in order of time.
 const std::vector<std::vector<Idle>>& idle_of(Slice& slice);
+
+// What the launching thread did while it was late: the CPU samples that it has in those parts.
+struct IdleSample {
+  const Idle* part;
+  const CpuSample* sample;
+};
+// `parts` are one GPU's, from idle_of().
+std::vector<IdleSample> samples_in(Slice& slice, const std::vector<Idle>& parts);
 
 }  // namespace kernwire::engine::derive

@@ -92,6 +92,7 @@ template const Piece::ByProcess<Call>& Piece::rows(Database&);
 template const Piece::ByProcess<Range>& Piece::rows(Database&);
 template const Piece::ByProcess<StreamWait>& Piece::rows(Database&);
 template const Piece::ByProcess<Collective>& Piece::rows(Database&);
+template const Piece::ByProcess<CpuSample>& Piece::rows(Database&);
 
 const Name& Piece::name(Database& database, int64_t id) {
   const std::lock_guard lock(mutex_);
@@ -236,14 +237,16 @@ void Piece::read(Database& database, ByProcess<Work>& rows) {
 
 void Piece::read(Database& database, ByProcess<Call>& rows) {
   Filler filler(rows);
-  read_table<7>(database, files_, "api_calls",
-                "process, thread, name, start_ns, duration_ns, correlation, result",
+  read_table<8>(database, files_, "api_calls",
+                "process, thread, name, start_ns, duration_ns, correlation, result, stack",
                 [&](int64_t process, int64_t thread, int64_t id, int64_t start, int64_t duration,
-                    int64_t correlation, int64_t result) {
+                    int64_t correlation, int64_t result, int64_t stack) {
                   Name& name = name_of(id);
                   if (!std::exchange(name.is_call, true)) name.call = kind_of_call(name.text);
-                  filler.add(process, {timed(start, duration), correlation, thread, &name,
-                                       or_zero(result) != 0});
+                  filler.add(
+                      process,
+                      {timed(start, duration), correlation, thread, &name, or_zero(result) != 0,
+                       stack < 0 || stack > INT32_MAX ? -1 : static_cast<int32_t>(stack)});
                 });
 }
 
@@ -290,6 +293,16 @@ void Piece::read(Database& database, ByProcess<Collective>& rows) {
                     int64_t bytes, int64_t group, int64_t ranks, int64_t sequence) {
                   filler.add(process, {timed(start, 0), stream, name_of(operation).key, bytes,
                                        name_of(group).key, name_of(ranks).key, sequence});
+                });
+}
+
+void Piece::read(Database& database, ByProcess<CpuSample>& rows) {
+  Filler filler(rows);
+  read_table<6>(database, files_, "cpu_samples",
+                "process, time_ns, thread, stack, period_ns, state",
+                [&](int64_t process, int64_t time, int64_t thread, int64_t stack, int64_t period,
+                    int64_t state) {
+                  filler.add(process, {timed(time, 0), thread, stack, period, name_of(state).key});
                 });
 }
 

@@ -54,6 +54,7 @@ class Piece {
   void read(Database& database, ByProcess<Range>& rows);
   void read(Database& database, ByProcess<StreamWait>& rows);
   void read(Database& database, ByProcess<Collective>& rows);
+  void read(Database& database, ByProcess<CpuSample>& rows);
   IntegerMap<const Shape*> read_shapes(Database& database);
   const Shape* copy_shape(int64_t direction, int64_t source_kind, int64_t destination_kind);
   const Lane* lane(const Lane& wanted);
@@ -76,7 +77,7 @@ class Piece {
   std::map<std::pair<int64_t, int64_t>, RangeKind> range_kinds_;
   std::tuple<std::optional<ByProcess<Work>>, std::optional<ByProcess<Call>>,
              std::optional<ByProcess<Range>>, std::optional<ByProcess<StreamWait>>,
-             std::optional<ByProcess<Collective>>>
+             std::optional<ByProcess<Collective>>, std::optional<ByProcess<CpuSample>>>
       tables_;
 };
 

@@ -65,6 +65,7 @@ struct Call : Timed {
   int64_t correlation, thread;
   const Name* name;
   bool has_failed;
+  int32_t stack;  // negative if it has none
 };
 
 struct RangeKind {
@@ -108,6 +109,14 @@ struct Collective : Timed {
   int64_t stream, operation, bytes, group_name, group_ranks, sequence;
 };
 
+// Where a thread was at the time `start`.
+struct CpuSample : Timed {
+  Interval extent() const { return {start, start}; }
+
+  int64_t thread, stack, period;
+  int64_t state;  // a key
+};
+
 // Each table's order, in which a range comes before those inside it.
 inline bool comes_before(const Timed& a, const Timed& b) {
   return a.start != b.start ? a.start < b.start : a.duration > b.duration;
@@ -126,7 +135,8 @@ constexpr size_t kTableOf = std::is_same_v<Row, Work>         ? 0
                             : std::is_same_v<Row, Call>       ? 1
                             : std::is_same_v<Row, Range>      ? 2
                             : std::is_same_v<Row, StreamWait> ? 3
-                                                              : 4;
-constexpr size_t kTables = 5;
+                            : std::is_same_v<Row, Collective> ? 4
+                                                              : 5;
+constexpr size_t kTables = 6;
 
 }  // namespace kernwire::engine::derive

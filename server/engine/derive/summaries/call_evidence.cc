@@ -4,6 +4,7 @@
 #include "server/engine/derive/deriver.h"
 #include "server/engine/derive/host_calls.h"
 #include "server/engine/derive/host_ranges.h"
+#include "server/engine/derive/stacks.h"
 
 namespace kernwire::engine::derive {
 namespace {
@@ -90,7 +91,8 @@ void CallEvidence::sum_waits() {
     }
     if (ranges == nullptr) ranges = &host_ranges_of(slice_, process_);
     waits.add({process_, wait.thread, cell_of(wait.thread, wait.start), wait.rule,
-               wait.call->name->key, ranges->label_during(wait.thread, {wait.start, wait.start})},
+               wait.call->name->key, ranges->label_during(wait.thread, {wait.start, wait.start}),
+               stack_of(*wait.call, launches_)},
               {1, wait.end - wait.start, wait.bytes, wait.work_ns, wait.is_pageable,
                wait.end - wait.start, wait.start});
   }
@@ -120,8 +122,9 @@ void CallEvidence::sum_allocations() {
       continue;
     const bool is_free = call->name->call.gives_back;
     const int64_t cell = cell_of(call->thread, call->start);
-    allocations.add({process_, call->thread, cell}, {!is_free, is_free, call->duration,
-                                                     call->duration, call->start, call->name->key});
+    allocations.add(
+        {process_, call->thread, cell, stack_of(*call, launches_)},
+        {!is_free, is_free, call->duration, call->duration, call->start, call->name->key});
     IntegerSet& launches = seen[{call->thread, cell}];
     if (is_free && launches.size() < kFewestFrees &&
         launches.insert(launch_before(call->start)).second)
@@ -133,10 +136,10 @@ const Deriver::Registration kCallEvidence({
     .name = "call_evidence",
     .layouts =
         {{"launch_spans", "process, thread, window_ns", "min first_ns, max last_ns"},
-         {"blocking_cells", "process, thread, cell_ns, rule text, call text, label text",
+         {"blocking_cells", "process, thread, cell_ns, rule text, call text, label text, stack",
           "sum calls, sum blocked_ns, sum bytes, sum work_ns, max is_pageable flag, max max_ns, "
           "with start_ns"},
-         {"allocation_cells", "process, thread, cell_ns",
+         {"allocation_cells", "process, thread, cell_ns, stack",
           "sum taken, sum freed, sum total_ns, max max_ns, with start_ns, with slowest text"},
          {"freeing_launches", "process, thread, cell_ns, correlation"}},
     .of_slice =

@@ -75,6 +75,7 @@ void take_census(Context& context, Piece& piece, Summary& summary) {
   add_bounds<Range>(context, piece, summary);
   add_bounds<StreamWait>(context, piece, summary);
   add_bounds<Collective>(context, piece, summary);
+  add_bounds<CpuSample>(context, piece, summary);
   add_work(context, piece, summary);
   add_calls(context, piece, summary);
 }

@@ -2,6 +2,7 @@
 // which the GPU may have run work that is missing.
 #include "server/engine/derive/deriver.h"
 #include "server/engine/derive/gaps.h"
+#include "server/engine/derive/stacks.h"
 #include "server/engine/derive/words.h"
 
 namespace kernwire::engine::derive {
@@ -11,6 +12,11 @@ constexpr size_t kCellsOfASlice = 16;
 // As in analysis/advice/launch_bound.sql.
 constexpr int64_t kFewestLaunches = 10;
 
+// Of the launch that ended the gap.
+int64_t stack_after(const Idle& part) {
+  return part.launch != nullptr ? stack_of(*part.launch) : kNone;
+}
+
 // Short gaps before late launches. A long gap or a sync ends a stretch, since one graph can hold
 // neither. A slice's first and last may go on in its neighbours, so SQL judges those.
 class LaunchStretches {
@@ -18,6 +24,7 @@ class LaunchStretches {
   LaunchStretches(Summary& summary, const Gpu& gpu, int64_t slice)
       : whole_(summary["launch_stretches"]),
         parts_(summary["launch_stretch_parts"]),
+        stacks_(summary["late_launches"]),
         gpu_(gpu),
         slice_(slice) {}
 
@@ -34,6 +41,8 @@ class LaunchStretches {
       ++launches_;
       idle_ += part.length + part.latency;
       start_ = least_of(start_, part.from);
+      if (const int64_t stack = stack_after(part); stack != kNone)
+        stacks_.add({part.process, stack}, {part.length + part.latency});
     }
   }
   void finish() { add_part(has_begun_); }
@@ -43,7 +52,7 @@ class LaunchStretches {
     parts_.add({gpu_.process, gpu_.device, slice_, begins}, {launches_, idle_, start_});
   }
 
-  Tally &whole_, &parts_;
+  Tally &whole_, &parts_, &stacks_;
   const Gpu& gpu_;
   const int64_t slice_;
   bool has_begun_ = false;
@@ -81,10 +90,11 @@ void weigh_gaps(Slice& slice, const Gpu& gpu, const std::vector<Idle>& parts, Su
       gains.add({part.process, gpu.device}, {gain_of(part)});
     if (part.cause == words::kProfiler || part.cause == words::kMigration) continue;
     if (is_long) {
-      long_gaps.add({part.process != kNone ? part.process : gpu.process, gpu.device, part.cause,
-                     part.call != nullptr ? part.call->key : kNone,
-                     part.call != nullptr && part.call->call.allocates, part.range},
-                    {1, part.length, part.is_loading ? part.length : 0, part.length, part.from});
+      long_gaps.add(
+          {part.process != kNone ? part.process : gpu.process, gpu.device, part.cause,
+           part.call != nullptr ? part.call->key : kNone,
+           part.call != nullptr && part.call->call.allocates, part.range, stack_after(part)},
+          {1, part.length, part.is_loading ? part.length : 0, part.length, part.from});
     }
     if (part.cause == words::kQueued) continue;
     const Stretch* around = judged ? judged->at(part.from) : nullptr;
@@ -99,6 +109,18 @@ void weigh_gaps(Slice& slice, const Gpu& gpu, const std::vector<Idle>& parts, Su
     cells.add({gpu.process, gpu.device, cell_key}, {end, part.length, is_long ? 0 : part.length});
   }
   stretches.finish();
+}
+
+void sample_long_gaps(Slice& slice, const Gpu& gpu, const std::vector<Idle>& parts,
+                      Tally& samples) {
+  const Stretches start_up = slice.given("start_ups", gpu.process, gpu.device);
+  for (const auto& [part, sample] : samples_in(slice, parts)) {
+    const int64_t from = std::max(part->from, start_up.value_at(part->from));
+    if (sample->start < from || part->from + part->length - from < kMillisecond) continue;
+    samples.add({part->process, part->call != nullptr ? part->call->key : kNone,
+                 part->call != nullptr && part->call->call.allocates, sample->stack},
+                {1});
+  }
 }
 
 void sum_start_up(Slice& slice, const Gpu& gpu, Tally& sums) {
@@ -117,22 +139,26 @@ void sum_start_up(Slice& slice, const Gpu& gpu, Tally& sums) {
 
 const Deriver::Registration kGapEvidence({
     .name = "gap_evidence",
-    .layouts = {{"host_gains", "process, device", "sum idle_ns"},
-                {"long_gaps",
-                 "process, device, cause text, host_call text, is_allocating flag, host_range text",
-                 "sum number, sum idle_ns, sum loading_ns, max longest_ns, with start_ns"},
-                {"idle_cells", "process, device, start_ns",
-                 "max end_ns, sum idle_ns, sum short_ns"},
-                {"launch_stretches", "process, device",
-                 "sum stretches, sum launches, sum idle_ns, max most_idle_ns, with start_ns"},
-                {"launch_stretch_parts", "process, device, slice, begins flag",
-                 "sum launches, sum idle_ns, min start_ns"}},
+    .layouts =
+        {{"host_gains", "process, device", "sum idle_ns"},
+         {"long_gaps",
+          "process, device, cause text, host_call text, is_allocating flag, host_range text, stack",
+          "sum number, sum idle_ns, sum loading_ns, max longest_ns, with start_ns"},
+         {"long_gap_samples", "process, host_call text, is_allocating flag, stack", "sum samples"},
+         {"late_launches", "process, stack", "sum idle_ns"},
+         {"idle_cells", "process, device, start_ns", "max end_ns, sum idle_ns, sum short_ns"},
+         {"launch_stretches", "process, device",
+          "sum stretches, sum launches, sum idle_ns, max most_idle_ns, with start_ns"},
+         {"launch_stretch_parts", "process, device, slice, begins flag",
+          "sum launches, sum idle_ns, min start_ns"}},
     .of_slice =
         [](Slice& slice, Summary& summary) {
           const std::vector<Gpu>& gpus = gpus_of(slice);
           const auto& idle = idle_of(slice);
           for (size_t i = 0; i < gpus.size(); ++i) {
-            if (!gpus[i].entries.empty()) weigh_gaps(slice, gpus[i], idle[i], summary);
+            if (gpus[i].entries.empty()) continue;
+            weigh_gaps(slice, gpus[i], idle[i], summary);
+            sample_long_gaps(slice, gpus[i], idle[i], summary["long_gap_samples"]);
           }
         },
 });

@@ -49,13 +49,17 @@ void sum_gpu_time(Slice& slice, Summary& summary) {
 void sum_idle(Slice& slice, Summary& summary) {
   const std::vector<Gpu>& gpus = gpus_of(slice);
   const auto& idle = idle_of(slice);
-  Tally& causes = summary["idle"];
+  Tally &causes = summary["idle"], &samples = summary["idle_samples"];
+  const auto call_of = [](const Idle& part) {
+    return part.call != nullptr ? part.call->key : kNone;
+  };
   for (size_t i = 0; i < gpus.size(); ++i) {
     for (const Idle& part : idle[i]) {
-      causes.add(
-          {gpus[i].process, part.cause, part.call != nullptr ? part.call->key : kNone, part.range},
-          {part.length, 1, part.length, part.from, gpus[i].process});
+      causes.add({gpus[i].process, part.cause, call_of(part), part.range},
+                 {part.length, 1, part.length, part.from, gpus[i].process});
     }
+    for (const auto& [part, sample] : samples_in(slice, idle[i]))
+      samples.add({part->process, part->cause, call_of(*part), part->range, sample->stack}, {1});
   }
 }
 
@@ -105,7 +109,9 @@ const Deriver::Registration kIdle({
     .name = "idle_causes",
     .layouts = {{"idle", "process, cause text, call text, range text",
                  "sum total_ns, sum count, max max_ns, with longest_start_ns, with longest_process",
-                 "", Layout::kBySession}},
+                 "", Layout::kBySession},
+                {"idle_samples", "process, cause text, call text, range text, stack",
+                 "sum samples"}},
     .of_slice = sum_idle,
 });
 

@@ -1,5 +1,6 @@
 // What the rules of advice need to know of the GPU's work after start-up.
 #include "server/engine/derive/host_calls.h"
+#include "server/engine/derive/stacks.h"
 #include "server/engine/derive/summaries/shapes.h"
 #include "server/engine/derive/sweep.h"
 
@@ -109,8 +110,9 @@ void add_exposed_copy(Slice& slice, Tally& copies, const Gpu& gpu, const Entry& 
         std::ranges::any_of(launches.work_of(*launch), blocks))
       return;
   }
-  copies.add({gpu.process, gpu.device}, {!copy.is_repeat, copy.is_repeat ? kNone : copy->bytes,
-                                         entry.busy, copy->duration, entry.start});
+  copies.add({entry.process, gpu.device, stack_of(*copy.work, launches)},
+             {!copy.is_repeat, copy.is_repeat ? kNone : copy->bytes, entry.busy, copy->duration,
+              entry.start});
 }
 
 void weigh_work(Slice& slice, const Gpu& gpu, Summary& summary) {
@@ -157,7 +159,7 @@ const Deriver::Registration kKernelEvidence({
          {"small_grids", "process, device, name text, blocks, last_start_ns",
           "sum launches, sum total_ns, sum alone_ns, max max_ns, with start_ns"},
          {"first_kernels", "process, device, start_ns"},
-         {"exposed_copies", "process, device",
+         {"exposed_copies", "process, device, stack",
           "sum number, sum bytes, sum exposed_ns, max max_ns, with start_ns"},
          shapes_layout("steady_shapes")},
     .of_slice =

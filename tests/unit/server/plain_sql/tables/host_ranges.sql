@@ -12,4 +12,4 @@ WINDOW so_far AS (PARTITION BY process, thread ORDER BY if(sign = 1, opens, clos
                   ROWS UNBOUNDED PRECEDING);
 
 CREATE VIEW host_ranges AS SELECT process, thread, tick, stack FROM range_events WHERE ends_tick;
-CREATE VIEW stacks AS SELECT stack, parent, label_key, opens, closes FROM range_events WHERE sign = 1
+CREATE VIEW range_stacks AS SELECT stack, parent, label_key, opens, closes FROM range_events WHERE sign = 1

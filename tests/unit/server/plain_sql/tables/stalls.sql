@@ -7,7 +7,7 @@ WITH calls AS (
   FROM blocking_calls b
   ASOF JOIN launch_spans s ON s.process = b.process AND s.thread = b.thread AND b.start_ns > first_ns
   ASOF LEFT JOIN host_ranges r ON r.process = b.process AND r.thread = b.thread AND 2 * b.start_ns >= r.tick
-  LEFT JOIN stacks USING (stack)
+  LEFT JOIN range_stacks USING (stack)
   LEFT JOIN range_kinds USING (label_key)
   WHERE b.start_ns < last_ns
     AND EXISTS (FROM api_calls c WHERE c.process = b.process AND c.correlation = b.correlation)

@@ -32,7 +32,7 @@ WITH RECURSIVE parts AS MATERIALIZED (
   UNION ALL
   SELECT id, from_ns, to_ns, parent, s.label_key,
          least(closes, 2 * to_ns) - greatest(opens, 2 * from_ns) >= to_ns - from_ns, levels + 1
-  FROM climb JOIN stacks s USING (stack)
+  FROM climb JOIN range_stacks s USING (stack)
   WHERE NOT found AND levels < 64
 )
 SELECT process, host, rank, device, stream, in_graph, part_from_ns AS idle_from_ns,
