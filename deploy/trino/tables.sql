@@ -79,7 +79,7 @@ CREATE TABLE stored.syncs (
 
 CREATE TABLE stored.api_calls (
   source BIGINT, start_ns BIGINT, duration_ns BIGINT, unfinished BOOLEAN, process BIGINT,
-  thread BIGINT, name BIGINT, correlation BIGINT, result BIGINT
+  thread BIGINT, name BIGINT, correlation BIGINT, result BIGINT, stack BIGINT
 ) WITH (external_location = '${STORE}/api_calls', format = 'PARQUET');
 
 CREATE TABLE stored.ranges (
@@ -112,6 +112,11 @@ CREATE TABLE stored.samples (
   source BIGINT, time_ns BIGINT, process BIGINT, device BIGINT, context BIGINT, stream BIGINT,
   metric BIGINT, value DOUBLE
 ) WITH (external_location = '${STORE}/samples', format = 'PARQUET');
+
+CREATE TABLE stored.cpu_samples (
+  source BIGINT, time_ns BIGINT, process BIGINT, thread BIGINT, stack BIGINT, state BIGINT,
+  period_ns BIGINT
+) WITH (external_location = '${STORE}/cpu_samples', format = 'PARQUET');
 
 CREATE TABLE stored.processes (
   source BIGINT, version BIGINT, process BIGINT, pid BIGINT, rank BIGINT, command VARCHAR,
@@ -157,6 +162,15 @@ CREATE TABLE stored.open_work (
   source BIGINT, version BIGINT, process BIGINT, listing BIGINT, kind VARCHAR, name VARCHAR,
   thread BIGINT, device BIGINT, stream BIGINT, launches BIGINT, start_ns BIGINT, end_ns BIGINT
 ) WITH (external_location = '${STORE}/open_work', format = 'PARQUET');
+
+CREATE TABLE stored.symbols (
+  source BIGINT, version BIGINT, process BIGINT, frame BIGINT, language VARCHAR, function VARCHAR,
+  file VARCHAR, line BIGINT, library VARCHAR
+) WITH (external_location = '${STORE}/symbols', format = 'PARQUET');
+
+CREATE TABLE stored.stacks (
+  source BIGINT, version BIGINT, process BIGINT, stack BIGINT, frames VARCHAR, forward_stack BIGINT
+) WITH (external_location = '${STORE}/stacks', format = 'PARQUET');
 
 -- END generated
 
@@ -246,7 +260,7 @@ LEFT JOIN listed.names kind_id ON kind_id.session = t.session AND kind_id.id = t
 
 CREATE OR REPLACE VIEW public.api_calls AS
 SELECT t.session, t.process, t.thread, name_id.text AS name, t.start_ns, t.duration_ns,
-       t.correlation, t.result, t.unfinished
+       t.correlation, t.result, t.unfinished, t.stack
 FROM listed.api_calls t
 JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
 LEFT JOIN listed.names name_id ON name_id.session = t.session AND name_id.id = t.name;
@@ -274,6 +288,12 @@ FROM listed.allocations t
 JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
 LEFT JOIN listed.names operation_id ON operation_id.session = t.session AND operation_id.id = t.operation
 LEFT JOIN listed.names memory_kind_id ON memory_kind_id.session = t.session AND memory_kind_id.id = t.memory_kind;
+
+CREATE OR REPLACE VIEW public.cpu_samples AS
+SELECT t.session, t.process, t.thread, t.time_ns, t.stack, state_id.text AS state, t.period_ns
+FROM listed.cpu_samples t
+JOIN snapshot.sources s ON s.session = t.session AND s.source = t.source
+LEFT JOIN listed.names state_id ON state_id.session = t.session AND state_id.id = t.state;
 
 CREATE OR REPLACE VIEW public.processes AS
 SELECT session, process, host, pid, rank, command, exit_code, clock_error_ns, start_ns, duration_ns,
