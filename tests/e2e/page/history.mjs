@@ -40,12 +40,6 @@ async function assertKeptEveryWay() {
       await page.goBack();
     },
     "a reload": () => page.reload(),
-    async "a link, a reload and then Back"() {
-      await tab.click("link", "Sessions");
-      await page.reload();
-      await other();
-      await page.goBack();
-    },
   };
   for (const [name, leaveAndReturn] of Object.entries(ways)) {
     await leaveAndReturn();
@@ -71,6 +65,13 @@ test("the overview keeps its rows, its sort, its open kernel and its scroll", as
   await tab.click("button", "kernel_number_90", panel);
   await scroll(panel.locator(".scroller"), 60, 0);
   await assertKeptEveryWay();
+
+  const expected = await view();
+  await tab.click("link", "Sessions");
+  await page.reload();
+  await tab.settle();
+  await page.goBack();
+  await eventually(async () => assert.deepEqual(await view(), expected));
 });
 
 test("the tree of ranges stays open, and a link to its table does not scroll again", async () => {
@@ -104,6 +105,20 @@ test("SQL keeps its result, which the next statement does not inherit", async ()
   await assertKeptEveryWay();
   await run("SELECT duration_ns FROM kernels ORDER BY 1 LIMIT 2");
   assert.deepEqual(await tab.table("Result"), [{ duration_ns: "20000" }, { duration_ns: "22000" }]);
+});
+
+test("the timeline keeps its summary's tab, sort, height and scroll", async () => {
+  await open("timeline", { session });
+  await tab.press("v");
+  await page.getByRole("tab", { name: /^Ranges/ }).click();
+  await tab.click("button", "Name");
+  const { x, y } = await page.locator(".handle").boundingBox();
+  await page.mouse.move(x + 10, y + 3);
+  await page.mouse.down();
+  await page.mouse.move(x + 10, y + 50);
+  await page.mouse.up();
+  await scroll(page.locator(".panel-body"), 0, 1000);
+  await assertKeptEveryWay();
 });
 
 test("Back gives the focus to the link that was followed, and a new visit starts at the top", async () => {

@@ -44,7 +44,7 @@ function filterNotice(session: string, route: Route): Child {
     h(
       "span",
       { class: "grow" },
-      `This report is of what began from ${time(from)} to ${time(until)}.`,
+      `This report is of what began from ${time(from)} to ${time(until)}. Ranges that began earlier and overlap it count too.`,
     ),
     h("a", { href: href("timeline", { session, from, until }) }, "Show on the timeline"),
     h("a", { href: href("overview", { session }) }, "Report on the whole session"),

@@ -1,12 +1,15 @@
 // The panel under the rows, which is open while something is selected.
 import { h } from "../dom";
 import { Latest } from "../timing";
+import { recall, remember } from "../visit";
 import { iconButton } from "../widgets/controls";
 import type { Area } from "./area";
 import { showDetails } from "./details";
 import { onDrag } from "./drag";
 import type { Pick, Timeline } from "./model";
 import { showSummary } from "./summary";
+
+const HEIGHT = "panel height";
 
 /** `resized` is called as soon as it opens or closes. */
 export function selectionPanel(timeline: Timeline, resized: () => void): HTMLElement {
@@ -26,8 +29,12 @@ export function selectionPanel(timeline: Timeline, resized: () => void): HTMLEle
     ),
     body,
   );
+  panel.style.height = recall(HEIGHT) ?? "";
   onDrag(handle, (start) => ({
-    move: ({ y }) => (panel.style.height = `${panel.offsetHeight + start.y - y}px`),
+    move: ({ y }) => {
+      panel.style.height = `${panel.offsetHeight + start.y - y}px`;
+      remember(HEIGHT, panel.style.height);
+    },
   }));
 
   const loads = new Latest(timeline.signal);

@@ -4,6 +4,7 @@ import { type Category, MOST_SUMMED_TRACKS, getSummary, isCurve } from "../api/t
 import { fill, h } from "../dom";
 import { count, duration, instant, printable } from "../format";
 import { href } from "../route";
+import { recall, remember } from "../visit";
 import { numeric, share, wide } from "../widgets/columns";
 import { tabs } from "../widgets/controls";
 import { empty, load } from "../widgets/states";
@@ -21,6 +22,7 @@ const KINDS: [title: string, categories: Category[]][] = [
   ["Syncs", ["sync"]],
   ["Marks", ["mark"]],
 ];
+const CHOSEN_KIND = "summary kind";
 
 function sum(rows: readonly Fields[], column: string): number {
   return rows.reduce((total, row) => total + numberIn(row, column), 0);
@@ -117,12 +119,18 @@ export function showSummary(
       ({ title, rows }, index) =>
         [String(index), `${title} (${count(sum(rows, "count"))})`] as const,
     );
+    const contents = (index: number) => [warning, tableOf(kinds[index]!.rows, highlight)];
+    const chosen = Math.max(
+      0,
+      kinds.findIndex(({ title }) => title === recall(CHOSEN_KIND)),
+    );
     fill(
       kindTabs,
-      tabs("Kinds", options, "0", (index) =>
-        fill(body, warning, tableOf(kinds[Number(index)]!.rows, highlight)),
-      ),
+      tabs("Kinds", options, String(chosen), (index) => {
+        remember(CHOSEN_KIND, kinds[Number(index)]!.title);
+        fill(body, contents(Number(index)));
+      }),
     );
-    return [warning, tableOf(kinds[0].rows, highlight)];
+    return contents(chosen);
   });
 }
