@@ -7,9 +7,6 @@ target_link_libraries(kernwire_host PUBLIC kernwire_common)
 kernwire_library(kernwire_agent diagnosis counters delivery capture health run ssh daemon)
 target_link_libraries(kernwire_agent PUBLIC kernwire_client kernwire_host PRIVATE kernwire_preload_check deps::asio deps::re2)
 set_source_files_properties(diagnosis/counter_notes.cc PROPERTIES INCLUDE_DIRECTORIES "${KERNWIRE_CUDA_INCLUDES}")
-include(cuda_error_names.cmake)
-set_source_files_properties(diagnosis/launch_notes.cc PROPERTIES
-  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 kernwire_program(kernwire-agent bin main.cc)
 target_link_libraries(kernwire-agent PRIVATE kernwire_agent)

@@ -3,19 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 
+#include "common/cuda/error_names.h"
 #include "common/values/units.h"
 
 namespace kernwire::agent {
 namespace {
-
-struct ErrorName {
-  int64_t code;
-  const char* name;
-};
-
-#include "cuda_error_names.inc"
 
 // The driver and the runtime have the same numbers for these.
 const char* advice_on(int64_t code) {
@@ -45,10 +38,8 @@ const char* advice_on(int64_t code) {
 }  // namespace
 
 std::string name_of(const CudaError& error) {
-  using Names = std::span<const ErrorName>;
-  const Names names = error.is_of_runtime ? Names(kRuntimeErrors) : Names(kDriverErrors);
-  const auto found = std::ranges::find(names, error.code, &ErrorName::code);
-  return found != names.end() ? found->name : fmt::format("CUDA error {}", error.code);
+  return kernwire::cuda_error_name(error.is_of_runtime, error.code)
+      .value_or(fmt::format("CUDA error {}", error.code));
 }
 
 std::optional<v1::Note> failed_launches_note(const ProcessEvidence& observed) {

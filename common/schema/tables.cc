@@ -1,5 +1,6 @@
 // Every public table. After a change, `scripts/build schema-files` brings the manual and Trino's
 // views up to date. Add a column at the end, since users' SQL may go by position.
+#include "common/cuda/error_names.h"
 #include "common/schema/table.h"
 
 namespace kernwire::schema {
@@ -104,6 +105,7 @@ std::vector<Table> gpu_work() {
 }
 
 std::vector<Table> host_activity() {
+  static const std::string kErrorName = cuda_error_name_sql("name_id.text", "t.result");
   return {
       {.name = "api_calls",
        .group = kHostActivity,
@@ -116,7 +118,11 @@ std::vector<Table> host_activity() {
                    {"correlation"},
                    {"result"},
                    kUnfinished,
-                   {"stack", kInteger, "its number in `frames`; NULL if none was recorded"}},
+                   {"stack", kInteger, "its number in `frames`; NULL if none was recorded"},
+                   {"error", kText,
+                    "the name of `result`, such as `cudaErrorInvalidConfiguration`; NULL if the "
+                    "call succeeded",
+                    kErrorName}},
        .timeline = Drawing{.track = "api", .category = "api", .place = "thread", .label = "name"}},
       {.name = "ranges",
        .group = kHostActivity,
@@ -189,7 +195,8 @@ std::vector<Table> host_activity() {
                    {"time_ns"},
                    {"stack", kInteger, "its number in `frames`"},
                    {"state", kText, "such as `running`; NULL if the source does not say"},
-                   {"period_ns", kInteger, "the time between two samples of one thread"}}},
+                   {"period_ns", kInteger, "the time between two samples of one thread"}},
+       .filter = FilterKeys{.process = "process", .time = "time_ns"}},
       {.name = "threads",
        .group = kHostActivity,
        .doc = "The name that the program gave to a thread",

@@ -43,7 +43,7 @@ kernwire_unit_tests(server_tests kernwire_pool
   server/api_test.cc server/clocks_test.cc server/counters_test.cc server/diff_test.cc
   server/health_test.cc server/idle_test.cc server/merge_policy_test.cc server/nsys_reports_test.cc
   server/occupancy_test.cc server/query_test.cc server/reports_test.cc server/retention_test.cc
-  server/overlaps_test.cc server/sealing_test.cc server/steps_test.cc
+  server/overlaps_test.cc server/sealing_test.cc server/stacks_test.cc server/steps_test.cc
   server/scene.cc server/schema_test.cc server/store_test.cc server/structure_test.cc server/timeline_test.cc)
 set_source_files_properties(server/occupancy_test.cc PROPERTIES
   COMPILE_DEFINITIONS KERNWIRE_CORPUS="${PROJECT_SOURCE_DIR}/../shared/corpus")

@@ -1,5 +1,5 @@
 -- uses: counted, stalls
-SELECT rank, saving_ns, start_ns,
+SELECT rank, process, thread, saving_ns, start_ns,
   format('{}{} used pageable memory, and so blocked the host ({}).',
          counted(calls, 'asynchronous copy', 'asynchronous copies'),
          coalesce(' of ' || format_bytes(bytes) || ' in all', ''), blocked) AS evidence,

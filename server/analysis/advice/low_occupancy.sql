@@ -10,7 +10,7 @@ WITH low AS (
     AND NOT regexp_matches(name, '^(maxwell|pascal|volta|turing|ampere|hopper|sm\d+)_|\b(at|cub|thrust|fbgemm_gpu)::|'
                                  'cublas|cudnn|cutlass|xmma|nvjet|flash|fmha|implicit_convolve|[dw]grad\w*_engine|fft2d_')
 )
-SELECT rank, sum(saving_ns) AS saving_ns, arg_max(start_ns, saving_ns) AS start_ns,
+SELECT rank, sum(saving_ns) AS saving_ns, arg_max(start_ns, saving_ns) AS start_ns, arg_max(name, saving_ns) AS kernel,
   format('{} left most of each SM''s warps unused while blocks waited. The costliest is {}.',
          counted(count(DISTINCT name), 'kernel', 'kernels'),
          arg_max(format('{}, for {}: its occupancy is {}, limited by {} ({} threads of {} registers, and {:,} bytes shared)',

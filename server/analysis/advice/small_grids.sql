@@ -22,7 +22,7 @@ WITH alone AS (
          arg_max(start_ns, (max_ns, -start_ns)) AS start_ns
   FROM by_grid GROUP BY host, rank, device, name, sm_count
 )
-SELECT rank, sum(saving_ns) AS saving_ns, arg_max(start_ns, saving_ns) AS start_ns,
+SELECT rank, sum(saving_ns) AS saving_ns, arg_max(start_ns, saving_ns) AS start_ns, arg_max(name, saving_ns) AS kernel,
   format('{} had too few blocks for the GPU''s {} SMs. The costliest is {}.',
          counted(sum(launches), 'launch', 'launches'), sm_count,
          arg_max(format('{}, which ran with {} for {}', brief(label), counted(blocks, 'block', 'blocks'),

@@ -20,7 +20,7 @@ WITH parts AS (
          arg_max(name, (most_saving_ns, -start_ns)) AS name
   FROM (FROM joined UNION ALL BY NAME FROM derived.tiny_runs) GROUP BY host, rank, device
 )
-SELECT rank, saving_ns, start_ns,
+SELECT rank, saving_ns, start_ns, name AS kernel,
   format('{} of under 5 µs each ran one after another, in {} of up to {:,}, and took {} in all. One of them is {}.',
          counted(members, 'kernel', 'kernels'), counted(number, 'run', 'runs'), longest,
          time_text(run_ns), brief(label)) AS evidence,

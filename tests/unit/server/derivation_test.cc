@@ -76,6 +76,10 @@ TEST_P(Derivation, GivesThePlainAnswersUnderEachFilter) {
     SCOPED_TRACE("filter: " + filter);
     const Answers plain = answer(plain_report(filter));
     ASSERT_GT(plain.at("idle").rows_size(), 0);
+    if (filter.empty() && GetParam() % 4 != 0) {
+      for (const char* name : {"call_sites", "cpu", "all_suspects", "all_idle_samples"})
+        ASSERT_GT(plain.at(name).rows_size(), 3) << name;
+    }
     expect_same(plain, answer(derived_report(filter), kSmallSlices));
   }
 }

@@ -99,8 +99,8 @@ PlainAnswers::Statements PlainAnswers::derived_report(const std::string& filter)
   EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(filter, request.mutable_filter()));
   for (const fs::path& file : list_directory(kPlain / "sections"))
     request.add_sections(file.stem());
-  for (const char* name :
-       {"utilization", "start_up", "step_summary", "ranks", "collectives", "hang", "notes"})
+  for (const char* name : {"utilization", "start_up", "step_summary", "ranks", "collectives",
+                           "hang", "notes", "call_sites", "cpu"})
     request.add_sections(name);
   Statements statements = report_statements(request);
   internal::Statement& rules = statements.emplace_back();
@@ -108,6 +108,16 @@ PlainAnswers::Statements PlainAnswers::derived_report(const std::string& filter)
   rules.set_sql(
       "-- uses: rule_findings\nSELECT rule, rank, saving_ns::BIGINT AS saving_ns, start_ns, "
       "evidence, fix FROM rule_findings");
+  for (const auto& [name, sql] :
+       {std::pair(
+            "suspects",
+            "SELECT subject, process, stack, is_sampled, sum(calls)::BIGINT AS calls, "
+            "sum(weight)::BIGINT AS weight FROM suspects WHERE stack IS NOT NULL GROUP BY ALL"),
+        {"idle_samples", "SELECT process, cause, call, range, stack, samples FROM idle_samples"}}) {
+    internal::Statement& statement = statements.emplace_back();
+    statement.set_name(fmt::format("all_{}", name));
+    statement.set_sql(fmt::format("-- uses: {}\n{}", name, sql));
+  }
   return statements;
 }
 

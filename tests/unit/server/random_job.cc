@@ -13,9 +13,11 @@ namespace {
 constexpr int64_t kMain = 11, kAutograd = 12;
 constexpr int64_t kCompute = 7, kCopies = 13, kCommunication = 20, kRare = 21;
 constexpr int kSteps = 14;
+constexpr int64_t kStacks = 9;
 
 struct Traits {
-  bool is_host_bound, pauses, drops, shares_gpu, records_waits, has_one_source, marks_optimizer;
+  bool is_host_bound, pauses, drops, shares_gpu, records_waits, has_one_source, marks_optimizer,
+      has_stacks;
 };
 
 // A record, and when its agent sends it.
@@ -55,6 +57,7 @@ class Rank {
       builder.add_kernel({{at, kUnfinished}, lane}, *name("ncclDevKernel_AllReduce"), {});
     });
     range("never ends", host_, 0, kUnfinished);
+    if (traits_.has_stacks) facts += add_samples();
     return facts + window_fact(window, host_ + 50'000'000) +
            fmt::format(
                "processes {{ process: {0} pid: 10{1} rank: {1} }} devices {{ device: {2} sm_count: "
@@ -83,17 +86,49 @@ class Rank {
         {std::max(ended, host_) + (one_in(150) ? between(0, 60'000'000) : 0), std::move(record)});
   }
 
+  // Some have none.
+  int64_t stack_at(int64_t time) const {
+    return traits_.has_stacks ? time % (kStacks + 1) - 1 : kNull;
+  }
+
+  // Returns the facts about stacks.
+  std::string add_samples() {
+    constexpr int64_t kPeriod = 400'000;
+    for (int64_t time = 0; time < host_ + 2'000'000; time += kPeriod + between(0, 999)) {
+      records_.push_back({time + (one_in(50) ? between(0, 60'000'000) : 0),
+                          [time, stack = stack_at(time), is_running = !one_in(4),
+                           thread = ThreadKey{process_, one_in(3) ? kAutograd : kMain}](
+                              auto& builder, const auto& name) {
+                            builder.add_cpu_sample(
+                                kOrigin + time, thread,
+                                {stack, name(is_running ? "running" : "blocked"), kPeriod});
+                          }});
+    }
+    std::string facts;
+    for (int64_t number = 0; number < kStacks; ++number) {
+      facts += fmt::format(
+          "symbols {{ process: {0} frame: {1} language: 'python' function: 'f' file: '{2}' line: "
+          "{1} }} "
+          "stacks {{ process: {0} stack: {1} frames: '{1},0' {3} }} ",
+          process_, number, number % 3 == 1 ? "torch/nn.py" : "train.py",
+          number == 7 ? "forward_stack: 2" : "");
+    }
+    return facts;
+  }
+
   // Returns its correlation. It returns no earlier than `until`.
   int64_t call(const std::string& text, int64_t until = 0) {
     const int64_t start = host_ += between(300, traits_.is_host_bound ? 60'000 : 2000);
     host_ = std::max(host_, until) + between(2000, one_in(40) ? 90'000 : 6000);
     const int64_t correlation = correlation_ += traits_.drops && one_in(60) ? 2 : 1;
     add([=, span = Span{kOrigin + start, host_ - start}, thread = ThreadKey{process_, thread_},
-         has_inner = one_in(10)](auto& builder, const auto& name) {
-      builder.add_api_call(span, thread, name(text), correlation, 0);
+         has_inner = one_in(10), stack = stack_at(start)](auto& builder, const auto& name) {
+      const bool is_on_inner = has_inner && correlation % 2 == 0;
+      builder.add_api_call(span, thread, name(text), correlation, 0, is_on_inner ? kNull : stack);
       if (has_inner)
         builder.add_api_call({span.start + 100, span.duration - 200}, thread,
-                             name("cu" + text.substr(4)), correlation, 0);
+                             name("cu" + text.substr(4)), correlation, 0,
+                             is_on_inner ? stack : kNull);
     });
     return correlation;
   }
@@ -148,8 +183,10 @@ class Rank {
       if (node < 7) {
         add_kernel(work, "in_graph", 500);
       } else {
-        add([=](auto& builder,
-                const auto& name) { builder.add_memcpy(work, {name("DtoD"), 4096}); },
+        add(
+            [=](auto& builder, const auto& name) {
+              builder.add_memcpy(work, {name("DtoD"), 4096});
+            },
             free_at_[kCompute]);
       }
     }
@@ -266,8 +303,9 @@ std::vector<v1::Batch> in_batches(std::vector<Record> records, const std::string
 std::vector<std::vector<v1::Batch>> random_job(uint64_t seed, int batches) {
   // Four seeds in a row have each trait and lack it, in several combinations.
   const auto has = [seed](uint64_t mask) { return std::popcount(seed & mask) % 2 == 1; };
-  const Traits traits = {has(1),  has(2),  has(3),           !has(5) && has(2),
-                         !has(6), !has(9), has(3) && has(10)};
+  const Traits traits = {
+      has(1),          has(2), has(3), !has(5) && has(2), !has(6), !has(9), has(3) && has(10),
+      has(1) || has(2)};
   std::vector<std::vector<v1::Batch>> sources;
   std::vector<Record> records;
   std::string facts;

@@ -49,7 +49,8 @@ void Scene::collective(const std::string& group, int64_t sequence, Interval on_g
 }
 
 void Scene::call(const std::string& name, Interval time) {
-  builder_.add_api_call(span_of(time), {lane_.process, thread_}, named(name), ++correlation_, 0);
+  builder_.add_api_call(span_of(time), {lane_.process, thread_}, named(name), ++correlation_, 0,
+                        stack_);
 }
 
 void Scene::range(const std::string& name, Interval time, const std::string& kind, int64_t depth) {

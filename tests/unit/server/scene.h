@@ -37,6 +37,7 @@ class Scene : public StoreFixture {
 
   LaneKey lane_ = {1, 0, 1, 7};
   int64_t thread_ = 42;
+  int64_t stack_ = kNull;  // of the calls that follow
   std::string facts_ = "processes { process: 1 } devices { device: 0 sm_count: 100 }";
   // For records that have no shorthand here.
   BatchBuilder builder_;

@@ -55,7 +55,7 @@ WITH waits AS (
   ASOF LEFT JOIN loading l ON l.process = g.process AND l.thread = g.thread AND (idle_from_ns + launched_ns) // 2 >= l.start_ns
   LEFT JOIN awaiting_work a ON a.process = g.process AND a.correlation = g.correlation
 )
-SELECT process, host, rank, device, stream, in_graph, blocked_ns, is_hosts AND is_loading AS is_loading,
+SELECT process, host, rank, device, stream, in_graph, launch_stack, thread AS launch_thread, blocked_ns, is_hosts AND is_loading AS is_loading,
        lacks_work AND NOT is_hosts AS lacks_work,
        if(is_hosts, idle_from_ns, launched_ns) AS part_from_ns, if(is_hosts, launched_ns, start_ns) AS part_to_ns,
        CASE WHEN NOT is_hosts THEN later_cause WHEN was_blocked THEN 'sync' ELSE 'host_late' END AS cause,

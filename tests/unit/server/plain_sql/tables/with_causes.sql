@@ -37,12 +37,12 @@ WITH RECURSIVE parts AS MATERIALIZED (
 )
 SELECT process, host, rank, device, stream, in_graph, part_from_ns AS idle_from_ns,
        part_to_ns - part_from_ns - coalesce(profiler_ns + migration_ns, 0) AS gap_ns, latency_ns, cause, host_call,
-       label AS host_range, blocked_ns, is_loading, lacks_work
+       label AS host_range, blocked_ns, is_loading, lacks_work, launch_stack, launch_thread
 FROM placed LEFT JOIN excused USING (id)
 LEFT JOIN (SELECT id, label_key FROM climb WHERE found) USING (id) LEFT JOIN range_kinds USING (label_key)
 WHERE gap_ns > 0
 UNION ALL
 SELECT process, host, rank, device, stream, in_graph, part_from_ns,
-       if(excuse = 'profiler', profiler_ns, migration_ns) AS excused_ns, 0, excuse, NULL, NULL, NULL, false, false
+       if(excuse = 'profiler', profiler_ns, migration_ns) AS excused_ns, 0, excuse, NULL, NULL, NULL, false, false, NULL, NULL
 FROM parts JOIN excused USING (id), (VALUES ('profiler'), ('migration')) AS excuses(excuse)
 WHERE excused_ns > 0
