@@ -23,7 +23,8 @@ class RetentionTest : public StoreFixture {
     batch.add_clock_samples()->set_realtime_ns(kOrigin + second * kSecond);
     if (second == 1) {
       batch.MergeFrom(batch_from(fmt::format(
-          "processes {{ process: 1 rank: 3 }} windows {{ process: 1 start_ns: {} }}", kOrigin)));
+          "processes {{ process: 1 rank: 3 }} windows {{ process: 1 start_ns: {} }}"
+          "symbols {{ process: 1 function: 'main' }} stacks {{ process: 1 frames: '0' }}", kOrigin)));
     }
     store_->append(intake, numbered(second, {batch}));
     const Sealer sealer(*store_, 0);
@@ -83,6 +84,7 @@ TEST_F(RetentionTest, ASessionThatGoesOnLosesItsOldestRecordsAndSaysSo) {
   sweep({.keep_for_ns = kHour}, 100 * kHour);
   add_second(intake);
   EXPECT_THAT(rows("SELECT DISTINCT name, rank FROM kernels"), ElementsAre("second4|3"));
+  EXPECT_THAT(rows("SELECT function FROM frames"), ElementsAre("main"));
   EXPECT_THAT(rows("FROM missing_batches"), IsEmpty());
   EXPECT_EQ(stored_bytes(), bytes_on_disk());
 }

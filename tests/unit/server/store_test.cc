@@ -157,7 +157,7 @@ class StoreTest : public StoreFixture {
             "1|node1|3|0|2|7|101|NULL|NULL|1|0|HtoD|1099511627776|pinned|device|false",
             "1|node1|3|0|2|7|102|NULL|NULL|2|3|64|NULL|false",
             "1|node1|3|0|2|7|103|NULL|NULL|3|4|stream|9|false|NULL|NULL",
-            "1|42|cuInit|-1|5|100|0|false|NULL", "1|42|nvtx|app|st\uFFFDp|5|6|0|false",
+            "1|42|cuInit|-1|5|100|0|false|NULL|NULL", "1|42|nvtx|app|st\uFFFDp|5|6|0|false",
             "1|42|NULL|st\uFFFDp|6", "1|0|7|allocate|4096|256|device|NULL|104",
             "1|node1|10|3|app|NULL|0|10|20|NULL|NULL|NULL|NULL", "1|10|20", "1|42|main", "1|7|copy",
             "node1|8|9|-1|NULL"}));

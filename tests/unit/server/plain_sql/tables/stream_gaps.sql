@@ -6,7 +6,7 @@ WITH work AS (
                               ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS empty_from_ns
   FROM all_work WHERE end_ns IS NOT NULL
 )
-SELECT w.process, w.host, w.rank, w.device, stream, correlation, kind, w.start_ns, w.end_ns, thread,
+SELECT w.process, w.host, w.rank, w.device, stream, correlation, kind, w.start_ns, w.end_ns, thread, launch_stack,
        call_start_ns, call_end_ns, is_managed, is_pageable AND direction = 'HtoD' AS is_staged,
        graph IS NOT NULL AS in_graph, w.start_ns - greatest(empty_from_ns, p.end_ns) AS gap_ns
 FROM (FROM work LEFT JOIN launch_calls USING (session, process, correlation)) w
