@@ -9,13 +9,13 @@ WITH own AS MATERIALIZED (
   GROUP BY process, stack
 ), chosen AS (
   SELECT s.process, s.stack, s.forward_stack IS NOT NULL AS is_backward, o.leaf,
-         f.best >> 32 <= greatest(3, o.best >> 32) OR o.best IS NULL AS takes_forward,
+         f.best >> 32 <= greatest(4, o.best >> 32) OR o.best IS NULL AS takes_forward,
          if(takes_forward, f.frame, o.frame) AS frame, if(takes_forward, NULL, o.best & 4294967295) AS depth
   FROM main.stacks s
   LEFT JOIN own o ON o.process = s.process AND o.stack = s.stack
   LEFT JOIN own f ON f.process = s.process AND f.stack = s.forward_stack
 )
-SELECT process, stack, is_backward, depth, leaf, function, file, line, library, tier <= 3 AS is_own,
+SELECT process, stack, is_backward, depth, leaf, function, file, line, library, tier <= 4 AS is_own,
        place_text(function, file, line, library) AS place
 FROM chosen JOIN symbol_kinds USING (process, frame)
 WHERE coalesce(function, file, library) IS NOT NULL

@@ -1,7 +1,8 @@
 -- Which symbols are the user's own code. A stack's site is its innermost frame of the lowest `tier`:
---   1  the user's own, with a source file    4  a library's Python code
---   2  the user's own, with only a name      5  any other with a name
---   3  the user's own, with only a library   6  any other
+--   1  the user's Python code                      5  a library's Python code, or a node of PyTorch's backward pass
+--   2  the user's native code, with a source file  6  any other with a name
+--   3  the user's, with only a name                7  any other
+--   4  the user's, with only a library
 -- PyTorch's traces give paths from the folder on sys.path, so Python's own modules are also known by name.
 -- uses: derived.census
 CREATE TABLE symbol_kinds AS
@@ -29,11 +30,11 @@ WITH judged AS (
 )
 SELECT process, frame, language, function, file, line, library_name AS library,
   CASE
-    WHEN NOT is_library AND file <> '<string>' AND NOT contains(concat(library), '-packages/') THEN 1
-    WHEN NOT is_library AND function IS NOT NULL THEN 2
-    WHEN NOT is_library AND library IS NOT NULL THEN 3
-    WHEN language = 'python' AND file IS NOT NULL THEN 4
-    WHEN function IS NOT NULL THEN 5
-    ELSE 6
+    WHEN NOT is_library AND file <> '<string>' THEN if(language = 'python', 1, 2)
+    WHEN NOT is_library AND function IS NOT NULL THEN 3
+    WHEN NOT is_library AND library IS NOT NULL THEN 4
+    WHEN language = 'python' AND file IS NOT NULL OR function LIKE 'torch::autograd::%::apply%' THEN 5
+    WHEN function IS NOT NULL THEN 6
+    ELSE 7
   END AS tier
 FROM judged

@@ -84,7 +84,9 @@ TEST_F(Stacks, CallSitesAreTheUsersInnermostFrames) {
   launch(stack({kLinear, python("attend", "/env/lib/python3.12/site-packages/vllm/layer.py", 7),
                 main}),
          300);
-  launch(stack({python("step", "/home/ada/torch/model.py", 3), main}), 200);
+  launch(stack({native("run", "/opt/libops.so", "/src/ops.cc", 9),
+                python("step", "/home/ada/torch/model.py", 3), main}),
+         200);
   launch(
       stack({native("cudaLaunchKernel", "/app"), native("__device_stub__Z5saxpyPf(float*)", "/app"),
              native("saxpy", "/app", "/src/app.cu", 4),
@@ -110,7 +112,12 @@ TEST_F(Stacks, ABackwardKernelGoesToItsForwardLine) {
   launch(forward, 100);
   launch(stack({kLaunch}, forward), 200);
   launch(stack({}, forward), 30);
-  launch(stack({kLaunch}), 5);
+  launch(
+      stack({kLaunch, native("torch::autograd::AccumulateGrad::apply(int)", "/libtorch_cpu.so")}),
+      5);
+  EXPECT_THAT(
+      section("call_sites", "place"),
+      Contains("torch::autograd::AccumulateGrad::apply in libtorch_cpu.so (not your code)"));
   EXPECT_THAT(section("call_sites", "gpu_ns backward_ns line is_own"),
               ElementsAre("330|230|88|true", "5|NULL|NULL|false"));
   EXPECT_THAT(
