@@ -56,6 +56,14 @@ Names declared_uses(const std::string& sql) {
   return names;
 }
 
+// A shared table's script is skipped unless its own condition holds, and that of its reader.
+std::string condition_of(const std::string& sql, const std::string& readers) {
+  static const RE2 kOnlyIf(R"((?m)^-- only_if: (.*)$)");
+  std::string own;
+  if (!RE2::PartialMatch(sql, kOnlyIf, &own)) return readers;
+  return readers.empty() ? own : fmt::format("({}) AND ({})", readers, own);
+}
+
 // The shared tables that users may query, and that this SQL mentions. The other shared tables
 // assume one session, and may change. A false match costs only time.
 Names public_tables_in(const std::string& sql) {
@@ -169,7 +177,8 @@ class Plan {
     if (summary_named(name) != nullptr) {
       make_summaries(name);
     } else {
-      statements_.emplace_back(definition_of(name)).set_only_if(condition_);
+      Statement& statement = statements_.emplace_back(definition_of(name));
+      statement.set_only_if(condition_of(statement.sql(), condition_));
       made_.insert(name);
     }
     under_way_.erase(name);

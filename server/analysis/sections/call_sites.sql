@@ -14,7 +14,7 @@
 SELECT share_of(sum(gpu_ns)) AS share, file, line, function, sum(gpu_ns)::BIGINT AS gpu_ns, sum(launches)::BIGINT AS launches,
        (sum(gpu_ns) FILTER (is_backward))::BIGINT AS backward_ns, library, is_own,
        coalesce(if(is_own, place, place || ' (not your code)'), 'unknown: no stack was recorded') AS place
-FROM stack_times LEFT JOIN stack_sites USING (process, stack)
+FROM stack_times LEFT JOIN stack_sites('stack_times') s USING (process, stack)
 WHERE EXISTS (FROM stack_times WHERE stack IS NOT NULL)
-GROUP BY file, line, function, library, is_own, stack_sites.place
+GROUP BY file, line, function, library, is_own, s.place
 ORDER BY gpu_ns DESC NULLS LAST, place, file

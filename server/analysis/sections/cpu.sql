@@ -14,7 +14,7 @@
 -- Samples by the user's own innermost frame and by state. `innermost` is the function in which most of them were.
 WITH leaves AS (
   SELECT function, file, line, library, is_own, place, state, leaf, sum(samples) AS samples, sum(idle_samples) AS idle_samples
-  FROM sampled_stacks LEFT JOIN stack_sites USING (process, stack) GROUP BY ALL
+  FROM sampled_stacks LEFT JOIN stack_sites('sampled_stacks') USING (process, stack) GROUP BY ALL
 )
 SELECT share_of(sum(samples)) AS share, function, file, line, sum(samples)::BIGINT AS samples, state,
        sum(idle_samples)::BIGINT AS idle_samples, library, is_own,

@@ -1,11 +1,11 @@
--- Which symbols are the user's own code. A stack's site is its innermost frame of the lowest `tier`:
+-- Which symbols of a table's processes are the user's own code. A stack's site is its innermost frame of the lowest `tier`:
 --   1  the user's Python code                      5  a library's Python code, or a node of PyTorch's backward pass
 --   2  the user's native code, with a source file  6  any other with a name
 --   3  the user's, with only a name                7  any other
 --   4  the user's, with only a library
 -- PyTorch's traces give paths from the folder on sys.path, so Python's own modules are also known by name.
 -- uses: derived.census
-CREATE TABLE symbol_kinds AS
+CREATE MACRO symbol_kinds(source) AS TABLE
 WITH judged AS (
   SELECT *, parse_filename(library) AS library_name,
     CASE
@@ -26,7 +26,7 @@ WITH judged AS (
         -- nvcc gives each kernel a host function of the same name, which only launches it.
         OR concat(function) IN (SELECT unnest([name, short_name]) FROM derived.work_names WHERE is_kernel)
     END IS TRUE AS is_library
-  FROM snapshot.symbols
+  FROM snapshot.symbols SEMI JOIN query_table(source) USING (process)
 )
 SELECT process, frame, language, function, file, line, library_name AS library,
   CASE
