@@ -128,6 +128,11 @@ class PageSteady(InBrowser, KernwireTest):
         self.browse("steady.mjs")
 
 
+class PageGrowing(InBrowser, KernwireTest):
+    def test_searches_sorts_and_comparisons_follow_a_run(self):
+        self.browse("growing.mjs")
+
+
 class PageLimits(InBrowser, KernwireTest):
     def test_counters_roofline_occupancy_and_health(self):
         self.browse("limits.mjs")

@@ -6,7 +6,7 @@ import { keepingStill } from "./place";
 import type { Route } from "./route";
 import { sleep } from "./timing";
 
-const WATCH_MS = 2000;
+export const WATCH_MS = 2000;
 
 /** Sends `session` and `failures`, when `latestSession` or `firstFailure` may have changed. */
 export const news = new EventTarget();

@@ -123,3 +123,15 @@ test("an error quotes only what the user wrote", async () => {
     assert.doesNotMatch(shown, /query\(|#1/);
   }
 });
+
+test("integers that are too large for a double are sorted by every digit", async () => {
+  const values = ["9007199254740993", "-9007199254740992", "9007199254740992", "-9007199254740993"];
+  await editor.fill(`SELECT unnest([${values}]) AS n`);
+  await tab.click("button", "Run");
+  await tab.click("button", "n");
+  await tab.click("button", "n");
+  assert.deepEqual(
+    (await tab.table("Result")).map((row) => row.n),
+    [3, 1, 2, 0].map((index) => values[index]),
+  );
+});

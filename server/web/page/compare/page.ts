@@ -1,9 +1,9 @@
 // Two sessions, as `kernwire diff` compares them. The URL's `session` is the new one.
-import { type Session, listSessions } from "../api/sessions";
+import { type Session, getSession, listSessions } from "../api/sessions";
 import { type Fields, type Result, numberIn, textIn } from "../api/tables";
 import { type Child, fill, h } from "../dom";
 import { count, counted, duration, printable, sentence } from "../format";
-import { keepUp, redraw } from "../live";
+import { WATCH_MS, redraw, repeat } from "../live";
 import { type Route, href } from "../route";
 import type { Page } from "../shell/page";
 import { containing } from "../widgets/columns";
@@ -142,21 +142,25 @@ function comparison(result: Result, route: Route): Child {
   );
 }
 
-/** Compares again when the new session ends, since one that is running gets no verdict. */
-function loadComparison(base: string, candidate: Session, route: Route): HTMLElement {
+/** Compares again when either session ends, since one that is running gets no verdict. */
+function loadComparison(base: string, candidate: string, route: Route): HTMLElement {
+  const { signal } = route;
   const place = h("div", { class: "loaded" });
-  const request = { base, candidate: candidate.id };
-  const compare = async () =>
-    comparison(await tablesWithProgress("Diff", request, route.signal, place), route);
-  let { state } = candidate;
-  void load(place, "Comparing", route.signal, compare).then(() =>
-    keepUp(candidate, route.signal, 1000, async (now) => {
-      if (now.state === state) return;
-      const contents = await compare();
-      await redraw(() => fill(place, contents));
-      state = now.state;
-    }),
-  );
+  const stateOf = async (id: string) => (await getSession(id, signal)).state;
+  const states = async () => String(await Promise.all([base, candidate].map(stateOf)));
+  let compared: string | undefined;
+  const compare = async () => {
+    const before = await states();
+    const result = await tablesWithProgress("Diff", { base, candidate }, signal, place);
+    compared = before;
+    return comparison(result, route);
+  };
+  void load(place, "Comparing", signal, compare);
+  void repeat(signal, WATCH_MS, async () => {
+    if (compared === undefined || compared === (await states())) return;
+    const contents = await compare();
+    await redraw(() => fill(place, contents));
+  });
   return place;
 }
 
@@ -210,7 +214,7 @@ export const comparePage: Page = async (context) => {
       ),
     ),
     base
-      ? loadComparison(base, candidate, route)
+      ? loadComparison(base, candidate.id, route)
       : h(
           "div",
           { class: "card" },

@@ -74,20 +74,26 @@ export class Reports {
     return result;
   }
 
+  /** A section that was cut may have grown though the rows that were sent are the same. */
+  private versionOf(part: Part, result: Result): string {
+    const isCut = part.sections.length > 0 && result.tables.some(({ truncated }) => truncated);
+    return JSON.stringify([result, isCut && this.session]);
+  }
+
   private async follow(element: HTMLElement, part: Part, signal: AbortSignal): Promise<void> {
     const { session } = this;
     let shown = "";
     await load(element, part.activity, signal, async () => {
       const result = await this.read(part, signal, element);
-      shown = JSON.stringify(result);
+      shown = this.versionOf(part, result);
       return part.render(result);
     });
     keepUp(session, signal, 2000, async (now) => {
       this.session = now;
       const result = await this.read(part, signal, element);
-      const text = JSON.stringify(result);
-      if (text !== shown) await redraw(() => fill(element, part.render(result)));
-      shown = text;
+      const version = this.versionOf(part, result);
+      if (version !== shown) await redraw(() => fill(element, part.render(result)));
+      shown = version;
     });
   }
 }

@@ -59,8 +59,12 @@ export class SectionTable {
   render(result?: Result): Child {
     this.result = result ?? this.result;
     if (!this.result) return this.element;
-    const [sort, search] = [this.view.get("sort"), this.tree ? "" : this.view.get("search").trim()];
-    if (this.result.table(this.section.name).truncated && (sort || search)) {
+    const { columns, truncated } = this.result.table(this.section.name);
+    const wanted = this.view.get("sort");
+    // An old link may name a column that the section no longer has.
+    const sort = columns.includes(wanted.replace(/^-/, "")) ? wanted : "";
+    const search = this.tree ? "" : this.view.get("search").trim();
+    if (truncated && (sort || search)) {
       void this.askCollector(sort, search, !result || !this.shown);
     } else {
       this.requests.next();
@@ -76,6 +80,7 @@ export class SectionTable {
     const asked = JSON.stringify([sort, search]);
     if (asked === this.asked) return;
     this.asked = asked;
+    const resultBefore = this.result;
     const signal = this.requests.next();
     if (isNews) fill(this.status, loading("Going through all rows"));
     if (!this.status.parentElement) this.element.prepend(this.status);
@@ -96,6 +101,8 @@ export class SectionTable {
       );
     }
     this.asked = "";
+    // The session has grown while the collector was sorting.
+    if (this.result !== resultBefore) this.render(this.result);
   }
 
   private draw(result = this.shown): void {

@@ -15,6 +15,11 @@ function isNumber(value: Value | undefined): boolean {
   return typeof value === "number" || (typeof value === "string" && /^-?\d+(\.\d+)?$/.test(value));
 }
 
+/** Keeps each digit of a large integer, such as an address or a time since 1970. */
+function toNumber(value: Value | undefined): number | bigint {
+  return typeof value === "string" && !value.includes(".") ? BigInt(value) : Number(value);
+}
+
 function column({ rows }: ResultTable, title: string, index: number): Column<Value[]> {
   const numeric =
     rows.some((row) => row[index] !== null) &&
@@ -24,7 +29,7 @@ function column({ rows }: ResultTable, title: string, index: number): Column<Val
     key: String(index),
     title: printable(title),
     style: numeric ? "numeric" : undefined,
-    value: (row) => (numeric && row[index] !== null ? Number(row[index]) : row[index]),
+    value: (row) => (numeric && row[index] !== null ? toNumber(row[index]) : row[index]),
     cell: (row) => (row[index] === null ? h("span", { class: "muted" }, "NULL") : text(row)),
     hint: (row) => (typeof row[index] === "number" ? formatValue(title, row[index]) : text(row)),
   };

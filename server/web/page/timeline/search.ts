@@ -9,6 +9,7 @@ import {
 } from "../api/timeline";
 import { fill, h } from "../dom";
 import { counted } from "../format";
+import { keepUp } from "../live";
 import { Latest, sleep } from "../timing";
 import { iconButton, searchBox } from "../widgets/controls";
 import { messageOf } from "../widgets/states";
@@ -18,6 +19,7 @@ import { around, lengthOf } from "./viewport";
 
 const LEAST_MATCH_PIXELS = 8;
 const TYPING_MS = 200;
+const RECOUNT_MS = 2000;
 const KINDS: Record<LaneFilter, Track["kind"][]> = {
   "": [],
   gpus: ["stream", "sync"],
@@ -54,6 +56,9 @@ export class Finder {
     };
     timeline.on(["data", "rows"], refresh);
     refresh();
+    keepUp(timeline.outline.session, timeline.signal, RECOUNT_MS, async () => {
+      if (this.wanted) await this.count();
+    });
     input.addEventListener("keydown", (event) => {
       if (event.key === "Enter") this.find(event.shiftKey ? "previous" : "next");
       if (event.key !== "Escape") return;
@@ -80,7 +85,6 @@ export class Finder {
   find(order: Search["order"]): void {
     const { timeline, wanted } = this;
     if (!wanted) return;
-    if (timeline.isRunning) void this.count();
     void this.run(async (signal) => {
       const { session, pick, view } = timeline;
       const from_ns = pick?.from ?? Math.floor(order === "next" ? view.from : view.until);
@@ -146,6 +150,7 @@ export class Finder {
       const { count, labels, isCut } = await getMatches(timeline.session, wanted, signal);
       const matches = `${isCut ? "Over " : ""}${counted(count, "match", "matches")}`;
       this.total = count > 0 ? matches : this.noMatch;
+      if (count > 0 && this.problem === this.noMatch) this.problem = "";
       timeline.hiddenMatches = new Set(labels);
       timeline.changed("data");
     } catch (error) {

@@ -38,6 +38,10 @@ export interface TableOptions<Row> {
 
 const COLLATOR = new Intl.Collator("en", { numeric: true });
 
+function isNumber(value: unknown): value is number | bigint {
+  return typeof value === "number" || typeof value === "bigint";
+}
+
 /** What is missing comes last, either way. */
 export function sortRows<Row>(
   rows: readonly Row[],
@@ -50,8 +54,8 @@ export function sortRows<Row>(
   return [...rows].sort((first, second) => {
     const [a, b] = [value(first) ?? null, value(second) ?? null];
     if (a === null || b === null) return Number(a === null) - Number(b === null);
-    const numbers = typeof a === "number" && typeof b === "number";
-    return sign * (numbers ? a - b : COLLATOR.compare(String(a), String(b)));
+    if (isNumber(a) && isNumber(b)) return sign * (Number(a > b) - Number(a < b));
+    return sign * COLLATOR.compare(String(a), String(b));
   });
 }
 
