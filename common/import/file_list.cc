@@ -42,7 +42,7 @@ bool has_readier_twin(fs::path file, const FilesByName& folder, ParentLink& pare
   return twin != folder.end() && is_profile(*parent.open(*twin->second));
 }
 
-// What a rank leaves that died as it began to write.
+// An empty or truncated file, as a rank leaves if it dies just as it begins to write.
 bool is_stub_of_profile(Input& input) {
   static const std::set<std::string> kExtensions = {".json", ".gz",       ".zst",     ".sqlite",
                                                     ".nvvp", ".nsys-rep", ".kernwire"};
@@ -83,9 +83,9 @@ std::vector<ListedFile> profiles_in(const internal::ReaderJob::Argument& folder,
   if (const int64_t count = std::ssize(others); count > 0) {
     constexpr int64_t kShown = 5;
     others.resize(std::min(count, kShown));
-    list.remarks.push_back(fmt::format("passed over {} in {}, as no profile or a copy of one: {}{}",
-                                       counted(count, "file"), folder.folder(),
-                                       fmt::join(others, ", "), count > kShown ? "…" : ""));
+    list.remarks.push_back(fmt::format(
+        "passed over {} in {} (not a profile, or a copy of one): {}{}", counted(count, "file"),
+        folder.folder(), fmt::join(others, ", "), count > kShown ? "…" : ""));
   }
   return profiles;
 }

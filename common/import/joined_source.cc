@@ -29,7 +29,7 @@ int64_t make_room(IdRange& taken, IdRange later) {
 }
 
 void add_to_column(const ColumnView& column, int64_t offset) {
-  // The view points into a batch that is ours to change.
+  // The view is const, but the batch that it points into is ours to change.
   auto& cells = const_cast<google::protobuf::RepeatedField<int64_t>&>(*column.values);
   const std::vector<int64_t> values = expand_column(column, cells.size());
   int64_t previous = 0;

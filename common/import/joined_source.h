@@ -20,7 +20,7 @@ class JoinedSource {
   bool has_times() const { return windows_.front().file.has_times; }
   const std::vector<v1::Process>& processes() const { return processes_; }
   std::vector<v1::Note> notes() const;
-  // For what is found once all files were read.
+  // Adds notes about faults that show only once all files have been read.
   void add_notes(std::vector<v1::Note> notes) { added_notes_ = std::move(notes); }
 
   uint64_t staged_bytes() const;
@@ -33,7 +33,7 @@ class JoinedSource {
     StagedSource file;
     uint64_t earlier_batches = 0;
     int64_t start_ns = 0;
-    std::vector<int64_t> ordinals;  // here, of each of the file's processes
+    std::vector<int64_t> ordinals;  // this source's ordinal for each of the file's processes
     // A profiler that starts again may count from 1 again.
     int64_t correlation_offset = 0;
     int64_t launch_offset = 0;

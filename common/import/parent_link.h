@@ -8,7 +8,7 @@
 namespace kernwire::readers {
 
 // The reader's only way to files and to a collector: the socket that is its stdin. ReaderProcess
-// is the other end, and ends this process where it refuses a request. Thread-safe.
+// is the other end. It ends this process if it refuses a request. Thread-safe.
 class ParentLink {
  public:
   // Any call may throw this, once an upload has begun.

@@ -15,7 +15,7 @@
 namespace kernwire::readers {
 namespace {
 
-// Sources count from the earliest of them.
+// Makes the sources one session, whose time begins with the earliest of them.
 void join_as_session(std::vector<JoinedSource>& sources, const std::string& seed,
                      const std::string& name) {
   std::optional<int64_t> start;

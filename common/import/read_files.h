@@ -15,22 +15,22 @@ class ReadFiles {
  public:
   struct Options {
     std::string name;          // for every session that is new
-    std::string default_name;  // otherwise, for that of the profiles
-    std::string seed;          // 32 bytes, from which that session's ids follow
+    std::string default_name;  // without `name`, the name of the session that the profiles make
+    std::string seed;          // 32 bytes, from which that session's ids are derived
   };
 
   ReadFiles(const FileList& list, ParentLink& parent, const Options& options);
 
   // It may be called again, with another upload.
   void send(StagedUpload& upload) const;
-  // For the user. Without `all`, it leaves out what the new session has as notes.
+  // Messages for the user. Without `all`, those that the new session has as notes are left out.
   std::vector<std::string> messages(bool all) const;
 
  private:
   ScratchFile scratch_;
   Recordings recordings_;
   std::vector<JoinedSource> sources_;
-  std::vector<v1::Note> homeless_notes_;  // where no profile makes a session for them
+  std::vector<v1::Note> homeless_notes_;  // notes that no new session can hold
 };
 
 }  // namespace kernwire::readers

@@ -28,7 +28,8 @@ std::string as_text(std::string_view bytes) {
 }
 
 Error out_of_turn() {
-  return {ErrorCode::kInvalid, "the reader of these files went wrong. One of them may be corrupt."};
+  return {ErrorCode::kInvalid,
+          "the process that reads these files gave an invalid answer. A file may be corrupt."};
 }
 
 }  // namespace

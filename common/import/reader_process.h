@@ -18,18 +18,18 @@ class ReaderProcess {
  public:
   static fs::path program();
 
-  // With `is_private`, every session is, whatever the reader says.
+  // With `is_private`, every new session is private, whatever the reader says.
   explicit ReaderProcess(bool is_private);
   ReaderProcess(const ReaderProcess&) = delete;
   virtual ~ReaderProcess();
 
   // The job's files must be numbered from 0, with no gaps.
   internal::ReaderChoice start(const internal::ReaderJob& job);
-  // `seed` is 32 bytes, from which the ids of the profiles' session follow.
+  // `seed` is 32 bytes. The ids of the session that the profiles make are derived from it.
   void accept(const std::string& seed);
   v1::UploadRequest next_upload();
   void answer(const v1::UploadReply& reply);
-  // In place of an answer, for a collector that has seen nothing of the upload.
+  // Call this instead of answer() to start over, if the collector has none of the upload.
   void upload_again();
 
   const std::vector<std::string>& sessions() const { return sessions_; }
@@ -41,9 +41,9 @@ class ReaderProcess {
   virtual UniqueFd make_scratch_file() = 0;
   // Runs a query whose two columns are the first and the last batch of each gap.
   virtual internal::ReaderAnswer find_gaps(const std::string& sql, const std::string& session) = 0;
-  // Runs one transfer to or from the reader, and throws if that says that the reader has gone.
+  // Runs one transfer to or from the reader. Throws if it returns false: the reader has exited.
   virtual void await(const std::function<bool()>& transfer) = 0;
-  // Progress, nsys and listing. By default, progress is ignored and the others are refused.
+  // Serves requests for progress, nsys and listing. The default ignores or refuses them.
   virtual void serve_other(const internal::ReaderRequest& request);
 
   void send(const google::protobuf::MessageLite& message);

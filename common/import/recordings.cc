@@ -73,7 +73,7 @@ void Recordings::add(Input& input, Opener reopen) {
     }
     if (!entry->has_batch()) continue;
     const uint64_t sequence = entry->batch().sequence();
-    // Numbers that begin again are the next source's.
+    // After damage, sequence numbers that start again belong to a source whose header is lost.
     if (source == nullptr || (follows_damage && (sequence <= latest || source->has_end))) {
       input.refuse(fmt::format(
           "it is damaged at byte {}, where it says what run it is from. Copy it again.", offset));
@@ -144,7 +144,7 @@ void Recordings::send(StagedUpload& upload) const {
   for (const Source& source : sources_) {
     const std::string& id = source.header.source();
     const v1::UploadReply before = upload.begin(source.header);
-    // The gaps that an export carries are among the numbers of the original's batches.
+    // The gaps that an export lists refer to the original's batch numbers, not to its own.
     if (sent.insert(id).second && !source.header.has_repacking() && !source.batches.empty() &&
         source.batches.begin()->first <= before.received()) {
       refuse_to_lose(before.session(), upload.parent().missing_batches(before.session(), id),
@@ -158,7 +158,7 @@ std::vector<std::string> Recordings::damage() const {
   std::vector<std::string> messages;
   std::set<std::string> said;
   for (const Source& source : sources_) {
-    // A job that was killed has the same to say of every task.
+    // Every task of a killed job has the same message, so it is given once.
     if (!source.damage.empty() && said.insert(source.damage).second)
       messages.push_back(source.damage);
   }

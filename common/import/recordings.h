@@ -15,8 +15,8 @@ class Recordings {
  public:
   using Opener = std::function<UniqueFd()>;
 
-  // Checks the file whole. `reopen` serves if it is plain, so that it need not stay open. Throws
-  // Error.
+  // Checks the whole file. An uncompressed file is closed, and opened later with `reopen`.
+  // Throws Error.
   void add(Input& input, Opener reopen);
   // After the last file. `name`, unless empty, is for sessions that are new to the collector.
   void complete_headers(const std::string& name);

@@ -7,7 +7,7 @@
 
 namespace kernwire::readers {
 
-// Sends sources one after another. Those that are new to the collector are absent until finish().
+// Sends sources one after another. The collector shows new ones only after finish().
 class StagedUpload {
  public:
   explicit StagedUpload(ParentLink& parent);

@@ -16,7 +16,7 @@ inline int64_t bucket_start(int64_t time, int shift) {
   return time & -(int64_t{1} << shift);
 }
 
-// Of the known durations. It stops at the largest integer.
+// Adds the durations that are known. The sum saturates at the largest integer.
 inline int64_t add_durations(int64_t a, int64_t b) {
   int64_t sum = 0;
   const bool overflows =
@@ -34,7 +34,7 @@ struct Entry {
   bool is_long(int shift) const {
     return count == 1 && (duration == kUnfinished || duration >= int64_t{1} << shift);
   }
-  // Of one event.
+  // Only for an entry that is a single event.
   int64_t end() const {
     return duration == kUnfinished ? INT64_MAX : start + std::max<int64_t>(duration, 0);
   }
@@ -56,7 +56,7 @@ struct Point {
   bool operator<(const Point& other) const { return time < other.time; }
 };
 
-// Both take what is in order of bucket, and of this level or a finer one.
+// For both, the input must be in order of bucket, and at this level or a finer one.
 std::vector<Entry> coarsen(const std::vector<Entry>& entries, int shift);
 std::vector<Point> coarsen(const std::vector<Point>& points, int shift);
 

@@ -33,7 +33,7 @@ class IndexWriter {
   std::string blocks_;
 };
 
-// The coarsest that is fine enough, or else the finest.
+// The run's coarsest level that is fine enough for `shift`, or else its finest.
 const internal::IndexLevel& level_for(const internal::IndexRun& run, int shift);
 
 // A file that is missing, damaged or of another version. The cure is to make it again.

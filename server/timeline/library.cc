@@ -14,7 +14,7 @@
 namespace kernwire::timeline {
 namespace {
 
-// On as many threads as there are readers to wait for.
+// Runs the work on as many threads as there can be readers.
 void in_parallel(size_t count, const std::function<void(size_t)>& work) {
   server::in_parallel(count, std::min<size_t>(Readers::kMost, std::thread::hardware_concurrency()),
                       work);
@@ -164,9 +164,10 @@ std::vector<SharedIndex> Library::read_slices(const Pieces& pieces,
     tables.insert("collectives");
     SegmentJob part = job_for(pieces.snapshot, *slices[i].first->segment, tables);
     if (!part.damaged.empty()) {
-      throw Error(ErrorCode::kPrecondition, "this part can't be shown so closely. " +
-                                                store_.segments().describe_damage(part.damaged) +
-                                                ". Restore that file from a backup.");
+      throw Error(ErrorCode::kPrecondition,
+                  "this part of the timeline can't be shown at this zoom. " +
+                      store_.segments().describe_damage(part.damaged) +
+                      ". Restore that file from a backup.");
     }
     *part.job.mutable_slice() = *slices[i].second;
     indexes[i] = slices_.keep(key_of(i), Index::from_bytes(readers_.run(part.job)));

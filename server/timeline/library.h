@@ -35,13 +35,13 @@ class Library {
  public:
   explicit Library(server::Store& store) : store_(store) {}
 
-  // It makes no more indexes of segments once `should_stop`. What it has of a journal will do if
-  // it is no older than `staleness_ns`.
+  // It stops indexing segments once `should_stop` returns true. It reuses a journal's index that
+  // is no older than `staleness_ns`.
   Pieces open(const std::string& session, int64_t staleness_ns,
               const std::function<bool()>& should_stop);
 
   using SliceRef = std::pair<const Piece*, const internal::IndexSlice*>;
-  // Each slice's every record, in the order given.
+  // Returns an index of every record for each slice, in the order of `slices`.
   std::vector<SharedIndex> read_slices(const Pieces& pieces, const std::vector<SliceRef>& slices,
                                        const std::function<bool()>& abandoned);
   void prepare_for_slices() { readers_.warm_up(); }

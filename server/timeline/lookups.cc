@@ -24,7 +24,7 @@ const std::map<std::string, std::string> kSql = {
 
 constexpr int kMaxTracks = 1024;
 constexpr int kMaxLaunched = 1000;
-// The index only points the way here, and SQL reads a journal to its end.
+// The index only chooses the files here. SQL then reads each journal to its end.
 constexpr int64_t kJournalStaleness = 2 * kSecond;
 
 internal::Statement statement(const std::string& name, const std::string& sql) {
@@ -46,7 +46,7 @@ class Scope {
     }
     for (const std::string& needed : schema::with_dictionaries(table))
       files_.emplace(*piece.segment, needed);
-    // A collective's arguments make its kernel one that communicates.
+    // A kernel counts as communication if it has a row in `collectives`.
     if (table == "kernels") add(piece, "collectives");
   }
 
@@ -197,7 +197,7 @@ void Timeline::summary(const Call& call, const v1::TimelineSummaryRequest& reque
   scope.run(collector_, call, {statement("summary", sql)}, emit);
 }
 
-// It reads the nearest pieces first, and more at each try, until no other can hold a nearer match.
+// Reads the nearest pieces first, and more each time, until no other can hold a nearer match.
 void Timeline::search(const Call& call, const v1::TimelineSearchRequest& request,
                       const Emit& emit) {
   const std::string order = request.order().empty() ? "next" : request.order();
@@ -206,7 +206,7 @@ void Timeline::search(const Call& call, const v1::TimelineSearchRequest& request
   const internal::Statement search = statement("places", search_sql(request, order));
   const Pieces pieces = open(call, request.session(), kJournalStaleness);
 
-  // Less is nearer.
+  // A smaller distance is nearer, whichever way the search goes.
   const auto distance = [&order](int64_t time) { return order == "previous" ? ~time : time; };
   const int64_t here =
       request.has_from_ns() && order != "longest" ? distance(request.from_ns()) : INT64_MIN;

@@ -19,7 +19,7 @@ class Readers::Process : public server::EngineProcess {
  public:
   Process() : EngineProcess({"--timeline"}) {}
 
-  // Or has exited.
+  // Also true if the process has exited.
   bool has_answered(int timeout_ms) const {
     pollfd readable{socket(), POLLIN, 0};
     return poll(&readable, 1, timeout_ms) > 0;
@@ -56,7 +56,7 @@ void Readers::give_back(std::unique_ptr<Process> process) {
 
 std::string Readers::run(const internal::IndexJob& job) {
   internal::IndexReply reply;
-  // An idle one may exit just as it is taken.
+  // Two tries, since an idle engine may exit just as it is taken.
   for (int attempt = 0; attempt < 2; ++attempt) {
     std::unique_ptr<Process> process = take();
     const bool has_reply = send_message(process->socket(), job) &&
@@ -68,8 +68,9 @@ std::string Readers::run(const internal::IndexJob& job) {
     if (reply.error().empty()) return std::move(*reply.mutable_index());
     throw Error(ErrorCode::kInternal, "the session's records can't be read: " + reply.error());
   }
-  throw Error(ErrorCode::kExhausted,
-              "the SQL engine stopped without an answer, perhaps for want of memory. Try again.");
+  throw Error(
+      ErrorCode::kExhausted,
+      "the SQL engine stopped without an answer, perhaps because it ran out of memory. Try again.");
 }
 
 }  // namespace kernwire::timeline

@@ -9,8 +9,8 @@
 
 namespace kernwire::timeline {
 
-// A few SQL engines that stay for a while, since to start one takes as long as a view may. They
-// run none of a user's SQL. Thread-safe.
+// A few SQL engines that are kept running, since starting one takes as long as a whole view may.
+// They never run a user's SQL. Thread-safe.
 class Readers {
  public:
   static constexpr int kMost = 4;

@@ -15,7 +15,7 @@ struct TrackKey {
   std::string topic;             // a domain, a kind of memory or a metric
 
   std::string id() const;
-  // Empty for what is no id.
+  // Empty if the text is not a track's id.
   static std::optional<TrackKey> parse(const std::string& id);
 
   bool is_curve() const { return kind == "memory" || kind == "sample"; }

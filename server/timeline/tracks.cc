@@ -22,7 +22,7 @@ Labels add_facts(const Pieces& pieces, v1::TimelineTracks& reply) {
   Labels labels;
   for (const Piece& piece : pieces.all) {
     const std::string& host = sources.at(piece.source)->host;
-    // Time whose records retention has taken must not read as idle.
+    // Time whose records were deleted by retention must not look idle.
     const int64_t kept_from = sources.at(piece.source)->kept_from_ns.value_or(INT64_MIN);
     const v1::Batch& facts = piece.index->head().facts();
     for (const internal::IndexRun& run : piece.index->head().runs())
@@ -100,7 +100,7 @@ void add_track(const Total& total, const Labels& labels, v1::Track& track) {
 
 v1::TimelineTracks Timeline::tracks(const Call& call, const v1::SessionRequest& request) {
   v1::TimelineTracks reply;
-  // First, so that a session that is said to have ended has all of its records here.
+  // The state is read first, so that if it says "ended", the tracks below have all records.
   *reply.mutable_session() = collector_.get_session(call, request);
   const int64_t deadline = monotonic_ns() + kIndexingTurn;
   const Pieces pieces = library_.open(

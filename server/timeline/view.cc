@@ -14,13 +14,13 @@ namespace {
 constexpr int kMaxTracks = 256;
 constexpr int64_t kMaxWidth = 8192;
 constexpr int64_t kLongEventsPerPixel = 4;
-// Segments with thousands of tracks have a coarse index. A wide view of them is then as coarse.
+// A segment with thousands of tracks has a coarse index, so a wide view of it is coarse too.
 constexpr size_t kSlicesPerView = 128;
 constexpr size_t kSlicesPerTrack = 4;
 constexpr int64_t kFurthestTime = int64_t{1} << 61;
 // A page that follows a session asks for its tracks more often than this, which reads the journal.
 constexpr int64_t kJournalStaleness = 2 * kSecond;
-// An entry's name is its index's number, and below these bits, its number there.
+// The high bits of an entry's name say which index it is from. These low bits are its number there.
 constexpr int kNameBits = 32;
 
 using Row = v1::TimelineView::Row;
@@ -74,7 +74,7 @@ class ViewMaker {
     int shift;
   };
 
-  // Those that may be drawn, with any group that may hold such a one.
+  // Reads the entries that may be drawn, and each group that may hold such an event.
   std::vector<Entry> read(const Index& index, const internal::IndexLevel& level) const {
     const int64_t from = bucket_start(margin_from_, level.shift());
     std::vector<Entry> found;
@@ -162,8 +162,8 @@ class ViewMaker {
     return names_[name] = place->second;
   }
 
-  // Only events that overlap one another can outnumber the pixels. The shortest then stop being
-  // long: they become groups of one, which a count of 0 marks.
+  // Long events outnumber the pixels only if they overlap. The shortest of them are then treated as
+  // short: each becomes a group of one, which is marked by a count of 0.
   void limit_long_events(std::vector<Entry>& entries) const {
     std::vector<Entry*> longs;
     for (Entry& entry : entries) {

@@ -76,7 +76,7 @@ void FileReader::await(const std::function<bool()>& transfer) {
 void FileReader::fail() const {
   switch (stop_.load()) {
     case Stop::kAbandoned:
-      throw Error(ErrorCode::kCancelled, "the caller has gone.");
+      throw Error(ErrorCode::kCancelled, "the page cancelled the import.");
     case Stop::kLate:
       throw Error(
           ErrorCode::kTimeout,
@@ -86,7 +86,7 @@ void FileReader::fail() const {
     case Stop::kDiskFull:
       throw Error(ErrorCode::kExhausted,
                   "the collector's disk has no room to unpack these files. Use `kernwire import`, "
-                  "which unpacks them on your own.");
+                  "which unpacks them on your own machine.");
     case Stop::kNone:
       break;
   }

@@ -13,7 +13,7 @@
 namespace kernwire::web {
 namespace {
 
-// No public DNS zone decides where these lead.
+// Whether the host is one that no public DNS zone can point elsewhere.
 bool is_beyond_dns(const std::string& host) {
   in_addr address{};
   return host.starts_with('[') || inet_pton(AF_INET, host.c_str(), &address) == 1 ||

@@ -37,7 +37,9 @@ class Body {
   void save(uint64_t bytes, const fs::path& path) {
     const UniqueFd file = open_file(path, O_WRONLY | O_CREAT | O_EXCL);
     while (bytes > 0) {
-      if (!has_more()) throw Error(ErrorCode::kInvalid, "the files are shorter than was said.");
+      if (!has_more())
+        throw Error(ErrorCode::kInvalid,
+                    "the upload is shorter than the file sizes in its first line.");
       const size_t size = std::min<uint64_t>(bytes, held_.size());
       write_all(file.get(), {held_.data(), size}, "the collector's copy of the file");
       held_.erase(0, size);
@@ -73,14 +75,15 @@ bool is_file_name(std::string_view name) {
 
 void check(const v1::ImportManifest& manifest, const fs::path& folder) {
   if (manifest.files().empty() || manifest.files_size() > kMaxFiles)
-    throw Error(ErrorCode::kInvalid, fmt::format("an import has from 1 to {} files.", kMaxFiles));
+    throw Error(ErrorCode::kInvalid,
+                fmt::format("an import must have from 1 to {} files.", kMaxFiles));
   check_label("the session's name", manifest.name());
   uint64_t total = 0;
   for (const v1::ImportManifest::File& file : manifest.files()) {
     const std::string& name = file.name();
     if (!is_file_name(name)) {
       throw Error(ErrorCode::kInvalid,
-                  fmt::format("'{}' is no file's name. Give it as NAME or as FOLDER/NAME.",
+                  fmt::format("'{}' is not a valid file name. Give it as NAME or as FOLDER/NAME.",
                               printable(name.substr(0, NAME_MAX))));
     }
     total += std::min(file.bytes(), kMaxBytes + 1);
@@ -93,7 +96,7 @@ void check(const v1::ImportManifest& manifest, const fs::path& folder) {
   if (total > fs::space(folder).available / 2) {
     throw Error(ErrorCode::kExhausted,
                 "the collector's disk has no room for a copy of these files. Use `kernwire "
-                "import`, which needs none.");
+                "import`, which needs no copy.");
   }
 }
 
@@ -113,10 +116,11 @@ v1::Imported Importer::import(const server::Call& call, const http::Request& req
   make_directories(folder);
   check(manifest, folder);
 
-  // By number, since ranks' files may share a name.
+  // The copies are named by number, since ranks' files may share a name.
   for (int i = 0; i < manifest.files_size(); ++i)
     body.save(manifest.files(i).bytes(), folder / std::to_string(i));
-  if (body.has_more()) throw Error(ErrorCode::kInvalid, "the files are longer than was said.");
+  if (body.has_more())
+    throw Error(ErrorCode::kInvalid, "the upload is longer than the file sizes in its first line.");
   return FileReader(collector_, call, manifest, folder).import();
 }
 

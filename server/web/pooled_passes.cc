@@ -14,7 +14,7 @@ namespace {
 using server::sha256_hex;
 using server::SqlDatabase;
 
-// So that most uses write nothing.
+// A pass is renewed at most this often, so that most uses write nothing to the catalogue.
 constexpr int64_t kRenewalPeriod = 60 * kSecond;
 
 // AES key wrap with padding (RFC 5649). Empty if the bytes were not wrapped with this secret.

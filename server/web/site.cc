@@ -38,7 +38,7 @@ http::Response failure(ErrorCode code, const std::string& message, bool is_api) 
   return response;
 }
 
-// Empty for every interface.
+// Empty if the address means every interface.
 std::string host_of(const std::string& address) {
   const std::string host = address.substr(0, address.rfind(':'));
   return host == "0.0.0.0" || host == "[::]" ? "" : host;

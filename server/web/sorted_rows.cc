@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "common/text/sql_text.h"
+#include "common/text/text.h"
 #include "server/analysis/reports.h"
 #include "server/analysis/sections.h"
 #include "server/analysis/worst_first.h"
 #include "server/api/session_lookup.h"
+#include "server/timeline/search.h"
 
 namespace kernwire::web {
 namespace {
@@ -15,6 +16,9 @@ constexpr std::string_view kTextsOfRow =
     "concat_ws(chr(10), UNPACK(if(typeof(COLUMNS(*)) = 'VARCHAR', COLUMNS(*)::VARCHAR, NULL)))";
 
 std::string order_of(const v1::SortedRowsRequest& request) {
+  // A line break could begin a `-- uses:` line, and a NUL would end the statement.
+  if (printable(request.column()) != request.column())
+    throw Error(ErrorCode::kInvalid, "the column's name holds a control character. Remove it.");
   std::string name;
   for (const char c : request.column()) name.append(c == '"' ? 2 : 1, c);
   return fmt::format(R"("{}" {} NULLS LAST)", name, request.descending() ? "DESC" : "ASC");
@@ -27,15 +31,15 @@ std::string sql_of(Section section, const v1::SortedRowsRequest& request) {
     if (is_sorted) section.worst = section.tree + ", " + order_of(request);
     return server::worst_first(section, kMaxRows);
   }
-  // Its own order would sort every record, in memory.
+  // Drop the section's own ORDER BY, which would sort every record in memory.
   if (is_sorted && !section.sliced_tables.empty())
     section.body.erase(section.body.rfind("ORDER BY"));
   std::string sql = fmt::format("{}FROM (\n{}\n)", section.header, section.body);
   if (!request.search().empty()) {
     sql += fmt::format(" WHERE contains(lower({}), lower({}))", kTextsOfRow,
-                       sql_text(request.search()));
+                       timeline::literal(request.search()));
   }
-  // One more row tells whether any is left out.
+  // The extra row shows whether the result was cut.
   if (is_sorted) sql += fmt::format(" ORDER BY {} LIMIT {}", order_of(request), kMaxRows + 1);
   return sql;
 }
@@ -52,7 +56,7 @@ void send_sorted_rows(server::Store& store, server::QueryRunner& queries, const 
   std::vector<internal::Statement> statements = server::report_statements(report);
   internal::Statement& rows = statements.back();
   rows.set_sql(sql_of(server::all_sections().at(request.section()), request));
-  // The order must hold across all slices of time, so it gets just one.
+  // A sort must see all rows at once, so the section is not read in slices of time.
   if (!request.column().empty() && !rows.slice_times().empty())
     rows.set_slice_times("SELECT 0 WHERE false");
   queries.run({session}, statements, call.abandoned, sink, call.caller.user);

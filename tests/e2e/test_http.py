@@ -150,6 +150,18 @@ class LocalHttp(WithPage, KernwireTest):
             self.assertEqual({row["name"] for row in rows}, {"all", *map(name, kept)})
         self.assertIn("not found", page.call("SortedRows", 400, session=session, section="kernels", column='a"b'))
 
+    def test_a_filter_of_rows_stays_text(self):
+        page = self.page()
+        name = "it's\n-- uses: nothing\n"
+        events = [{"ph": "X", "cat": "kernel", "name": text, "pid": 0, "tid": 7, "ts": 1, "dur": 1}
+                  for text in (name + "at all", "other")]
+        session = page.drop([("a.json", json.dumps({"traceEvents": events}).encode())])[1]["sessions"][0]
+        for search, found in ((name, [name + "at all"]), ("other\0", [])):
+            rows = page.table("SortedRows", session=session, section="kernels", search=search)
+            self.assertEqual([row["name"] for row in rows], found)
+        self.assertIn("control character",
+                      page.call("SortedRows", 400, session=session, section="kernels", column=name))
+
     def test_the_timeline_follows_a_running_program(self):
         run = self.begin(STEPS, "work:20", "wait:go", "work:30")
         page = self.page()
@@ -174,7 +186,7 @@ class LocalHttp(WithPage, KernwireTest):
         self.assertEqual(self.json("sessions")[0]["name"], "--dropped")
         self.assertEqual(self.kernels("--session", reply["sessions"][0]), {"<b>scale</b>": 1})
         for files, extra, cause in [([("notes.txt", b"hello")], b"", "notes.txt"),
-                                    ([("../a.json", TRACE)], b"", "no file's name"),
+                                    ([("../a.json", TRACE)], b"", "not a valid file name"),
                                     ([("a.json", TRACE)], b"more", "longer"), ([], b"", "from 1")]:
             status, reply = page.drop(files, extra)
             self.assertEqual(status, 400)
@@ -209,7 +221,8 @@ class LocalHttp(WithPage, KernwireTest):
         self.assertIn("no session", self.kernwire("ui", "absent", status=1).stderr)
         self.write("bin/xdg-open", '#!/bin/sh\necho "$@" >opening && mv opening opened\n')
         # The minute for which the file stays lasts until the test says.
-        self.write("bin/sleep", f'#!/bin/sh\ncat /proc/$PPID/cmdline >waiter\nuntil [ -e never ]; do {shutil.which("sleep")} 0.05; done\n')
+        self.write("bin/sleep", '#!/bin/sh\ncat /proc/$PPID/cmdline >waiter\n'
+                                f'until [ -e never ]; do {shutil.which("sleep")} 0.05; done\n')
         desktop = {"DISPLAY": ":0", "PATH": f"{self.folder}/bin:{self.env['PATH']}", "HOME": self.folder}
         page = self.page("--port", str(port),
                          env={**desktop, "SSH_CONNECTION": "::1 5 ::1 2222", "BROWSER": "xdg-open"})

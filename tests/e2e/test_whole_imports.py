@@ -127,7 +127,7 @@ class DroppedFiles(OneCollector, StalledImport, FleetTest):
         self.assertEqual((dropped, reply["messages"]),
                          ((self.rows(ranks), self.notes()), said.replace("kernwire: ", "").strip()))
         self.assertIn("the folder job holds no profile", self.refusal(400, files[4]))
-        self.assertIn("no file's name", self.refusal(400, ("job/deeper/a.json", TRACE)))
+        self.assertIn("not a valid file name", self.refusal(400, ("job/deeper/a.json", TRACE)))
 
     def test_a_recordings_parts_join_and_are_never_lost(self):
         self.serve_page()

@@ -14,7 +14,7 @@ class AutogradEvents {
  public:
   AutogradEvents(SourceWriter& writer, int64_t process) : writer_(writer), process_(process) {}
 
-  // False for an event that is the host's, which may be given a category, or another writer's.
+  // Returns false for another writer's event, and for a host event, whose category it may set.
   bool take(KinetoEvent& event);
   void finish();
 

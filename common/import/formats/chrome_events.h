@@ -14,7 +14,7 @@ class ChromeEvents {
  public:
   explicit ChromeEvents(SourceWriter& writer);
 
-  // The one that the trace's properties describe.
+  // The process that the trace's top-level properties describe.
   int64_t process() const { return workers_.front().process(); }
   void add(KinetoEvent event);
   void set_base_time(int64_t nanoseconds) { base_time_ = nanoseconds; }

@@ -106,7 +106,7 @@ void CuptiTables::remember_event(const Row& row, int64_t process) {
 }
 
 void CuptiTables::add_sync(const GpuWork& work, int64_t kind, int64_t event) {
-  // A wait is for the last record of its event before it.
+  // A wait refers to the latest earlier record of its event.
   WaitedEvent waited;
   const auto later = event_records_.lower_bound({work.lane.process, event, work.correlation});
   if (event != kNull && later != event_records_.begin()) {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
-// The mark of a number such as 1,250, else zero.
+// The separator in an ambiguous number such as 1,250. Zero for any other number.
 char doubtful_mark(std::string_view number) {
   const size_t at = number.find_first_not_of("0123456789");
   if (at == kNone || at == 0 || at > 3 || number[0] == '0' || number.size() != at + 4) return '\0';
@@ -71,10 +71,11 @@ void DecimalMark::add_note(SourceWriter& writer) const {
   if (guess_.empty()) return;
   writer.note(
       notes::kAmbiguousNumbers,
-      fmt::format("Numbers in the log are ambiguous: nothing in it shows whether their mark "
-                  "is decimal or parts thousands. {}, and others like it may be off by a "
-                  "factor of 1,000. Save the log with decimal points and no other marks.",
-                  guess_));
+      fmt::format(
+          "Numbers in the log are ambiguous: nothing in it shows whether their comma or point "
+          "is a decimal mark or separates thousands. {}, and others like it may be off by a "
+          "factor of 1,000. Save the log with decimal points and no other marks.",
+          guess_));
 }
 
 }  // namespace kernwire::readers

@@ -11,13 +11,13 @@ namespace kernwire::readers {
 // so a reader shows them to this before it reads any.
 class DecimalMark {
  public:
-  // Cells that hold any number, one from 0 to 1, and a whole one.
+  // These take a cell with any number, with a fraction from 0 to 1, and with a whole number.
   void observe(std::string_view number);
   void observe_fraction(std::string_view number);
   void observe_count(std::string_view number);
   void observe_separator(char separator) { has_semicolons_ = has_semicolons_ || separator == ';'; }
 
-  // The first numbers will do, once any has told. A few more show whether the log mixes styles.
+  // One clear number settles the mark. Reading a few more shows whether the log mixes styles.
   bool has_seen_enough() const {
     return numbers_ > 1000 && (point_.as_decimal || comma_.as_decimal);
   }

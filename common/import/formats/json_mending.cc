@@ -15,7 +15,7 @@ using enum MendedJson::Outcome;
 
 constexpr size_t kLongestKey = 256;
 
-// Those that no name is likely to have in it.
+// The keys of an event that are unlikely to appear inside a name.
 constexpr std::array<std::string_view, 7> kEventKeys = {"ph", "cat", "pid", "tid",
                                                         "ts", "dur", "args"};
 
@@ -103,7 +103,7 @@ class Mender {
     return false;
   }
 
-  // Of the backslash here. One may be the last character of a name.
+  // Whether the backslash here begins an escape. It may instead be a name's last character.
   bool is_escape(bool is_name) const {
     const char next = char_at(at_ + 1);
     if (next == '"') return !is_name || !ends_value(at_ + 1, is_name);

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kReadBytes = 128 << 10;
 constexpr size_t kUsualValueBytes = 12;  // with its key
-// Each costs another parse of the value.
+// Each repair costs another parse of the value.
 constexpr int kMaxRepairs = 64;
 // RapidJSON reports some faults at the start of their token, which the end may have cut.
 constexpr size_t kLongestEscape = 12;
@@ -257,7 +257,7 @@ std::unique_ptr<JsonStream::Batch> JsonStream::more_objects() {
     ++batch->objects;
     next_ = first + at;
   }
-  // A file that is full of faults must not pay for a copy at each.
+  // After an early fault, try no batch for a while, or each fault would cost a copy of the text.
   if (2 * (next_ - first) < text.size()) no_batch_before_ = earlier_bytes_ + first + text.size();
   return batch->objects == 0 ? nullptr : std::move(batch);
 }

@@ -15,7 +15,7 @@ class JsonStream {
   static constexpr size_t kMaxValueBytes = 16 << 20;
   static constexpr int kMaxDepth = 256;
 
-  // Thrown where the file ends in place of something.
+  // Thrown if the file ends where more JSON is expected.
   struct CutShort : std::exception {};
 
   // Values that own their memory, so that another thread can use them.
@@ -35,8 +35,8 @@ class JsonStream {
   bool accept(char punctuation);
   // The value lasts until the next one is read.
   const JsonValue& value();
-  // Some of the objects that come next, each after a comma. Null where value() must take over,
-  // which is at anything else, and at any fault.
+  // Reads some of the next objects, each after a comma. Returns null at anything else or at a
+  // fault, and the caller must then go on with value().
   std::unique_ptr<Batch> more_objects();
 
   // "at line 3, column 7 (byte 52)"
@@ -56,7 +56,7 @@ class JsonStream {
   size_t size_ = 0;
   size_t next_ = 0;
   uint64_t no_batch_before_ = 0;  // in the file
-  // Of what came before the buffer.
+  // These count the part of the file before the buffer.
   uint64_t earlier_bytes_ = 0;
   uint64_t earlier_lines_ = 0;
   uint64_t earlier_columns_ = 0;

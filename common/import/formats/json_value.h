@@ -36,7 +36,7 @@ class JsonValue {
 
   // Empty unless it is in an object.
   std::string_view key() const { return {key_, key_size_}; }
-  // Of a string or a number. Empty for anything else.
+  // The text of a string or a number. Empty for anything else.
   std::string_view text() const { return {text_, text_size_}; }
   bool is_object() const { return kind_ == Kind::kObject; }
   bool is_array() const { return kind_ == Kind::kArray; }

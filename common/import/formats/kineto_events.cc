@@ -160,7 +160,7 @@ ThreadKey KinetoEvents::thread_of(const KinetoEvent& event) {
   if (const auto number = scaled_integer(event.tid)) return {process_, *number};
   const std::string_view name = text_of(event.tid);
   if (name.empty()) return {process_, kNull};
-  // Above any real thread's id.
+  // A thread that has only a name gets an id above that of any real thread.
   const int64_t next = (int64_t{1} << 32) + std::ssize(threads_without_number_);
   const auto [entry, is_new] = threads_without_number_.try_emplace(writer_.name(name), next);
   if (is_new) writer_.label(process_, "thread", next, name);
@@ -212,10 +212,11 @@ void KinetoEvents::add_api_call(const KinetoEvent& event) {
   const int64_t pid = scaled_integer(event.pid).value_or(kNull);
   if (pid > 0 && pid != calling_pid_ && std::exchange(calling_pid_, pid) != kNull) {
     writer_.allow_overlaps_on_streams();
-    writer_.note(notes::kProcessesMerged,
-                 "The trace holds several processes, and does not say whose each kernel is, so it "
-                 "was read as one. Totals are right, but a kernel may be matched with the wrong "
-                 "launch. Import each process's own trace instead.");
+    writer_.note(
+        notes::kProcessesMerged,
+        "The trace holds several processes, and does not say which one ran each kernel, so it "
+        "was read as one. Totals are right, but a kernel may be matched with the wrong "
+        "launch. Import each process's own trace instead.");
   }
   writer_.add_api_call(event.span, thread_of(event), writer_.name(event.name),
                        event.count("correlation"), event.count("result"));

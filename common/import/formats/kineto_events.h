@@ -45,7 +45,7 @@ class KinetoEvents {
   std::set<int64_t> devices_;
   std::map<const Name*, int64_t> threads_without_number_;
   std::map<int64_t, std::vector<Range>> begun_;  // by thread
-  // By pid and thread, with kNull for the process's own. Which pid is the host's shows later.
+  // By pid and thread; kNull is the process's own name. The host's pid is known only later.
   std::map<std::pair<int64_t, int64_t>, const Name*> track_names_;
 };
 

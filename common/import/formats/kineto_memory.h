@@ -9,7 +9,7 @@ class KinetoMemory {
  public:
   explicit KinetoMemory(SourceWriter& writer) : writer_(writer) {}
 
-  // Takes any instant. True if that leaves nothing of it to keep as a mark.
+  // Takes any instant event. Returns true if it used the event up, so that no mark is needed.
   bool add(const KinetoEvent& event, int64_t process);
   // Notes the requests that failed.
   void finish();

@@ -132,10 +132,10 @@ std::vector<std::string> LegacyConfig::warnings() const {
           fmt::format("ignoring {} more, which the log lists.", unknown.size() - kMostWarnings));
       break;
     }
-    lines.push_back(
-        fmt::format("ignoring '{}' in the legacy configuration: it is no option, and no counter "
-                    "that `kernwire counters` lists.{}",
-                    option, suggestion(option, known)));
+    lines.push_back(fmt::format(
+        "ignoring '{}' in the legacy configuration: it is neither an option nor a counter "
+        "that `kernwire counters` lists.{}",
+        option, suggestion(option, known)));
   }
   if (columns.contains("cacheconfigexecuted") || columns.contains("cacheconfigrequested")) {
     lines.emplace_back(

@@ -17,7 +17,7 @@ struct MissingWork {
   bool has_transfers = false;
   bool has_counters = false;
   bool is_cut_short = false;
-  std::string readers_cause;  // holds instead of any other
+  std::string readers_cause;  // a cause from the reader, which overrides any other
   int64_t launches = 0;
   int64_t failed_launches = 0;
   int64_t transfer_calls = 0;

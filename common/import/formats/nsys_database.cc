@@ -19,7 +19,7 @@ using Row = Database::Row;
 
 constexpr int kIdBits = 24;
 constexpr int64_t kIdMask = (1 << kIdBits) - 1;
-// Such a row repeats the call whose stack it holds.
+// A row of this class holds a call's backtrace, and repeats that call.
 constexpr int64_t kBacktraceClass = 67;
 
 enum NvtxEvent {
@@ -186,7 +186,7 @@ class NsysReader {
     writer_.add_memset(work_of(row), row.count("bytes"), memory_kind(row, "memKind"));
   }
 
-  // No call of its own, but nsys lists it as one, and so must our cuda_api_sum.
+  // A backtrace is not a call, but nsys lists it as one, and our cuda_api_sum must match nsys's.
   void add_backtrace(const Row& row, const Name* call) {
     const Span span = tables_.span(row.integer("start"), row.integer("end"));
     if (call == nullptr || span.duration < 0) return;

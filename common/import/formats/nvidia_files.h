@@ -11,7 +11,7 @@ void read_database(Input& input, SourceWriter& writer);
 void read_nsys_database(Database& database, SourceWriter& writer);
 void read_nvprof_database(Database& database, SourceWriter& writer);
 
-// What the CLI does for the sandbox, and the collector does not.
+// Services that the CLI gives the sandboxed reader. The collector gives none of them.
 struct CliHelp {
   // Returns the database that nsys made. Throws Error with kPrecondition if it made none.
   std::function<UniqueFd(Input& report, bool is_qdrep)> export_with_nsys;

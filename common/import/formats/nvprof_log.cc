@@ -227,7 +227,7 @@ class NvprofLogReader {
     }
   }
 
-  // Its column holds other things too, and does not always have a unit.
+  // The column of a migration's size holds other values too, and does not always have a unit.
   void add_migration(const GpuWork& work, const std::string& direction) {
     double bytes = std::numeric_limits<double>::quiet_NaN();
     try {

@@ -37,7 +37,7 @@ const char* past_string(const char* quote) {
   }
 }
 
-// Of none or more.
+// Skips zero or more digits.
 const char* past_digits(const char* at) {
   while (*at >= '0' && *at <= '9') ++at;
   return at;

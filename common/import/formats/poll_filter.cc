@@ -10,7 +10,7 @@ namespace kernwire::readers {
 namespace {
 
 constexpr size_t kSyncsInMemory = 1 << 14;
-// Of one correlation. Without a limit, a corrupt file could take quadratic time.
+// The most calls with one correlation. Without a limit, a corrupt file could take quadratic time.
 constexpr int kMostRepeats = 1024;
 // Older traces round times to microseconds.
 constexpr int64_t kRoundingNs = 1000;

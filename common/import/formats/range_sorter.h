@@ -27,7 +27,7 @@ class RangeSorter {
 
   // The range must have a start, and a duration or kUnfinished. Its names must outlive this.
   void add(const Range& range);
-  // Gives back every range, by thread and start. Of two with the same times, the first holds.
+  // Gives back every range, by thread and start. Of two with equal times, the first is the outer.
   void drain(const std::function<void(const Range&, int64_t depth)>& consume);
 
  private:

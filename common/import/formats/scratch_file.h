@@ -16,7 +16,7 @@ class ScratchFile {
     uint64_t offset = 0;
     uint64_t size = 0;
   };
-  // One without a name goes even if we are killed.
+  // A nameless file is removed even if this process is killed.
   enum class Naming { kNameless, kNamed };
 
   // In a sandbox, the nameless ones come from here. Call it before any is made.
@@ -29,7 +29,7 @@ class ScratchFile {
   Piece append(std::string_view bytes);
   std::string read(Piece piece) const;
   int fd() const { return fd_.get(); }
-  // Of a nameless one, to hand it to the sandbox.
+  // Gives up a nameless file's descriptor, so that it can be handed to the sandbox.
   UniqueFd release() && { return std::move(fd_); }
   const fs::path& path() const { return path_; }
 

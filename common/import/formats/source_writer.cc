@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kMaxFactTextBytes = 1000;
 constexpr int kFactsPerBatch = 2000;
-// What the tables hold for a name beside its text.
+// The memory that a name takes in the tables, besides its text.
 constexpr size_t kNameOverheadBytes = 128;
 
 int64_t known(int64_t value) {
@@ -254,7 +254,7 @@ void SourceWriter::clear_overruns() {
     for (const StagedSource::Piece& piece : staged_.pieces) visit(piece.decoded(scratch_, 0));
   });
   if (overrunning_kernels_ == 0) return;
-  // The recording may have seemed to end with one of them.
+  // An impossible duration may have set the recording's end, so that is found again.
   latest_ = kNull;
   for (const StagedSource::Piece& piece : std::exchange(staged_.pieces, {})) {
     v1::Batch batch = piece.decoded(scratch_, 0);
@@ -336,7 +336,7 @@ StagedSource SourceWriter::finish(const fs::path& file) {
   if (!allows_overlaps_) clear_overruns();
   add_closing_notes();
   const std::string file_name = fact_text(file.filename().native());
-  // A session can have many files.
+  // A session can have many files, so each note names its own.
   for (v1::Note& note : staged_.notes) note.mutable_message()->insert(0, file_name + ": ");
   staged_.header.mutable_imported()->set_name(file_name);
   staged_.header.set_writer_version(std::string(version()));

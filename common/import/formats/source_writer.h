@@ -27,7 +27,7 @@ namespace kernwire::readers {
 class SourceWriter {
  public:
   static constexpr size_t kMaxDistinctNameBytes = size_t{1} << 30;
-  // Of each of processes, devices, and names of threads and streams.
+  // The limit for each of these: processes, devices, and names of threads and streams.
   static constexpr size_t kMaxFacts = 100'000;
 
   explicit SourceWriter(ScratchFile& scratch) : scratch_(scratch) {}
@@ -54,14 +54,14 @@ class SourceWriter {
   // For a file in which one kernel may run within another of its stream, and both times be right.
   void allow_overlaps_on_streams() { allows_overlaps_ = true; }
 
-  // The first of each code holds. `severity` is error, warning or info.
+  // Only the first note of each kind is kept.
   void note(const schema::NoteKind& kind, std::string_view message);
   // `where` completes "The file is cut short …", as "at line 12" does.
   void note_truncated(std::string_view where);
-  // What to say if the file turns out to have no kernels. The last holds.
+  // What to say if the file turns out to have no kernels. A later call replaces an earlier one.
   void explain_missing_work(std::string cause) { missing_work_.readers_cause = std::move(cause); }
 
-  // As BatchBuilder's. The two spellings are for a file that has its own.
+  // As in BatchBuilder. Pass the demangled and short names only if the file has its own.
   void add_kernel(const GpuWork& work, const Name& name, const LaunchShape& shape,
                   const Name* demangled_name = nullptr, const Name* short_name = nullptr);
   void add_memcpy(const GpuWork& work, Copy copy);

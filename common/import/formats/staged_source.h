@@ -27,7 +27,7 @@ struct StagedSource {
     v1::Batch decoded(const ScratchFile& scratch, int64_t wanted_shift_ns) const;
 
     ScratchFile::Piece place;
-    int64_t shift_ns = 0;  // that its records' times have been given
+    int64_t shift_ns = 0;  // already added to its records' times
   };
 
   // From 1 to pieces.size(). The last ends the source.
@@ -44,7 +44,7 @@ struct StagedSource {
   std::vector<v1::Note> notes;
   const ScratchFile* scratch = nullptr;
   std::vector<Piece> pieces;
-  int64_t shift_ns = 0;  // that all records' times must be given
+  int64_t shift_ns = 0;  // what must be added to all records' times
 };
 
 }  // namespace kernwire::readers

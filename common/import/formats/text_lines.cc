@@ -83,7 +83,7 @@ void TextLines::pass_over() {
 void TextLines::reject(const std::string& fault) {
   cut_ = true;
   if (open_ended_) return;
-  input_.refuse(fmt::format("at line {}, {}. Mend or remove that line.", number_, fault));
+  input_.refuse(fmt::format("at line {}, {}. Correct or remove that line.", number_, fault));
 }
 
 void TextLines::add_notes(SourceWriter& writer) const {

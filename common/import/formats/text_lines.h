@@ -27,10 +27,10 @@ class TextLines {
   // The file ends in this line, so it may have been cut.
   bool is_open_ended() const { return open_ended_; }
 
-  // The line is no row, though it comes after the columns' names. Refuses one that is not text.
+  // Skips a line among the rows that is not a row. Refuses the file if the line is not text.
   void pass_over();
-  // For a fault in a row. In a line that may have been cut, the cut is taken to be the cause, and
-  // this returns. Otherwise it refuses the file.
+  // Reports a fault in a row, and refuses the file. But if the file ends in this line, the fault is
+  // taken for truncation, and this returns.
   void reject(const std::string& fault);
   // Says what was cut off or passed over.
   void add_notes(SourceWriter& writer) const;

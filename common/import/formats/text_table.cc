@@ -114,7 +114,7 @@ std::optional<long double> parse_decimal(std::string_view typed) {
   const std::string joined = without_thousands_spaces(typed);
   const std::string_view text = joined;
   std::string plain = joined;
-  // Of two marks the first parts thousands. A lone one is decimal here: see DecimalMark.
+  // Of two marks, the first separates thousands. A lone one is decimal here: see DecimalMark.
   const size_t first = plain.find_first_of(".,");
   if (const size_t last = plain.find_last_of(".,"); first != last) {
     const char mark = plain[first];

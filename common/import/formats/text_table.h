@@ -35,7 +35,7 @@ struct ColumnLine {
   // The row's cell in this column. Empty if either lacks it.
   std::string_view cell(const Cells& row, std::string_view key) const;
   bool has(std::string_view key) const;
-  // Up to the last that has a name.
+  // The number of columns, up to the last one that has a name.
   size_t named_columns() const;
 };
 

@@ -14,7 +14,7 @@ class XlaEvents {
  public:
   XlaEvents(SourceWriter& writer, int64_t process) : writer_(writer), process_(process) {}
 
-  // False for an event that is not of these kinds, or that others need too.
+  // Returns false for an event that is not of these kinds, or that other readers need too.
   bool take(const KinetoEvent& event);
   void finish();
 
