@@ -32,6 +32,7 @@ SELECT rule, file, line, function,
     WHEN rule = 'exposed_copies' THEN format('{} came from {}.', counted(calls, 'copy', 'copies'), site)
     WHEN rule = 'gpu_gaps' THEN format('{} ({}) ended with a launch from {}, so look at what runs before that.', counted(calls, 'gap', 'gaps'), time_text(weight), site)
     WHEN rule = 'launch_bound' THEN format('The GPU waited longest for the launches from {}.', site)
+    WHEN calls = all_calls THEN format('That kernel is launched from {}.', site)
     ELSE format('{:,} of that kernel''s {} came from {}.', calls::BIGINT, counted(all_calls, 'launch', 'launches'), site)
   END AS sentence
 FROM (SELECT *, if(is_backward AND site_depth IS NULL, 'the backward pass of ', '') || place AS site FROM best) LEFT JOIN callees USING (rule)

@@ -11,7 +11,7 @@ WITH wanted AS MATERIALIZED (
   FROM symbol_kinds('wanted')
 ), own AS MATERIALIZED (
   SELECT process, stack, min((tier::BIGINT << 32) + depth) AS best, arg_min(frame, (tier::BIGINT << 32) + depth) AS frame,
-         arg_min(function, depth) AS leaf
+         arg_min(function, depth) FILTER (tier < 7) AS leaf
   FROM numbered_frames('needed') JOIN as_if_few('kinds') USING (process, frame)
   GROUP BY process, stack
 ), chosen AS (

@@ -17,14 +17,14 @@ WITH judged AS (
         OR (regexp_matches(file, '/lib(64)?/python3[.0-9t]*/') AND NOT contains(file, '-packages/'))
       ELSE regexp_matches(concat(library_name),
              '^(lib(torch|c10|shm|caffe2|cuda|cublas|cudnn|cufft|curand|cusolver|cusparse|cupti|nccl|nv|amdhip|hsa|roc|python|'
-             'kernwire|ToolsInjection)|lib(c|m|dl|rt|pthread|gomp|gcc_s|stdc\+\+|c\+\+|ffi)[-.]|ld[-.]|python[.0-9t]*$|'
+             'mpi|fabric|uc[mpst]\.|ibverbs|kernwire|ToolsInjection)|lib(c|m|dl|rt|pthread|gomp|gcc_s|stdc\+\+|c\+\+|ffi)[-.]|ld[-.]|python[.0-9t]*$|'
              '(_C|_ctypes)\.cpython|__triton_launcher|linux-vdso|\[)')
         OR regexp_matches(concat(function),
              '^(\w+ )?(_start$|__libc_|__cudart|libcudart_static|__(wrapper__)?device_stub|cu(da)?[A-Z]|'
-             '(std|__gnu_cxx|at|c10|torch|pybind11|thrust|cub)::)')
+             'NSYS_|\[|(std|__gnu_cxx|cudart|at|c10|torch|pybind11|thrust|cub)::)')
         OR regexp_matches(concat(file), '^/usr/include/|/cuda[^/]*/(targets/[^/]+/)?include/|/torch/include/|\.stub\.c$')
         -- nvcc gives each kernel a host function of the same name, which only launches it.
-        OR concat(function) IN (SELECT unnest([name, short_name]) FROM derived.work_names WHERE is_kernel)
+        OR replace(concat(function), ' ', '') IN (SELECT unnest([replace(name, ' ', ''), short_name]) FROM derived.work_names WHERE is_kernel)
     END IS TRUE AS is_library
   FROM snapshot.symbols SEMI JOIN query_table(source) USING (process)
 )
@@ -34,7 +34,8 @@ SELECT process, frame, language, function, file, line, library_name AS library,
     WHEN NOT is_library AND function IS NOT NULL THEN 3
     WHEN NOT is_library AND library IS NOT NULL THEN 4
     WHEN language = 'python' AND file IS NOT NULL OR function LIKE 'torch::autograd::%::apply%' THEN 5
-    WHEN function IS NOT NULL THEN 6
+    -- nsys writes a remark such as [Max depth] in the place of a frame.
+    WHEN NOT starts_with(function, '[') THEN 6
     ELSE 7
   END AS tier
 FROM judged

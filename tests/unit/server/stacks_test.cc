@@ -107,6 +107,16 @@ TEST_F(Stacks, CallSitesAreTheUsersInnermostFrames) {
               ElementsAre("/src/app.cu|31|solve(int)"));
 }
 
+TEST_F(Stacks, NsysFramesThatAreNotTheUsers) {
+  launch(
+      stack({native("cudart::cudaApiLaunchKernel(void const*)", "/app"), native("k(int*)", "/app"),
+             native("MPI_Wait", "/opt/libmpi.so.12"), native("main", "/app")}),
+      20, "k(int *)");
+  launch(stack({native("", "/usr/lib/libcuda.so.1"), native("[Max depth]", "")}), 10);
+  EXPECT_THAT(section("call_sites", "place"),
+              ElementsAre("main in app", "unnamed code in libcuda.so.1 (not your code)"));
+}
+
 TEST_F(Stacks, ABackwardKernelGoesToItsForwardLine) {
   const int64_t forward = stack({kLinear, kTrainStep});
   launch(forward, 100);
