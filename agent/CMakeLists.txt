@@ -13,4 +13,4 @@ target_link_libraries(kernwire-agent PRIVATE kernwire_agent)
 
 kernwire_program(kernwire-helper ${KERNWIRE_PRIVATE_DIR} counters/planner.cc)
 kernwire_folders(kernwire-helper helper)
-target_link_libraries(kernwire-helper PRIVATE kernwire_host kernwire_cupti_api)
+target_link_libraries(kernwire-helper PRIVATE kernwire_host kernwire_cupti_api deps::dw)

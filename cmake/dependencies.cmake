@@ -7,8 +7,8 @@ find_package(fmt REQUIRED CONFIG)
 find_program(KERNWIRE_PROTOC protoc REQUIRED)
 find_program(KERNWIRE_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
 
-set(_packages grpc=grpc++ protobuf=protobuf crypto=libcrypto re2=re2 seccomp=libseccomp
-    sqlite=sqlite3 ssl=libssl zlib=zlib zstd=libzstd)
+set(_packages grpc=grpc++ protobuf=protobuf crypto=libcrypto dw=libdw re2=re2
+    seccomp=libseccomp sqlite=sqlite3 ssl=libssl zlib=zlib zstd=libzstd)
 set(_names "")
 set(_libraries "")
 foreach(package IN LISTS _packages)

@@ -19,6 +19,17 @@ install_test_python() {
     say "that needs micromamba, so the tests that use them will be skipped"
 }
 
+# For the tests of `run --stacks`. PyTorch's above is 3.11, and Kernwire can't read the last two.
+install_other_pythons() {
+  local version
+  for version in 3.9 3.10 3.12 3.13 3.14 3.14t 3.15; do
+    local build='*'
+    [[ $version != 3.1[3-9]* ]] || build="*_cp${version/./}"
+    keep_prefix "python-$version" "python=${version%t}=$build" ||
+      say "that needs micromamba, so the tests that use it will be skipped"
+  done
+}
+
 # What checks the web page. Bundling it needs none of this.
 install_node_tools() {
   local wanted=(playwright-core@1.56.1 prettier@3.6.2 typescript@7.1.2)
@@ -69,6 +80,7 @@ install_mpich() {
 
 install_test_tools() {
   install_test_python
+  install_other_pythons
   unpack_daemons
   install_mpich
   install_node_tools

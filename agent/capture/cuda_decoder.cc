@@ -203,7 +203,7 @@ void CudaDecoder::add(const probe::SyncRecord& sync, const NameTable&) {
   may_be_poll ? polls_.add_sync(gpu.correlation, keep) : keep();
 }
 
-void CudaDecoder::add(const probe::ApiCallRecord& call, const NameTable& names) {
+void CudaDecoder::add(const probe::ApiCallRecord& call, const NameTable& names, int64_t stack) {
   // A call with no end had not returned.
   const Span span = span_of(call.start, call.end, call.start != 0);
   windows_.remember_call(call.correlation, span.start);
@@ -231,7 +231,7 @@ void CudaDecoder::add(const probe::ApiCallRecord& call, const NameTable& names) 
   if (span.duration == kNull) ++observed_.invalid_times;
   outbox_.records().add_api_call(span, {observed_.process, call.thread},
                                  name != nullptr ? &name->as_api_call() : nullptr,
-                                 nonzero_or_null(call.correlation), call.result);
+                                 nonzero_or_null(call.correlation), call.result, stack);
 }
 
 // A failed launch is reported twice: at once by its callback, and later by its call's record.

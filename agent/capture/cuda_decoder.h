@@ -29,7 +29,10 @@ class CudaDecoder {
   void add(const probe::MemcpyRecord& copy, const NameTable& names);
   void add(const probe::MemsetRecord& fill, const NameTable& names);
   void add(const probe::SyncRecord& sync, const NameTable& names);
-  void add(const probe::ApiCallRecord& call, const NameTable& names);
+  void add(const probe::ApiCallRecord& call, const NameTable& names, int64_t stack = kNull);
+  void add(const probe::CallWithStackRecord& call, const NameTable& names) {
+    add(call.call, names, stored_stack(call.stack));
+  }
   void add(const probe::FailedLaunchRecord& launch, const NameTable& names);
   void add(const probe::AllocationRecord& allocation, const NameTable& names);
   void add(const probe::DeviceRecord& device, const NameTable& names);

@@ -46,6 +46,7 @@ ProbeMemory::ProbeMemory(size_t bytes, const v1::RunSpec& run, bool recording)
   shared.clock_is_tsc = kClockIsTsc ? 1 : 0;
   shared.system_clock_lead = system_clock_lead();
   shared.capture_profiler_api = run.capture_profiler_api() ? 1 : 0;
+  shared.records_stacks = run.stacks() ? 1 : 0;
   std::string names;
   for (const std::string& name : run.capture_nvtx()) names += name + '\0';
   names.copy(shared.capture_nvtx.data(), shared.capture_nvtx.size() - 2);

@@ -27,6 +27,11 @@ class ProbeName : public Name {
   mutable ApiRole api_role_ = ApiRole::kOther;
 };
 
+// The tables number a process's stacks from 0.
+inline int64_t stored_stack(probe::StackId stack) {
+  return stack == probe::kNoStack ? kNull : int64_t{stack} - 1;
+}
+
 using SharedName = std::shared_ptr<const ProbeName>;
 
 // One writer's names.

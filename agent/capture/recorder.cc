@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "agent/diagnosis/process_notes.h"
+#include "agent/diagnosis/stack_notes.h"
 #include "agent/host/process_tree.h"
 #include "agent/host/run_clock.h"
 #include "common/cuda/kernel_names.h"
@@ -202,6 +203,7 @@ Recorder::Registration Recorder::register_probe(const ProbeRequest& request) {
       [this, visible](const std::string& uuid, int64_t ordinal) {
         return number_device(uuid, ordinal, visible);
       });
+  if (run_.stacks()) live_[observed.process].traced->name_stacks_with(symbols_);
   if (counters_) {
     observed.counters.request = &run_.counters();
     live_[observed.process].traced->measure(*counters_);
@@ -304,6 +306,7 @@ bool Recorder::drain() {
     if (traced.take_status_changed()) publish(known);
     ++it;
   }
+  symbols_.tick();
   return more;
 }
 
@@ -342,6 +345,10 @@ bool Recorder::flush_pending() const {
 void Recorder::finish() {
   for (auto& [process, live] : live_) end_process(known_[process - 1], *live.traced);
   live_.clear();
+  symbols_.finish();
+  for (const Known& known : known_) {
+    if (const auto note = partial_stacks_note(known.observed)) outbox_.add_note(*note);
+  }
 }
 
 bool Recorder::has_probe_in(int64_t pid) const {

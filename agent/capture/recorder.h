@@ -54,6 +54,8 @@ class Recorder {
   // Ends every process, alive or not.
   void finish();
 
+  // The process that names the frames of stacks, or 0. It is no part of the program.
+  pid_t helper() const { return symbols_.helper(); }
   bool has_live_probes() const { return !live_.empty(); }
   bool has_probe_in(int64_t pid) const;
   bool any_probe_loaded() const;
@@ -100,6 +102,7 @@ class Recorder {
   const v1::RunSpec& run_;
   const Inspector& inspector_;
   std::optional<CounterRun> counters_;
+  SymbolFinder symbols_{inspector_};
   bool recording_;
   bool skipped_a_rank_ = false;
   bool missed_a_process_ = false;

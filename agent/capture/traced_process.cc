@@ -65,6 +65,10 @@ void TracedProcess::measure(const CounterRun& counters) {
   cuda_.set_counters(counters);
 }
 
+void TracedProcess::name_stacks_with(SymbolFinder& finder) {
+  stacks_ = std::make_shared<StackDecoder>(outbox_, finder, observed_);
+}
+
 bool TracedProcess::drain() {
   const Header& header = memory_->header();
   const bool probe_has_acted = header.is_dormant == 0 || header.starts_done == header.starts;
@@ -93,6 +97,10 @@ void TracedProcess::finish(int64_t time) {
   for (size_t fate = 0; fate < kLaunchFates; ++fate) {
     observed_.counters.launches.at(fate) =
         static_cast<int64_t>(std::min(memory_->header().launches.at(fate).load(), kMostBelievable));
+  }
+  for (size_t cause = 0; stacks_ && cause < kStacklessCauses; ++cause) {
+    observed_.stacks.stackless_calls.at(cause) = static_cast<int64_t>(
+        std::min(memory_->header().stackless_calls.at(cause).load(), kMostBelievable));
   }
   observed_.clock_step =
       std::clamp<int64_t>(memory_->header().clock_step, -kLargestStep, kLargestStep);
@@ -183,6 +191,13 @@ size_t TracedProcess::dispatch(const ProbeMemory::Piece& piece, NameTable& names
       return decode<SyncRecord>(cuda_, names, bytes);
     case Kind::kApiCall:
       return decode<ApiCallRecord>(cuda_, names, bytes);
+    case Kind::kCallWithStack:
+      return decode<CallWithStackRecord>(cuda_, names, bytes);
+    case Kind::kFrame:
+      return with_record<FrameRecord>(
+          bytes, [&](const FrameRecord& frame) { return stacks_ && stacks_->add(frame, names); });
+    case Kind::kStack:
+      return on_stack(bytes);
     case Kind::kFailedLaunch:
       return decode<FailedLaunchRecord>(cuda_, names, bytes);
     case Kind::kOpenWork:
@@ -271,6 +286,15 @@ bool TracedProcess::on_nvtx_span(const ProbeMemory::Piece& piece, const NameTabl
   return true;
 }
 
+size_t TracedProcess::on_stack(std::string_view bytes) {
+  size_t size = 0;
+  const size_t accepted = with_record<StackRecord>(bytes, [&](const StackRecord& stack) {
+    size = sizeof stack + padded(stack.depth * sizeof(FrameId));
+    return stacks_ && size <= bytes.size() && stacks_->add(stack, bytes.substr(sizeof stack));
+  });
+  return accepted != 0 ? size : 0;
+}
+
 void TracedProcess::on_status(const StatusRecord& record, const std::string& text) {
   status_changed_ = status_changed_ || record.status != Status::kReplaying;
   switch (record.status) {
@@ -332,6 +356,12 @@ void TracedProcess::on_status(const StatusRecord& record, const std::string& tex
       break;
     case Status::kRivalRefused:
       observed_.refused_rival = text;
+      break;
+    case Status::kUnknownPython:
+      observed_.stacks.unknown_python = text;
+      break;
+    case Status::kNoMemoryForStacks:
+      observed_.stacks.lacked_memory = true;
       break;
     case Status::kReplaying:
       observed_.counters.replaying = text.empty() ? "" : short_kernel_name(demangle(text));

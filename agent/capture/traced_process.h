@@ -7,6 +7,7 @@
 #include "agent/capture/open_work.h"
 #include "agent/capture/probe_memory.h"
 #include "agent/capture/range_tracker.h"
+#include "agent/capture/stack_decoder.h"
 
 namespace kernwire::agent {
 
@@ -20,6 +21,7 @@ class TracedProcess {
 
   // Call it before the probe is given the memory.
   void measure(const CounterRun& counters);
+  void name_stacks_with(SymbolFinder& finder);
 
   // True if more is waiting.
   bool drain();
@@ -46,6 +48,7 @@ class TracedProcess {
                const probe::NvtxRecord& record);
   bool on_nvtx_span(const ProbeMemory::Piece& piece, const NameTable& names,
                     const probe::NvtxSpanRecord& record);
+  size_t on_stack(std::string_view bytes);
   void on_status(const probe::StatusRecord& record, const std::string& text);
   void collect_losses();
   void list_open_work(int64_t now);
@@ -57,6 +60,7 @@ class TracedProcess {
   CudaDecoder cuda_;
   RangeTracker ranges_;
   OpenWorkLister open_work_;
+  std::shared_ptr<StackDecoder> stacks_;  // in a run with stacks
   std::unordered_map<uint32_t, NameTable> names_;
   std::array<uint64_t, probe::kLossCauses> losses_seen_{};
   bool is_starting_ = false;

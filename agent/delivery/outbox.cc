@@ -54,12 +54,15 @@ void Outbox::ship_if_full() {
 void Outbox::ship() {
   add_loss_facts();
   const int64_t droppable = records_.records() + output_.size();
+  v1::Batch batch = records_.take();
+  // These are facts too: each is sent only once, and later records refer to it.
+  facts_.mutable_symbols()->Swap(batch.mutable_symbols());
+  facts_.mutable_stacks()->Swap(batch.mutable_stacks());
   if (droppable == 0 && facts_.ByteSizeLong() == 0) return;
   v1::ClockSample& clocks = *facts_.add_clock_samples() = collector_clock_;
   clocks.set_realtime_ns(run_time_ns());
   clocks.set_monotonic_ns(monotonic_ns());
 
-  v1::Batch batch = records_.take();
   batch.mutable_output()->Swap(&output_);
   output_bytes_ = 0;
   batch.MergeFrom(facts_);

@@ -87,6 +87,14 @@ struct CounterEvidence {
   std::string replaying;
 };
 
+struct StackEvidence {
+  bool lacked_memory = false;
+  std::string unknown_python;  // its version
+  std::array<int64_t, probe::kStacklessCauses> stackless_calls{};
+  Sample unread_files;
+  std::string naming_failure;  // of the helper that reads symbols
+};
+
 // What was recorded of one process, and the evidence that explains whatever is missing.
 struct ProcessEvidence {
   int64_t process = 0;
@@ -137,6 +145,7 @@ struct ProcessEvidence {
   Sample ranges_outside_capture;
 
   CounterEvidence counters;
+  StackEvidence stacks;
 
   bool pytorch_labelled = false;  // whether or not the labels were recorded
   std::string pytorch_failure;

@@ -7,6 +7,7 @@
 
 #include "agent/diagnosis/counter_notes.h"
 #include "agent/diagnosis/launch_notes.h"
+#include "agent/diagnosis/stack_notes.h"
 #include "common/values/units.h"
 
 namespace kernwire::agent {
@@ -58,6 +59,7 @@ class ProcessNotes {
       add(notes::kOutOfMemory, observed_.allocation_calls.describe_failures(observed_.pid));
     }
     if (const auto note = failed_launches_note(observed_)) notes_.push_back(*note);
+    if (const auto note = partial_stacks_note(observed_)) notes_.push_back(*note);
     std::ranges::move(diagnose_process_counters(observed_), std::back_inserter(notes_));
     return notes_;
   }

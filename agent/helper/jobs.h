@@ -31,6 +31,10 @@ int answer_about_counters(const std::string& question, const std::string& subjec
 // kernel launch.
 int self_test(const std::string& spool);
 
+// For each `PATH\0VERSION\0PID ADDRESS` and newline on stdin, a line: `places`, and then
+// function=NAME, file=PATH and line=NUMBER for each. See host/symbol_finder.h.
+int find_symbols();
+
 // Copies each pipe to its file until every writer has gone. `descriptors` holds pairs of a pipe and
 // a file.
 int relay_output(const std::vector<int>& descriptors);

@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   if (job == "gpus") return list_gpus();
+  if (job == "symbols") return find_symbols();
   if (job == "driver") return check_driver();
   if (job == "cupti" && words.size() == 2) return check_cupti(words[1]);
   if (job == "self-test" && words.size() == 2) return self_test(words[1]);

@@ -151,12 +151,15 @@ void ActivityCopier::copy(const CUpti_Activity& record, const char* api_name, bo
       }
       if (is_left_out(record)) return;
       if (call.returnValue != 0) instruments_.on_failure_recorded({domain_of(record), call.cbid});
-      return writer_.write(ApiCallRecord{.name = writer_.name_at(api_name),
-                                         .thread = call.threadId,
-                                         .start = call.start,
-                                         .end = call.end,
-                                         .correlation = call.correlationId,
-                                         .result = call.returnValue});
+      const ApiCallRecord copy{.name = writer_.name_at(api_name),
+                               .thread = call.threadId,
+                               .start = call.start,
+                               .end = call.end,
+                               .correlation = call.correlationId,
+                               .result = call.returnValue};
+      const StackId stack = stacks_ != nullptr ? stacks_->find(call.correlationId) : kNoStack;
+      if (stack == kNoStack) return writer_.write(copy);
+      return writer_.write(CallWithStackRecord{.stack = stack, .call = copy});
     }
     default:
       return;  // a kind that CUPTI switched on beside one of ours

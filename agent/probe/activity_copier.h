@@ -8,6 +8,7 @@
 #include "agent/probe/cupti_api.h"
 #include "agent/probe/instruments/dispatcher.h"
 #include "agent/probe/link.h"
+#include "agent/probe/recent_stacks.h"
 
 namespace kernwire::probe {
 
@@ -24,6 +25,8 @@ class ActivityCopier {
   // API calls of the probe's own thread are not the program's, and are left out.
   void leave_out_thread(uint32_t thread) { own_thread_ = thread; }
   bool saw_own_call() const { return saw_own_call_; }
+  // Call it before the first buffer.
+  void give_calls_stacks(const RecentStacks& by_correlation) { stacks_ = &by_correlation; }
 
  private:
   static constexpr size_t kCallbackIds = 2048;
@@ -36,6 +39,7 @@ class ActivityCopier {
   const CuptiApi& cupti_;
   const Dispatcher& instruments_;
   const bool kernels_only_;
+  const RecentStacks* stacks_ = nullptr;
   std::array<std::array<std::atomic<const char*>, kCallbackIds>, 2> api_names_{};
   std::array<std::bitset<kCallbackIds>, 2> left_out_;
   std::atomic<uint32_t> own_thread_ = 0;

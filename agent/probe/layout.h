@@ -33,7 +33,7 @@ constexpr const char* kSocketVariable = "KERNWIRE_PROBE_SOCKET";
 constexpr const char* kLastWordsSuffix = "-missed";
 constexpr const char* kPytorchDomain = "pytorch";
 // Raise it with any change here: during an upgrade, a new probe may meet an old agent.
-constexpr uint32_t kLayoutVersion = 5;
+constexpr uint32_t kLayoutVersion = 6;
 constexpr size_t kMaxRequestBytes = 64 << 10;
 constexpr size_t kChunkBytes = 64 << 10;
 
@@ -74,6 +74,9 @@ enum class Sharing : uint8_t {
   kOtherDevice,
 };
 
+// Why a call has no stack, in a run that records stacks.
+enum StacklessCause : uint32_t { kUnsafeStack, kNoRoomForStack, kTooManyStacks, kStacklessCauses };
+
 enum TraceLevel : uint32_t { kStandardTrace, kKernelsOnly, kEveryCall };
 
 struct CounterOrder {
@@ -90,6 +93,7 @@ struct Header {
   TraceLevel trace_level;
   uint32_t clock_is_tsc;
   uint32_t capture_profiler_api;
+  uint32_t records_stacks;
   int64_t system_clock_lead;            // see steady_clock.h
   std::array<char, 4096> capture_nvtx;  // NUL-separated names, ended by an empty one
   std::atomic<uint32_t> recording;      // 0 while the run is paused or delayed
@@ -113,6 +117,7 @@ struct Header {
   std::atomic<uint32_t> exit_status;  // kExited, combined with the argument of exit()
   std::array<std::atomic<uint64_t>, kLossCauses> lost;
   std::array<std::atomic<uint64_t>, kLaunchFates> launches;
+  std::array<std::atomic<uint64_t>, kStacklessCauses> stackless_calls;
 };
 
 constexpr uint32_t kExited = 0x100;
@@ -185,6 +190,9 @@ enum class Kind : uint8_t {
   kMeasured,
   kFailedLaunch,
   kOpenWork,
+  kFrame,
+  kStack,
+  kCallWithStack,
 };
 
 // Followed by the text, padded to eight bytes.
@@ -285,6 +293,41 @@ struct ApiCallRecord {
   uint64_t end;
   uint32_t correlation;
   uint32_t result;
+};
+
+// The control writer defines each frame and stack of a process once. They are numbered 1, 2, 3… in
+// that order.
+using FrameId = uint32_t;
+using StackId = uint32_t;
+constexpr FrameId kNoFrame = 0;
+constexpr StackId kNoStack = 0;
+// For one stack, which loses its outermost frames beyond these.
+constexpr size_t kMostNativeFrames = 4096;
+constexpr size_t kMostPythonFrames = 4096;
+// For a process.
+constexpr size_t kMostDistinctFrames = 1 << 17;
+constexpr size_t kMostStacks = 1 << 17;
+constexpr size_t kMostFramesInStacks = 1 << 24;
+
+struct FrameRecord {
+  Kind kind = Kind::kFrame;
+  uint8_t is_python;
+  NameId name;     // of the Python function, or the version of the file (see file_version.h)
+  NameId path;     // of the source file, or of the program or library
+  uint64_t place;  // the line, or 0; or the address as that file has it
+};
+
+// Followed by its FrameIds, innermost first, padded to eight bytes.
+struct StackRecord {
+  Kind kind = Kind::kStack;
+  uint16_t depth;
+  StackId forward;  // in a backward pass, that of the operator whose gradient is computed
+};
+
+struct CallWithStackRecord {
+  Kind kind = Kind::kCallWithStack;
+  StackId stack;
+  ApiCallRecord call;
 };
 
 struct FailedLaunchRecord {
@@ -421,6 +464,8 @@ enum class Status : uint8_t {
   kNotReplaying,    // value: the Sharing that forbids it
   kSplit,           // value: the parts of a sample from now on
   kRivalRefused,    // text: the library that asked for CUPTI while we had it
+  kUnknownPython,   // text: its version
+  kNoMemoryForStacks,
 };
 
 struct StatusRecord {
@@ -431,6 +476,8 @@ struct StatusRecord {
 };
 
 static_assert(sizeof(NameRecord) == 8 && sizeof(NvtxRecord) == 16 && sizeof(KernelRecord) == 96);
+static_assert(sizeof(StackRecord) + (kMostNativeFrames + kMostPythonFrames) * sizeof(FrameId) <=
+              kChunkBytes);
 static_assert(sizeof(NameRecord) + kMaxNameLength <= kChunkBytes);
 
 }  // namespace kernwire::probe

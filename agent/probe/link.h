@@ -40,9 +40,16 @@ class Link {
   // Writes a rare record through the control writer. `fill` gets the id of `text`.
   template <typename Fill>
   void write_control(std::string_view text, Fill fill) {
+    with_control([&](Writer& writer) {
+      writer.write(fill(text.empty() ? NameId{0} : writer.name(Text::of(text))));
+    });
+  }
+  // `write` may write one record.
+  template <typename Write>
+  auto with_control(Write write) {
     const std::lock_guard lock(control_mutex_);
     control_.begin_record();
-    control_.write(fill(text.empty() ? NameId{0} : control_.name(Text::of(text))));
+    return write(control_);
   }
   void report(Status status, int64_t value = 0, std::string_view text = {});
 

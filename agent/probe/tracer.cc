@@ -46,6 +46,7 @@ class Tracer final : public Tracing, private Instrument {
   void hand_over_kernels() override;
   void take_back_kernels() override;
   bool traces_kernels() const override { return traces_kernels_; }
+  void give_calls_stacks(const RecentStacks& stacks) override { copier_.give_calls_stacks(stacks); }
 
  private:
   std::vector<WantedCallback> callbacks() const override;

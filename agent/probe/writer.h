@@ -64,6 +64,18 @@ class Writer {
     commit(sizeof record);
   }
 
+  // For a record that is tried again later, so none counts as lost. `tail` follows it, padded.
+  template <typename Record>
+  bool try_write(const Record& record, std::string_view tail) {
+    static_assert(sizeof record % 8 == 0);
+    const size_t size = sizeof record + padded(tail.size());
+    if (record_spoilt_ || !make_room(size)) return false;
+    std::memcpy(data_ + used_, &record, sizeof record);
+    tail.copy(data_ + used_ + sizeof record, tail.size());
+    commit(size);
+    return true;
+  }
+
   // Tells the agent that this stream has ended.
   void finish();
 

@@ -256,6 +256,7 @@ std::vector<pid_t> Supervisor::tree() const {
   std::vector<pid_t> pids = descendants_of(getpid());
   if (output_) std::erase(pids, output_->relay());
   std::erase(pids, health_.helper());
+  std::erase(pids, recorder_.helper());
   return pids;
 }
 

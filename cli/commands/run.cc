@@ -20,7 +20,7 @@ struct RunOptions {
   std::string legacy_config, trace;
   Pairs variables, tags;
   int64_t timeout = 0, delay = 0, duration = 0, buffer = 0;
-  bool paused = false, pytorch = false, no_job = false, is_private = false;
+  bool paused = false, pytorch = false, stacks = false, no_job = false, is_private = false;
   LaunchOptions launch;
 };
 
@@ -104,6 +104,7 @@ v1::LaunchRequest request_for(const RunOptions& options, const Environment& envi
   run.set_duration_ns(options.duration);
   run.set_paused(options.paused);
   run.set_pytorch(options.pytorch);
+  run.set_stacks(options.stacks);
   for (const std::string& range : options.captures) add_capture_range(run, range);
   if (options.trace == "kernels") run.set_trace(v1::TRACE_KERNELS);
   if (options.trace == "all") run.set_trace(v1::TRACE_ALL);
@@ -153,6 +154,9 @@ void add_run(Command& root) {
                  "(the default) is everything but trivial API calls; `all` adds those");
   command.flag("--pytorch", options.pytorch,
                "Label PyTorch's steps, modules, backward, optimizer and data loading");
+  command.flag("--stacks", options.stacks,
+               "Record the native and Python stack of each launch, copy, synchronisation and "
+               "allocation");
   command.texts("--counters", options.counters, "LIST",
                 "Measure hardware counters instead of recording a timeline: overview, memory, "
                 "branching, roofline, or names from `kernwire counters`");

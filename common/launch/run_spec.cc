@@ -77,6 +77,9 @@ void check_run(const v1::RunSpec& run) {
     require(!run.capture_profiler_api() && run.capture_nvtx().empty(),
             "a capture range keeps the kernels that were launched inside it, and --trace kernels "
             "records no launch. Leave out --trace, or use --delay and --duration.");
+    require(!run.stacks(),
+            "--stacks gives each launch call its stack, and --trace kernels records no calls. "
+            "Leave out --trace.");
     require(!run.has_counters(),
             "--trace kernels is for a timeline, and a run with counters has no timeline. Leave out "
             "--trace.");

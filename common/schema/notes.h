@@ -268,6 +268,16 @@ inline const NoteKind& kPytorchUnlabelled = declare({
     .fix = "The note says why",
 });
 
+inline const NoteKind& kStacksPartial = declare({
+    .code = "stacks_partial",
+    .severities = {kWarning},
+    .topic = Topic::kMissingData,
+    .cause = "Under [`--stacks`](recording-stacks.md#limits), some calls have no stack, some "
+             "frames have no "
+             "name, or the Python is one whose frames Kernwire can't read",
+    .fix = "The note says which",
+});
+
 inline const NoteKind& kNoGpuHealth = declare({
     .code = "no_gpu_health",
     .severities = {kInfo},

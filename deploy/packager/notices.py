@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 # The Debian packages whose code is linked or compiled into the programs.
-LINKED = ["libabsl-dev", "libc-ares-dev", "libcli11-dev", "libcsv-dev", "libfmt-dev", "libgrpc++-dev",
-          "libiberty-dev", "libprotobuf-dev", "libre2-dev", "libseccomp-dev", "libsqlite3-dev",
+LINKED = ["libabsl-dev", "libbz2-dev", "libc-ares-dev", "libcli11-dev", "libcsv-dev", "libdw-dev", "libfmt-dev",
+          "libgrpc++-dev", "libiberty-dev", "liblzma-dev",
+          "libprotobuf-dev", "libre2-dev", "libseccomp-dev", "libsqlite3-dev",
           "libssl-dev", "libstdc++6", "libtomlplusplus-dev", "libutfcpp-dev", "libzstd-dev",
           "rapidjson-dev", "zlib1g-dev"]
 COMMON_LICENCES = Path("/usr/share/common-licenses")
@@ -24,7 +25,9 @@ Its programs contain the libraries below, each under its own licence.
 libcsv (in kernwire and kernwire-import), libseccomp (in kernwire-sql and
 kernwire-import) and libiberty's demangler (in kernwire-agent and kernwire-sql) are
 under the GNU LGPL 2.1
-(/usr/share/common-licenses/LGPL-2.1), and are linked statically. To use other
+(/usr/share/common-licenses/LGPL-2.1). elfutils' libdw and libelf (in kernwire-helper)
+are used under the GNU LGPL 3 (/usr/share/common-licenses/LGPL-3, which adds to
+/usr/share/common-licenses/GPL-3). All are linked statically. To use other
 versions of them, install those and build Kernwire again from its source. Their
 own source is in the source packages named below.
 

@@ -18,13 +18,14 @@ from bench_files import kineto, size, summary
 from bench_inputs import Inputs
 from bench_listing import listing
 from bench_scaling import scaling
+from bench_stacks import stacks
 from bench_streams import limit, live, record, soak
 from bench_support import REPOSITORY, Unavailable, Wrong
 from bench_training import diff, fast, gives_way, requests, running, sections, steady, tenfold
 
 BENCHMARKS = {each.__name__: each for each in
               (nvtx, record, ranges, trivial, limit, live, soak, size, summary, kineto, scaling, advice, listing,
-               gives_way, steady, running, fast, sections, diff, tenfold, requests)}
+               stacks, gives_way, steady, running, fast, sections, diff, tenfold, requests)}
 VERDICTS = {True: "ok", False: "MISSED", None: ""}
 
 

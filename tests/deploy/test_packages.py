@@ -3,7 +3,8 @@
 from systems import AS_NOBODY, SystemTest
 
 ALL = ("kernwire", "kernwire-agent-core", "kernwire-agent", "kernwire-server")
-NOTICES = ("libcsv (= ", "libiberty (= ", "libseccomp (= ", "GCC RUNTIME LIBRARY EXCEPTION", "openssl (= ")
+NOTICES = ("elfutils (= ", "libcsv (= ", "libiberty (= ", "libseccomp (= ",
+           "GCC RUNTIME LIBRARY EXCEPTION", "openssl (= ")
 LEFT_BEHIND = "find / -xdev -name '*kernwire*' -not -path '/mnt/*' -not -path '/var/lib/dpkg/*'"
 
 

@@ -14,7 +14,8 @@ class Launches(overhead.OverheadTest):
     argv = [str(PROGRAMS / "launch_patterns"), "1000" if on_simulated_gpu() else "20000"]
 
     def test_launch_overhead(self) -> None:
-        runs = self.take_turns(SECONDS, {"--trace kernels": lambda: self.under_kernwire("--trace", "kernels")})
+        runs = self.take_turns(SECONDS, {"--stacks": self.with_stacks,
+                                         "--trace kernels": lambda: self.under_kernwire("--trace", "kernels")})
         self.assertEqual(self.value("SELECT count(*) FROM kernels"), runs[overhead.BARE][0]["launches"])
         if on_simulated_gpu():
             findings.add_section("Launch overhead", "Not measured. The program ran bare, under a "

@@ -20,7 +20,7 @@ class Training(overhead.OverheadTest):
     def test_step_overhead(self) -> None:
         python, version = self.require_pytorch()
         self.argv = [python, str(CHECKS / "pytorch_timing.py")]
-        runs = self.take_turns(SECONDS, {"torch.profiler": self.under_torch_profiler})
+        runs = self.take_turns(SECONDS, {"--stacks": self.with_stacks, "torch.profiler": self.under_torch_profiler})
         slower = statistics.median(overhead.added(runs, overhead.OURS, "step")) / statistics.median(
             run["step"] for run in runs[overhead.BARE])
         findings.add_section(
@@ -29,4 +29,5 @@ class Training(overhead.OverheadTest):
             "profiler adds: the median, least and greatest. torch.profiler records CUDA alone.",
             overhead.table(runs, ["step", "operator"]),
             f"- step: {slower:.2%} slower; under 1%: {'met' if slower < 0.01 else 'MISSED'}\n" +
-            overhead.launch_verdict(runs, "operator", ["nsys", "torch.profiler"]))
+            overhead.launch_verdict(runs, "operator", ["nsys", "torch.profiler"]) + "\n" +
+            overhead.stacks_verdict(runs, "operator"))

@@ -43,6 +43,11 @@ def launch_verdict(runs: Runs, figure: str, peers: Sequence[str]) -> str:
     return f"- {figure}: " + "; ".join(f"{target}: {'met' if met else 'MISSED'}" for target, met in targets.items())
 
 
+def stacks_verdict(runs: Runs, figure: str) -> str:
+    cost = statistics.median(added(runs, "--stacks", figure)) - statistics.median(added(runs, OURS, figure))
+    return f"- {figure}: --stacks adds {cost:,.0f} ns; under 2,000 ns: {'met' if cost < 2000 else 'MISSED'}"
+
+
 class OverheadTest(GpuTest):
     argv: list[str]
 
@@ -53,6 +58,14 @@ class OverheadTest(GpuTest):
         self.profile(*self.argv, options=["--strict", *options])
         done = printed_json(self.done.stdout)
         self.assertGreaterEqual(self.value("SELECT count(*) FROM kernels"), done["launches"])
+        return done
+
+    def with_stacks(self) -> dict:
+        done = self.under_kernwire("--stacks")
+        self.assertEqual(self.value("""
+            SELECT count(*) FROM kernels ANTI JOIN (
+              SELECT process, correlation FROM api_calls SEMI JOIN frames USING (process, stack)
+            ) USING (process, correlation)"""), 0, "kernels whose launch has no stack")
         return done
 
     def under_bare_client(self) -> dict:

@@ -35,6 +35,14 @@ add_dependencies(agent_tests kernwire kernwire-helper kernwire_probe simulated_g
 kernwire_unit_tests(probe_tests kernwire_cuda_headers
   agent/dispatcher_test.cc ${PROJECT_SOURCE_DIR}/agent/probe/instruments/dispatcher.cc)
 
+kernwire_unit_tests(stack_tests Threads::Threads agent/native_stack_test.cc
+  ${PROJECT_SOURCE_DIR}/agent/probe/instruments/stacks/loader.cc
+  ${PROJECT_SOURCE_DIR}/agent/probe/instruments/stacks/native_stack.cc)
+target_compile_definitions(stack_tests PRIVATE KERNWIRE_PLUGIN="$<TARGET_FILE:stack_plugin_one>")
+target_link_options(stack_tests PRIVATE -static-libgcc)
+target_link_libraries(stack_tests PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(stack_tests stack_plugin_one)
+
 add_library(store_fixture STATIC server/store_fixture.cc)
 target_link_libraries(store_fixture PUBLIC kernwire_server GTest::gmock)
 add_dependencies(store_fixture kernwire-sql)

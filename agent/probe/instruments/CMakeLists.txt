@@ -1,5 +1,6 @@
 # Each is NAME.cc, which defines make_NAME. Those that want the same callback get it in this order.
 set(instruments
+  stacks
   counters
   launch_watch
   contexts
@@ -17,4 +18,6 @@ set_source_files_properties(instrument.cc TARGET_DIRECTORY kernwire_probe
 
 target_sources(kernwire_probe PRIVATE
   dispatcher.cc instrument.cc counters/launch_call.cc counters/launch_meter.cc
-  counters/memory_sharing.cc counters/range_profiler.cc counters/split_schedule.cc)
+  counters/memory_sharing.cc counters/range_profiler.cc counters/split_schedule.cc
+  stacks/autograd.cc stacks/loader.cc stacks/native_stack.cc stacks/python.cc stacks/python_stack.cc
+  stacks/stack_sender.cc)

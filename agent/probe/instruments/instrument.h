@@ -10,6 +10,7 @@
 namespace kernwire::probe {
 
 class Link;
+class RecentStacks;
 
 struct Callback {
   CUpti_CallbackDomain domain;
@@ -53,6 +54,9 @@ class Tracing {
   // Undoes that, and starts tracing.
   virtual void take_back_kernels() = 0;
   virtual bool traces_kernels() const = 0;
+  // Each call's record gets the stack that this has for its correlation. Call it only while the
+  // instruments are being made.
+  virtual void give_calls_stacks(const RecentStacks& by_correlation) = 0;
 
  protected:
   ~Tracing() = default;

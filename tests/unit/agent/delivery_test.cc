@@ -393,6 +393,8 @@ TEST_F(OutboxTest, AFullSpoolCostsRecordsButNeverFactsOrTheEnd) {
   outbox_.records().add_mark(2, {1, 42}, &large, nullptr);
   outbox_.records().add_mark(3, {1, 42}, &small, nullptr);
   outbox_.facts().add_processes()->set_process(1);
+  outbox_.records().add_symbol(1, 0, {.function = "main"});
+  outbox_.records().add_stack(1, 0, std::array<int64_t, 1>{0}, kNull);
   outbox_.ship();
   outbox_.add_output(false, noise(20'000));
   outbox_.ship_end({});
@@ -401,6 +403,8 @@ TEST_F(OutboxTest, AFullSpoolCostsRecordsButNeverFactsOrTheEnd) {
   EXPECT_THAT(rows("marks", {"time_ns", "name"}), ElementsAre("1|small"));
   EXPECT_THAT(losses(), ElementsAre(Pair("spool_full", 3)));
   EXPECT_EQ(shipped().at(1).processes_size(), 1);
+  EXPECT_EQ(shipped().at(1).symbols_size(), 1);
+  EXPECT_EQ(shipped().at(1).stacks_size(), 1);
   EXPECT_TRUE(shipped().at(2).has_end());
 }
 

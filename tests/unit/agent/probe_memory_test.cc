@@ -128,6 +128,25 @@ TEST_F(SharedMemory, AStrayWriteCostsTheRestOfItsChunkAndIsCounted) {
   EXPECT_TRUE(observed_.lost_records);
 }
 
+TEST_F(SharedMemory, AStackThatRefersToNothingIsCorrupt) {
+  const Inspector inspector("no-helper", {}, std::nullopt);
+  SymbolFinder finder(inspector);
+  process_->name_stacks_with(finder);
+  const auto stack = [](FrameId frame, StackId forward) {
+    return bytes_of(StackRecord{.depth = 1, .forward = forward}) + bytes_of(uint64_t{frame});
+  };
+  publish(0, 0, 0, kFull,
+          definition(1, "f") + bytes_of(FrameRecord{.is_python = 1, .name = 1, .path = 1}) +
+              stack(1, kNoStack));
+  publish(1, 0, 1, kFull, stack(2, kNoStack));
+  publish(2, 0, 2, kFull, stack(1, 2));
+  publish(3, 0, 3, kFull, bytes_of(StackRecord{.depth = 9}));
+  publish(4, 0, 4, kFull, bytes_of(FrameRecord{.name = 1, .path = 7}));
+  process_->drain();
+  EXPECT_THAT(losses(), ElementsAre(Pair("corrupt", 4)));
+  EXPECT_EQ(shipped().at(0).stacks_size(), 1);
+}
+
 TEST_F(SharedMemory, CannotBeShrunkAndKnowsWhileItIsMapped) {
   const ProbeMemory& memory = process_->memory();
   UniqueFd fd = memory.open_for_probe();
