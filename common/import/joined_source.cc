@@ -1,11 +1,14 @@
 #include "common/import/joined_source.h"
 
+#include <fmt/format.h>
+
 #include <map>
 #include <numeric>
 
 #include "common/os/clock.h"
 #include "common/records/batch_codec.h"
 #include "common/records/batch_columns.h"
+#include "common/text/text.h"
 
 namespace kernwire::readers {
 namespace {
@@ -53,6 +56,22 @@ void renumber_processes(v1::Batch& batch, const std::vector<int64_t>& ordinals) 
   renumber(batch.mutable_labels());
   renumber(batch.mutable_losses());
   renumber(batch.mutable_notes());
+  renumber(batch.mutable_symbols());
+  renumber(batch.mutable_stacks());
+}
+
+// Each file numbers its frames and its stacks from 0.
+void renumber_stacks(v1::Batch& batch, int64_t frame_offset, int64_t stack_offset) {
+  for (v1::Symbol& symbol : *batch.mutable_symbols())
+    symbol.set_frame(symbol.frame() + frame_offset);
+  for (v1::Stack& stack : *batch.mutable_stacks()) {
+    stack.set_stack(stack.stack() + stack_offset);
+    if (stack.has_forward_stack()) stack.set_forward_stack(stack.forward_stack() + stack_offset);
+    std::vector<int64_t> frames;
+    for (const std::string& frame : split(stack.frames(), ','))
+      frames.push_back(parse_integer(frame).value_or(0) + frame_offset);
+    stack.set_frames(fmt::to_string(fmt::join(frames, ",")));
+  }
 }
 
 }  // namespace
@@ -102,7 +121,9 @@ void JoinedSource::append(StagedSource file) {
                                 ? file.first_ns
                                 : std::max(file.first_ns, windows_.back().file.last_ns),
                 .correlation_offset = make_room(correlations_, file.correlations),
-                .launch_offset = make_room(measured_launches_, file.measured_launches)};
+                .launch_offset = make_room(measured_launches_, file.measured_launches),
+                .frame_offset = make_room(frames_, file.frames),
+                .stack_offset = make_room(stacks_, file.stacks)};
   std::map<Identity, int64_t> known;
   for (size_t i = 0; i < processes_.size(); ++i) {
     if (processes_[i].has_pid()) known[identity_of(processes_[i])] = static_cast<int64_t>(i) + 1;
@@ -148,10 +169,12 @@ v1::EncodedBatch JoinedSource::batch(uint64_t sequence) const {
 
   v1::Batch batch = window.file.decoded_batch(sequence - window.earlier_batches);
   renumber_processes(batch, window.ordinals);
+  renumber_stacks(batch, window.frame_offset, window.stack_offset);
   for (const TableView& table : record_tables(batch)) {
     for (const ColumnView& column : table.columns) {
       if (column.name.ends_with("correlation")) add_to_column(column, window.correlation_offset);
       if (column.name == "launch") add_to_column(column, window.launch_offset);
+      if (column.name == "stack") add_to_column(column, window.stack_offset);
     }
   }
   for (v1::Window& recorded : *batch.mutable_windows()) recorded.set_start_ns(window.start_ns);

@@ -37,6 +37,8 @@ class JoinedSource {
     // A profiler that starts again may count from 1 again.
     int64_t correlation_offset = 0;
     int64_t launch_offset = 0;
+    int64_t frame_offset = 0;
+    int64_t stack_offset = 0;
   };
 
   bool is_continued_by(const StagedSource& file) const;
@@ -48,6 +50,8 @@ class JoinedSource {
   std::vector<v1::Note> added_notes_;
   IdRange correlations_;
   IdRange measured_launches_;
+  IdRange frames_;
+  IdRange stacks_;
   uint64_t batches_ = 0;
 };
 

@@ -66,6 +66,24 @@ def nsys_tables() -> Tables:
     }
 
 
+def nsys_stack_tables() -> Tables:
+    """A call with a backtrace. Its thread waits for a core, then for I/O, and then sleeps. A worker is sampled too."""
+    worker = PID + (1 << 24) | 600
+    switches = [(0, 1, 0), (100, 0, 1), (300, 1, 0), (400, 0, 3), (700, 1, 0), (700, 0, 2), (800, 1, 0)]
+    return {
+        "StringIds": [dict(id=id, value=text) for id, text in enumerate(["cudaFree", "main", "work", "/app"])],
+        "TARGET_INFO_SESSION_START_TIME": [dict(utcEpochNs=EPOCH)],
+        KIND + "RUNTIME": [dict(start=500, end=510, globalTid=TID, correlationId=5, nameId=0, callchainId=1)],
+        "CUDA_CALLCHAINS": [dict(id=1, symbol=1, module=3, stackDepth=1), dict(id=1, symbol=2, module=3, stackDepth=0)],
+        "COMPOSITE_EVENTS": [dict(id=1, start=50, globalTid=TID, cpuCycles=1),
+                             dict(id=2, start=100, globalTid=TID, cpuCycles=0),
+                             dict(id=3, start=350, globalTid=worker, cpuCycles=1)],
+        "SAMPLING_CALLCHAINS": [dict(id=3, symbol=2, module=3, stackDepth=0)],
+        "SCHED_EVENTS": [dict(start=time, isSchedIn=is_in, threadState=state, globalTid=TID)
+                         for time, is_in, state in switches],
+    }
+
+
 def nvprof_tables() -> Tables:
     strings = ["-- null --", "_Z1ki", "A GPU", "step", "./app"]
     gpu = dict(deviceId=0, contextId=1, streamId=7)
@@ -89,7 +107,8 @@ def nvprof_tables() -> Tables:
 
 
 if __name__ == "__main__":
-    for name, sample in [("nsys.sqlite", nsys_tables()), ("nvprof.nvvp", nvprof_tables())]:
+    for name, sample in [("nsys.sqlite", nsys_tables()), ("nsys-stacks.sqlite", nsys_stack_tables()),
+                         ("nvprof.nvvp", nvprof_tables())]:
         target = Path(sys.argv[1], name)
         target.unlink(missing_ok=True)
         write_database(target, sample)

@@ -52,12 +52,13 @@ bool is_pytorch_category(std::string_view category) {
 
 ChromeEvents::ChromeEvents(SourceWriter& writer)
     : writer_(writer), xla_(writer, writer.process(0)), autograd_(writer, writer.process(0)) {
-  workers_.emplace_back(writer, writer.process(0));
+  workers_.emplace_back(writer, stacks_, writer.process(0));
 }
 
 KinetoEvents& ChromeEvents::worker_labelled(std::string_view label) {
   if (const auto known = by_label_.find(label); known != by_label_.end()) return *known->second;
-  if (!by_label_.empty()) workers_.emplace_back(writer_, writer_.process(std::ssize(workers_)));
+  if (!by_label_.empty())
+    workers_.emplace_back(writer_, stacks_, writer_.process(std::ssize(workers_)));
   return *by_label_.emplace(label, &workers_.back()).first->second;
 }
 
@@ -118,6 +119,7 @@ void ChromeEvents::finish() {
   }
   xla_.finish();
   autograd_.finish();
+  stacks_.finish();
   shift_times();
 }
 

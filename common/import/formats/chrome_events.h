@@ -26,6 +26,7 @@ class ChromeEvents {
   void set_ranks();
 
   SourceWriter& writer_;
+  KinetoStacks stacks_{writer_};
   std::deque<KinetoEvents> workers_;
   // SGLang merges its ranks' traces into one, and turns the pid 4001 into "[TP01] 4001".
   std::map<std::string, KinetoEvents*, std::less<>> by_label_;

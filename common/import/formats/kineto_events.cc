@@ -138,9 +138,13 @@ void KinetoEvents::add(const KinetoEvent& event) {
     }
     case 'E':
       return end_range(event);
-    case 's':  // flows say what correlations say
-    case 't':
+    case 's':
     case 'f':
+      // Other flows only repeat the correlation ids.
+      if (event.category == "fwdbwd" || event.category == "forward_backward")
+        stacks_.add_flow(event, thread_of(event));
+      return;
+    case 't':
       return;
     default:
       ++unknown_events_;
@@ -204,8 +208,15 @@ void KinetoEvents::add_complete(const KinetoEvent& event) {
     case Category::kDerived:
       return;
     default:
-      return writer_.add_range(range_of(event));
+      return add_range(event);
   }
+}
+
+void KinetoEvents::add_range(const KinetoEvent& event) {
+  const Range range = range_of(event);
+  if (range.kind == operator_) stacks_.add_operator(event, range.thread);
+  if (range.kind == python_) stacks_.add_frame(range);
+  writer_.add_range(range);
 }
 
 void KinetoEvents::add_api_call(const KinetoEvent& event) {

@@ -6,6 +6,7 @@
 
 #include "common/import/formats/kineto_gpu.h"
 #include "common/import/formats/kineto_memory.h"
+#include "common/import/formats/kineto_stacks.h"
 
 namespace kernwire::readers {
 
@@ -14,7 +15,8 @@ KinetoEvent kineto_event_of(const JsonValue& object);
 // Turns one process's events into records.
 class KinetoEvents {
  public:
-  KinetoEvents(SourceWriter& writer, int64_t process) : writer_(writer), process_(process) {}
+  KinetoEvents(SourceWriter& writer, KinetoStacks& stacks, int64_t process)
+      : writer_(writer), stacks_(stacks), process_(process) {}
 
   int64_t process() const { return process_; }
   void add(const KinetoEvent& event);
@@ -23,6 +25,7 @@ class KinetoEvents {
  private:
   void add_complete(const KinetoEvent& event);
   void add_api_call(const KinetoEvent& event);
+  void add_range(const KinetoEvent& event);
   void add_instant(const KinetoEvent& event);
   void add_samples(const KinetoEvent& event);
   void add_metadata(const KinetoEvent& event);
@@ -32,6 +35,7 @@ class KinetoEvents {
   Range range_of(const KinetoEvent& event);
 
   SourceWriter& writer_;
+  KinetoStacks& stacks_;
   const int64_t process_;
   const Name* const operator_ = writer_.name("operator");
   const Name* const annotation_ = writer_.name("annotation");

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "common/import/formats/cupti_tables.h"
+#include "common/import/formats/nsys_ids.h"
+#include "common/import/formats/nsys_stacks.h"
 #include "common/import/formats/nvidia_files.h"
 #include "common/import/formats/text_table.h"
 #include "common/schema/notes.h"
@@ -17,8 +19,6 @@ namespace {
 
 using Row = Database::Row;
 
-constexpr int kIdBits = 24;
-constexpr int64_t kIdMask = (1 << kIdBits) - 1;
 // A row of this class holds a call's backtrace, and repeats that call.
 constexpr int64_t kBacktraceClass = 67;
 
@@ -32,10 +32,6 @@ enum NvtxEvent {
   kTextStartEnd = 71,
   kDomainName = 75,
 };
-
-int64_t pid_in(std::optional<int64_t> global_id) {
-  return global_id ? (*global_id >> kIdBits) & kIdMask : kNull;
-}
 
 int64_t session_start(Database& database) {
   int64_t start = 0;
@@ -80,12 +76,14 @@ class NsysReader {
     scan("CUPTI_ACTIVITY_KIND_MEMCPY", &NsysReader::add_memcpy);
     scan("CUPTI_ACTIVITY_KIND_MEMSET", &NsysReader::add_memset);
     scan("CUPTI_ACTIVITY_KIND_RUNTIME", &NsysReader::add_api_call);
+    stacks_.finish_calls();
     scan("CUDA_GPU_MEMORY_USAGE_EVENTS", &NsysReader::add_allocation);
     read_syncs();
     scan("NVTX_EVENTS", &NsysReader::remember_domain);
     scan("NVTX_EVENTS", &NsysReader::add_nvtx);
     scan("PROFILER_OVERHEAD", &NsysReader::add_overhead);
     scan("CUPTI_ACTIVITY_KIND_OVERHEAD", &NsysReader::add_overhead);
+    stacks_.read_samples([this](const Row& row) { return thread_of(row); });
     read_names();
     note_whole_graphs();
     note_graphics_work();
@@ -107,7 +105,7 @@ class NsysReader {
 
   ThreadKey thread_of(const Row& row) {
     const auto id = row.integer("globalTid");
-    return {process(pid_in(id)), id ? *id & kIdMask : kNull};
+    return {process(pid_in(id)), tid_in(id)};
   }
 
   GpuWork work_of(const Row& row) {
@@ -164,7 +162,7 @@ class NsysReader {
 
   // nsys counts from 0 where CUPTI counts from 1.
   const Name* memory_kind(const Row& row, const char* column) {
-    return tables_.memory_kind(std::min<int64_t>(row.count(column), kIdMask) + 1);
+    return tables_.memory_kind(std::min<int64_t>(row.count(column), kNsysIdMask) + 1);
   }
 
   void add_memcpy(const Row& row) {
@@ -189,6 +187,7 @@ class NsysReader {
   // A backtrace is not a call, but nsys lists it as one, and our cuda_api_sum must match nsys's.
   void add_backtrace(const Row& row, const Name* call) {
     const Span span = tables_.span(row.integer("start"), row.integer("end"));
+    stacks_.add_backtrace(thread_of(row), row.count("correlationId"), row.count("callchainId"));
     if (call == nullptr || span.duration < 0) return;
     writer_.add_sample(span.start, {thread_of(row).process},
                        {writer_.name("backtrace_ns:" + std::string(without_version(call->text()))),
@@ -199,9 +198,10 @@ class NsysReader {
     const Name* name = tables_.string(row.integer("nameId"));
     if (row.count("eventClass") == kBacktraceClass) return add_backtrace(row, name);
     const int64_t correlation = row.count("correlationId");
-    writer_.add_api_call(tables_.span(row.integer("start"), row.integer("end")), thread_of(row),
-                         name != nullptr ? writer_.name(without_version(name->text())) : nullptr,
-                         correlation != 0 ? correlation : kNull, row.count("returnValue"));
+    stacks_.add_call({tables_.span(row.integer("start"), row.integer("end")), thread_of(row),
+                      name != nullptr ? writer_.name(without_version(name->text())) : nullptr,
+                      correlation != 0 ? correlation : kNull, row.count("returnValue")},
+                     row.count("callchainId"));
   }
 
   void add_allocation(const Row& row) {
@@ -273,7 +273,7 @@ class NsysReader {
   void name_thread(int64_t global_id, const Name& name) {
     v1::Process* owner = recorded(pid_in(global_id));
     if (owner == nullptr) return;
-    writer_.label(owner->process(), "thread", global_id & kIdMask, name.text());
+    writer_.label(owner->process(), "thread", tid_in(global_id), name.text());
     // This is how nsys marked ranks before it had a table of them.
     constexpr std::string_view kRank = "MPI Rank ";
     if (!name.text().starts_with(kRank)) return;
@@ -332,6 +332,7 @@ class NsysReader {
   Database& database_;
   SourceWriter& writer_;
   CuptiTables tables_;
+  NsysStacks stacks_{database_, tables_, writer_};
   std::map<int64_t, int64_t> processes_;  // ordinals, by pid
   // By pid, or kNull for any process, and CUDA's ordinal.
   std::map<std::pair<int64_t, int64_t>, int64_t> physical_devices_;

@@ -1,7 +1,6 @@
 #include "common/import/formats/poll_filter.h"
 
 #include <algorithm>
-#include <cstring>
 #include <ranges>
 
 #include "common/cuda/polls.h"
@@ -9,13 +8,10 @@
 namespace kernwire::readers {
 namespace {
 
-constexpr size_t kSyncsInMemory = 1 << 14;
 // The most calls with one correlation. Without a limit, a corrupt file could take quadratic time.
 constexpr int kMostRepeats = 1024;
 // Older traces round times to microseconds.
 constexpr int64_t kRoundingNs = 1000;
-
-static_assert(std::is_trivially_copyable_v<Sync>);
 
 bool may_begin_in(Span call, int64_t start) {
   if (start < 0 || call.start < 0 || call.duration < 0) return true;
@@ -29,15 +25,6 @@ void PollFilter::add_call(std::string_view name, int64_t process, int64_t correl
   if (correlation > 0 && is_poll(name)) polls_.push_back({{process, correlation}, span});
 }
 
-void PollFilter::add_sync(const Sync& sync) {
-  syncs_.push_back(sync);
-  if (syncs_.size() < kSyncsInMemory) return;
-  if (!scratch_) scratch_ = std::make_unique<ScratchFile>();
-  spilled_.push_back(scratch_->append(
-      {reinterpret_cast<const char*>(syncs_.data()), syncs_.size() * sizeof(Sync)}));
-  syncs_.clear();
-}
-
 // Times count too, since a trace that was merged from several repeats its correlations.
 bool PollFilter::is_from_poll(const GpuWork& work) const {
   const auto polls =
@@ -49,17 +36,9 @@ bool PollFilter::is_from_poll(const GpuWork& work) const {
 
 void PollFilter::drain(const std::function<void(const Sync&)>& consume) {
   std::ranges::sort(polls_, {}, &Poll::key);
-  const auto pass_on = [&](const std::vector<Sync>& syncs) {
-    for (const Sync& sync : syncs) {
-      if (!is_from_poll(sync.work)) consume(sync);
-    }
-  };
-  for (const ScratchFile::Piece& piece : spilled_) {
-    std::vector<Sync> syncs(kSyncsInMemory);
-    std::memcpy(syncs.data(), scratch_->read(piece).data(), piece.size);
-    pass_on(syncs);
-  }
-  pass_on(syncs_);
+  syncs_.drain([&](const Sync& sync) {
+    if (!is_from_poll(sync.work)) consume(sync);
+  });
   *this = {};
 }
 

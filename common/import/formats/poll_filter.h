@@ -1,11 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string_view>
 #include <vector>
 
-#include "common/import/formats/scratch_file.h"
+#include "common/import/formats/spilled.h"
 #include "common/records/batch_builder.h"
 
 namespace kernwire::readers {
@@ -23,7 +22,7 @@ class PollFilter {
  public:
   void add_call(std::string_view name, int64_t process, int64_t correlation, Span span);
   // Its kind must outlive this.
-  void add_sync(const Sync& sync);
+  void add_sync(const Sync& sync) { syncs_.add(sync); }
   // Gives back the syncs that no poll made, in their order.
   void drain(const std::function<void(const Sync&)>& consume);
 
@@ -37,9 +36,7 @@ class PollFilter {
   bool is_from_poll(const GpuWork& work) const;
 
   std::vector<Poll> polls_;
-  std::vector<Sync> syncs_;
-  std::unique_ptr<ScratchFile> scratch_;
-  std::vector<ScratchFile::Piece> spilled_;
+  SpilledList<Sync> syncs_;
 };
 
 }  // namespace kernwire::readers

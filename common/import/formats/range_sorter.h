@@ -2,11 +2,10 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <tuple>
 #include <vector>
 
-#include "common/import/formats/scratch_file.h"
+#include "common/import/formats/spilled.h"
 #include "common/records/batch_builder.h"
 
 namespace kernwire::readers {
@@ -23,7 +22,7 @@ struct Range {
 // in any order, so they are sorted, on disk once there are many.
 class RangeSorter {
  public:
-  explicit RangeSorter(size_t ranges_in_memory = 1 << 18) : ranges_in_memory_(ranges_in_memory) {}
+  explicit RangeSorter(size_t ranges_in_memory = 1 << 18) : entries_(ranges_in_memory) {}
 
   // The range must have a start, and a duration or kUnfinished. Its names must outlive this.
   void add(const Range& range);
@@ -59,15 +58,9 @@ class RangeSorter {
     uint32_t last = 0;
   };
 
-  void spill();
-  void merge(const std::function<void(const Entry&)>& consume);
-
-  size_t ranges_in_memory_;
   Numbers<Track> tracks_;
   Numbers<const Name*> kinds_;
-  std::vector<Entry> entries_;
-  std::unique_ptr<ScratchFile> scratch_;
-  std::vector<ScratchFile::Piece> runs_;
+  SpilledSorter<Entry> entries_;
 };
 
 }  // namespace kernwire::readers

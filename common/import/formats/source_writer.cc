@@ -30,6 +30,7 @@ bool is_time(int64_t value) {
 int64_t latest_time_in(const v1::Batch& batch) {
   int64_t latest = kNull;
   for (const TableView& table : record_tables(batch)) {
+    if (table.name == "cpu_samples") continue;
     const std::vector<int64_t> starts = expand_column(table.columns[0], table.rows());
     const ColumnView& second = table.columns[1];
     const std::vector<int64_t> durations = second.role == ColumnRole::kDuration
@@ -41,6 +42,26 @@ int64_t latest_time_in(const v1::Batch& batch) {
     }
   }
   return latest;
+}
+
+void for_each_call(const v1::Batch& batch, SourceWriter& writer,
+                   const std::function<void(const ApiCall&)>& consume) {
+  std::vector<const Name*> names(batch.names_size());
+  const v1::ApiCalls& calls = batch.api_calls();
+  int64_t start = 0;
+  uint64_t correlation = 0;  // unsigned, as when its deltas were made
+  for (int row = 0; row < calls.start_delta_size(); ++row) {
+    start += calls.start_delta(row);
+    correlation += calls.correlation_delta(row);
+    const v1::Thread& thread = batch.threads(static_cast<int>(calls.thread(row)));
+    const auto name = static_cast<int>(calls.name(row));
+    if (name != kNull && names[name] == nullptr) names[name] = writer.name(batch.names(name));
+    consume({{start, calls.duration(row)},
+             {thread.process(), thread.has_thread() ? thread.thread() : kNull},
+             name != kNull ? names[name] : nullptr,
+             static_cast<int64_t>(correlation),
+             calls.result(row)});
+  }
 }
 
 void check_fact_count(size_t count, const char* what) {
@@ -191,14 +212,79 @@ void SourceWriter::add_sync(const GpuWork& work, const Name* kind, int64_t event
 }
 
 void SourceWriter::add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
-                                int64_t result) {
+                                int64_t result, int64_t stack) {
   if (name != nullptr) polls_.add_call(name->text(), thread.process, correlation, span);
   if (name != nullptr && result >= 0 && allocates_memory(name->text())) {
     allocation_calls_[thread.process].add(name->text(), span.start, correlation, result);
   }
   if (name != nullptr) missing_work_.add_call(name->text(), result);
   staged_.correlations.add(correlation);
-  builder().add_api_call(checked(span), thread, name, known(correlation), known(result));
+  builder().add_api_call(checked(span), thread, name, known(correlation), known(result), stack);
+}
+
+void SourceWriter::take_api_calls(const std::function<void(const ApiCall&)>& consume) {
+  if (builder_.records() > 0) stage_records();
+  packing_.wait_for_all();
+  for (const StagedSource::Piece& piece : std::exchange(staged_.pieces, {})) {
+    v1::Batch batch = piece.decoded(scratch_, 0);
+    if (!batch.has_api_calls()) {
+      staged_.pieces.push_back(piece);
+      continue;
+    }
+    for_each_call(batch, *this, consume);
+    batch.clear_api_calls();
+    stage(std::move(batch), piece.shift_ns);
+    packing_.wait_for_all();
+  }
+}
+
+void SourceWriter::put_back(const ApiCall& call, int64_t stack) {
+  builder().add_api_call(call.span, call.thread, call.name, call.correlation, call.result, stack);
+}
+
+SourceWriter::Stacks& SourceWriter::stacks_of(int64_t process) {
+  auto known = stacks_.find(process);
+  if (known == stacks_.end()) known = stacks_.emplace(process, Stacks{StackTable(process)}).first;
+  return known->second;
+}
+
+void SourceWriter::count_stack_bytes(size_t bytes) {
+  stack_bytes_ += bytes + kNameOverheadBytes;
+  if (stack_bytes_ <= kMaxDistinctNameBytes) return;
+  throw Error(
+      ErrorCode::kExhausted,
+      fmt::format("its distinct stacks take more than the limit of {}. Record a shorter stretch.",
+                  format_size(kMaxDistinctNameBytes)));
+}
+
+int64_t SourceWriter::frame(int64_t process, const Frame& frame) {
+  Stacks& own = stacks_of(process);
+  const int64_t number = own.table.frame(builder(), frame);
+  if (number < own.frames) return number;
+  ++own.frames;
+  staged_.frames.add(number);
+  count_stack_bytes(frame.function.size() + frame.file.size() + frame.library.size());
+  return number;
+}
+
+int64_t SourceWriter::stack(int64_t process, std::span<const int64_t> frames,
+                            int64_t forward_stack) {
+  frames = frames.first(std::min(frames.size(), kMaxStackDepth));
+  Stacks& own = stacks_of(process);
+  const int64_t number = own.table.stack(builder(), frames, forward_stack);
+  if (number < own.stacks) return number;
+  ++own.stacks;
+  staged_.stacks.add(number);
+  count_stack_bytes(frames.size() * sizeof(int32_t));
+  return number;
+}
+
+void SourceWriter::add_cpu_sample(int64_t time, ThreadKey thread, const CpuSample& sample) {
+  ++records_;
+  if (time != kNull && !is_time(time)) ++invalid_times_;
+  if (!is_time(time)) time = kNull;
+  sampled_times_.add(time);
+  builder().add_cpu_sample(time, thread, sample);
 }
 
 void SourceWriter::add_range(Range range) {
@@ -341,6 +427,10 @@ StagedSource SourceWriter::finish(const fs::path& file) {
   staged_.header.mutable_imported()->set_name(file_name);
   staged_.header.set_writer_version(std::string(version()));
   staged_.scratch = &scratch_;
+  if (latest_ == kNull) {
+    earliest_ = sampled_times_.lowest;
+    latest_ = sampled_times_.highest;
+  }
   staged_.has_times = latest_ != kNull;
   if (!staged_.has_times) {
     stage_facts(0, 0);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <limits>
 #include <map>
 #include <string_view>
@@ -14,9 +15,18 @@
 #include "common/import/formats/staged_source.h"
 #include "common/import/formats/task_queue.h"
 #include "common/records/batch_builder.h"
+#include "common/records/stack_table.h"
 #include "common/schema/note.h"
 
 namespace kernwire::readers {
+
+struct ApiCall {
+  Span span;
+  ThreadKey thread;
+  const Name* name = nullptr;
+  int64_t correlation = kNull;
+  int64_t result = kNull;
+};
 
 // What a reader fills with one file's records, in any order. It cuts the batches, finds ranges'
 // depths and the recording window, and adds the notes that all formats share.
@@ -29,6 +39,8 @@ class SourceWriter {
   static constexpr size_t kMaxDistinctNameBytes = size_t{1} << 30;
   // The limit for each of these: processes, devices, and names of threads and streams.
   static constexpr size_t kMaxFacts = 100'000;
+  // A deeper stack keeps its innermost frames.
+  static constexpr size_t kMaxStackDepth = 1024;
 
   explicit SourceWriter(ScratchFile& scratch) : scratch_(scratch) {}
 
@@ -69,7 +81,7 @@ class SourceWriter {
   // Left out if its call turns out to be a poll, such as cudaEventQuery.
   void add_sync(const GpuWork& work, const Name* kind, int64_t event, WaitedEvent waited = {});
   void add_api_call(Span span, ThreadKey thread, const Name* name, int64_t correlation,
-                    int64_t result);
+                    int64_t result, int64_t stack = kNull);
   // A push/pop range, which gets a depth within its thread and domain.
   void add_range(Range range);
   // A start/end range, which has none.
@@ -84,6 +96,16 @@ class SourceWriter {
   // that a profiler's set-up does not move the session's start.
   void add_side_activity(Span span, const LaneKey& lane, const std::string& metric);
 
+  // As StackTable's.
+  int64_t frame(int64_t process, const Frame& frame);
+  int64_t stack(int64_t process, std::span<const int64_t> frames, int64_t forward_stack = kNull);
+  // Samples set the recording window only if nothing else does. They begin long before CUDA starts.
+  void add_cpu_sample(int64_t time, ThreadKey thread, const CpuSample& sample);
+  // For a file that gives a call's stack only later. Removes all the calls that were added, each of
+  // which must then be put back.
+  void take_api_calls(const std::function<void(const ApiCall&)>& consume);
+  void put_back(const ApiCall& call, int64_t stack);
+
   int64_t records() const { return records_; }
   StagedSource finish(const fs::path& file);
 
@@ -93,6 +115,7 @@ class SourceWriter {
   BatchBuilder& builder();
   void stage_records();
   void stage(v1::Batch batch, int64_t shift_ns = 0);
+  void count_stack_bytes(size_t bytes);
   void clear_overruns();
   void add_closing_notes();
   void stage_facts(int64_t start, int64_t end);
@@ -110,6 +133,15 @@ class SourceWriter {
   std::unordered_map<std::string_view, const Name*> names_by_text_;
   size_t name_bytes_ = 0;
 
+  struct Stacks {
+    StackTable table;
+    int64_t frames = 0;
+    int64_t stacks = 0;
+  };
+  Stacks& stacks_of(int64_t process);
+  std::map<int64_t, Stacks> stacks_;  // by process
+  size_t stack_bytes_ = 0;
+
   std::map<int64_t, int64_t> ordinals_;
   std::deque<v1::Process> processes_;
   std::map<int64_t, v1::Device> devices_;
@@ -117,6 +149,7 @@ class SourceWriter {
 
   int64_t earliest_ = std::numeric_limits<int64_t>::max();
   int64_t latest_ = kNull;
+  IdRange sampled_times_;
   int64_t start_ = kNull;
   int64_t shift_ns_ = 0;
   int64_t default_rank_ = kNull;

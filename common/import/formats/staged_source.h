@@ -40,6 +40,8 @@ struct StagedSource {
   int64_t last_ns = 0;
   IdRange correlations;
   IdRange measured_launches;
+  IdRange frames;
+  IdRange stacks;
   std::vector<v1::Process> processes;  // in the order of their ordinals
   std::vector<v1::Note> notes;
   const ScratchFile* scratch = nullptr;
