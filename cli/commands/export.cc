@@ -10,6 +10,7 @@
 #include "cli/commands/commands.h"
 #include "cli/export/exporter.h"
 #include "cli/export/legacy.h"
+#include "cli/export/stacks.h"
 #include "cli/export/written_files.h"
 #include "common/os/error.h"
 #include "common/os/signals.h"
@@ -29,6 +30,8 @@ struct ExportFormat {
   std::string_view extension;  // the extension that implies this format
   bool is_text;
   std::unique_ptr<Exporter> (*make)(Output&);
+  // Set in place of a form and an exporter, for a format that is made from a report.
+  MakeStackWriter make_stack_writer = nullptr;
 
   bool holds_tables() const { return form == Request::TABLES || form == Request::PARQUET; }
 };
@@ -41,6 +44,8 @@ constexpr auto kFormats = std::to_array<ExportFormat>({
     {"legacy", Request::LAUNCHES, ".log", true, make_legacy_exporter},
     {"legacy-csv", Request::LAUNCHES, "", true, make_legacy_csv_exporter},
     {"kernwire", Request::RECORDING, ".kernwire", false, make_recording_exporter},
+    {"pprof", Request::FORM_UNSPECIFIED, ".pprof", false, nullptr, make_pprof_writer},
+    {"folded", Request::FORM_UNSPECIFIED, ".folded", true, nullptr, make_folded_writer},
 });
 
 struct ExportOptions {
@@ -52,6 +57,7 @@ struct ExportOptions {
   int64_t until_ns = -1;
   std::string ranks;
   std::string legacy_config;
+  std::string weight;
 };
 
 std::vector<std::string> format_names() {
@@ -95,6 +101,12 @@ Request make_request(const ExportOptions& options, const ExportFormat& format, b
   if (!options.tables.empty() && !format.holds_tables()) {
     throw UsageError("--table goes with --to csv or --to parquet.");
   }
+  if (!options.weight.empty() && format.make_stack_writer == nullptr)
+    throw UsageError("--weight goes with --to pprof or --to folded.");
+  if (!options.legacy_config.empty() && format.form != Request::LAUNCHES)
+    throw UsageError("--legacy-config goes with --to legacy or --to legacy-csv.");
+  if (is_folder && format.make_stack_writer != nullptr)
+    throw UsageError("this format is one file. Give -o a file, and not a folder.");
   if (options.tables.size() > 1 && !is_folder) {
     throw UsageError("a file holds one table. For several, give -o a folder.");
   }
@@ -137,9 +149,8 @@ void check_path(const ExportOptions& options, const ExportFormat& format) {
 
 std::unique_ptr<Exporter> make_exporter(const ExportOptions& options, const ExportFormat& format,
                                         Output& output) {
+  if (format.make == nullptr) return nullptr;
   if (options.legacy_config.empty()) return format.make(output);
-  if (format.form != Request::LAUNCHES)
-    throw UsageError("--legacy-config goes with --to legacy or --to legacy-csv.");
   const readers::LegacyConfig config(readers::read_legacy_options(options.legacy_config));
   for (const std::string& warning : config.warnings()) say(warning);
   const bool is_csv = format.name == "legacy-csv" || config.is_csv.value_or(false);
@@ -186,6 +197,16 @@ void remove_earlier_export(const Settings& settings, const ExportOptions& option
   warn_of_strangers(written);
 }
 
+std::string write_parts(Client& client, const Request& request, Exporter& exporter) {
+  client.export_session(request, [&](const v1::ExportPart& part) { exporter.add(part); });
+  return exporter.finish();
+}
+
+std::optional<StackWeight> weight_of(const ExportOptions& options) {
+  if (options.weight.empty()) return std::nullopt;
+  return options.weight == "gpu" ? StackWeight::kGpuTime : StackWeight::kCpuSamples;
+}
+
 int export_session(const Settings& settings, const ExportOptions& options) {
   if (options.path.empty())
     throw UsageError("give -o a file or a folder to write, or - for stdout.");
@@ -202,8 +223,9 @@ int export_session(const Settings& settings, const ExportOptions& options) {
   request.set_session(session.id());
   // So that a file size limit is an error like a full disk.
   if (options.path != "-") block_write_signals();
-  client.export_session(request, [&](const v1::ExportPart& part) { exporter->add(part); });
-  const std::string contents = exporter->finish();
+  const std::string contents = exporter ? write_parts(client, request, *exporter)
+                                        : export_stacks(client, request, weight_of(options),
+                                                        format.make_stack_writer, output);
   output.commit();
   if (is_folder) remove_earlier_export(settings, options, format, output.paths());
   if (format.form == Request::TIMELINE) warn_of_a_false_timeline(client, session.id());
@@ -240,6 +262,9 @@ void add_export(Command& root) {
       "--until", options.until_ns,
       "Leave out events that began at or after this time, measured from the session's start");
   command.text("--ranks", options.ranks, "LIST", "Export only these ranks, such as 0,8-15");
+  command.choice("--weight", options.weight, {"gpu", "cpu"},
+                 "Weigh the stacks of pprof and folded by GPU time or by CPU samples; by default, "
+                 "by GPU time if that has stacks");
   command.text("--legacy-config", options.legacy_config, "FILE",
                "A legacy profiler configuration file, which chooses the columns of a legacy log");
   command.on_run(

@@ -54,7 +54,7 @@ class Output::File {
       fd_.reset(open(hidden_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666));
     if (!fd_) fail();
     // A file that was private stays private.
-    struct stat old {};
+    struct stat old{};
     if (stat(path_.c_str(), &old) == 0) fchmod(fd_.get(), old.st_mode & 0777);
   }
 
@@ -121,7 +121,7 @@ class Output::Compressor {
 };
 
 Output::Output(const std::string& path, bool is_folder) : is_folder_(is_folder) {
-  struct stat status {};
+  struct stat status{};
   const bool exists = stat(path.c_str(), &status) == 0;
   if (path == "-") {
     files_.push_back(
@@ -141,10 +141,14 @@ Output::Output(const std::string& path, bool is_folder) : is_folder_(is_folder) 
     path_ = resolved(path);
     files_.push_back(std::make_unique<File>(path_, path_.parent_path()));
   }
-  if (!is_folder && path.ends_with(".gz")) compressor_ = std::make_unique<Compressor>();
+  if (!is_folder && path.ends_with(".gz")) compress();
 }
 
 Output::~Output() = default;
+
+void Output::compress() {
+  compressor_ = std::make_unique<Compressor>();
+}
 
 void Output::begin_file(const std::string& name) {
   if (!is_folder_) return;

@@ -20,6 +20,8 @@ class Output {
   bool is_folder() const { return is_folder_; }
   // In a folder, what follows goes to a new file of this name. Otherwise, it does nothing.
   void begin_file(const std::string& name);
+  // Compresses one file whatever its name. Call it before the first write().
+  void compress();
   void write(std::string_view bytes);
   void commit();
 
