@@ -69,6 +69,20 @@ class Scope {
     }
   }
 
+  // A stack is stored once, in the segment that first used it.
+  void add_stacks_of(int64_t process) {
+    std::set<int64_t> sources;
+    for (const Piece& piece : pieces_.all) {
+      if (std::ranges::count(piece.index->head().runs(), process, &IndexRun::process) > 0)
+        sources.insert(piece.source);
+    }
+    for (const Piece& piece : pieces_.all) {
+      if (!piece.segment || !sources.contains(piece.source)) continue;
+      add(piece, "stacks");
+      add(piece, "symbols");
+    }
+  }
+
   // Returns the runs that it added.
   std::vector<const IndexRun*> add_if(const std::function<bool(const IndexRun&)>& is_wanted) {
     std::vector<const IndexRun*> added;
@@ -144,7 +158,10 @@ void Timeline::event(const Call& call, const v1::TimelineEventRequest& request, 
   scope.add_if([&own](const IndexRun& run) {
     return std::ranges::any_of(own, [&run](const IndexRun* a) { return may_be_partners(*a, run); });
   });
-  if (!own.empty()) scope.add_facts_of(own.front()->process());
+  if (!own.empty()) {
+    scope.add_facts_of(own.front()->process());
+    scope.add_stacks_of(own.front()->process());
+  }
   const std::string kind = TrackKey::parse(request.track()).value_or(TrackKey()).kind;
   const std::string choice = fmt::format(
       "CREATE TABLE chosen_event AS FROM timeline_events WHERE track_kind = {} AND track = {} "
@@ -161,7 +178,8 @@ void Timeline::event(const Call& call, const v1::TimelineEventRequest& request, 
   scope.run(collector_, call,
             {server::setup_statement("chosen_event", choice),
              server::setup_statement("partners", partners), statement("event", kSql.at("event")),
-             statement("places", places), statement("work", kSql.at("work"))},
+             statement("places", places), statement("work", kSql.at("work")),
+             statement("frames", kSql.at("frames"))},
             emit);
 }
 

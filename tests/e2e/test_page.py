@@ -57,6 +57,11 @@ class PageDetails(InBrowser, KernwireTest):
         self.browse("details.mjs", CORPUS=self.corpus())
 
 
+class PageStacks(InBrowser, KernwireTest):
+    def test_flame_graphs_and_an_events_stack(self):
+        self.browse("stacks.mjs", CORPUS=self.corpus())
+
+
 class PageLinks(InBrowser, KernwireTest):
     def test_a_link_leads_to_its_own_event(self):
         self.browse("links.mjs")

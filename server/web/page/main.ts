@@ -7,6 +7,7 @@ import "./styles/counters.css";
 import "./styles/timeline.css";
 import "./styles/compare.css";
 import "./styles/sql.css";
+import "./styles/stacks.css";
 import { showShell } from "./shell/shell";
 import { signIn } from "./shell/sign_in";
 import { startTheme } from "./theme";

@@ -1,4 +1,5 @@
 // The timeline's calls. Times are nanoseconds from the session's start.
+import type { Frame } from "../stacks/frames";
 import { call } from "./http";
 import type { Session } from "./sessions";
 import { type Fields, type Result, tables, textIn } from "./tables";
@@ -98,7 +99,14 @@ export interface Place {
   category: Category;
 }
 
+export interface EventFrame extends Frame {
+  /** It belongs to the forward operator that caused a call of the backward pass. */
+  is_forward: boolean;
+}
+
 export interface EventDetails {
+  /** Innermost first. */
+  frames: EventFrame[];
   fields: [name: string, value: string][];
   places: Place[];
   /** All that a call launched. `places` may have only the first. */
@@ -177,6 +185,7 @@ export async function getEvent(
   const pair = (row: Fields): [string, string] => [textIn(row, "field"), textIn(row, "value")];
   return {
     fields: result.rows("event").map(pair),
+    frames: result.rows<EventFrame>("frames"),
     places: result.rows<Place>("places"),
     work: result.rows<EventDetails["work"]>("work")[0],
   };

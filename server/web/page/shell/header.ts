@@ -13,6 +13,7 @@ const TITLES = new Map([
   ["timeline", "Timeline"],
   ["compare", "Compare"],
   ["sql", "SQL"],
+  ["stacks", "Stacks"],
 ]);
 
 export class Header {

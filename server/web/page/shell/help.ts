@@ -3,7 +3,7 @@ import { showDialog } from "../widgets/dialog";
 
 const CONTROLS: Record<string, [inputs: string[], effect: string][]> = {
   Everywhere: [
-    [["1", "…", "5"], "Go to a page"],
+    [["1", "…", "6"], "Go to a page"],
     [["/"], "Search"],
     [["?"], "Show this"],
     [["Ctrl+Enter"], "Run the SQL"],

@@ -9,6 +9,7 @@ import { Route, href } from "../route";
 import { acceptDrops } from "../sessions/import";
 import { sessionsPage } from "../sessions/page";
 import { sqlPage } from "../sql/page";
+import { stacksPage } from "../stacks/page";
 import { timelinePage } from "../timeline/page";
 import { Latest } from "../timing";
 import { beginVisit, saveVisits } from "../visit";
@@ -28,6 +29,7 @@ const PAGES = new Map<string, Page>([
   ["timeline", withSession(timelinePage)],
   ["compare", comparePage],
   ["sql", sqlPage],
+  ["stacks", withSession(stacksPage)],
 ]);
 
 const missingPage: Page = async () =>
@@ -52,7 +54,7 @@ function onKey(event: KeyboardEvent, main: HTMLElement, header: Header): void {
   if (document.querySelector("dialog[open]")) return;
   if (event.key === "?") showHelp();
   else if (event.key === "/") main.querySelector<HTMLElement>("input[type=search]")?.focus();
-  else if (/^[1-5]$/.test(event.key)) header.follow(Number(event.key) - 1);
+  else if (/^[1-6]$/.test(event.key)) header.follow(Number(event.key) - 1);
   else return;
   event.preventDefault();
 }

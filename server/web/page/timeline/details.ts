@@ -9,6 +9,7 @@ import { enclosingRanges } from "./callers";
 import { type Pick, type Timeline, pickOf } from "./model";
 import { colourOf } from "./paint/palette";
 import { callers, launchOrWork, otherRanks } from "./relations";
+import { stackOfEvent } from "./stacks";
 import { lengthText, whereText } from "./tooltip";
 
 /** These are shown in another form. */
@@ -105,6 +106,7 @@ export function showDetails(
         { class: "stack" },
         fieldList(fields, place),
         [...names].map((name) => h("p", { class: "full-name" }, printable(name))),
+        stackOfEvent(details.frames),
       ),
       h(
         "div",

@@ -12,6 +12,7 @@ import { type Column, Table } from "../widgets/table";
 import type { Area } from "./area";
 import type { Timeline } from "./model";
 import { colourOf } from "./paint/palette";
+import { flameGraphLink } from "./stacks";
 import { lengthOf } from "./viewport";
 
 // Times add up only within each of these.
@@ -92,6 +93,7 @@ export function showSummary(
       { href: href("overview", { session, from: area.from, until: area.until }) },
       "Report on this time",
     ),
+    flameGraphLink(timeline, area),
   );
   void load(body, "Adding up", signal, async () => {
     if (tracks.length === 0) return empty("The selection has no lane of events");
