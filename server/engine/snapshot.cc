@@ -61,6 +61,15 @@ void describe_snapshot(Database& database, const internal::QueryJob& job) {
   for (Appender* appender : {&sessions, &tags, &sources, &notes}) appender->flush();
 }
 
+std::vector<std::string> paths_of(const std::string& table,
+                                  const std::vector<internal::TableFile>& files) {
+  std::vector<std::string> paths;
+  for (const internal::TableFile& file : files) {
+    if (file.table() == table) paths.push_back(file.path());
+  }
+  return paths;
+}
+
 }  // namespace
 
 // DuckDB reads [, * and ? in a path as a pattern, and the data folder's name may have them. So it
@@ -80,12 +89,21 @@ std::vector<internal::TableFile> enter_folder_of_files(
 }
 
 // Columns go by name, so a segment from before a column was added reads as NULL there.
-std::string stored_rows(const std::string& table, const std::vector<internal::TableFile>& files) {
-  std::vector<std::string> paths;
-  for (const internal::TableFile& file : files) {
-    if (file.table() == table) paths.push_back(sql_text(file.path()));
+std::string rows_of_files(const std::string& table, const std::vector<std::string>& paths) {
+  std::vector<std::string> quoted, columns;
+  std::ranges::transform(paths, std::back_inserter(quoted), sql_text);
+  for (const schema::StoredColumn& column : stored_table(table).columns) {
+    columns.push_back(fmt::format("'{0}': {{name: '{0}', type: '{1}', default_value: NULL}}",
+                                  column.name, schema::sql_type(column.type)));
   }
+  return fmt::format("read_parquet([{}], hive_partitioning = false, schema = MAP {{{}}})",
+                     fmt::join(quoted, ", "), fmt::join(columns, ", "));
+}
+
+std::string stored_rows(const std::string& table, const std::vector<internal::TableFile>& files) {
+  std::vector<std::string> paths = paths_of(table, files);
   if (paths.empty()) return "FROM journal." + table;
+  std::ranges::transform(paths, paths.begin(), sql_text);
   return fmt::format(
       "FROM journal.{} UNION ALL BY NAME FROM read_parquet([{}], hive_partitioning = false, "
       "union_by_name = true)",
@@ -98,7 +116,7 @@ std::vector<internal::TableFile> open_snapshot(Database& database, HeldRecords& 
   Loader loader(database, kFirstJournalId, records.taker());
   loader.use_spare_core();
   for (const internal::SourceData& source : job.sources()) loader.load(source);
-  loader.finish();
+  const std::vector<std::string> unsealed = loader.finish();
   records.replace_journal_tables();
   describe_snapshot(database, job);
   std::vector<internal::TableFile> files = enter_folder_of_files(job.files());
@@ -107,7 +125,13 @@ std::vector<internal::TableFile> open_snapshot(Database& database, HeldRecords& 
       "false;"
       "CREATE SCHEMA stored;";
   for (const StoredTable& table : stored_tables()) {
-    sql += fmt::format("CREATE VIEW stored.{} AS {};", table.name, stored_rows(table.name, files));
+    std::vector<std::string> parts;
+    const std::vector<std::string> paths = paths_of(table.name, files);
+    if (paths.empty() || std::ranges::count(unsealed, table.name) > 0)
+      parts.push_back("journal." + table.name);
+    if (!paths.empty()) parts.push_back(rows_of_files(table.name, paths));
+    sql += fmt::format("CREATE VIEW stored.{} AS FROM {};", table.name,
+                       fmt::join(parts, " UNION ALL FROM "));
   }
   database.execute(sql);
   define_kernel_kinds(database);

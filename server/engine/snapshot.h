@@ -14,7 +14,11 @@ std::vector<internal::TableFile> open_snapshot(Database& database, HeldRecords& 
 std::vector<internal::TableFile> enter_folder_of_files(
     const google::protobuf::RepeatedPtrField<internal::TableFile>& given);
 
-// The SQL of a stored table: its rows in the journals and in these files.
+// SQL for the rows of some of a stored table's files, with this release's columns. It opens a file
+// only when a scan comes to it.
+std::string rows_of_files(const std::string& table, const std::vector<std::string>& paths);
+
+// The SQL of a stored table, with any columns that a later release has added: its rows in the journals and in these files.
 std::string stored_rows(const std::string& table, const std::vector<internal::TableFile>& files);
 
 }  // namespace kernwire::engine

@@ -1,7 +1,7 @@
 -- answers: Which groups and operations took the communication time?
 -- manual: #ranks
 -- empty: no communication kernel was recorded
--- uses: matched_collectives
+-- uses: collective_calls, collective_waits
 -- columns:
 --   share       share     Time
 --   total_ns    duration
@@ -18,5 +18,5 @@
 SELECT share_of(stats.total_ns) AS share, stats.*, waited_ns, bytes, group_name, operation
 FROM (SELECT group_name, operation, duration_stats(duration_ns) AS stats, sum(waited_ns) AS waited_ns,
              sum(bytes) AS bytes
-      FROM matched_collectives WHERE chosen GROUP BY group_name, operation)
+      FROM collective_calls c JOIN collective_waits w ON id = c.rowid WHERE w.chosen GROUP BY group_name, operation)
 ORDER BY stats.total_ns DESC NULLS LAST, group_name, operation

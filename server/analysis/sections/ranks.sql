@@ -6,7 +6,7 @@
 -- worst: state IS NOT DISTINCT FROM 'missing' DESC, coalesce(delayed_others_ns, 0) DESC, coalesce(waited_ns, 0) DESC
 -- keeps: The ranks that are missing, then those that delayed the others most
 -- timeline: rank
--- uses: gpu_totals, matched_collectives, rank_progress, rank_waits
+-- uses: collective_waits, gpu_totals, rank_progress, rank_waits
 -- columns:
 --   rank               id
 --   device             id
@@ -26,7 +26,7 @@ SELECT p.host, p.rank, p.device, coalesce(collectives, 0) AS collectives, commun
        overlap_ns / nullif(communication_ns, 0) AS overlap_share, waited_ns, times_last, delayed_others_ns,
        matched, matched_by, state, last_collective, waited_for
 FROM rank_progress p
-LEFT JOIN rank_waits('matched_collectives') w ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (w.host, w.rank, w.device)
+LEFT JOIN rank_waits('collective_waits') w ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (w.host, w.rank, w.device)
 LEFT JOIN gpu_totals t ON (p.host, p.rank, p.device) IS NOT DISTINCT FROM (t.host, t.rank, t.device)
 WHERE collectives IS NOT NULL
    OR (p.device IS NULL AND (p.rank IN (SELECT rank FROM processes)

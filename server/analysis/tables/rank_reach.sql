@@ -3,25 +3,24 @@
 -- uses: derived.communication_kernels
 CREATE TABLE rank_reach AS
 WITH begun AS NOT MATERIALIZED (
-  SELECT host, rank, device, operation, sequence, group_name, unfinished,
-         coalesce(correlation, 1::BIGINT << 62) * (1::HUGEINT << 64) + coalesce(start_ns, 1::BIGINT << 62) AS place
+  SELECT host, rank, device, operation, sequence, group_name, unfinished, coalesce(correlation, 1::BIGINT << 62) AS launch,
+         launch * (1::HUGEINT << 64) + coalesce(start_ns, 1::BIGINT << 62) AS place
   FROM derived.communication_kernels
 ), ends AS MATERIALIZED (
-  SELECT host, rank, device, count(*) AS reached, max(place) AS last_place,
-         min(place) FILTER (unfinished) AS stuck_place
-  FROM begun GROUP BY ALL
-), compared AS NOT MATERIALIZED (
-  SELECT b.*, reached, last_place, stuck_place
-  FROM begun b JOIN ends e ON (b.host, b.rank, b.device) IS NOT DISTINCT FROM (e.host, e.rank, e.device)
-), counted AS MATERIALIZED (
-  SELECT host, rank, device, reached, place = last_place AS is_last, unfinished AND place = stuck_place AS is_stuck,
-         place < stuck_place AS is_before, count(*) AS kernels,
-         any_value(operation) AS operation, any_value(sequence) AS sequence, any_value(group_name) AS group_name
-  FROM compared GROUP BY ALL
+  SELECT host, rank, device, count(*) AS reached, max(launch) AS launch FROM begun GROUP BY ALL
+), lasts AS (
+  SELECT e.host, e.rank, e.device, reached,
+         first(operation || coalesce(' #' || sequence, '') || coalesce(' of group ' || group_name, '')
+               ORDER BY place DESC, operation) AS last_collective
+  FROM begun b JOIN ends e ON b.launch = e.launch AND (b.host, b.rank, b.device) IS NOT DISTINCT FROM (e.host, e.rank, e.device)
+  GROUP BY e.host, e.rank, e.device, reached
+), stuck AS MATERIALIZED (
+  SELECT host, rank, device, min(place) AS stuck_place, first(operation ORDER BY place, operation) AS stuck_in
+  FROM begun WHERE unfinished GROUP BY host, rank, device
+), counted AS (
+  SELECT s.host, s.rank, s.device, stuck_in, 1 + count(*) FILTER (place < stuck_place) AS stuck_at
+  FROM begun b JOIN stuck s ON (b.host, b.rank, b.device) IS NOT DISTINCT FROM (s.host, s.rank, s.device)
+  GROUP BY s.host, s.rank, s.device, stuck_in
 )
-SELECT host, rank, device, reached,
-       if(bool_or(is_stuck), 1 + coalesce(sum(kernels) FILTER (is_before), 0), NULL)::BIGINT AS stuck_at,
-       min(operation) FILTER (is_stuck) AS stuck_in,
-       min(operation || coalesce(' #' || sequence, '') || coalesce(' of group ' || group_name, '')) FILTER (is_last) AS last_collective
-FROM counted
-GROUP BY host, rank, device, reached
+SELECT l.host, l.rank, l.device, reached, stuck_at, stuck_in, last_collective
+FROM lasts l LEFT JOIN counted c ON (l.host, l.rank, l.device) IS NOT DISTINCT FROM (c.host, c.rank, c.device)

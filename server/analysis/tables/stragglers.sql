@@ -1,11 +1,8 @@
 -- The GPUs that keep the others waiting, by more than chance explains. docs/communication.md gives the three tests.
 -- uses: collective_members, steady_collectives, steady_totals, time_text
 CREATE TABLE stragglers AS
-WITH calls AS MATERIALIZED (
-  SELECT member, delayed_ns, lateness_ns, is_pairwise
-  FROM steady_collectives c
-  JOIN collective_members m ON (c.host, c.rank, c.device) IS NOT DISTINCT FROM (m.host, m.rank, m.device)
-  WHERE chosen AND waited_ns IS NOT NULL
+WITH calls AS NOT MATERIALIZED (
+  FROM steady_collectives WHERE waited_ns IS NOT NULL
 ), habits AS MATERIALIZED (
   SELECT member, count(*) AS n, sum(delayed_ns) AS delay_ns, avg(lateness_ns) AS mean_ns, stddev_samp(lateness_ns) AS spread_ns,
          -- A fifth of the third longest delay.

@@ -1,6 +1,6 @@
 #include "server/engine/collectives/by_time.h"
 
-#include <unordered_map>
+#include "server/base/nearly_sorted.h"
 
 namespace kernwire::engine::collectives {
 namespace {
@@ -20,11 +20,7 @@ class TimeMatcher {
       : channel_(channel), offsets_(offsets), last_seen_(offsets.size()) {}
 
   Meetings match() {
-    Calls calls;
-    for (const Calls& list : channel_.lists) calls.insert(calls.end(), list.begin(), list.end());
-    std::ranges::stable_sort(
-        calls, {}, [this](const Call* call) { return std::pair(end(*call), start(*call)); });
-    const Calls rest = gather(calls, end_tolerance);
+    const Calls rest = gather(in_order_of_ends(), end_tolerance);
     if (channel_.meaning != Meaning::kTogether) gather(rest, loose_end_tolerance);
     drop_coincidences();
     return std::move(meetings_);
@@ -33,6 +29,19 @@ class TimeMatcher {
  private:
   int64_t start(const Call& call) const { return call.start - offsets_[call.member]; }
   int64_t end(const Call& call) const { return call.end - offsets_[call.member]; }
+
+  Calls in_order_of_ends() const {
+    using Entry = std::pair<std::pair<int64_t, int64_t>, Call*>;
+    std::vector<Entry> entries;
+    for (const Calls& list : channel_.lists) {
+      for (Call* call : list) entries.push_back({{end(*call), start(*call)}, call});
+    }
+    server::sort_nearly_sorted(entries,
+                               [](const Entry& a, const Entry& b) { return a.first < b.first; });
+    Calls calls(entries.size());
+    std::ranges::transform(entries, calls.begin(), &Entry::second);
+    return calls;
+  }
 
   // `first` ended no later than `call`.
   bool ended_with(const Call& first, const Call& call, int64_t tolerance) const {
@@ -59,11 +68,12 @@ class TimeMatcher {
     const size_t most_passed = std::min<size_t>(channel_.lists.size(), 64);
     std::ranges::fill(last_seen_, Sighting());
     Calls rest;
+    Meeting meeting;
     for (size_t i = 0; i < calls.size(); ++i) {
       if (calls[i] == nullptr) continue;
       const Call& first = *calls[i];
       const Call* shortest = &first;  // the others' time may be mostly waiting
-      Meeting meeting;
+      meeting.clear();
       for (size_t j = i, passed = 0; j < calls.size() && passed < most_passed; ++j) {
         Call* call = calls[j];
         if (call == nullptr) continue;
@@ -78,7 +88,7 @@ class TimeMatcher {
         calls[j] = nullptr;
       }
       if (has_peers(meeting)) {
-        meetings_.push_back(std::move(meeting));
+        meetings_.push_back(meeting);
       } else {
         rest.insert(rest.end(), meeting.begin(), meeting.end());
       }
@@ -93,7 +103,7 @@ class TimeMatcher {
     struct Tally {
       int64_t calls = 0, spacing = 0, matched = 0, exact = 0;
     };
-    std::unordered_map<size_t, Tally> tallies;
+    std::vector<Tally> tallies(offsets_.size());
     for (const Calls& list : channel_.lists)
       tallies[list.front()->member] = {std::ssize(list), spacing_of(list)};
     for (const Meeting& meeting : meetings_) {

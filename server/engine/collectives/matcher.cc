@@ -153,8 +153,7 @@ class Matcher {
 
 }  // namespace
 
-void find_waits(const std::vector<Member>& members, const std::vector<Channel>& channels,
-                const std::vector<Call>& calls) {
+void find_waits(const std::vector<Member>& members, const std::vector<Channel>& channels) {
   Matcher matcher(members);
   for (const Channel& channel : channels) {
     if (channel.meaning == Meaning::kTogether) matcher.add_together(channel);
@@ -164,7 +163,7 @@ void find_waits(const std::vector<Member>& members, const std::vector<Channel>& 
     if (channel.meaning == Meaning::kRooted) matcher.add_rooted(channel, clocks);
     if (channel.meaning == Meaning::kExchange) matcher.add_exchanges(channel, clocks);
   }
-  excuse_passed_on_delays(matcher.judged(), calls);
+  excuse_passed_on_delays(matcher.judged(), members.size());
   for (const Meeting& meeting : matcher.judged()) {
     for (Call* call : meeting) call->meeting = meeting.front()->id;
   }

@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <map>
 
+#include "server/base/nearly_sorted.h"
+
 namespace kernwire::engine::collectives {
 namespace {
 
@@ -15,26 +17,38 @@ int64_t median_of_others(const std::vector<int64_t>& sorted, int64_t own) {
 // How long each member has waited in all, by any time on its own clock.
 class WaitTotals {
  public:
-  explicit WaitTotals(const std::vector<Call>& calls) {
-    for (const Call& call : calls) {
-      if (call.waited > 0) totals_[call.member].emplace_back(call.end, *call.waited);
+  WaitTotals(const Meetings& meetings, size_t members) : members_(members) {
+    for (const Meeting& meeting : meetings) {
+      for (const Call* call : meeting) {
+        if (call->waited > 0) members_[call->member].totals.emplace_back(call->end, *call->waited);
+      }
     }
-    for (auto& [member, totals] : totals_) {
-      std::ranges::sort(totals);
+    for (auto& [totals, next] : members_) {
+      server::sort_nearly_sorted(totals, std::less());
       for (size_t i = 1; i < totals.size(); ++i) totals[i].second += totals[i - 1].second;
     }
   }
 
   // In the calls that had ended by then.
   int64_t at(size_t member, int64_t time) {
-    const std::vector<Total>& totals = totals_[member];
-    const auto later = std::ranges::upper_bound(totals, time, {}, &Total::first);
-    return later == totals.begin() ? 0 : std::prev(later)->second;
+    auto& [totals, next] = members_[member];
+    // Most questions are about the time of the last, or of the next call.
+    const auto is_next = [&, &totals = totals](size_t place) {
+      return place <= totals.size() && (place == 0 || totals[place - 1].first <= time) &&
+             (place == totals.size() || time < totals[place].first);
+    };
+    if (!is_next(next) && !is_next(++next))
+      next = std::ranges::upper_bound(totals, time, {}, &Total::first) - totals.begin();
+    return next == 0 ? 0 : totals[next - 1].second;
   }
 
  private:
   using Total = std::pair<int64_t, int64_t>;
-  std::map<size_t, std::vector<Total>> totals_;
+  struct OfMember {
+    std::vector<Total> totals;
+    size_t next = 0;  // the first that was later than the last question's time
+  };
+  std::vector<OfMember> members_;
 };
 
 }  // namespace
@@ -46,6 +60,7 @@ void judge_by_durations(const Meeting& meeting, bool check_starts) {
                    return std::abs(call->end - shortest.end) <= end_tolerance(*call, shortest);
                  });
   std::vector<int64_t> waits;
+  waits.reserve(meeting.size());
   for (Call* call : meeting) {
     const int64_t longer = call->duration() - shortest.duration();
     call->waited =
@@ -89,25 +104,29 @@ void judge_by_starts(const Meeting& meeting, const Offsets& offsets) {
   arrivals.back()->came_last = can_blame && start(arrivals.back()) > start(arrivals.rbegin()[1]);
 }
 
-void excuse_passed_on_delays(const Meetings& meetings, const std::vector<Call>& calls) {
-  WaitTotals totals(calls);
+void excuse_passed_on_delays(const Meetings& meetings, size_t member_count) {
+  WaitTotals totals(meetings, member_count);
   std::map<std::vector<size_t>, Meetings> by_members;
+  std::vector<size_t> its_members;
   for (Meeting meeting : meetings) {
     std::ranges::sort(meeting, {}, &Call::member);
-    std::vector<size_t> members;
-    for (const Call* call : meeting) members.push_back(call->member);
-    by_members[members].push_back(std::move(meeting));
+    its_members.clear();
+    for (const Call* call : meeting) its_members.push_back(call->member);
+    by_members[its_members].push_back(std::move(meeting));
   }
   for (auto& [members, series] : by_members) {
-    std::ranges::sort(series, {}, [](const Meeting& meeting) { return meeting.front()->end; });
+    server::sort_nearly_sorted(series, [](const Meeting& a, const Meeting& b) {
+      return a.front()->end < b.front()->end;
+    });
+    // What each has waited since these members last met.
+    std::vector<int64_t> since, sorted;
     for (size_t n = 0; n < series.size(); ++n) {
-      // What each has waited since these members last met.
-      std::vector<int64_t> since;
+      since.clear();
       for (size_t i = 0; i < members.size(); ++i) {
         const int64_t before = n == 0 ? 0 : totals.at(members[i], series[n - 1][i]->end);
         since.push_back(std::max<int64_t>(0, totals.at(members[i], series[n][i]->start) - before));
       }
-      std::vector<int64_t> sorted = since;
+      sorted = since;
       std::ranges::sort(sorted);
       for (size_t i = 0; i < members.size(); ++i) {
         Call& call = *series[n][i];

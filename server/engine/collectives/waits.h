@@ -15,6 +15,6 @@ void judge_by_starts(const Meeting& meeting, const Offsets& offsets);
 
 // A member that was kept waiting comes late to its next collective. This takes that part out of the
 // delay that it is blamed for. `calls` are all of the session's.
-void excuse_passed_on_delays(const Meetings& meetings, const std::vector<Call>& calls);
+void excuse_passed_on_delays(const Meetings& meetings, size_t member_count);
 
 }  // namespace kernwire::engine::collectives

@@ -200,20 +200,29 @@ class Derivation::State {
       const std::lock_guard lock(mutex);
       censuses.emplace(&piece, std::move(summary));
     };
-    std::vector<std::pair<const PieceFiles*, std::vector<Total*>>> left;
-    std::map<const PieceFiles*, size_t> places;
+    struct Need {
+      Total& total;
+      const PieceFiles& piece;
+      bool is_met = false;
+    };
+    std::vector<Need> needs;
     for (Total& total : totals) {
       if (total.deriver.of_piece == nullptr) continue;
-      for (const PieceFiles& piece : total.owner.pieces) {
-        const auto kept =
-            piece.segment ? shelf_.find(total.owner.session, name_of(total, piece)) : std::nullopt;
-        if (kept && kept->key == key_of_piece(total, piece, kept->footprint)) {
-          if (total.is_read) take(total, piece, kept->unpack(total.deriver.layouts));
-          continue;
-        }
-        if (places.try_emplace(&piece, left.size()).second) left.emplace_back().first = &piece;
-        left[places[&piece]].second.push_back(&total);
-      }
+      for (const PieceFiles& piece : total.owner.pieces) needs.push_back({total, piece});
+    }
+    server::in_parallel(needs.size(), threads_, [&](size_t number) {
+      auto& [total, piece, is_met] = needs[number];
+      const auto kept =
+          piece.segment ? shelf_.find(total.owner.session, name_of(total, piece)) : std::nullopt;
+      is_met = kept && kept->key == key_of_piece(total, piece, kept->footprint);
+      if (is_met && total.is_read) take(total, piece, kept->unpack(total.deriver.layouts));
+    });
+    std::vector<std::pair<const PieceFiles*, std::vector<Total*>>> left;
+    std::map<const PieceFiles*, size_t> places;
+    for (const auto& [total, piece, is_met] : needs) {
+      if (is_met) continue;
+      if (places.try_emplace(&piece, left.size()).second) left.emplace_back().first = &piece;
+      left[places[&piece]].second.push_back(&total);
     }
     work_through(left.size(), [&](Database& connection, size_t number) {
       const std::shared_ptr<Piece> piece = pieces_.get(*left[number].first);

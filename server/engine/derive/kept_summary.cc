@@ -45,6 +45,16 @@ void pack(const Tally& tally, internal::PackedTally& packed) {
 
 void unpack_tally(const internal::PackedTally& packed, Tally& tally) {
   const size_t width = tally.layout().columns.size(), rows = packed.cells_size() / width;
+  if (tally.layout().rows == Layout::kListed) {
+    const std::span<int64_t> all = tally.add_rows(rows);
+    const int64_t* change = packed.cells().data();
+    for (size_t column = 0; column < width; ++column) {
+      int64_t value = 0;
+      for (size_t row = 0; row < rows; ++row)
+        all[row * width + column] = value = sum(value, *change++);
+    }
+    return;
+  }
   std::vector<int64_t> cells(width);
   const int64_t* figure = packed.figures().data();
   const double* squares = packed.squares().data();

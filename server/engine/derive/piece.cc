@@ -4,6 +4,7 @@
 
 #include "server/base/nearly_sorted.h"
 #include "server/engine/derive/words.h"
+#include "server/engine/snapshot.h"
 
 namespace kernwire::engine::derive {
 namespace {
@@ -62,11 +63,7 @@ std::string PieceFiles::rows_of(const std::string& table) const {
   }
   const auto path = paths.find(table);
   if (path == paths.end()) return {};
-  // A segment from before a column was added reads as NULL there.
-  return fmt::format(
-      "((FROM journal.{} LIMIT 0) UNION ALL BY NAME FROM read_parquet({}, hive_partitioning = "
-      "false))",
-      table, sql_text(path->second));
+  return rows_of_files(table, {path->second});
 }
 
 template <typename Row>

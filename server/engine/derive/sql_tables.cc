@@ -33,10 +33,19 @@ class ChunkWriter {
     static_cast<Value*>(columns_[column_++].values)[row_] = value;
   }
   void put_integer(int64_t value) { put(value, value == kNone); }
+  // The text must last until finish().
   void put_text(const std::string* text) {
     if (text == nullptr) return put_null();
-    duckdb_vector_assign_string_element_len(columns_[column_++].vector, row_, text->data(),
-                                            text->size());
+    Column& column = columns_[column_++];
+    auto* values = static_cast<duckdb_string_t*>(column.values);
+    // DuckDB checks and copies each text that it is given, and most are the same as the last.
+    if (text == column.last_text) {
+      values[row_] = values[column.last_text_row];
+      return;
+    }
+    duckdb_vector_assign_string_element_len(column.vector, row_, text->data(), text->size());
+    column.last_text = text;
+    column.last_text_row = row_;
   }
   void end_row() {
     column_ = 0;
@@ -51,6 +60,8 @@ class ChunkWriter {
   struct Column {
     duckdb_vector vector;
     void* values;
+    const std::string* last_text = nullptr;
+    idx_t last_text_row = 0;
   };
 
   void put_null() {

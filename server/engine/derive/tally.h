@@ -68,6 +68,12 @@ class Tally {
     return add(cells, keys_, cells + keys_, width_ - keys_);
   }
 
+  // For a kListed layout. Returns the cells of that many new rows, for the caller to fill.
+  std::span<int64_t> add_rows(size_t rows) {
+    cells_.resize(cells_.size() + rows * width_);
+    return std::span(cells_).last(rows * width_);
+  }
+
   void settle(bool is_exact);
   // Both must be settled. `keep` may change a row's process, or refuse the row.
   void merge(const Tally& other, const std::function<bool(int64_t& process)>& keep = {});
