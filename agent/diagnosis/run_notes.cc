@@ -233,9 +233,10 @@ class RunNotes {
       return;
     } else if (outside > 0 || !any(&ProcessEvidence::recorded_throughout)) {
       add(notes::kNoKernels.as(kWarning),
-          fmt::format("No kernel fell inside the recorded windows ({} seen outside them). Widen "
-                      "--delay, --duration or --capture-range.",
-                      counted(outside, "kernel")));
+          fmt::format("No kernel fell inside the recorded windows ({} seen outside them). {}",
+                      counted(outside, "kernel"),
+                      run.paused() ? "Give `kernwire start` sooner, or `kernwire pause` later."
+                                   : "Widen --delay, --duration or --capture-range."));
     } else if (std::ranges::any_of(evidence_.by_process, [](const ProcessEvidence* observed) {
                  return observed->failed_launches.count > 0;
                })) {
