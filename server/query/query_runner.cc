@@ -47,6 +47,18 @@ int64_t unsealed_records(const Snapshot& snapshot) {
   return records;
 }
 
+// Such a session has summaries to keep, and no more records to come.
+bool is_large_and_over(const Snapshot& snapshot) {
+  constexpr int64_t kLargeSessionBytes = 16 << 20;
+  int64_t bytes = 0;
+  for (const SegmentFile& file : snapshot.segment_files) bytes += file.bytes.value_or(0);
+  const auto is_over = [](const SessionRecord& session) {
+    return std::ranges::all_of(session.sources,
+                               [](const SourceRecord& source) { return source.end.has_value(); });
+  };
+  return bytes >= kLargeSessionBytes && std::ranges::all_of(snapshot.sessions, is_over);
+}
+
 }  // namespace
 
 Snapshot QueryRunner::snapshot_of(const std::vector<std::string>& session_ids,
@@ -54,20 +66,25 @@ Snapshot QueryRunner::snapshot_of(const std::vector<std::string>& session_ids,
   // A query holds the journals' records in memory, and needs most of its limit for other things.
   constexpr int64_t kBytesForEachRecord = 1024;
   constexpr int64_t kAlwaysLoaded = 2'000'000;
+  // Sealing then has every core and much memory, and no summary of unsealed records can be kept.
+  constexpr int64_t kLoadedAtTheEnd = 1'200'000;
   constexpr int64_t kSealingPatience = 15 * kSecond;
   const int64_t most = std::max<int64_t>(memory_bytes_ / kBytesForEachRecord, kAlwaysLoaded);
   const int64_t deadline = monotonic_ns() + timeout_ns_;
   size_t files = 0;
   for (int64_t stalled_at = monotonic_ns() + kSealingPatience;;
-       std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
+       std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     Snapshot snapshot = store_.snapshot(session_ids);
     if (std::exchange(files, snapshot.segment_files.size()) != snapshot.segment_files.size())
       stalled_at = monotonic_ns() + kSealingPatience;
     const int64_t unsealed = unsealed_records(snapshot);
-    if (unsealed <= most || monotonic_ns() > stalled_at || abandoned()) return snapshot;
+    const bool is_late = monotonic_ns() >= deadline;
+    if (unsealed <= (!is_late && is_large_and_over(snapshot) ? kLoadedAtTheEnd : most) ||
+        monotonic_ns() > stalled_at || abandoned())
+      return snapshot;
     // Many sources' files may be too much together, though none is full.
     for (const SessionRecord& session : snapshot.sessions) store_.hurry_sealing(session);
-    if (monotonic_ns() < deadline) continue;
+    if (!is_late) continue;
     throw Error(ErrorCode::kExhausted,
                 "records have come faster than the collector seals them. It has them all, and " +
                     format_count(unsealed) + " are still to seal. Try again later, or raise " +
@@ -144,7 +161,10 @@ void QueryRunner::run(const std::vector<std::string>& session_ids,
   const auto turn = take_turn(queries_, user, "queries", abandoned);
   constexpr uint64_t kManySlices = 16;
   uint64_t kept = 0;
-  std::shared_ptr<void> is_catching_up;
+  // The preparer gives way. While records arrive it must keep up, and then does so only for a query
+  // that makes the same summaries.
+  std::shared_ptr<void> is_catching_up =
+      is_large_and_over(snapshot) ? catch_up(session_ids) : nullptr;
   run_plan(
       snapshot, with_derived_tables(statements), abandoned,
       [&](const internal::EngineReply& reply) {

@@ -183,7 +183,8 @@ void Sealer::seal(Journal& journal, const std::vector<Journal::File>& files, Eng
   std::erase(processes, nullptr);
   if (files.front().records >= kRecordsOfLargeFile) {
     engines.have_grown = true;
-    engines.kept_until = monotonic_ns() + kEngineLifeAfterLargeFile;
+    const bool is_last = journal.end() && journal.files().size() == files.size();
+    engines.kept_until = is_last ? 0 : monotonic_ns() + kEngineLifeAfterLargeFile;
   } else if (is_awaited_ && !engines.have_grown) {
     engines.kept_until = monotonic_ns() + kEngineLifeInPool;
   }
