@@ -49,10 +49,10 @@ class RunNotes {
     if (note) notes_.push_back(*note);
     return note.has_value();
   }
-  bool any(bool ProcessEvidence::*flag) const {
+  bool any(bool ProcessEvidence::* flag) const {
     return std::ranges::any_of(evidence_.by_process, flag);
   }
-  int64_t total(int64_t ProcessEvidence::*count) const {
+  int64_t total(int64_t ProcessEvidence::* count) const {
     int64_t sum = 0;
     for (const ProcessEvidence* observed : evidence_.by_process) sum += observed->*count;
     return sum;

@@ -18,7 +18,8 @@ std::vector<internal::TableFile> enter_folder_of_files(
 // only when a scan comes to it.
 std::string rows_of_files(const std::string& table, const std::vector<std::string>& paths);
 
-// The SQL of a stored table, with any columns that a later release has added: its rows in the journals and in these files.
+// The SQL of a stored table, with any columns that a later release has added: its rows in the
+// journals and in these files.
 std::string stored_rows(const std::string& table, const std::vector<internal::TableFile>& files);
 
 }  // namespace kernwire::engine

@@ -115,9 +115,8 @@ void excuse_passed_on_delays(const Meetings& meetings, size_t member_count) {
     by_members[its_members].push_back(std::move(meeting));
   }
   for (auto& [members, series] : by_members) {
-    server::sort_nearly_sorted(series, [](const Meeting& a, const Meeting& b) {
-      return a.front()->end < b.front()->end;
-    });
+    server::sort_nearly_sorted(
+        series, [](const Meeting& a, const Meeting& b) { return a.front()->end < b.front()->end; });
     // What each has waited since these members last met.
     std::vector<int64_t> since, sorted;
     for (size_t n = 0; n < series.size(); ++n) {

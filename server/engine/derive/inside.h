@@ -29,6 +29,16 @@ class Inside {
                     own == by_thread_.end() ? kNone : end_at(own->second, time));
   }
 
+  // Whether the thread was in one at that time. It is quickest for times that come in order.
+  bool holds(int64_t thread, int64_t time) const {
+    if (!outside_.holds(time)) {
+      const auto next = std::ranges::upper_bound(all_, time, {}, &Ends::value_type::first);
+      outside_ = {next == all_.begin() ? kNone : std::prev(next)->second,
+                  next == all_.end() ? INT64_MAX : next->first - 1};
+    }
+    return !outside_.holds(time) && time < end_at(thread, time);
+  }
+
   // Whether the filter has chosen a range that starts at one of the times. One that overlaps the
   // window is kept whole.
   bool is_chosen(const Range& range) const {
@@ -50,6 +60,7 @@ class Inside {
   int64_t process_;
   Ends all_, start_end_;
   IntegerMap<Ends> by_thread_;
+  mutable Interval outside_;  // a time in which no thread was in one
 };
 
 }  // namespace kernwire::engine::derive

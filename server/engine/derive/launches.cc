@@ -94,8 +94,7 @@ void Launches::mark_inside(Slice& slice) {
   const Inside inside(slice, process_, Spans(times, std::move(others)));
   for (Launch& launch : launches_) launch.is_inside = false;
   for (const Call* call : calls_) {
-    if (call->start < inside.end_at(call->thread, call->start))
-      at(call->correlation).is_inside = true;
+    if (inside.holds(call->thread, call->start)) at(call->correlation).is_inside = true;
   }
 }
 
