@@ -13,7 +13,6 @@ WHERE getvariable('kernel') IS NOT NULL
 UNION ALL
 SELECT 'ranges', NULL, NULL, name FROM range_names
 UNION ALL
-SELECT 'inside', min(start_ns), max(coalesce(start_ns + duration_ns, 1::BIGINT << 62)), NULL
-FROM narrowed.named_ranges WHERE start_ns IS NOT NULL GROUP BY start_ns >> 26
+SELECT 'inside', min(start_ns), max(end_ns), NULL FROM narrowed.inside WHERE start_ns IS NOT NULL GROUP BY start_ns >> 26
 UNION ALL
 SELECT 'autograd', process, thread, NULL FROM autograd_threads

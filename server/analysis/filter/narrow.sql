@@ -24,14 +24,13 @@ WHERE in_ranks(rank) AND (NOT limits_work() OR process IN (
 CREATE MACRO of_process(p) AS (getvariable('ranks') IS NULL AND NOT limits_work()) OR p IN (FROM narrowed.chosen_processes);
 CREATE TABLE processes AS FROM main.processes WHERE of_process(process);
 
-CREATE VIEW named_ranges AS
-FROM stored.ranges
-WHERE getvariable('range') IS NOT NULL AND name IN (SELECT id FROM stored.names WHERE text IN (FROM range_names));
-
 -- When each thread was inside the named range. A start/end range covers its whole process, and PyTorch's
 -- autograd threads work for the thread that called backward().
-CREATE VIEW inside AS
-WITH host_threads AS (
+CREATE TABLE inside AS
+WITH named AS (
+  FROM stored.ranges
+  WHERE getvariable('range') IS NOT NULL AND name IN (SELECT id FROM stored.names WHERE text IN (FROM range_names))
+), host_threads AS (
   SELECT process, thread, is_alone IS NOT NULL AS autograd
   FROM (SELECT process, thread FROM derived.range_groups UNION SELECT process, thread FROM derived.calling_threads)
   LEFT JOIN autograd_threads USING (process, thread)
@@ -39,7 +38,7 @@ WITH host_threads AS (
 )
 SELECT t.process, t.thread, start_ns,
        max(coalesce(start_ns + duration_ns, 1::BIGINT << 62)) OVER (PARTITION BY t.process, t.thread ORDER BY start_ns) AS end_ns
-FROM narrowed.named_ranges r JOIN host_threads t
+FROM named r JOIN host_threads t
   ON t.process = r.process AND (t.thread = r.thread OR r.depth IS NULL OR autograd);
 
 -- A row has a bit for each of 32 correlations. chosen_calls.sql fills it, for the sections that need it.

@@ -15,7 +15,7 @@ WITH entries AS (
          max(if(counts, end_ns, NULL)) OVER earlier AS work_to,
          max(if(counts AND is_kernel, end_ns, NULL)) OVER earlier AS kernels_to
   FROM entries
-  WINDOW earlier AS (PARTITION BY host, rank, device ORDER BY start_ns, end_ns DESC
+  WINDOW earlier AS (PARTITION BY host, rank, device ORDER BY start_ns, end_ns DESC, is_kernel DESC
                      ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 )
 SELECT session, process, host, rank, device, stream, correlation, graph, kind, name_key, blocks, start_ns,
