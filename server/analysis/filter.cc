@@ -7,7 +7,7 @@
 
 #include "common/os/error.h"
 #include "common/schema/views.h"
-#include "common/text/sql_text.h"
+#include "common/text/text.h"
 #include "server/analysis/derived_tables.h"
 
 namespace kernwire::server {
@@ -30,13 +30,18 @@ void refuse_nul(const std::string& text) {
   throw Error(ErrorCode::kInvalid, "a filter holds a NUL character. Remove it.");
 }
 
+// A literal could hold a line that reads as one of our `-- uses:` comments.
+std::string text_value(const std::string& text) {
+  return fmt::format("decode(unhex('{}'))", hex(text));
+}
+
 // A name, and the patterns that it could be instead: see tables/pattern_fit.sql.
 std::string name_variables(const std::string& variable, const std::string& name) {
   refuse_nul(name);
-  std::string sql = fmt::format("SET VARIABLE {} = {};", variable, sql_text(name));
+  std::string sql = fmt::format("SET VARIABLE {} = {};", variable, text_value(name));
   const auto set_if_valid = [&](const char* suffix, const std::string& pattern) {
     if (!RE2(pattern, RE2::Quiet).ok()) return;
-    sql += fmt::format("SET VARIABLE {}_{} = {};", variable, suffix, sql_text(pattern));
+    sql += fmt::format("SET VARIABLE {}_{} = {};", variable, suffix, text_value(pattern));
   };
   set_if_valid("regex", name);
   std::string glob = RE2::QuoteMeta(name);
@@ -93,7 +98,7 @@ std::vector<internal::Statement> filter_statements(const v1::ReportFilter& filte
   if (filter.has_from_ns()) set("from_ns", fmt::format("({})::BIGINT", filter.from_ns()));
   if (filter.has_until_ns()) set("until_ns", fmt::format("({})::BIGINT", filter.until_ns()));
   if (!filter.range().empty()) variables += name_variables("range", filter.range());
-  if (!filter.kernel().empty()) set("kernel", sql_text(filter.kernel()));
+  if (!filter.kernel().empty()) set("kernel", text_value(filter.kernel()));
   if (!filter.devices().empty()) {
     set("devices", fmt::format("[{}]", fmt::join(filter.devices(), ", ")));
   }
