@@ -98,7 +98,8 @@ class GuidesOnExamples(Following, KernwireTest):
 
 
 class GuidesOnRealTraces(Following, KernwireTest):
-    def test_slow_step(self):
+    def setUp(self):
+        super().setUp()
         (self.folder / "ranks").mkdir()
         for name, source in {"resnet50.json.gz": "kineto/v100-resnet50-2021-old-cats.json.gz",
                              "resnet50-older.json.gz": "kineto/resnet50-earliest-kineto.json.gz",
@@ -106,7 +107,12 @@ class GuidesOnRealTraces(Following, KernwireTest):
                              "ranks/sampled_rank-1.json.gz": "kineto/sampled-nccl-rank1.json.gz",
                              "saxpy.sqlite": "nsys/2022.2-a100-mpi-saxpy.sqlite"}.items():
             shutil.copyfile(self.corpus() / source, self.folder / name)
+
+    def test_slow_step(self):
         self.follow("slow-step.md", same_times=True)
+
+    def test_find_the_line(self):
+        self.follow("find-the-line.md", same_times=True)
 
 
 class GuideChecks(KernwireTest):

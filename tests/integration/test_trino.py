@@ -5,6 +5,7 @@ import json
 
 from harness import STEPS, wait_until
 from pool import PoolTest
+from sample_databases import nsys_stack_tables, write_database
 from services import ServiceError, TrinoError, run
 from test_keeping import WithSample
 
@@ -28,6 +29,9 @@ class OnTrino(WithSample, PoolTest):
         self.assertEqual(self.catalogue_column("SELECT reader FROM snapshots WHERE reader <> ''"), [])
 
     def every_table_is_as_in_duckdb(self):
+        # The sample's release had no stacks and no CPU samples.
+        self.kernwire("import", write_database(self.folder / "stacks.sqlite", nsys_stack_tables()))
+        wait_until(lambda: self.rows("SELECT count(*) FROM cpu_samples", "--all", *TRINO) != [(0,)], "sealing")
         tables = sorted(row[0] for row in self.rows("SHOW TABLES", "--all"))
         self.assertEqual(sorted(row[0] for row in self.rows("SHOW TABLES;", "--all", *TRINO)), tables)
         for table in tables:
