@@ -97,8 +97,11 @@ class RealStacks(ReadingStacks, KernwireTest):
         chains = nsys_chains(path, "CUDA_CALLCHAINS")
         expected = {correlation: (tuple(place for place in chains[chain] if "libcupti" not in place[3]), ())
                     for correlation, chain in nsys_rows(
-                        path, f"SELECT correlationId, max(callchainId) FROM {KIND}RUNTIME GROUP BY 1")}
-        self.assertEqual(sum(bool(own) for own, _ in expected.values()), 37)
+                        path, f"SELECT correlationId, max(callchainId) + 1 FROM {KIND}RUNTIME GROUP BY 1")}
+        self.assertEqual(sum(bool(own) for own, _ in expected.values()), 38)
+        # The file's calls count their chains from 0, and its table from 1. Each stack must hold its own call.
+        self.assertEqual(self.value("""SELECT count(DISTINCT correlation) FROM api_calls
+            JOIN frames USING (process, stack) WHERE function = name"""), 38)
         self.assert_same(self.calls(), expected)
 
     def test_nsys_samples_and_the_time_off_a_core(self):

@@ -32,7 +32,9 @@ class Chains {
 
   void add(int64_t chain, const Record& record) { links_.add({{chain, kRecordDepth}, record}); }
 
-  void read_frames(Database& database, CuptiTables& tables, const char* table) {
+  // Records name each chain by its id less `id_offset`.
+  void read_frames(Database& database, CuptiTables& tables, const char* table,
+                   int64_t id_offset = 0) {
     database.scan(table, [&](const Row& row) {
       // The symbol of an unresolved frame is its address, which means nothing in another run.
       const Name* function =
@@ -41,7 +43,8 @@ class Chains {
       // A remark such as [Max depth] is given as both.
       if (library == function) library = nullptr;
       const int64_t depth = std::min(row.count("stackDepth"), kRecordDepth - 1);
-      if (row.count("id") != kNull) links_.add({{row.count("id"), depth, function, library}, {}});
+      if (row.count("id") != kNull)
+        links_.add({{row.count("id") - id_offset, depth, function, library}, {}});
     });
   }
 
@@ -98,6 +101,14 @@ class Chains {
   std::map<std::tuple<int64_t, const Name*, const Name*>, int64_t> numbers_;
 };
 
+// In files of nsys 2022.2, backtraces count their chains from 0, and the table counts them from 1.
+bool counts_chains_from_1(Database& database) {
+  int64_t first = std::numeric_limits<int64_t>::max();
+  database.scan("CUDA_CALLCHAINS",
+                [&first](const Row& row) { first = std::min(first, row.count("id")); });
+  return first == 1;
+}
+
 void write(SourceWriter& writer, const ApiCall& call, int64_t stack) {
   writer.add_api_call(call.span, call.thread, call.name, call.correlation, call.result, stack);
 }
@@ -112,6 +123,7 @@ void NsysStacks::add_call(const ApiCall& call, int64_t chain) {
 }
 
 void NsysStacks::add_backtrace(ThreadKey thread, int64_t correlation, int64_t chain) {
+  names_chain_0_ = names_chain_0_ || chain == 0;
   if (has_backtraces_ && correlation > 0)
     calls_.add({{.thread = thread, .correlation = correlation}, chain, false});
 }
@@ -129,7 +141,8 @@ void NsysStacks::finish_calls() {
                                   backtrace.call.correlation == row.call.correlation;
     chains.add(row.chain == kNull && is_its_backtrace ? backtrace.chain : row.chain, row.call);
   });
-  chains.read_frames(database_, tables_, "CUDA_CALLCHAINS");
+  chains.read_frames(database_, tables_, "CUDA_CALLCHAINS",
+                     names_chain_0_ && counts_chains_from_1(database_) ? 1 : 0);
   chains.drain([this](const ApiCall& call, int64_t stack) { write(writer_, call, stack); });
 }
 

@@ -42,6 +42,7 @@ class NsysStacks {
   CuptiTables& tables_;
   SourceWriter& writer_;
   const bool has_backtraces_ = database_.has("CUDA_CALLCHAINS");
+  bool names_chain_0_ = false;  // a backtrace's own row does
   SpilledSorter<CallRow> calls_;
   std::set<std::pair<int64_t, int64_t>> calling_threads_;  // process and thread
 };
