@@ -99,7 +99,7 @@ std::optional<LoadedFile> describe(const FoundObject& found) {
   file.mapping = found.map_start;
   file.start = reinterpret_cast<uintptr_t>(found.map_start);
   file.end = reinterpret_cast<uintptr_t>(found.map_end);
-  if (file.mark.empty()) file.mark.assign(found.map_start, sizeof header);
+  if (file.mark.empty()) file.mark.assign(found.map_start, kPageBytes);
   return file;
 }
 

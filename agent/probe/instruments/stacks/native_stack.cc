@@ -13,6 +13,8 @@ namespace {
 
 // What the slowest path through the instrument may need.
 constexpr size_t kStackBytesNeeded = 8 << 10;
+// With no limit set, glibc says that the main thread's stack reaches down to the heap.
+constexpr size_t kLargestStack = size_t{1} << 30;
 constexpr size_t kMostSites = 1 << 17;
 
 // DWARF's numbers for x86-64's registers.
@@ -92,8 +94,8 @@ NativeStack::NativeStack(const Landmarks& landmarks) : landmarks_(landmarks) {
   size_t size = 0;
   pthread_attr_getstack(&attributes, &start, &size);
   pthread_attr_destroy(&attributes);
-  stack_start_ = reinterpret_cast<uintptr_t>(start);
-  stack_end_ = stack_start_ + size;
+  stack_end_ = reinterpret_cast<uintptr_t>(start) + size;
+  stack_start_ = stack_end_ - std::min(size, kLargestStack);
 }
 
 bool NativeStack::has_room() const {
@@ -144,6 +146,26 @@ inline void NativeStack::add(const Site& site, uintptr_t end) {
   if (site.role == Role::kAutogradLoop) is_in_backward_pass_ = true;
 }
 
+inline uintptr_t NativeStack::end_of_frame(const Site& site, uintptr_t stack_pointer,
+                                           uintptr_t frame_pointer) const {
+  const uintptr_t end =
+      (site.rule == Site::Rule::kFromFramePointer ? frame_pointer : stack_pointer) + site.frame_end;
+  const bool has_caller = site.rule != Site::Rule::kOutermost && end <= stack_end_ &&
+                          end % 8 == 0 &&
+                          end >= stack_pointer + std::max(8, -site.saved_frame_pointer);
+  return has_caller ? end : 0;
+}
+
+// libgcc checks no bounds, and reads the code at whatever it takes for a return address.
+bool NativeStack::has_sound_caller(uintptr_t address, uintptr_t stack_pointer,
+                                   uintptr_t frame_pointer, const Loader::Visit& loader) {
+  const Site& site = site_at(address, loader);
+  if (site.file == nullptr) return false;
+  if (site.rule == Site::Rule::kIntricate) return true;
+  const uintptr_t end = end_of_frame(site, stack_pointer, frame_pointer);
+  return end != 0 && site_at(word_at(end - 8), loader).file != nullptr;
+}
+
 [[gnu::noinline]] NativeStack::Outcome NativeStack::follow_rules(const Loader::Visit& loader) {
   using enum Site::Rule;
   clear();
@@ -155,12 +177,9 @@ inline void NativeStack::add(const Site& site, uintptr_t end) {
   for (size_t depth = 0; depth < kMostNativeFrames && site->file != nullptr; ++depth) {
     if (!is_current(*site, loader)) return Outcome::kLibraryChanged;
     if (site->rule == kIntricate) return Outcome::kIntricate;
-    const uintptr_t end =
-        (site->rule == kFromFramePointer ? frame_pointer : stack_pointer) + site->frame_end;
-    const bool has_caller = site->rule != kOutermost && end <= stack_end_ && end % 8 == 0 &&
-                            end >= stack_pointer + std::max(8, -site->saved_frame_pointer);
-    add(*site, has_caller ? end : stack_pointer);
-    if (!has_caller) break;
+    const uintptr_t end = end_of_frame(*site, stack_pointer, frame_pointer);
+    add(*site, end != 0 ? end : stack_pointer);
+    if (end == 0) break;
     if (site->saved_frame_pointer != 0) frame_pointer = word_at(end + site->saved_frame_pointer);
     stack_pointer = end;
     const uintptr_t caller = word_at(end - 8);
@@ -180,9 +199,11 @@ NativeStack::Outcome NativeStack::ask_libgcc(const Loader::Visit& loader) {
     uintptr_t stack_pointer;
   };
   struct Trace {
+    NativeStack& stack;
+    const Loader::Visit& loader;
     std::vector<Step> steps;
     bool is_in_signal_handler = false;
-  } trace;
+  } trace{*this, loader};
   trace.steps.reserve(kMostNativeFrames);
   _Unwind_Backtrace(
       [](_Unwind_Context* context, void* result) {
@@ -191,7 +212,10 @@ NativeStack::Outcome NativeStack::ask_libgcc(const Loader::Visit& loader) {
         const uintptr_t address = _Unwind_GetIPInfo(context, &was_interrupted);
         found.is_in_signal_handler = was_interrupted != 0;
         found.steps.push_back({address, _Unwind_GetCFA(context)});
-        const bool goes_on = was_interrupted == 0 && found.steps.size() < kMostNativeFrames;
+        const bool goes_on =
+            was_interrupted == 0 && found.steps.size() < kMostNativeFrames &&
+            found.stack.has_sound_caller(address, _Unwind_GetCFA(context),
+                                         _Unwind_GetGR(context, kFramePointer), found.loader);
         return goes_on ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
       &trace);

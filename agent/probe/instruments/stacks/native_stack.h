@@ -77,6 +77,10 @@ class NativeStack {
 
   Outcome follow_rules(const Loader::Visit& loader);
   Outcome ask_libgcc(const Loader::Visit& loader);
+  // 0 if the site's rule leads to no caller on this stack.
+  uintptr_t end_of_frame(const Site& site, uintptr_t stack_pointer, uintptr_t frame_pointer) const;
+  bool has_sound_caller(uintptr_t address, uintptr_t stack_pointer, uintptr_t frame_pointer,
+                        const Loader::Visit& loader);
   bool is_current(const Site& site, const Loader::Visit& loader) const;
   void add(const Site& site, uintptr_t end);
   Site& site_at(uintptr_t address, const Loader::Visit& loader);

@@ -64,7 +64,8 @@ struct Python::Api {
   void* evaluation_loop = load("_PyEval_EvalFrameDefault");
 
   // These need the GIL, so they are only for the functions that Python calls.
-  void* (*import)(const char*) = load("PyImport_ImportModule");
+  // PyImport_ImportModule would look for __import__ in the interrupted frame, which may lack it.
+  void* (*import)(const char*, void*, void*, void*, int) = load("PyImport_ImportModuleLevel");
   void* (*new_function)(Method*, void*, void*) = load("PyCFunction_NewEx");
   void* (*call_method)(void*, const char*, const char*, ...) = load("PyObject_CallMethod");
   void* (*build_value)(const char*, ...) = load("Py_BuildValue");
@@ -106,7 +107,7 @@ uintptr_t Python::evaluation_loop() const {
 int Python::register_at_exit(void* python) {
   const Api& api = *static_cast<Python*>(python)->api_;
   static Method method = {"kernwire_stop_reading_frames", stop_reading, kTakesNoArguments, nullptr};
-  void* module = api.import("atexit");
+  void* module = api.import("atexit", nullptr, nullptr, nullptr, 0);
   void* function = module == nullptr ? nullptr : api.new_function(&method, nullptr, nullptr);
   void* result = function == nullptr ? nullptr : api.call_method(module, "register", "O", function);
   for (void* object : {result, function, module}) api.release(object);
