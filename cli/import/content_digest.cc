@@ -43,20 +43,25 @@ class Fingerprint {
 
   void add(std::string_view bytes) {
     int taken = 0;
-    EVP_EncryptUpdate(context_.get(), nullptr, &taken,
-                      reinterpret_cast<const unsigned char*>(bytes.data()),
-                      static_cast<int>(bytes.size()));
+    check(EVP_EncryptUpdate(context_.get(), nullptr, &taken,
+                            reinterpret_cast<const unsigned char*>(bytes.data()),
+                            static_cast<int>(bytes.size())));
   }
 
   std::string finish() {
     std::string tag(EVP_GCM_TLS_TAG_LEN, '\0');
     int written = 0;
-    EVP_EncryptFinal(context_.get(), reinterpret_cast<unsigned char*>(tag.data()), &written);
-    EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_GCM_GET_TAG, EVP_GCM_TLS_TAG_LEN, tag.data());
+    check(EVP_EncryptFinal(context_.get(), reinterpret_cast<unsigned char*>(tag.data()), &written));
+    check(
+        EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_GCM_GET_TAG, EVP_GCM_TLS_TAG_LEN, tag.data()));
     return tag;
   }
 
  private:
+  static void check(int result) {
+    if (result != 1) throw Error(ErrorCode::kInternal, "OpenSSL's AES-GCM failed.");
+  }
+
   const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> context_{EVP_CIPHER_CTX_new(),
                                                                             EVP_CIPHER_CTX_free};
 };

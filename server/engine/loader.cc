@@ -146,7 +146,11 @@ std::optional<ReadBatch> read_batch(RecordLogReader& reader, bool has_spare_core
   const std::launch policy = has_spare_core && encoded->zstd().size() >= kBytesWorthAThread
                                  ? std::launch::async | std::launch::deferred
                                  : std::launch::deferred;
-  return ReadBatch{sequence, std::async(policy, decode_batch, std::move(*encoded))};
+  // An argument would be moved into a thread that then fails to start, and be lost.
+  const auto decode = [batch = std::make_shared<const v1::EncodedBatch>(std::move(*encoded))] {
+    return decode_batch(*batch);
+  };
+  return ReadBatch{sequence, std::async(policy, decode)};
 }
 
 }  // namespace

@@ -68,19 +68,21 @@ Snapshot QueryRunner::snapshot_of(const std::vector<std::string>& session_ids,
   constexpr int64_t kAlwaysLoaded = 2'000'000;
   // Sealing then has every core and much memory, and no summary of unsealed records can be kept.
   constexpr int64_t kLoadedAtTheEnd = 1'200'000;
+  constexpr int64_t kPatienceAtTheEnd = 3 * kSecond;
   constexpr int64_t kSealingPatience = 15 * kSecond;
   const int64_t most = std::max<int64_t>(memory_bytes_ / kBytesForEachRecord, kAlwaysLoaded);
   const int64_t deadline = monotonic_ns() + timeout_ns_;
   size_t files = 0;
-  for (int64_t stalled_at = monotonic_ns() + kSealingPatience;;
+  for (int64_t progressed_at = monotonic_ns();;
        std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     Snapshot snapshot = store_.snapshot(session_ids);
     if (std::exchange(files, snapshot.segment_files.size()) != snapshot.segment_files.size())
-      stalled_at = monotonic_ns() + kSealingPatience;
+      progressed_at = monotonic_ns();
     const int64_t unsealed = unsealed_records(snapshot);
     const bool is_late = monotonic_ns() >= deadline;
+    const int64_t patience = unsealed <= most ? kPatienceAtTheEnd : kSealingPatience;
     if (unsealed <= (!is_late && is_large_and_over(snapshot) ? kLoadedAtTheEnd : most) ||
-        monotonic_ns() > stalled_at || abandoned())
+        monotonic_ns() > progressed_at + patience || abandoned())
       return snapshot;
     // Many sources' files may be too much together, though none is full.
     for (const SessionRecord& session : snapshot.sessions) store_.hurry_sealing(session);
