@@ -143,6 +143,10 @@ class StacksDoNoHarm(WithStacks, KernwireTest):
         self.assertEqual(self.launches_without_stack(), [1, 2])
         self.assertIn("No stack was recorded for 2 calls", self.notes()["stacks_partial"])
 
+    def test_a_stack_ends_at_a_frame_with_a_wrong_unwind_table(self):
+        self.record(SHAPES, "misdescribed")
+        self.assertEqual([name for name, _ in self.own_places(self.frames()[3])][:2], ["launch", "realigned"])
+
     @needs_simulation
     def test_a_thread_with_little_stack(self):
         self.record(SHAPES, "cramped", "6144")
@@ -208,6 +212,12 @@ class PythonStacks(WithStacks, KernwireTest):
                 self.assertIn(named, self.notes()["stacks_partial"])
                 self.assertEqual((self.rows("SELECT DISTINCT language FROM frames"), self.launches_without_stack()),
                                  ([("native",)], []))
+
+    def test_code_with_no_builtins_gets_no_error(self):
+        for version in ("3.9", "3.11", "3.14"):
+            with self.subTest(version):
+                self.record(self.python(version), "-B", SCRIPTS / "no_builtins.py")
+                self.assertEqual((self.done.stdout, self.launches_without_stack()), ("done\n", []))
 
     def test_python_may_exit_while_threads_launch(self):
         for version in ("3.9", "3.11", "3.14"):

@@ -19,6 +19,17 @@
 
 #include "examples/check_driver.h"
 
+// It pushes a word that its unwind table omits, as hand-written code may.
+extern "C" void call_misdescribed(size_t argument, void (*function)(size_t));
+asm(R"(.pushsection .text
+call_misdescribed: .cfi_startproc
+  pushq $1234
+  call *%rsi
+  popq %rcx
+  ret
+  .cfi_endproc
+.popsection)");
+
 namespace {
 
 CUcontext context = nullptr;
@@ -212,6 +223,7 @@ int main(int argc, char** argv) {
   what == "fork" ? fork_children() : start_cuda();
   if (what == "shapes") shapes(number);  // in main
   if (what == "plugins") plugins(argv + 2);
+  if (what == "misdescribed") call_misdescribed(16, realigned);
   if (what == "odd") launch_from_odd_places();
   for (int room = 32 << 10; what == "cramped" && room >= number; room -= 256)
     launch_with_room(room);

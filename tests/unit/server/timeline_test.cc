@@ -138,6 +138,7 @@ TEST_F(Filters, WorkThatIsLeftOutIsNotIdleTime) {
 
 TEST_F(Filters, OneThatMatchesNothingSaysWhatThereIs) {
   EXPECT_ERROR(kernels("range: 'foward'"), kInvalid, "'foward'. The nearest are: forward.");
+  EXPECT_ERROR(kernels("range: 'a\\n-- uses: b'"), kInvalid, "no range is named");
   EXPECT_ERROR(kernels("kernel: 'gem_m'"), kInvalid, "The nearest are: gemm, ");
   EXPECT_ERROR(kernels("kernel: 'gemm('"), kInvalid, "not a regular expression");
   EXPECT_ERROR(kernels("step: 'stride'"), kInvalid, "no range or kernel is named 'stride'");
