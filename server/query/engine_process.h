@@ -17,9 +17,8 @@ class EngineProcess {
   static fs::path program() { return installed_file("lib/kernwire/kernwire-sql"); }
 
   // For a thread whose work nobody waits for. Its engines inherit its low priority.
-  static void give_way_to_others() {
-    constexpr int kNiceness = 10;
-    setpriority(PRIO_PROCESS, static_cast<id_t>(syscall(SYS_gettid)), kNiceness);
+  static void give_way_to_others(int niceness = 10) {
+    setpriority(PRIO_PROCESS, static_cast<id_t>(syscall(SYS_gettid)), niceness);
   }
 
   explicit EngineProcess(std::vector<std::string> argv = {}) {

@@ -14,6 +14,8 @@ constexpr int64_t kLargeSessionBytes = 4 << 20;
 constexpr int64_t kSegmentsBehind = 4;
 // A limit, since in a pool with a small cache, summaries may be deleted as fast as they are made.
 constexpr int kMostRounds = 4;
+// The lowest priority, since a query makes whatever is missing and so never waits for this work.
+constexpr int kNiceness = 19;
 
 }  // namespace
 
@@ -61,7 +63,7 @@ bool Preparer::prepare(const std::string& session, int64_t new_segments) {
   if (bytes < kLargeSessionBytes) return false;
   // Summaries of journals can't be kept, so leave the journals out.
   snapshot.journals.clear();
-  EngineProcess::give_way_to_others();
+  EngineProcess::give_way_to_others(kNiceness);
   v1::ReportRequest default_report;
   default_report.set_for_people(true);
   const bool is_behind = new_segments >= kSegmentsBehind;

@@ -1,6 +1,9 @@
 """What makes large sessions quick must never change an answer."""
 
+import contextlib
+import os
 import subprocess
+from pathlib import Path
 
 from harness import BUILD, KERNWIRE, STEPS, FleetTest, KernwireTest, matching, wait_until
 
@@ -29,13 +32,30 @@ class Summaries(FleetTest):
     def summaries(self, name="*"):
         return matching(self.folder, f"{self.store_folder}/cache/reports/*/{name}.*")
 
+    def hurry_engines(self):
+        """Yields the niceness of each of the collector's SQL processes, and undoes it if this user may.
+
+        On a busy machine they would hardly run otherwise.
+        """
+        for children in matching(Path("/proc"), f"{self.collector_process().pid}/task/*/children"):
+            with contextlib.suppress(OSError):
+                for pid in children.read_text().split():
+                    yield os.getpriority(os.PRIO_PROCESS, int(pid))
+                    for thread in os.listdir(f"/proc/{pid}/task"):
+                        os.setpriority(os.PRIO_PROCESS, int(thread), 0)
+                    if os.getsid(int(pid)) == int(pid):
+                        Path(f"/proc/{pid}/autogroup").write_text("0")
+
     def test_a_large_session_is_explained_from_its_summaries(self):
         (self.folder / "job").mkdir()
         made = subprocess.check_output([BUILD / "tests/bench/training_recording", "job", "7000000", "8", "1", "20000"],
                                        cwd=self.folder, text=True)
         counts = {table: int(count) for table, count in map(str.split, made.splitlines())}
         self.kernwire("import", "job")
-        wait_until(lambda: self.summaries("kernel_times"), "summaries that nobody asked for")
+        nicenesses = set()
+        wait_until(lambda: nicenesses.update(self.hurry_engines()) or self.summaries("kernel_times"),
+                   "summaries that nobody asked for")
+        self.assertIn(19, nicenesses)
         report = self.json("report", "--limit", "0")
         self.assertEqual(sum(row["count"] for row in report["kernels"]), counts["kernels"])
         self.assertEqual([note["code"] for note in report["notes"]], ["medians_estimated"])
