@@ -37,7 +37,7 @@ bool can_read_token(const std::string& user, const std::string& token_file) {
   if (user.empty()) return true;
   const Account account = Account::look_up(user);
   if (account.uid == geteuid()) return true;
-  struct stat file {};
+  struct stat file{};
   if (stat(token_file.c_str(), &file) != 0) return false;
   const bool in_group =
       file.st_gid == account.gid || std::ranges::count(account.groups, file.st_gid) > 0;

@@ -131,7 +131,7 @@ void serve_local(const Settings& settings, SignalQueue& signals) {
   // Held open, so that its inode can't be reused. A store that is deleted must not be served on.
   const UniqueFd folder = open_file(settings.data, O_RDONLY | O_DIRECTORY);
   const auto store_exists = [&folder] {
-    struct stat status {};
+    struct stat status{};
     return fstat(folder.get(), &status) == 0 && status.st_nlink > 0;
   };
   const auto is_wanted = [&] {

@@ -57,7 +57,7 @@ std::vector<std::string> command_words(const SpawnOptions& program) {
 }
 
 bool changes_identity(const fs::path& path, const SpawnOptions& program) {
-  struct stat status {};
+  struct stat status{};
   if (path.empty() || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
   const uid_t uid = program.account ? program.account->uid : geteuid();
   const gid_t gid = program.account ? program.account->gid : getegid();

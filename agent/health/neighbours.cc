@@ -42,7 +42,7 @@ bool exists(pid_t pid) {
 }  // namespace
 
 bool has_host_pids() {
-  struct stat space {};
+  struct stat space{};
   return stat("/proc/self/ns/pid", &space) == 0 && space.st_ino == kFirstPidNamespace;
 }
 

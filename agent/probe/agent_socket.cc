@@ -128,7 +128,7 @@ int AgentSocket::register_process() {
   if (!find_agent()) return -1;
   fd_ = send_request(describe_process("register"), kRegisterSeconds);
   if (fd_ < 0 && errno == EMFILE) leave_last_word("no file descriptor was left for the probe");
-  struct stat status {};
+  struct stat status{};
   if (fd_ < 0 || fstat(fd_, &status) != 0) return -1;
   device_ = status.st_dev;
   inode_ = status.st_ino;
@@ -149,7 +149,7 @@ void AgentSocket::close_if_descriptors_are_scarce() {
 }
 
 bool AgentSocket::still_ours() const {
-  struct stat status {};
+  struct stat status{};
   return fd_ >= 0 && fstat(fd_, &status) == 0 && status.st_dev == device_ &&
          status.st_ino == inode_;
 }

@@ -30,7 +30,7 @@ Region ChunkMap::map_first_segment(int fd, std::string& fault) {
   std::array<uint32_t, 2> start{};
   static_assert(offsetof(Header, version) == 0 && offsetof(Header, chunk_count) == 4);
   const auto& [version, chunks] = start;
-  struct stat status {};
+  struct stat status{};
   if (pread(fd, start.data(), sizeof start, 0) != sizeof start || version != kLayoutVersion ||
       fstat(fd, &status) != 0 || Region::size_for(chunks) != static_cast<size_t>(status.st_size)) {
     fault = "its probe and the agent are different versions. Start the run again";

@@ -11,13 +11,9 @@ namespace kernwire::probe {
 struct ProcessorCounter {
   static int64_t nanoseconds() { return now_ns(); }
 #ifdef __x86_64__
-  static uint64_t ticks() {
-    return __builtin_ia32_rdtsc();
-  }
+  static uint64_t ticks() { return __builtin_ia32_rdtsc(); }
 #else
-  static uint64_t ticks() {
-    return 0;
-  }  // so the true clock is always used
+  static uint64_t ticks() { return 0; }  // so the true clock is always used
 #endif
 };
 

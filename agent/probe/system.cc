@@ -33,7 +33,7 @@ sigset_t handled_signals() {
   sigset_t handled;
   sigemptyset(&handled);
   for (int number = 1; number < NSIG; ++number) {
-    struct sigaction action {};
+    struct sigaction action{};
     if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_DFL &&
         action.sa_handler != SIG_IGN) {
       sigaddset(&handled, number);

@@ -88,7 +88,7 @@ struct LogColumn {
   std::string name;
   // Empty where it does not apply.
   std::function<std::string(const Launches&, int row)> value;
-  Sizes Launches::*sizes = nullptr;
+  Sizes Launches::* sizes = nullptr;
   size_t axes = 0;
 };
 
@@ -195,7 +195,7 @@ class LegacyExporter final : public Exporter {
     if (has(name, by_default)) columns_.push_back({name, std::move(value)});
   }
 
-  void add_number(const char* name, Field Launches::*field) {
+  void add_number(const char* name, Field Launches::* field) {
     add_option(name,
                [field](const Launches& all, int row) { return number((all.*field).integer(row)); });
   }
@@ -227,8 +227,7 @@ class LegacyExporter final : public Exporter {
     add_number("streamid", &Launches::stream);
     // These are not recorded, and only keep the later columns in their places.
     for (const char* name : {"cacheconfigexecuted", "cacheconfigrequested"})
-      add_option(
-          name, [](const Launches&, int) { return std::string(); }, false);
+      add_option(name, [](const Launches&, int) { return std::string(); }, false);
     add_counter_columns();
     add_number("memtransfersize", &Launches::bytes);
     add_option("memtransferdir", &Launches::direction_code);

@@ -31,7 +31,7 @@ class SessionFacts {
   void add_processes(const v1::ExportPart& part);
   void add_devices(const v1::ExportPart& part);
   void add_names(const v1::ExportPart& part, std::string_view id_column,
-                 std::map<int64_t, std::string> Process::*names);
+                 std::map<int64_t, std::string> Process::* names);
 
   int64_t origin_ns_ = 0;
   int64_t shift_ns_ = 0;

@@ -29,7 +29,7 @@ using List = std::map<fs::path, Stamp>;
 
 // Empty for anything but a plain file. A link is the user's own.
 std::optional<Stamp> stamp_of(const fs::path& path) {
-  struct stat status {};
+  struct stat status{};
   if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return Stamp{status.st_size, status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec};
 }

@@ -53,8 +53,8 @@ bool is_log(const fs::path& path) {
 }
 
 bool is_same_file(const fs::path& path, int fd) {
-  struct stat named {};
-  struct stat opened {};
+  struct stat named{};
+  struct stat opened{};
   return stat(path.c_str(), &named) == 0 && fstat(fd, &opened) == 0 &&
          named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
 }
@@ -118,7 +118,7 @@ LogFiles::Occupant LogFiles::open(const fs::path& path) {
     if (is_same_file(path, file_.get())) break;
   }
 
-  struct stat status {};
+  struct stat status{};
   if (fstat(file_.get(), &status) != 0) throw_errno("cannot write " + path.string());
   const bool is_ours = std::ranges::count(paths_, path) > 0;
   if (!is_ours && !is_log(path)) return Occupant::kOtherFile;

@@ -118,8 +118,7 @@ std::string as_sentence(const std::string& text) {
 bool wait_for_end(Client& client, const internal::Plan& plan) {
   for (int attempt = 1;; ++attempt, std::this_thread::sleep_for(std::chrono::seconds(1))) {
     try {
-      follow_output(
-          client, plan.session(), [](const v1::Output&) {}, plan.source());
+      follow_output(client, plan.session(), [](const v1::Output&) {}, plan.source());
       return true;
     } catch (const Error&) {
       if (!whole_undelivered_run(plan).empty()) return true;

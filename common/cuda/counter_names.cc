@@ -334,12 +334,7 @@ std::vector<std::string> legacy_counter_names() {
 }
 
 std::vector<std::string> split_counter_list(std::string list) {
-  std::ranges::replace_if(
-      list,
-      [](char c) {
-        return trim({&c, 1}).empty();
-      },
-      ',');
+  std::ranges::replace_if(list, [](char c) { return trim({&c, 1}).empty(); }, ',');
   return split(list, ',');
 }
 

@@ -59,7 +59,7 @@ std::optional<int64_t> number_after(const fs::path& file, std::string_view label
 int64_t count_own_tasks() {
   int64_t count = 0;
   for (const fs::path& process : list_directory("/proc")) {
-    struct stat tasks {};
+    struct stat tasks{};
     if (parse_integer(process.filename().native()) &&
         stat((process / "task").c_str(), &tasks) == 0 && tasks.st_uid == getuid()) {
       count += static_cast<int64_t>(tasks.st_nlink) - 2;

@@ -66,7 +66,7 @@ bool parse_mended(const std::string& payload, uint32_t crc, v1::LogEntry& entry)
 // Anything that is not a regular file reads as empty.
 UniqueFd open_regular_file(const fs::path& path) {
   UniqueFd file = open_file(path, O_RDONLY | O_NONBLOCK);
-  struct stat status {};
+  struct stat status{};
   fstat(file.get(), &status);
   return S_ISREG(status.st_mode) ? std::move(file) : UniqueFd();
 }

@@ -87,8 +87,7 @@ Trino::Trino(const TrinoOptions& options, Store& store, const LiveSources& live,
       store_(store),
       live_(live),
       standing_life_ns_(std::clamp(grace_ns, kNotice, kLongestStandingLife)),
-      renewing_(
-          kSecond, [this] { renew_standing_snapshot(); }, kRestsPerRenewal) {}
+      renewing_(kSecond, [this] { renew_standing_snapshot(); }, kRestsPerRenewal) {}
 
 int64_t Trino::write_snapshot(const std::string& reader, int64_t from_ns, int64_t life_ns,
                               const std::vector<std::string>& session_ids) {

@@ -61,8 +61,8 @@ StoreLock::~StoreLock() {
 // By the file server's clock, which stamps both files.
 bool StoreLock::is_stale(const fs::path& path) const {
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat now {};
-  struct stat then {};
+  struct stat now{};
+  struct stat then{};
   return futimens(lock_.get(), nullptr) == 0 && fstat(lock_.get(), &now) == 0 &&
          fstat(file.get(), &then) == 0 && now.st_mtime - then.st_mtime > kLeaseSeconds;
 }

@@ -94,14 +94,14 @@ bool is_suitable_elf(const File& file, const FileId& loader) {
 }
 
 bool is_regular_file(const char* path) {
-  struct stat status {};
+  struct stat status{};
   return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 }  // namespace
 
 FileId FileId::of(const char* path) {
-  struct stat status {};
+  struct stat status{};
   return stat(path, &status) == 0 ? FileId{status.st_dev, status.st_ino} : FileId();
 }
 

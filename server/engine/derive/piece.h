@@ -87,8 +87,7 @@ void for_each_row(Database& database, const std::string& select, const OnRow& on
   database.stream(select, [&](const auto&, duckdb_data_chunk chunk) {
     const auto columns = [chunk]<size_t... Number>(std::index_sequence<Number...>) {
       return std::array{IntegerColumn(chunk, Number)...};
-    }
-    (std::make_index_sequence<Columns>());
+    }(std::make_index_sequence<Columns>());
     for (idx_t row = 0, rows = duckdb_data_chunk_get_size(chunk); row < rows; ++row)
       std::apply([&](const auto&... column) { on_row(column[row]...); }, columns);
   });

@@ -137,7 +137,8 @@ class Ranges : public PlainAnswers {
   }
   void kernel(int64_t launched, int64_t duration = 3) {
     builder_.add_api_call({kOrigin + launched, 2}, {1, 5}, &launch_, launched, 0);
-    builder_.add_kernel({{kOrigin + launched + 500, duration}, {1, 0, 1, 7}, launched}, launch_, {});
+    builder_.add_kernel({{kOrigin + launched + 500, duration}, {1, 0, 1, 7}, launched}, launch_,
+                        {});
   }
   v1::Batch take() { return builder_.take(); }
   // As a segment.

@@ -183,10 +183,8 @@ class Rank {
       if (node < 7) {
         add_kernel(work, "in_graph", 500);
       } else {
-        add(
-            [=](auto& builder, const auto& name) {
-              builder.add_memcpy(work, {name("DtoD"), 4096});
-            },
+        add([=](auto& builder,
+                const auto& name) { builder.add_memcpy(work, {name("DtoD"), 4096}); },
             free_at_[kCompute]);
       }
     }

@@ -24,7 +24,8 @@ class RetentionTest : public StoreFixture {
     if (second == 1) {
       batch.MergeFrom(batch_from(fmt::format(
           "processes {{ process: 1 rank: 3 }} windows {{ process: 1 start_ns: {} }}"
-          "symbols {{ process: 1 function: 'main' }} stacks {{ process: 1 frames: '0' }}", kOrigin)));
+          "symbols {{ process: 1 function: 'main' }} stacks {{ process: 1 frames: '0' }}",
+          kOrigin)));
     }
     store_->append(intake, numbered(second, {batch}));
     const Sealer sealer(*store_, 0);
