@@ -53,10 +53,10 @@ class GpuAdvice(Rules, KernwireTest):
         self.check("launch_bound", "more slowly than the GPU ran it")
 
     def test_tiny_kernels(self):
-        self.check("tiny_kernels", "one is spin")
+        self.check("tiny_kernels", "One of them is spin")
 
     def test_small_grids(self):
-        self.check("small_grids", "5 launches had too few blocks.* spin, with 4 blocks")
+        self.check("small_grids", "5 launches had too few blocks.* spin, which ran with 4 blocks")
 
     def test_copies_that_nothing_overlaps(self):
         self.check("exposed_copies", "8 copies between host and GPU moved 128.0 MiB")
