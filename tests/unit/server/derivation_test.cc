@@ -131,6 +131,9 @@ INSTANTIATE_TEST_SUITE_P(Seeds, Derivation, testing::ValuesIn(kSeeds));
 
 class Ranges : public PlainAnswers {
  protected:
+  // The source never ends, so the session turns from running to interrupted in a slow test.
+  static constexpr const char* kState = R"(overview\.state)";
+
   void range(const std::string& text, int64_t start, int64_t duration, int64_t depth = 0) {
     builder_.add_range({kOrigin + start, duration}, {1, 5}, &names_.emplace_back(text), nullptr,
                        &nvtx_, depth);
@@ -206,7 +209,7 @@ TEST_F(Gaps, AreSummedWithinThePartsThatTheRuleJudges) {
   send();
   const Answers plain = answer(plain_report());
   ASSERT_THAT(plain.at("rules").DebugString(), testing::HasSubstr("gpu_time_util"));
-  expect_same(plain, answer(derived_report(), kSmallSlices));
+  expect_same(plain, answer(derived_report(), kSmallSlices), kState);
 }
 
 // One stray record can make a session count from 1970.
@@ -218,7 +221,7 @@ TEST_F(Ranges, KeepTheirTimesDecadesAfterTheStart) {
     kernel(at + 1);
   }
   send();
-  expect_same(answer(plain_report()), answer(derived_report()));
+  expect_same(answer(plain_report()), answer(derived_report()), kState);
 }
 
 TEST_F(Ranges, AreComparedByPatternIfEitherSessionHasMany) {
