@@ -37,7 +37,8 @@ class WaitTotals {
       return place <= totals.size() && (place == 0 || totals[place - 1].first <= time) &&
              (place == totals.size() || time < totals[place].first);
     };
-    if (!is_next(next) && !is_next(++next))
+    if (!is_next(next)) ++next;
+    if (!is_next(next))
       next = std::ranges::upper_bound(totals, time, {}, &Total::first) - totals.begin();
     return next == 0 ? 0 : totals[next - 1].second;
   }
